@@ -1,0 +1,1 @@
+"""Models and statistics: arrays in, arrays out, and nothing from Django."""

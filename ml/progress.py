@@ -1,0 +1,10 @@
+"""How long work tells its caller where it is."""
+
+from collections.abc import Callable
+
+# (what is being done, steps done, steps in all). The callback may raise to cancel the work.
+Progress = Callable[[str, int, int], None]
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """The callback for callers that do not watch."""

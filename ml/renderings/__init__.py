@@ -1,0 +1,1 @@
+"""Finding faults in configurator renderings of one car model from one camera."""
