@@ -1,0 +1,40 @@
+"""Brings up the database that the settings name, for as long as a command needs it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from django.core.management import call_command
+from django.db import connection, connections
+from django.db.migrations.executor import MigrationExecutor
+
+from reviewapp.server import home
+from reviewapp.server.cluster import Cluster
+
+MIGRATION_LOCK = int.from_bytes(b"migrate")
+
+
+@contextmanager
+def available() -> Iterator[Cluster | None]:
+    """Yields the running private cluster, or None when DATABASE_URL names another server."""
+    cluster = None if os.environ.get("DATABASE_URL") else Cluster(home.location())
+    if cluster:
+        # PGPORT, PGHOSTADDR and the like are meant for some other server, and libpq would obey them.
+        for name in [name for name in os.environ if name.startswith("PG")]:
+            del os.environ[name]
+    with cluster.running() if cluster else nullcontext():
+        try:
+            yield cluster
+        finally:
+            connections.close_all()
+
+
+def migrate() -> None:
+    """Apply the pending migrations, if there are any, one process at a time."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", interactive=False, verbosity=0)
+        # A failure above ends the process, and the lock with it.
+        cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
