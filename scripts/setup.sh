@@ -1,0 +1,73 @@
+#!/bin/sh
+# Installs whatever `make run` or `make test` needs and is missing. Silent and quick when nothing is.
+set -eu
+cd "$(dirname "$0")/.."
+purpose=$1
+
+fail() {
+    printf '%s\n' "$@" >&2
+    exit 1
+}
+
+# system_install WHAT APT_PACKAGE DNF_PACKAGE [ANOTHER_WAY]
+system_install() {
+    if command -v apt-get >/dev/null; then
+        install="apt-get update && apt-get install -y $2"
+    elif command -v dnf >/dev/null; then
+        install="dnf install -y $3"
+    else
+        fail "$1 is missing. Install it, then run make $purpose again." ${4:+"$4"}
+    fi
+    if [ "$(id -u)" = 0 ]; then
+        as_root=env
+    elif [ -t 0 ]; then
+        as_root="sudo env"
+    else
+        as_root="sudo -n env"
+    fi
+    if command -v "${as_root%% *}" >/dev/null; then
+        echo "$1 is missing. Installing it with: $install"
+        $as_root DEBIAN_FRONTEND=noninteractive sh -c "$install" && return
+    fi
+    fail "$1 is missing and could not be installed. Run this, then make $purpose again:" \
+        "  sudo sh -c '$install'" ${4:+"$4"}
+}
+
+create_environment() {
+    for python in ${PYTHON:-python3 python3.13 python3.12 python3.11} ""; do
+        [ "$python" ] || fail "Python 3.11 or newer is needed. Name one: make $purpose PYTHON=/path/to/python"
+        "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break
+    done
+    # Debian and Ubuntu package this part of Python separately.
+    if ! "$python" -m ensurepip --version >/dev/null 2>&1; then
+        release=$("$python" -c 'import sys; print("python%d.%d" % sys.version_info[:2])')
+        system_install "Python's venv module" "$release-venv" "$release"
+    fi
+    "$python" -m venv .venv
+}
+
+install_packages() {
+    wanted=$(cat pyproject.toml constraints.txt | cksum)
+    [ "$(cat ".venv/installed-for-$purpose" 2>/dev/null)" != "$wanted" ] || return 0
+    [ "$purpose" = test ] && project=".[dev]" || project=.
+    echo "Installing Python packages into .venv. The first time, this takes a few minutes."
+    .venv/bin/python -m pip install --disable-pip-version-check -c constraints.txt -e "$project"
+    echo "$wanted" >".venv/installed-for-$purpose"
+}
+
+has_postgresql() {
+    .venv/bin/python -c 'from reviewapp.server import postgres; postgres.programs()' 2>/dev/null
+}
+
+[ -x .venv/bin/pip ] || create_environment
+install_packages
+
+if { [ "$purpose" = test ] || [ -z "${DATABASE_URL:-}" ]; } && ! has_postgresql; then
+    without_sudo="Or, without sudo: conda install -c conda-forge postgresql"
+    system_install "PostgreSQL 15 or newer" postgresql postgresql-server "$without_sudo"
+    has_postgresql || fail "This system's PostgreSQL is older than 15. Put a newer one on PATH." "$without_sudo"
+fi
+
+if [ "$purpose" = test ] && ! command -v chromium >/dev/null && ! command -v chromium-browser >/dev/null; then
+    system_install Chromium chromium chromium
+fi
