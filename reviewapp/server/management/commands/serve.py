@@ -1,0 +1,104 @@
+import fcntl
+import signal
+import time
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from django.core.management.base import BaseCommand
+from django.db import connections
+
+from reviewapp.accounts import invitations
+from reviewapp.projects import demo
+from reviewapp.server import children, database, home, supervisor
+from reviewapp.server.address import Address
+from reviewapp.server.errors import SetupError
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Command(BaseCommand):
+    help = "Run Walkaround: its database, web server and workers. Ctrl-C stops them all."
+    # They would load every view into a process that only supervises, and delay the first answer.
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--host", default="127.0.0.1", help="default: %(default)s; 0.0.0.0 lets colleagues in"
+        )
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        parser.add_argument("--demo", action="store_true", help="add a small project of synthetic cars")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, _interrupt_once)
+        with suppress(KeyboardInterrupt), _only_server():
+            self._serve(Address.free(options["host"], options["port"]), with_demo=options["demo"])
+        self._say("Stopped.")
+
+    def _serve(self, address: Address, *, with_demo: bool) -> None:
+        self._say(f"Starting Walkaround with its data in {home.location()}")
+        web = children.web(address)
+        workers = {f"The worker for {queue} jobs": children.worker(queue) for queue in children.NICENESS}
+        with database.available() as cluster:
+            database.migrate()
+            try:
+                # The web server goes first and alone, so that it has the processor to itself.
+                web.start()
+                while not address.answers():
+                    if not web.alive():
+                        raise SetupError("The web server did not start, for the reason above.")
+                    time.sleep(0.02)
+                for worker in workers.values():
+                    worker.start()
+                self._welcome(address)
+                if with_demo:
+                    demo.add()
+                    self._say("The demo project is ready.")
+                connections.close_all()
+                services = {"PostgreSQL": cluster, "The web server": web, **workers}
+                _keep([supervisor.Watch(name, each, self._say) for name, each in services.items() if each])
+            finally:
+                supervisor.stop([web, *workers.values()])
+
+    def _welcome(self, address: Address) -> None:
+        self._say(f"Walkaround is running at {address.url}/ (Ctrl-C stops it)")
+        if urls := address.network_urls():
+            self._say(f"On the network: {' or '.join(urls)}")
+        if path := invitations.first_admin_path():
+            self._say(
+                f"\nOpen this link to create the admin account. It works once.\n  {address.url}{path}\n"
+            )
+
+    def _say(self, text: str) -> None:
+        self.stdout.write(f"{text}\n")
+        self.stdout.flush()
+
+
+def _keep(watches: list[supervisor.Watch]) -> None:
+    while True:
+        time.sleep(0.25)
+        for watch in watches:
+            watch.check(time.monotonic())
+
+
+def _interrupt_once(*_: object) -> None:
+    # A second Ctrl-C must not break off the stopping that the first began.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+@contextmanager
+def _only_server() -> Iterator[None]:
+    folder = home.prepare()
+    with (folder / "serve.lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise SetupError(
+                f"Walkaround is already running on the data in {folder}. "
+                "Stop that one, or set WALKAROUND_HOME to another folder."
+            ) from error
+        yield

@@ -1,0 +1,94 @@
+"""Keeps the database, the web server and the workers running, and stops them together."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol
+
+from reviewapp.server.errors import SetupError
+from reviewapp.server.tether import CODE_ROOT, Tether
+
+GRACE_SECONDS = 3
+LONGEST_PAUSE_SECONDS = 30
+
+
+class Service(Protocol):
+    def alive(self) -> bool: ...
+    def start(self) -> None: ...
+
+
+class Child:
+    """A program in a process group of its own, which dies as a whole with it or with this process."""
+
+    def __init__(self, command: list[str], variables: dict[str, str]) -> None:
+        self._command = command
+        self._variables = variables
+        self._running: tuple[Tether, subprocess.Popen[bytes]] | None = None
+
+    def alive(self) -> bool:
+        return self._running is not None and self._running[1].poll() is None
+
+    def start(self) -> None:
+        self.kill()
+        tether = Tether("kill", "-s", "KILL", "0")
+        process = subprocess.Popen(
+            self._command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            cwd=CODE_ROOT,
+            env=os.environ | self._variables,
+            process_group=tether.group,
+        )
+        self._running = tether, process
+
+    def terminate(self) -> None:
+        if self._running:
+            self._running[1].terminate()
+
+    def kill(self) -> None:
+        if self._running:
+            tether, process = self._running
+            with suppress(ProcessLookupError):
+                os.killpg(tether.group, signal.SIGKILL)
+            tether.cut()
+            process.wait()
+            self._running = None
+
+
+def stop(children: list[Child]) -> None:
+    """Ask them all to finish, then kill what is left. An unfinished job is taken up at the next start."""
+    for child in children:
+        child.terminate()
+    deadline = time.monotonic() + GRACE_SECONDS
+    while time.monotonic() < deadline and any(child.alive() for child in children):
+        time.sleep(0.02)
+    for child in children:
+        child.kill()
+
+
+@dataclass
+class Watch:
+    """Restarts a service: at once the first time, then less and less often while it keeps dying."""
+
+    name: str
+    service: Service
+    say: Callable[[str], None]
+    pause: float = 0
+    restarted_at: float = 0
+
+    def check(self, now: float) -> None:
+        if self.service.alive():
+            if now - self.restarted_at > LONGEST_PAUSE_SECONDS:
+                self.pause = 0
+        elif now >= self.restarted_at + self.pause:
+            self.say(f"{self.name} stopped; starting it again.")
+            self.restarted_at = now
+            self.pause = min(max(1, 2 * self.pause), LONGEST_PAUSE_SECONDS)
+            try:
+                self.service.start()
+            except (SetupError, OSError) as error:
+                self.say(str(error))

@@ -1,0 +1,60 @@
+import socket
+import subprocess
+
+import pytest
+from django.core.management import get_commands
+
+from reviewapp.server.cli import COMMANDS
+from reviewapp.server.cluster import Cluster
+
+
+def assert_one_line(result, words):
+    assert result.returncode != 0
+    assert words in result.stderr
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+
+
+def test_the_overview_lists_real_commands_and_touches_nothing(fresh):
+    result = fresh.run("--help")
+    assert result.returncode == 0
+    for name in COMMANDS:
+        assert name in result.stdout
+        assert name in get_commands()
+    assert not fresh.home.exists()
+
+
+@pytest.mark.parametrize(("arguments", "status"), [(["train", "--help"], 0), (["addproject", "banana"], 2)])
+def test_help_and_wrong_arguments_start_no_database(fresh, arguments, status):
+    result = fresh.run(*arguments)
+    assert result.returncode == status
+    assert f"usage: walkaround {arguments[0]}" in result.stdout + result.stderr
+    assert not Cluster(fresh.home).folder.exists()
+
+
+def test_a_mistyped_command_gets_a_suggestion(fresh):
+    assert_one_line(fresh.run("improt"), "Did you mean import?")
+
+
+def test_a_data_folder_that_cannot_be_made_is_one_line(fresh):
+    fresh.home.write_text("a file")
+    assert_one_line(fresh.run("train", "cars"), "Set WALKAROUND_HOME")
+
+
+def test_a_busy_port_is_one_line(fresh):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert_one_line(fresh.run("serve", f"--port={taken.getsockname()[1]}"), "is in use")
+
+
+def test_an_unreachable_database_url_is_one_line_and_no_private_cluster(fresh, tmp_path):
+    nowhere = str(tmp_path).replace("/", "%2F")
+    fresh.environment["DATABASE_URL"] = f"postgres://walkaround@{nowhere}/walkaround"
+    assert_one_line(fresh.run("train", "cars"), "Cannot use the database")
+    assert not Cluster(fresh.home).folder.exists()
+
+
+def test_commands_racing_on_a_new_installation_all_succeed_and_leave_nothing_running(fresh):
+    fresh.environment["PGPORT"] = "not ours"
+    commands = [fresh.start("addproject", "renderings", slug, stderr=subprocess.PIPE) for slug in "abc"]
+    assert [command.communicate(timeout=120)[1] for command in commands] == ["", "", ""]
+    assert [command.returncode for command in commands] == [0, 0, 0]
+    assert not Cluster(fresh.home).alive()
