@@ -1,0 +1,59 @@
+"""scripts/setup.sh on a pretend machine, whose programs only note that they were run."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from reviewapp.server.tether import CODE_ROOT
+
+
+class Machine:
+    def __init__(self, root):
+        self.root = root
+        for folder in ("scripts", "bin", ".venv/bin"):
+            (root / folder).mkdir(parents=True)
+        for name in ("scripts/setup.sh", "pyproject.toml", "constraints.txt"):
+            shutil.copy(CODE_ROOT / name, root / name)
+        for name in ("sh", "env", "cat", "cksum", "dirname"):
+            (root / "bin" / name).symlink_to(shutil.which(name))
+        self.program(".venv/bin/pip", "")
+        self.program(".venv/bin/python", 'if [ "$1" = -c ]; then [ -e postgresql ]; else echo pip >>ran; fi')
+        self.program("bin/apt-get", '[ "$1" = update ] || { echo "$3" >>ran; : >"$3"; }')
+
+    def program(self, name, body):
+        (self.root / name).write_text(f"#!/bin/sh\n{body}\n")
+        (self.root / name).chmod(0o755)
+
+    def set_up(self, purpose):
+        (self.root / "ran").write_text("")
+        result = subprocess.run(
+            [self.root / "scripts/setup.sh", purpose],
+            env={"PATH": str(self.root / "bin")},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        return result, (self.root / "ran").read_text().split()
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)
+
+
+def test_root_gets_what_is_missing_once_and_again_when_the_pins_change(machine):
+    machine.program("bin/id", "echo 0")
+    assert machine.set_up("run")[1] == ["pip", "postgresql"]
+    assert machine.set_up("run")[1] == []
+    (machine.root / "constraints.txt").write_text("django==6\n")
+    assert machine.set_up("run")[1] == ["pip"]
+    assert machine.set_up("test")[1] == ["pip", "chromium"]
+
+
+def test_someone_without_sudo_is_told_the_command_to_run(machine):
+    machine.program("bin/id", "echo 1000")
+    result, ran = machine.set_up("run")
+    assert (result.returncode, ran) == (1, ["pip"])
+    assert "sudo sh -c 'apt-get update && apt-get install -y postgresql'" in result.stderr
+    assert "conda install" in result.stderr
