@@ -1,0 +1,249 @@
+"""Lists the files of a folder or a zip. A bad one is listed too, and says why when it is read."""
+
+import os
+import re
+import stat
+import struct
+import threading
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from reviewapp.images.decoding import MAX_BYTES, BadImage, check_size
+
+MAX_PATH_CHARACTERS = 500
+MAX_PATH_BYTES = 1_500
+MAX_ZIP_ENTRIES = 1_000_000
+MAX_ZIP_INDEX_BYTES = 250_000_000
+MAX_ZIP_EXPANDED_BYTES = 500_000_000_000
+MAX_ZIP_RATIO = 200
+# Uncompressed renderings on a flat background pack very well, and a small archive can do no harm.
+ZIP_RATIO_APPLIES_FROM_BYTES = 1_000_000_000
+
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin"}
+_OTHER_ARCHIVES = {".7z", ".rar", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst"}
+_ENCRYPTED_FLAG, _UTF8_FLAG, _UNICODE_PATH_FIELD = 0x1, 0x800, 0x7075
+
+
+class BadSource(ValueError):
+    """A folder or archive that can't be imported at all."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    size: int
+    stamp: str  # Changes whenever the content does; empty where only reading can tell.
+    read: Callable[[], bytes]  # Thread-safe; raises BadImage.
+
+
+def clean_path(text: str) -> str:
+    """The one spelling of a path, whichever system wrote it: NFC, relative, with forward slashes."""
+    if re.search(r"[\ud800-\udfff]", text):
+        raise BadImage("the name is not valid UTF-8: rename the file")
+    if re.search(r"[\x00-\x1f\x7f-\x9f]", text):
+        raise BadImage("the name has a control character: rename the file")
+    parts = _parts(unicodedata.normalize("NFC", text))
+    if ".." in parts:
+        raise BadImage("unsafe path: it contains '..'")
+    path = "/".join(parts)
+    if not path:
+        raise BadImage("the name is empty")
+    if len(path) > MAX_PATH_CHARACTERS or len(path.encode()) > MAX_PATH_BYTES:
+        raise BadImage(
+            f"the path is too long: the limit is {MAX_PATH_CHARACTERS} characters or {MAX_PATH_BYTES:,} bytes"
+        )
+    return path
+
+
+def is_clutter(path: str) -> bool:
+    """Whether the path is hidden, or something that an operating system leaves in folders."""
+    return any(part.lower() in _CLUTTER or (part[0] == "." and part != "..") for part in _parts(path))
+
+
+def folder_entries(root: Path) -> list[Entry]:
+    """The files under `root`, sorted by path. Links are followed only to files inside it."""
+    root = root.resolve()
+    found = []
+    folders = [root]
+    while folders:
+        folder = folders.pop()
+        try:
+            children = [child for child in os.scandir(folder) if not is_clutter(child.name)]
+        except OSError as error:
+            if folder == root:
+                raise BadSource(f"{root} can't be read: {error.strerror}.") from error
+            found.append(_refused(str(folder.relative_to(root)), f"unreadable folder: {error.strerror}"))
+            continue
+        prefix = folder.relative_to(root)
+        for child in children:
+            if child.is_dir(follow_symlinks=False):
+                folders.append(Path(child.path))
+            else:
+                found.append(_file_entry(f"{prefix}/{child.name}", child.path, root))
+    # Which of two spellings of a name wins must not depend on the order of the directory.
+    return _listing(sorted(found, key=lambda entry: entry.path))
+
+
+def zip_entries(archive: zipfile.ZipFile) -> list[Entry]:
+    """The files in `archive`, sorted by path. They can be read while it stays open."""
+    # ZipFile counts its open members without a lock.
+    lock = threading.Lock()
+    # A CRC-32 is too weak to prove a file unchanged, so these entries have no stamp.
+    return _listing(
+        Entry(name, member.file_size, "", partial(_read_member, archive, member, lock))
+        for member in archive.infolist()
+        if not (name := _member_name(member)).endswith(("/", "\\")) and not is_clutter(name)
+    )
+
+
+@contextmanager
+def open_zip(file: IO[bytes]) -> Iterator[list[Entry]]:
+    """The entries of a zip in a seekable file. Nothing is unpacked until an entry is read."""
+    try:
+        _check_index(file)
+        archive = zipfile.ZipFile(file)
+    except (zipfile.BadZipFile, OSError, NotImplementedError, UnicodeError, OverflowError) as error:
+        raise BadSource(
+            "The file is not a zip, or is damaged or broken off. Send or copy it again."
+        ) from error
+    with archive:
+        _check_expansion(archive.infolist(), packed=file.seek(0, os.SEEK_END))
+        yield zip_entries(archive)
+
+
+@contextmanager
+def open_path(path: Path) -> Iterator[list[Entry]]:
+    """The entries of a folder, a zip or a single image."""
+    with ExitStack() as stack:
+        try:
+            if stat.S_ISDIR(path.stat().st_mode):
+                entries = folder_entries(path)
+            elif not path.is_file() or path.suffix.lower() in _OTHER_ARCHIVES:
+                raise BadSource(f"{path} is not a folder, a zip or an image. Unpack other archives first.")
+            else:
+                file = stack.enter_context(path.open("rb"))
+                if path.suffix.lower() == ".zip" or file.read(4) == b"PK\x03\x04":
+                    entries = stack.enter_context(open_zip(file))
+                else:
+                    entries = _listing([_file_entry(path.name, str(path), path.resolve().parent)])
+        except OSError as error:
+            raise BadSource(f"{path} can't be read: {error.strerror}.") from error
+        yield entries
+
+
+def _parts(path: str) -> list[str]:
+    return [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
+
+
+def _refused(path: str, reason: str) -> Entry:
+    def read() -> bytes:
+        raise BadImage(reason)
+
+    return Entry(path, 0, "", read)
+
+
+def _listing(found: Iterable[Entry]) -> list[Entry]:
+    """Cleans the entries' paths, refusing those that are unusable or already taken."""
+    accepted: dict[str, Entry] = {}
+    refused = []
+    for entry in found:
+        try:
+            path = clean_path(entry.path)
+        except BadImage as error:
+            printable = "".join(c if c.isprintable() else "\ufffd" for c in "/".join(_parts(entry.path)))
+            refused.append(_refused(printable[: MAX_PATH_BYTES // 4] or "\ufffd", str(error)))
+            continue
+        if path in accepted:
+            refused.append(_refused(path, "another file has the same path"))
+        else:
+            accepted[path] = Entry(path, entry.size, entry.stamp, entry.read)
+    return sorted([*accepted.values(), *refused], key=lambda entry: entry.path)
+
+
+def _file_entry(name: str, location: str, root: Path) -> Entry:
+    try:
+        status = Path(location).stat()
+    except OSError as error:
+        return _refused(name, f"unreadable: {error.strerror}")
+    # Copying tools preserve the modification time, but nothing can set the change time back.
+    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    return Entry(name, status.st_size, stamp, partial(_read_file, location, root))
+
+
+def _read_file(location: str, root: Path) -> bytes:
+    try:
+        target = Path(os.path.realpath(location, strict=True))
+        if not target.is_relative_to(root):
+            raise BadImage("a link that leads out of the folder")
+        status = target.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise BadImage("not a regular file (links to folders are not followed)")
+        check_size(status.st_size)
+        with target.open("rb") as file:
+            data = file.read(status.st_size + 1)
+    except OSError as error:
+        raise BadImage(f"unreadable: {error.strerror}") from error
+    if len(data) != status.st_size:
+        raise BadImage("the file is still being written: import it again")
+    return data
+
+
+def _check_index(file: IO[bytes]) -> None:
+    """ZipFile loads the whole index at once, and has no public way to learn its size beforehand."""
+    end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+    if end is None:
+        raise zipfile.BadZipFile
+    entries, index_bytes = end[4:6]
+    if entries > MAX_ZIP_ENTRIES or index_bytes > MAX_ZIP_INDEX_BYTES:
+        raise BadSource(
+            f"The zip lists too many files: the limit is {MAX_ZIP_ENTRIES:,}, "
+            f"or {MAX_ZIP_INDEX_BYTES // 10**6} MB of names. Split it."
+        )
+
+
+def _check_expansion(members: list[zipfile.ZipInfo], *, packed: int) -> None:
+    # A member over MAX_BYTES is refused on its own, unread, and so must not stop the rest.
+    expanded = sum(member.file_size for member in members if member.file_size <= MAX_BYTES)
+    if expanded > MAX_ZIP_EXPANDED_BYTES:
+        raise BadSource(f"The zip expands to more than {MAX_ZIP_EXPANDED_BYTES // 10**9} GB. Split it.")
+    if expanded > max(ZIP_RATIO_APPLIES_FROM_BYTES, packed * MAX_ZIP_RATIO):
+        raise BadSource(
+            f"The zip expands to more than {MAX_ZIP_RATIO} times its size. Unpack it and import the folder."
+        )
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """Unflagged names are officially code page 437, but macOS writes UTF-8 and WinRAR adds it in a field."""
+    if not member.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):
+            name, extra = member.orig_filename.encode("cp437"), member.extra
+            while len(extra) >= 4:
+                field, length = struct.unpack_from("<HH", extra)
+                if field == _UNICODE_PATH_FIELD and extra[5:9] == struct.pack("<I", zlib.crc32(name)):
+                    return extra[9 : 4 + length].decode()
+                extra = extra[4 + length :]
+            return name.decode()
+    return member.orig_filename
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, lock: threading.Lock) -> bytes:
+    if member.flag_bits & _ENCRYPTED_FLAG:
+        raise BadImage("encrypted: zip it again without a password")
+    if stat.S_ISLNK(member.external_attr >> 16):
+        raise BadImage("a link, not a regular file")
+    # zipfile puts no bound on what bzip2 and LZMA expand to in memory.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise BadImage("unsupported compression: zip it again with Deflate, or import the unpacked folder")
+    check_size(member.file_size)
+    try:
+        with lock, archive.open(member) as file:
+            return file.read(member.file_size + 1)
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError) as error:
+        raise BadImage("damaged in the zip (bad CRC or header)") from error

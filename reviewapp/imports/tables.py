@@ -1,0 +1,184 @@
+"""Reads CSV files as people and spreadsheets save them, and keeps exported text from becoming a formula."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO, TextIOWrapper
+from itertools import islice
+
+from bs4.dammit import UnicodeDammit
+
+MAX_BYTES = 250_000_000
+MAX_ROWS = 2_000_000
+MAX_CELLS = 50_000_000
+HEADER_WITHIN_LINES = 100
+
+_DELIMITERS = ",;\t|"
+# Apostrophes in front count too, or text that already looks escaped could not be told from an escape.
+_FORMULA = re.compile(r"['\s]*[=+\-@\t\r\n]")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class BadTable(ValueError):
+    """A table that is broken or ambiguous. The message names the file, the line and the cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int
+    cells: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: list[str]
+    rows: list[Row]
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula. `read` takes it off."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def read(
+    data: bytes, *, name: str, columns: Mapping[str, Collection[str]], required: Collection[Collection[str]]
+) -> Table:
+    """The rows under the header, without empty rows, repeats of the header and unnamed columns.
+
+    `columns` maps a canonical name to its other spellings. The header needs at least one name from
+    each member of `required`.
+    """
+    utf8 = _text(data, name).encode()
+    known = {_key(text): column for column, spellings in columns.items() for text in (column, *spellings)}
+    start, delimiter = _find_header(utf8, name, known, required)
+    records = _records(utf8, name, start, delimiter)
+    line, titles = next(records)
+    places = _places(titles, known, f"{name}, line {line}")
+    first_column, first_place = next(iter(places.items()))
+    most_rows = min(MAX_ROWS, MAX_CELLS // len(titles))
+    rows: list[Row] = []
+    for line, cells in records:
+        if any(cells[len(titles) :]):
+            raise BadTable(
+                f"{name}, line {line}: more values than the header's {len(titles)} columns. "
+                f"Name every column, and put quotes around a value that contains {delimiter!r}."
+            )
+        cells += [""] * (len(titles) - len(cells))
+        row = {column: cells[place] for column, place in places.items()}
+        # Files joined end to end repeat the header. The first cell rules that out cheaply.
+        if _same(cells[first_place], first_column, known) and all(
+            _same(cell, column, known) for column, cell in row.items()
+        ):
+            continue
+        if not any(row.values()):
+            continue
+        if len(rows) == most_rows:
+            raise BadTable(f"{name}, line {line}: the limit is {most_rows:,} rows of this width. Split it.")
+        rows.append(Row(line, row))
+    return Table(list(places), rows)
+
+
+def _text(data: bytes, name: str) -> str:
+    if len(data) > MAX_BYTES:
+        raise BadTable(f"{name} is too large: the limit is {MAX_BYTES // 10**6} MB. Split it.")
+    if not data:
+        raise BadTable(f"{name} is empty.")
+    if data.startswith(_WORKBOOKS):
+        raise BadTable(f'{name} is a workbook (.xlsx, .xls, .ods) or a zip. Save it as "CSV UTF-8".')
+    # A byte-order mark decides; without one, the first of these that fits the whole file does.
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup, decoded.original_encoding or "utf-8"
+    # Anything else is the library's guess, which would garble names without a word.
+    if (
+        text is None
+        or decoded.contains_replacement_characters
+        or not encoding.startswith(("utf", "windows-1252"))
+    ):
+        raise BadTable(f'{name} is not text in a known encoding. Save it as "CSV UTF-8".')
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BadTable(f'{name}, line {line}: a NUL character, so this is not text. Save it as "CSV UTF-8".')
+    # Files joined end to end have byte-order marks in the middle.
+    return text.replace("\ufeff", "")
+
+
+def _lines(utf8: bytes) -> Iterator[str]:
+    """Lines ended by LF, CRLF or CR. A StringIO would hold four bytes a character."""
+    return TextIOWrapper(BytesIO(utf8), encoding="utf-8")
+
+
+def _key(title: str) -> str:
+    return re.sub(r"[\s_-]", "", title).casefold()
+
+
+def _same(title: str, column: str, known: Mapping[str, str]) -> bool:
+    return _key(known.get(key := _key(title), key)) == _key(column)
+
+
+@lru_cache(maxsize=4096)  # Labels and options repeat, so a million rows share a few strings.
+def _cell(raw: str) -> str:
+    text = unicodedata.normalize("NFC", raw).lstrip()
+    escaped = text.startswith("'") and _FORMULA.match(text, 1)
+    return (text[1:] if escaped else text).strip()
+
+
+def _find_header(
+    utf8: bytes, name: str, known: Mapping[str, str], required: Collection[Collection[str]]
+) -> tuple[int, str]:
+    """The number of lines above the header, and the delimiter that splits it into the columns wanted."""
+    head = list(islice(_lines(utf8), HEADER_WITHIN_LINES))
+    candidates = []
+    for start in range(len(head)):
+        for delimiter in _DELIMITERS:
+            with suppress(csv.Error):
+                titles = next(csv.reader(head[start:], delimiter=delimiter, skipinitialspace=True))
+                found = {known.get(_key(_cell(title))) for title in titles} - {None}
+                missing = [names for names in required if found.isdisjoint(names)]
+                # A title such as "Configuration,all" names a column too, but fewer and on a narrower row.
+                width = sum(bool(title.strip()) for title in titles) if found else 0
+                candidates.append(((len(missing), -len(found), -width), start, delimiter, missing))
+    if not candidates:
+        raise BadTable(f'{name}, line 1: not a header. Save the table as "CSV UTF-8".')
+    _, start, delimiter, missing = min(candidates, key=lambda candidate: candidate[0])
+    if missing:
+        wanted = " and ".join(f"a column named {' or '.join(map(repr, sorted(names)))}" for names in missing)
+        raise BadTable(
+            f"{name}, line {start + 1}: the header needs {wanted}, but reads {head[start].strip()[:100]!r}. "
+            "Columns are separated by commas, semicolons, tabs or '|'."
+        )
+    return start, delimiter
+
+
+def _records(utf8: bytes, name: str, start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line and cells. Only strict parsing notices a quote that swallows later rows."""
+    lines = islice(_lines(utf8), start, None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = start + 1
+    try:
+        for record in reader:
+            yield line, list(map(_cell, record))
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise BadTable(
+            f"{name}, line {line}: a quote is not closed where its value ends ({error}). "
+            'Inside a quoted value, write a quote as "".'
+        ) from error
+
+
+def _places(titles: list[str], known: Mapping[str, str], where: str) -> dict[str, int]:
+    """The position of each named column."""
+    places: dict[str, int] = {}
+    for place, title in enumerate(titles):
+        column = known.get(_key(title), title)
+        if column in places:
+            raise BadTable(
+                f"{where}: columns {places[column] + 1} ({titles[places[column]]!r}) and {place + 1} "
+                f"({title!r}) both mean {column!r}. Remove or rename one."
+            )
+        if column:
+            places[column] = place
+    return places
