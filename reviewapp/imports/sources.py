@@ -79,7 +79,7 @@ def folder_entries(root: Path) -> list[Entry]:
         except OSError as error:
             if folder == root:
                 raise BadSource(f"{root} can't be read: {error.strerror}.") from error
-            found.append(_refused(str(folder.relative_to(root)), f"unreadable folder: {error.strerror}"))
+            found.append(refused(str(folder.relative_to(root)), f"unreadable folder: {error.strerror}"))
             continue
         prefix = folder.relative_to(root)
         for child in children:
@@ -88,7 +88,7 @@ def folder_entries(root: Path) -> list[Entry]:
             else:
                 found.append(_file_entry(f"{prefix}/{child.name}", child.path, root))
     # Which of two spellings of a name wins must not depend on the order of the directory.
-    return _listing(sorted(found, key=lambda entry: entry.path))
+    return listing(sorted(found, key=lambda entry: entry.path))
 
 
 def zip_entries(archive: zipfile.ZipFile) -> list[Entry]:
@@ -96,7 +96,7 @@ def zip_entries(archive: zipfile.ZipFile) -> list[Entry]:
     # ZipFile counts its open members without a lock.
     lock = threading.Lock()
     # A CRC-32 is too weak to prove a file unchanged, so these entries have no stamp.
-    return _listing(
+    return listing(
         Entry(name, member.file_size, "", partial(_read_member, archive, member, lock))
         for member in archive.infolist()
         if not (name := _member_name(member)).endswith(("/", "\\")) and not is_clutter(name)
@@ -132,7 +132,7 @@ def open_path(path: Path) -> Iterator[list[Entry]]:
                 if path.suffix.lower() == ".zip" or file.read(4) == b"PK\x03\x04":
                     entries = stack.enter_context(open_zip(file))
                 else:
-                    entries = _listing([_file_entry(path.name, str(path), path.resolve().parent)])
+                    entries = listing([_file_entry(path.name, str(path), path.resolve().parent)])
         except OSError as error:
             raise BadSource(f"{path} can't be read: {error.strerror}.") from error
         yield entries
@@ -142,36 +142,36 @@ def _parts(path: str) -> list[str]:
     return [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
 
 
-def _refused(path: str, reason: str) -> Entry:
+def refused(path: str, reason: str) -> Entry:
     def read() -> bytes:
         raise BadImage(reason)
 
     return Entry(path, 0, "", read)
 
 
-def _listing(found: Iterable[Entry]) -> list[Entry]:
+def listing(found: Iterable[Entry]) -> list[Entry]:
     """Cleans the entries' paths, refusing those that are unusable or already taken."""
     accepted: dict[str, Entry] = {}
-    refused = []
+    unusable = []
     for entry in found:
         try:
             path = clean_path(entry.path)
         except BadImage as error:
             printable = "".join(c if c.isprintable() else "\ufffd" for c in "/".join(_parts(entry.path)))
-            refused.append(_refused(printable[: MAX_PATH_BYTES // 4] or "\ufffd", str(error)))
+            unusable.append(refused(printable[: MAX_PATH_BYTES // 4] or "\ufffd", str(error)))
             continue
         if path in accepted:
-            refused.append(_refused(path, "another file has the same path"))
+            unusable.append(refused(path, "another file has the same path"))
         else:
             accepted[path] = Entry(path, entry.size, entry.stamp, entry.read)
-    return sorted([*accepted.values(), *refused], key=lambda entry: entry.path)
+    return sorted([*accepted.values(), *unusable], key=lambda entry: entry.path)
 
 
 def _file_entry(name: str, location: str, root: Path) -> Entry:
     try:
         status = Path(location).stat()
     except OSError as error:
-        return _refused(name, f"unreadable: {error.strerror}")
+        return refused(name, f"unreadable: {error.strerror}")
     # Copying tools preserve the modification time, but nothing can set the change time back.
     stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
     return Entry(name, status.st_size, stamp, partial(_read_file, location, root))

@@ -1,0 +1,134 @@
+"""A model's recall, precision and F2 from a small random sample, stratified by its own score.
+
+Defects are rare, so a plain sample would hold almost none. Sampling what the model forwards, what it
+doubts and what it clears separately, and weighting each back to its size, spends labels where they tell.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORWARDED, DOUBTED, CLEARED = STRATA = range(3)
+# The highest-scoring share of what is not forwarded; most misses are here.
+DOUBTED_SHARE = 0.2
+# Each stratum's share of the audit. The cleared get most, since they bound the defects still unfound.
+ALLOCATION = (0.25, 0.25, 0.5)
+MIN_SAMPLE = 20
+MIN_DEFECTS = 3
+DRAWS = 4000
+
+
+@dataclass(frozen=True)
+class Stratum:
+    size: int  # All renderings in it, held out or not.
+    sampled: int
+    defective: int  # Among the sampled.
+    waiting: int = 0  # Held-out renderings that could still be sampled.
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    recall: Interval
+    precision: Interval
+    f2: Interval
+    missed: Interval  # Defective renderings that the model does not forward.
+    sampled: int
+
+
+def stratify(p_defective: NDArray[np.floating], forwarded: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The stratum of each of n renderings."""
+    strata = np.where(forwarded, FORWARDED, CLEARED)
+    rest = np.flatnonzero(~forwarded)
+    highest = rest[np.argsort(-p_defective[rest], kind="stable")]
+    strata[highest[: int(len(rest) * DOUBTED_SHARE)]] = DOUBTED
+    return strata
+
+
+def turns(strata: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The order in which to audit renderings that are listed in random order, given their strata."""
+    due = np.zeros(len(strata))
+    for stratum, share in zip(STRATA, ALLOCATION, strict=True):
+        members = np.flatnonzero(strata == stratum)
+        due[members] = np.arange(len(members)) / share
+    return np.argsort(due, kind="stable")
+
+
+def labels_missing(views: Sequence[Sequence[Stratum]]) -> int:
+    """At least how many more audit labels an estimate needs. Each view has one `Stratum` of each kind."""
+    strata = [stratum for view in views for stratum in view]
+    unseen = sum(stratum.waiting > 0 and not stratum.sampled for stratum in strata)
+    blind = sum(
+        any(stratum.size for stratum in kind) and not any(stratum.sampled for stratum in kind)
+        for kind in zip(*views, strict=True)
+    )
+    return max(
+        MIN_SAMPLE - sum(stratum.sampled for stratum in strata),
+        MIN_DEFECTS - sum(stratum.defective for stratum in strata),
+        unseen,
+        blind,
+    )
+
+
+def estimate(views: Sequence[Sequence[Stratum]]) -> Estimate:
+    """Figures over all the views together, with 95% intervals. Needs `labels_missing` to be 0."""
+    rng = np.random.default_rng(0)
+    defects = [_defects(kind, rng) for kind in zip(*views, strict=True)]
+    found, missed = defects[FORWARDED], defects[DOUBTED] + defects[CLEARED]
+    forwarded = sum(view[FORWARDED].size for view in views)
+    return Estimate(
+        recall=_interval(found / np.maximum(found + missed, 1)),
+        precision=_interval(found / max(forwarded, 1)),
+        f2=_interval(f2(found, found + missed, forwarded)),
+        missed=_interval(missed),
+        sampled=sum(stratum.sampled for view in views for stratum in view),
+    )
+
+
+def f2(found: NDArray, defective: NDArray, forwarded: NDArray | int) -> NDArray[np.float64]:
+    """5PR / (4P + R), from counts."""
+    return 5 * found / np.maximum(4 * defective + forwarded, 1)
+
+
+def clearly_worse(defective: NDArray[np.bool_], new: NDArray[np.bool_], old: NDArray[np.bool_]) -> bool:
+    """Whether the new predictions have the lower F2 in 97.5% of paired bootstrap samples."""
+    cases, counts = np.unique(np.stack([defective, new, old], axis=1), axis=0, return_counts=True)
+    if not counts.sum():
+        return False
+    samples = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), DRAWS)
+    truth = cases[:, 0]
+    after, before = (f2(samples @ (truth & said), samples @ truth, samples @ said) for said in cases.T[1:])
+    return bool((after < before).mean() > 0.975)
+
+
+def _defects(kind: Sequence[Stratum], rng: np.random.Generator) -> NDArray[np.float64]:
+    """The defects in one kind of stratum over all views: the estimate, then `DRAWS` plausible values."""
+    seen = [stratum for stratum in kind if stratum.sampled]
+    if not seen:
+        return np.zeros(DRAWS + 1)
+    covered = sum(stratum.size for stratum in seen)
+    rate = min(sum(s.size * s.defective / s.sampled for s in seen) / covered, 1)
+    # Kish's effective sample size: views sampled at unequal rates tell less than their labels' number.
+    n = covered**2 / sum(s.size**2 / s.sampled for s in seen)
+    # Half of the draws from each Clopper-Pearson bound's distribution give the mid-p interval, which
+    # unlike a Jeffreys posterior allows that a stratum with no defect in its sample has none at all.
+    upper = np.arange(DRAWS) % 2 == 0
+    rng.shuffle(upper)
+    rates = rng.beta(rate * n + upper + 1e-9, (1 - rate) * n + ~upper + 1e-9)
+    size = sum(stratum.size for stratum in kind)
+    unsampled = size - sum(stratum.sampled for stratum in kind)
+    draws = sum(stratum.defective for stratum in kind) + rng.binomial(unsampled, rates)
+    return np.concatenate([[rate * size], draws])
+
+
+def _interval(values: NDArray[np.floating]) -> Interval:
+    value, (low, high) = float(values[0]), np.quantile(values[1:], [0.025, 0.975])
+    return Interval(value, min(float(low), value), max(float(high), value))

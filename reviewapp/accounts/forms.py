@@ -1,0 +1,44 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
+from rest_framework.throttling import BaseThrottle
+
+from reviewapp.accounts import throttle
+from reviewapp.accounts.models import User
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {**AuthenticationForm.error_messages, "invalid_login": "Wrong name or password."}
+
+    def clean(self) -> dict[str, Any]:
+        if self.errors:
+            return self.cleaned_data
+        address = BaseThrottle().get_ident(self.request) or ""  # type: ignore[arg-type]
+        username = self.cleaned_data["username"]
+        if not throttle.admit(username=username, address=address):
+            minutes = throttle.WINDOW.seconds // 60
+            raise forms.ValidationError(f"Too many attempts. Try again in {minutes} minutes.", "throttled")
+        cleaned = super().clean()
+        throttle.forgive(username=username, address=address)
+        return cleaned
+
+
+class FirstAdminForm(UserCreationForm):
+    class Meta:
+        model = User
+        fields = ["username"]
+
+
+class PersonForm(forms.Form):
+    name = forms.CharField(max_length=150)
+    is_admin = forms.BooleanField(required=False, label="Admin of the whole site")
+
+
+class AccessForm(forms.Form):
+    is_active = forms.BooleanField(required=False, label="May sign in and use tokens")
+    is_admin = forms.BooleanField(required=False, label="Admin of the whole site")
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, label="What it is for")

@@ -1,0 +1,54 @@
+"""One-time links, so that no password is ever a default or known to anyone but its owner."""
+
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from reviewapp.accounts.models import Invitation, User
+from reviewapp.accounts.tokens import digest
+from reviewapp.refusals import Conflict
+
+LIFETIME = timedelta(days=7)
+
+
+def invite(*, user: User | None) -> str:
+    """The path of a new link for this person; their earlier links stop working."""
+    secret = secrets.token_urlsafe(32)
+    Invitation.objects.filter(user=user).delete()
+    Invitation.objects.create(user=user, digest=digest(secret), expires_at=timezone.now() + LIFETIME)
+    return reverse("welcome", args=[secret])
+
+
+def admin_exists() -> bool:
+    """Whether some admin can sign in; one that only holds a token cannot."""
+    admins = User.objects.filter(is_superuser=True, is_active=True)
+    return admins.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists()
+
+
+def first_admin_path() -> str | None:
+    return None if admin_exists() else invite(user=None)
+
+
+def _open(secret: str) -> QuerySet[Invitation]:
+    links = Invitation.objects.filter(digest=digest(secret), expires_at__gt=timezone.now())
+    return links.filter(user__is_active=True) if admin_exists() else links.exclude(user__is_active=False)
+
+
+def find(secret: str) -> Invitation | None:
+    return _open(secret).first()
+
+
+@transaction.atomic
+def accept(*, invitation: Invitation, user: User) -> None:
+    """Save the person, whose password has just been set, and use the link up."""
+    used, _ = Invitation.objects.filter(pk=invitation.pk).delete()
+    if not used:
+        raise Conflict("This link has been used already.")
+    if invitation.user is None:
+        user.is_superuser = True
+    user.save()

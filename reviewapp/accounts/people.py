@@ -1,0 +1,45 @@
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.http import HttpRequest
+
+from reviewapp.accounts.models import User
+from reviewapp.refusals import Refused
+
+
+def signed_in(request: HttpRequest) -> User:
+    if not isinstance(request.user, User):
+        raise PermissionDenied
+    return request.user
+
+
+def site_admin(request: HttpRequest) -> User:
+    user = signed_in(request)
+    if not user.is_superuser:
+        raise PermissionDenied("Only an admin of the whole site can do this.")
+    return user
+
+
+def named(name: str) -> User | None:
+    return User.objects.filter(username__iexact=User.normalize_username(name)).first()
+
+
+def add(*, name: str, is_admin: bool = False) -> User:
+    """A new account, which has no password until its owner follows an invitation."""
+    user = User(username=name, is_superuser=is_admin)
+    user.set_unusable_password()
+    try:
+        user.full_clean()
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages)) from error
+    user.save()
+    return user
+
+
+@transaction.atomic
+def update(*, user: User, is_admin: bool, is_active: bool) -> None:
+    """People are switched off, never deleted: their decisions keep their name."""
+    admins = list(User.objects.select_for_update(no_key=True).filter(is_superuser=True, is_active=True))
+    if admins == [user] and not (is_admin and is_active):
+        raise Refused(f"{user.username} is the only admin. Make someone else an admin first.")
+    user.is_superuser, user.is_active = is_admin, is_active
+    user.save(update_fields=["is_superuser", "is_active"])

@@ -1,0 +1,68 @@
+"""How the API reads requests and chooses its answer's format."""
+
+from collections.abc import Callable, Iterable, Mapping
+from io import BytesIO
+from typing import IO, Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from rest_framework.exceptions import ParseError
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import JSONParser
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+from rest_framework.serializers import Serializer
+
+from reviewapp.refusals import TooLarge
+
+MAX_REQUEST_BYTES = 20 * 10**9
+
+
+def validated(serializer: type[Serializer], data: Any) -> dict[str, Any]:
+    checked = serializer(data=data)
+    checked.is_valid(raise_exception=True)
+    return dict(checked.validated_data)
+
+
+class BoundedJSONParser(JSONParser):
+    """DRF reads a JSON body of any size and depth."""
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        body = stream.read(limit + 1)
+        if len(body) > limit:
+            raise TooLarge(f"A JSON body can have at most {limit:,} bytes.")
+        try:
+            return super().parse(BytesIO(body), media_type, parser_context)
+        except RecursionError as error:
+            raise ParseError("The JSON is nested too deeply.") from error
+
+
+class AlwaysJSON(DefaultContentNegotiation):
+    """Never refuse an Accept header: a client that asks for `image/png` must get its image."""
+
+    def select_renderer(
+        self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        renderer = next(iter(renderers))
+        return renderer, renderer.media_type
+
+
+class BoundedBodies:
+    """Refuses an oversized body from its header, before any of it is written to disk."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        is_upload = request.path.startswith("/api/") and request.content_type == "multipart/form-data"
+        limit = MAX_REQUEST_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        length = request.META.get("CONTENT_LENGTH") or "0"
+        if length.isdecimal() and int(length) > limit:
+            return JsonResponse({"detail": f"This request can have at most {limit:,} bytes."}, status=413)
+        if "chunked" in request.headers.get("Transfer-Encoding", "").lower():
+            # Django would read such a body as empty, and the request would seem to lack its fields.
+            return JsonResponse({"detail": "Send the body with a Content-Length header."}, status=411)
+        return self.get_response(request)

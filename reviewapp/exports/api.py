@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+
+from reviewapp.api.protocol import validated
+from reviewapp.exports import text
+from reviewapp.projects import listing
+from reviewapp.projects.access import May, project_for
+from reviewapp.projects.api import FilterSerializer, checked_filters
+
+
+class ExportSerializer(FilterSerializer):
+    format = serializers.ChoiceField(list(text.CONTENT_TYPES), default="csv")
+
+
+def download(pieces: Iterator[str], *, name: str, format: str) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, f"{name}.{format}")}
+    return StreamingHttpResponse(pieces, content_type=text.CONTENT_TYPES[format], headers=headers)
+
+
+@extend_schema(
+    summary="Labels and predictions, one row an item",
+    tags=["items"],
+    parameters=[ExportSerializer],
+    responses={(200, "text/csv"): str, (200, "application/jsonl"): str},
+)
+@api_view(["GET"])
+def export(request: Request, slug: str) -> StreamingHttpResponse:
+    project = project_for(request.user, slug, may=May.SEE)
+    asked = checked_filters(project, validated(ExportSerializer, request.query_params))
+    format = asked.pop("format")
+    return download(
+        text.export(project, listing.filtered(project, **asked), format), name=slug, format=format
+    )

@@ -1,0 +1,32 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from reviewapp.exports import text
+from reviewapp.projects import lifecycle
+from reviewapp.projects.workflow import all_workflows
+from reviewapp.refusals import ProductCommand, Refused
+from reviewapp.training import terminal
+
+
+class Command(ProductCommand):
+    help = "Write a project's labels and predictions to a file, or its pictures to a folder."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        others = {name for workflow in all_workflows().values() for name in workflow.file_exports}
+        parser.add_argument("slug")
+        parser.add_argument("--format", default="csv", choices=[*text.CONTENT_TYPES, *sorted(others)])
+        parser.add_argument("--out", required=True, type=Path, metavar="PATH")
+
+    def handle(self, *, slug: str, format: str, out: Path, **options: Any) -> None:
+        project = lifecycle.named(slug)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        if format in text.CONTENT_TYPES:
+            with out.open("w", encoding="utf-8", newline="") as file:
+                file.writelines(text.export(project, project.items.all(), format))
+        elif write := project.workflow.file_exports.get(format):
+            with terminal.progress_bar() as progress:
+                write(project, out, progress)
+        else:
+            raise Refused(f"A {project.kind} project has no {format} export.")
+        self.stderr.write(f"Wrote {out}", style_func=str)

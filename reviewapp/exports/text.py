@@ -1,0 +1,42 @@
+"""CSV and JSON Lines, produced piece by piece so that memory stays flat."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from io import StringIO
+from itertools import islice
+from typing import Any
+
+from django.db.models import QuerySet
+
+from reviewapp.imports.tables import spreadsheet_safe
+from reviewapp.projects.models import Item, Project
+
+CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
+ROWS_A_PIECE = 1000
+
+
+def _pieces(rows: Iterable[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
+    remaining = iter(rows)
+    while piece := list(islice(remaining, ROWS_A_PIECE)):
+        yield piece
+
+
+def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+    for part in ([columns], rows):
+        for piece in _pieces(part):
+            text = StringIO()
+            csv.writer(text).writerows(
+                [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row] for row in piece
+            )
+            yield text.getvalue()
+
+
+def as_jsonl(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+    for piece in _pieces(rows):
+        yield "".join(json.dumps(dict(zip(columns, row, strict=True)), default=str) + "\n" for row in piece)
+
+
+def export(project: Project, items: QuerySet[Item], format: str) -> Iterator[str]:
+    write = {"csv": as_csv, "jsonl": as_jsonl}[format]
+    return write(project.workflow.export_columns, project.workflow.export_rows(items))

@@ -1,0 +1,25 @@
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+
+from reviewapp.images import files
+from reviewapp.projects.access import May, project_for
+
+PRIVATE_CACHE = {"Cache-Control": "private, max-age=3600"}
+
+
+@extend_schema(
+    summary="An image, upright and without metadata",
+    tags=["items"],
+    parameters=[OpenApiParameter("size", enum=["full", "thumbnail"])],
+    responses={(200, "image/*"): bytes},
+)
+@api_view(["GET"])
+def image(request: Request, slug: str, sha256: str) -> HttpResponse:
+    project = project_for(request.user, slug, may=May.SEE)
+    get_object_or_404(project.images, sha256=sha256)
+    thumbnail = request.query_params.get("size") == "thumbnail"
+    data, content_type = files.for_browser(project, sha256, thumbnail=thumbnail)
+    return HttpResponse(data, content_type=content_type, headers=PRIVATE_CACHE)

@@ -1,0 +1,49 @@
+"""Where originals and their browser copies are kept."""
+
+from io import BytesIO
+
+import PIL.Image
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.urls import reverse
+
+from reviewapp.images import decoding
+from reviewapp.projects.models import Project
+
+THUMBNAIL = 480
+
+
+def _name(project: Project, shelf: str, sha256: str) -> str:
+    return f"{project.folder}/{shelf}/{sha256[:2]}/{sha256}"
+
+
+def _read(name: str) -> bytes:
+    with default_storage.open(name) as file:
+        return bytes(file.read())
+
+
+def store(project: Project, sha256: str, data: bytes) -> None:
+    name = _name(project, "originals", sha256)
+    if not default_storage.exists(name):
+        default_storage.save(name, ContentFile(data))
+
+
+def original(project: Project, sha256: str) -> bytes:
+    return _read(_name(project, "originals", sha256))
+
+
+def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[bytes, str]:
+    """Bytes and content type, upright and without metadata. A converted copy is kept for next time."""
+    name = _name(project, "thumbnails" if thumbnail else "converted", sha256)
+    if default_storage.exists(name):
+        kept = _read(name)
+        return kept, PIL.Image.open(BytesIO(kept)).get_format_mimetype() or ""
+    source = original(project, sha256)
+    data, content_type = decoding.for_browser(source, THUMBNAIL if thumbnail else None)
+    if data != source:
+        default_storage.save(name, ContentFile(data))
+    return data, content_type
+
+
+def url(project: Project, sha256: str) -> str:
+    return reverse("api:image", args=[project.slug, sha256])

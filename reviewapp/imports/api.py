@@ -1,0 +1,64 @@
+import uuid
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import api_view, parser_classes
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from reviewapp.accounts import people
+from reviewapp.api.protocol import validated
+from reviewapp.imports import uploads
+from reviewapp.projects.access import May, project_for, require
+from reviewapp.refusals import Refused
+from reviewapp.training.api import JobSerializer
+
+
+class ImportSerializer(serializers.Serializer):
+    files = serializers.ListField(
+        child=serializers.FileField(allow_empty_file=True), default=list, help_text="Images and zips."
+    )
+    paths = serializers.ListField(
+        child=serializers.CharField(max_length=4000),
+        default=list,
+        help_text="Each file's path, such as `side/C1.png`, in the same order. Default: the files' names.",
+    )
+    labels = serializers.FileField(required=False, help_text="CSV. Needs a role that may label.")
+    options = serializers.FileField(required=False, help_text="CSV.")
+    pattern = serializers.CharField(default="", allow_blank=True, max_length=200)
+    dry_run = serializers.BooleanField(default=False)
+    upload = serializers.UUIDField(
+        default=uuid.uuid4,
+        help_text="Your id for this import. Requests that share it are one import, and are safe to repeat.",
+    )
+    more = serializers.BooleanField(default=False, help_text="More requests follow: do not start yet.")
+
+
+@extend_schema(
+    summary="Import images, labels and options",
+    description="Answers with the job that imports them; its `result` is the report.",
+    tags=["imports"],
+    request=ImportSerializer,
+    responses={202: JobSerializer, 204: None},
+)
+@api_view(["POST"])
+@parser_classes([MultiPartParser])
+def imports(request: Request, slug: str) -> Response:
+    project, user = project_for(request.user, slug, may=May.SUBMIT), people.signed_in(request)
+    sent = validated(ImportSerializer, request.data)
+    if "labels" in sent:
+        require(project, May.REVIEW)
+    paths = sent["paths"] or [file.name for file in sent["files"]]
+    if len(paths) != len(sent["files"]):
+        raise Refused(f"There are {len(sent['files'])} files but {len(paths)} paths.")
+    upload = {"project": project, "user": user, "upload": sent["upload"]}
+    job = None if sent["more"] else uploads.started(**upload)
+    if job is None:
+        uploads.stage(**upload, part="files", files=list(zip(paths, sent["files"], strict=True)))
+        for part in {"labels", "options"} & set(sent):
+            uploads.stage(**upload, part=part, files=[(sent[part].name, sent[part])])
+        if sent["more"]:
+            return Response(status=204)
+        job = uploads.start(**upload, pattern=sent["pattern"], dry_run=sent["dry_run"])
+    return Response(JobSerializer(job).data, status=202)

@@ -1,0 +1,157 @@
+"""An import from start to end. Command, page and API all come through `run`."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+from django.db import transaction
+
+from ml.progress import Progress
+from reviewapp.images import decoding, files
+from reviewapp.imports import intake
+from reviewapp.imports.intake import Arrival
+from reviewapp.imports.plan import Order, Place, Plan, Report
+from reviewapp.imports.sources import Entry
+from reviewapp.imports.tables import BadTable
+from reviewapp.projects.models import Group, Item, Project
+from reviewapp.refusals import Refused
+from reviewapp.review import decisions
+from reviewapp.review.models import Decision, Source
+from reviewapp.training import schedule
+
+BATCH = 500
+# Each thread may hold one decoded image, and some spend their time waiting for the disk.
+THREADS = min((os.cpu_count() or 1) + 2, 8)
+
+T = TypeVar("T")
+
+
+def _batches(things: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (things[start : start + BATCH] for start in range(0, len(things), BATCH))
+
+
+def run(*, project: Project, entries: Sequence[Entry], order: Order, progress: Progress) -> Report:
+    """Bring files, labels and options in. A new project is saved once the order is understood."""
+    report = Report(dry_run=order.dry_run)
+    try:
+        plan = project.workflow.plan_import(project, order, [entry.path for entry in entries], report)
+    except BadTable as error:
+        raise Refused(str(error)) from error
+    if project.pk is None and not order.dry_run:
+        project.save()
+    entries = [entry for entry in entries if entry.path in plan.places]
+    try:
+        _bring_files(project, entries, plan, report, progress)
+        if order.dry_run:
+            report.labelled, report.described = len(plan.labels), len(plan.group_details)
+        else:
+            _bring_labels(project, plan, report, progress)
+            _bring_details(project, plan, report)
+    finally:
+        if not order.dry_run:
+            # Also after an interruption, so that what did arrive is scored.
+            schedule.refresh(
+                scope for scope in project.scopes.all() if (scope.family, scope.name) in report.scopes
+            )
+    if report.labelled and not order.dry_run:
+        schedule.retrain_if_due(project)
+    return report
+
+
+def _bring_files(
+    project: Project, entries: Sequence[Entry], plan: Plan, report: Report, progress: Progress
+) -> None:
+    done = 0
+    kept_in_place: list[str] = []
+    with ThreadPoolExecutor(THREADS) as threads:
+        for batch in _batches(entries):
+            present = Item.objects.filter(project_id=project.pk or 0, path__in=[e.path for e in batch])
+            known = {item.path: item for item in present.select_related("image", "scope")}
+            read = partial(_read, project, known, plan, not report.dry_run)
+            arrivals = []
+            for entry, outcome in zip(batch, threads.map(read, batch), strict=True):
+                progress("Checking and storing images", done := done + 1, len(entries))
+                if isinstance(outcome, str):
+                    report.refuse(entry.path, outcome)
+                    continue
+                item, place = known.get(entry.path), outcome.place
+                if item and _elsewhere(item, place):
+                    kept_in_place.append(f"{item.path} in {item.scope}")
+                report.scopes[
+                    (item.scope.family, item.scope.name) if item else (place.family, place.scope)
+                ] += 1
+                report.added += item is None
+                report.replaced += item is not None and outcome.facts is not None
+                report.unchanged += outcome.facts is None
+                if item is None or outcome.facts or (outcome.stamp and outcome.stamp != item.stamp):
+                    arrivals.append(outcome)
+            if arrivals and not report.dry_run:
+                intake.admit(project, arrivals)
+    report.note("Files that stay where an earlier import put them", kept_in_place)
+
+
+def _elsewhere(item: Item, place: Place) -> bool:
+    return (item.scope.family, item.scope.name) != (place.family, place.scope)
+
+
+def _read(project: Project, known: dict[str, Item], plan: Plan, keep: bool, entry: Entry) -> Arrival | str:
+    """The file as it arrives, or why it cannot."""
+    item, place = known.get(entry.path), plan.places[entry.path]
+    if item and entry.stamp and entry.stamp == item.stamp:
+        return Arrival(entry.path, place, entry.stamp, item.image.sha256, None)
+    try:
+        data = entry.read()
+        sha256 = hashlib.sha256(data).hexdigest()
+        if item and item.image.sha256 == sha256:
+            return Arrival(entry.path, place, entry.stamp, sha256, None)
+        if item and "/" not in entry.path and _elsewhere(item, place):
+            # Folders imported one by one often repeat their file names, and must not replace each other.
+            return f"a different image has this name in “{item.scope}”: import the folder above instead"
+        facts = decoding.inspect(data)
+    except decoding.BadImage as error:
+        return str(error)
+    if keep:
+        files.store(project, sha256, data)
+    return Arrival(entry.path, place, entry.stamp, sha256, facts)
+
+
+def _bring_labels(project: Project, plan: Plan, report: Report, progress: Progress) -> None:
+    overruled: list[str] = []
+    # The row may describe the image that was refused, not the older one that stands at its path.
+    refused = {path for path, _ in report.problems}
+    paths = [path for path in plan.labels if path not in refused]
+    scopes = {scope.pk: (scope.family, scope.name) for scope in project.scopes.all()}
+    for number, batch in enumerate(_batches(paths)):
+        progress("Storing labels", number * BATCH, len(paths))
+        with transaction.atomic():
+            ids = list(project.items.filter(path__in=batch).values_list("pk", flat=True))
+            changes: list[tuple[decisions.Standing, Decision]] = []
+            for standing in decisions.lock(project, ids):
+                label = plan.labels[standing.path]
+                if standing.label == label.label:
+                    continue
+                if standing.decided_by:
+                    overruled.append(standing.path)
+                    continue
+                changes.append((standing, standing.new(project, None, source=Source.IMPORTED, **vars(label))))
+                report.scopes[scopes[standing.scope_id]] += 0
+            decisions.apply(changes)
+        report.labelled += len(changes)
+    report.note("Files that keep the different label a person gave them", overruled)
+
+
+def _bring_details(project: Project, plan: Plan, report: Report) -> None:
+    for batch in _batches(list(plan.group_details)):
+        changed = []
+        for group in project.groups.filter(name__in={name for _, name in batch}):
+            details = group.details | plan.group_details.get((group.family, group.name), {})
+            if details != group.details:
+                group.details = details
+                changed.append(group)
+        Group.objects.bulk_create(
+            changed, update_conflicts=True, update_fields=["details"], unique_fields=["id"]
+        )
+        report.described += len(changed)

@@ -1,0 +1,98 @@
+"""Turns checked files into images, groups and items, one batch a transaction."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from reviewapp.images.decoding import Facts
+from reviewapp.images.models import Image
+from reviewapp.imports.plan import Place
+from reviewapp.projects import heldout, lifecycle, tallies
+from reviewapp.projects.models import Group, Item, Project, Revision, Scope
+from reviewapp.review import ranking
+from reviewapp.training.models import Prediction
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A file that has been read. One with facts has been checked, and its bytes are in storage."""
+
+    path: str
+    place: Place
+    stamp: str
+    sha256: str
+    facts: Facts | None
+
+
+@transaction.atomic
+def admit(project: Project, arrivals: Sequence[Arrival]) -> None:
+    lifecycle.lock(project)
+    known = project.items.filter(path__in=[arrival.path for arrival in arrivals])
+    ranking.hold_generation(list(known.values_list("scope_id", flat=True).distinct()))
+    locked = known.select_related("group", "image").select_for_update(of=["self"], no_key=True)
+    items = {item.path: item for item in locked.order_by("pk")}
+    fresh = [arrival for arrival in arrivals if arrival.path not in items]
+    images = {image.sha256: image for image in project.images.filter(sha256__in={a.sha256 for a in arrivals})}
+    scopes, groups = _scopes(project, fresh), _groups(project, fresh, images)
+    ranking.hold_generation([scope.pk for scope in scopes.values()])
+
+    new, replaced, restamped = [], [], []
+    counts: Counter[tuple[int, str]] = Counter()
+    for arrival in arrivals:
+        item, place = items.get(arrival.path), arrival.place
+        if item is None:
+            scope, group = scopes[place.family, place.scope], groups[place.family, place.group]
+            item = Item(project=project, path=arrival.path, scope=scope, group=group)
+            new.append(item)
+        elif item.image.sha256 == arrival.sha256:
+            item.stamp = arrival.stamp
+            restamped.append(item)
+            continue
+        else:
+            counts[item.scope_id, item.label] -= 1
+            item.revision, item.decision, item.label, item.skipped = item.revision + 1, None, "", False
+            replaced.append(item)
+        if arrival.sha256 not in images:
+            images[arrival.sha256] = _image(project, arrival, held_out=item.group.held_out)
+        item.image, item.stamp = images[arrival.sha256], arrival.stamp
+        item.side = heldout.side(group_held_out=item.group.held_out, image_held_out=item.image.held_out)
+        counts[item.scope_id, ""] += 1
+
+    Image.objects.bulk_create([image for image in images.values() if image.pk is None])
+    Item.objects.bulk_create(new)
+    Item.objects.bulk_update(restamped, ["stamp"])
+    Item.objects.bulk_update(replaced, ["image", "stamp", "side", "revision", "decision", "label", "skipped"])
+    Prediction.objects.filter(item__in=replaced).delete()
+    Revision.objects.bulk_create(Revision(item=i, number=i.revision, image=i.image) for i in new + replaced)
+    ranking.enqueue([item.pk for item in new + replaced])
+    tallies.shift(counts)
+
+
+def _image(project: Project, arrival: Arrival, *, held_out: bool) -> Image:
+    # Only a file whose image the project already has goes unchecked.
+    assert arrival.facts is not None
+    return Image(project=project, sha256=arrival.sha256, held_out=held_out, **vars(arrival.facts))
+
+
+def _scopes(project: Project, arrivals: Sequence[Arrival]) -> dict[tuple[str, str], Scope]:
+    wanted = sorted({(arrival.place.family, arrival.place.scope) for arrival in arrivals})
+    return {key: project.scopes.get_or_create(family=key[0], name=key[1])[0] for key in wanted}
+
+
+def _groups(
+    project: Project, arrivals: Sequence[Arrival], images: dict[str, Image]
+) -> dict[tuple[str, str], Group]:
+    """A new group is held out by lot, unless its first image is known: then it joins that image's side."""
+    stored = project.groups.filter(name__in={arrival.place.group for arrival in arrivals}).defer("details")
+    groups = {(group.family, group.name): group for group in stored}
+    sides = {sha256: image.held_out for sha256, image in images.items()}
+    for arrival in arrivals:
+        key = family, name = arrival.place.family, arrival.place.group
+        if key not in groups:
+            held_out = sides.get(arrival.sha256, heldout.draws(project, family, name))
+            groups[key] = Group(project=project, family=family, name=name, held_out=held_out)
+        sides.setdefault(arrival.sha256, groups[key].held_out)
+    Group.objects.bulk_create([group for group in groups.values() if group.pk is None])
+    return groups

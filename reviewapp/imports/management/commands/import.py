@@ -1,0 +1,72 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from reviewapp.imports import importer, sources, tables
+from reviewapp.imports.plan import Attachment, Order, Report
+from reviewapp.projects import lifecycle
+from reviewapp.projects.workflow import all_workflows
+from reviewapp.refusals import ProductCommand, Refused
+from reviewapp.training import terminal
+from reviewapp.training.models import OPEN, Job
+
+
+class Command(ProductCommand):
+    help = "Add a folder or zip of images to a project, which is created if need be. Safe to repeat."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("kind", choices=list(all_workflows()))
+        parser.add_argument("slug")
+        parser.add_argument("path", type=Path, help="a folder, a zip or one image")
+        parser.add_argument("--labels", type=Path, metavar="FILE", help="labels for the images")
+        parser.add_argument(
+            "--options", type=Path, metavar="FILE", help="CSV of each configuration's options"
+        )
+        parser.add_argument(
+            "--pattern", default="", help="how paths end, e.g. {model}/{view}/{configuration}"
+        )
+        parser.add_argument("--dry-run", action="store_true", help="show what was found, and store nothing")
+
+    def handle(self, *, kind: str, slug: str, path: Path, **given: Any) -> None:
+        project, path = lifecycle.draft(kind=kind, slug=slug), path.resolve()
+        root = path if path.is_dir() else path.parent
+        attached = {part: given[part].resolve() for part in ("labels", "options") if given[part]}
+        order = Order(
+            origin=path.stem if path.suffix.lower() == ".zip" else root.name,
+            labels=_attachment(attached.get("labels"), root),
+            options=_attachment(attached.get("options"), root),
+            pattern=given["pattern"],
+            dry_run=given["dry_run"],
+        )
+        own = {file.relative_to(root).as_posix() for file in attached.values() if file.is_relative_to(root)}
+        try:
+            with sources.open_path(path) as found, terminal.progress_bar() as progress:
+                entries = [entry for entry in found if entry.path not in own]
+                if not entries and not attached:
+                    raise Refused(f"There are no files in {path}.")
+                report = importer.run(project=project, entries=entries, order=order, progress=progress)
+        except sources.BadSource as error:
+            raise Refused(str(error)) from error
+        self._print(report)
+        if entries and not (report.added or report.replaced or report.unchanged):
+            raise Refused("None of the files could be imported.")
+        if not order.dry_run:
+            with terminal.progress_bar() as progress:
+                for job in project.jobs.filter(kind=Job.Kind.SCORE, state__in=OPEN).order_by("pk"):
+                    self.stdout.write("\n".join(terminal.complete(job, progress)))
+
+    def _print(self, report: Report) -> None:
+        for file, reason in report.problems:
+            self.stdout.write(f"Left out {file}: {reason}")
+        for note in report.notes:
+            self.stdout.write(note)
+        for (family, name), count in sorted((+report.scopes).items()):
+            self.stdout.write(f"{count:>9,}  {f'{family} / ' if family else ''}{name}")
+        self.stdout.write(report.summary)
+
+
+def _attachment(file: Path | None, root: Path) -> Attachment | None:
+    if file is None:
+        return None
+    with file.open("rb") as opened:
+        return Attachment(file.name, opened.read(tables.MAX_BYTES + 1), str(file.parent), str(root))

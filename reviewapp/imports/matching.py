@@ -1,0 +1,56 @@
+"""Pairs the paths written in a labels file with a project's files."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from reviewapp.imports.plan import Attachment
+from reviewapp.projects.models import Project
+
+
+def _spellings(written: str, source: Attachment) -> list[str]:
+    """What a path may mean: under the imported folder, or starting from the file that names it."""
+    path = posixpath.normpath(written.replace("\\", "/"))
+    if source.folder is None or source.root is None:
+        return [path]
+    return [path, posixpath.relpath(posixpath.join(source.folder, path), source.root)]
+
+
+def _tails(path: str) -> list[str]:
+    parts = path.casefold().split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def match(
+    project: Project, source: Attachment, written: Sequence[str], arriving: Collection[str]
+) -> list[list[str]]:
+    """For each written path, the files it can mean, among those arriving and those already in the project."""
+    meanings = [_spellings(path, source) for path in written]
+    known = set(arriving)
+    if project.pk:
+        known.update(project.items.values_list("path", flat=True))
+    folded = defaultdict(list)
+    for path in known:
+        folded[path.casefold()].append(path)
+
+    def exactly(spellings: list[str]) -> list[str]:
+        same = next(([path] for path in spellings if path in known), None)
+        return same or next((folded[key] for path in spellings if (key := path.casefold()) in folded), [])
+
+    found = [exactly(spellings) for spellings in meanings]
+    if any(not arriving or path in arriving for paths in found for path in paths):
+        return found
+
+    # The file counts from some other folder. Only now are the ends of paths compared: earlier, a row
+    # for test/a.png could have labelled pool/a.png.
+    ends, whole = defaultdict(list), defaultdict(list)
+    for path in arriving or known:
+        whole[path.casefold()].append(path)
+        for tail in _tails(path):
+            ends[tail].append(path)
+
+    def loosely(path: str) -> list[str]:
+        shorter = next((whole[tail] for tail in _tails(path) if tail in whole), [])
+        return ends.get(path.casefold()) or shorter
+
+    return [paths or loosely(spellings[0]) for paths, spellings in zip(found, meanings, strict=True)]

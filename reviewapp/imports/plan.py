@@ -1,0 +1,102 @@
+"""What an import is asked to do, what the workflow makes of that, and what came of it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+MAX_PROBLEMS_LISTED = 10_000
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A labels or options file."""
+
+    name: str
+    data: bytes
+    # How to get from the imported folder to this file's, and the imported folder itself, where known.
+    folder: str | None = None
+    root: str | None = None
+
+
+@dataclass(frozen=True)
+class Order:
+    # Name of the imported folder or archive, for files that lie directly in it.
+    origin: str = ""
+    labels: Attachment | None = None
+    options: Attachment | None = None
+    pattern: str = ""
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class Place:
+    family: str
+    scope: str
+    group: str
+
+
+@dataclass(frozen=True)
+class Label:
+    label: str
+    note: str = ""
+
+
+@dataclass
+class Plan:
+    # By path. A file without a place is left out; the report says why.
+    places: dict[str, Place] = field(default_factory=dict)
+    labels: dict[str, Label] = field(default_factory=dict)
+    # By (family, group name).
+    group_details: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
+
+
+@dataclass
+class Report:
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+    labelled: int = 0
+    described: int = 0
+    refused: int = 0
+    problems: list[tuple[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    scopes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    dry_run: bool = False
+
+    def refuse(self, path: str, reason: str) -> None:
+        self.refused += 1
+        if len(self.problems) < MAX_PROBLEMS_LISTED:
+            self.problems.append((path, reason))
+
+    def note(self, what: str, cases: list[str]) -> None:
+        """One line for many cases of one kind, naming the first few."""
+        if cases:
+            more = f"; and {len(cases) - 5:,} more" if len(cases) > 5 else ""
+            self.notes.append(f"{what} ({len(cases):,}): {'; '.join(cases[:5])}{more}")
+
+    @property
+    def summary(self) -> str:
+        counts = [
+            (self.added, "new"),
+            (self.replaced, "replaced by a newer image"),
+            (self.unchanged, "unchanged"),
+            (self.refused, "left out"),
+        ]
+        files = ", ".join(f"{count:,} {words}" for count, words in counts if count) or "none"
+        parts = [f"Files: {files}."]
+        if self.labelled:
+            parts.append(f"Labels: {self.labelled:,}.")
+        if self.described:
+            parts.append(f"Groups with options: {self.described:,}.")
+        return " ".join(["Dry run, nothing was stored.", *parts] if self.dry_run else parts)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "lines": [self.summary],
+            "problems": [{"file": path, "reason": reason} for path, reason in self.problems],
+            "scopes": [
+                {"model": family, "view": name, "files": count}
+                for (family, name), count in sorted(self.scopes.items())
+            ],
+        }

@@ -1,0 +1,132 @@
+"""Files sent by a browser or a client wait in storage, so that a worker can import them as one job."""
+
+import uuid
+from collections.abc import Sequence
+from contextlib import ExitStack
+from datetime import timedelta
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewapp.accounts.models import User
+from reviewapp.images import decoding
+from reviewapp.imports import importer, sources, tables
+from reviewapp.imports.models import StagedFile
+from reviewapp.imports.plan import Attachment, Order
+from reviewapp.imports.sources import Entry
+from reviewapp.projects.models import Project
+from reviewapp.refusals import Conflict, Refused, TooLarge
+from reviewapp.training import jobs
+from reviewapp.training.attempts import Attempt
+from reviewapp.training.models import OPEN, Job
+
+ABANDONED_AFTER = timedelta(days=1)
+
+
+def stage(
+    *, project: Project, user: User, upload: uuid.UUID, part: str, files: Sequence[tuple[str, UploadedFile]]
+) -> None:
+    """Add (path, file) pairs to an upload. A path sent again replaces the earlier copy."""
+    if part != StagedFile.Part.FILES and any((file.size or 0) > tables.MAX_BYTES for _, file in files):
+        raise TooLarge(f"A {part} file can have at most {tables.MAX_BYTES // 10**6} MB.")
+    if files and project.jobs.filter(kind=Job.Kind.IMPORT, subject=str(upload)).exists():
+        raise Conflict("This upload is being imported already. Send more files under a new id.")
+    rows = [
+        StagedFile(
+            project=project,
+            user=user,
+            upload=upload,
+            part=part,
+            path=path,
+            size=file.size or 0,
+            stored_as=default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", file),
+        )
+        for path, file in files
+    ]
+    StagedFile.objects.bulk_create(rows)
+
+
+def started(project: Project, user: User, upload: uuid.UUID) -> Job | None:
+    return project.jobs.filter(kind=Job.Kind.IMPORT, subject=str(upload), requested_by=user).first()
+
+
+def start(*, project: Project, user: User, upload: uuid.UUID, pattern: str, dry_run: bool) -> Job:
+    if not project.staged_files.filter(user=user, upload=upload).exists():
+        raise Refused("Send at least one image, zip, labels file or options file.")
+    arguments = {"pattern": pattern, "dry_run": dry_run}
+    return jobs.request(
+        project=project,
+        kind=Job.Kind.IMPORT,
+        subject=str(upload),
+        arguments=arguments,
+        user=user,
+        join_running=True,
+    )
+
+
+def run(attempt: Attempt) -> dict[str, Any]:
+    job = attempt.job
+    staged = job.project.staged_files.filter(user_id=job.requested_by_id or 0, upload=job.subject)
+    newest = {(file.part, file.path): file for file in staged.order_by("pk")}
+    attachments = {
+        file.part: Attachment(file.path, _read(file))
+        for file in newest.values()
+        if file.part != StagedFile.Part.FILES
+    }
+    files = [file for file in newest.values() if file.part == StagedFile.Part.FILES]
+    with ExitStack() as archives:
+        entries = sources.listing(entry for file in files for entry in _entries(file, archives))
+        lone_zip = len(files) == 1 and _is_zip(files[0])
+        origin = PurePosixPath(files[0].path).stem[:200] if lone_zip else ""
+        order = Order(origin=origin, **attachments, **job.arguments)  # type: ignore[arg-type]
+        report = importer.run(project=job.project, entries=entries, order=order, progress=attempt.progress)
+    return report.as_json()
+
+
+def _is_zip(file: StagedFile) -> bool:
+    return file.path.lower().endswith(".zip")
+
+
+def _read(file: StagedFile) -> bytes:
+    with default_storage.open(file.stored_as) as stored:
+        return bytes(stored.read())
+
+
+def _read_image(file: StagedFile) -> bytes:
+    decoding.check_size(file.size)
+    return _read(file)
+
+
+def _entries(file: StagedFile, archives: ExitStack) -> list[Entry]:
+    if sources.is_clutter(file.path):
+        return []
+    if not _is_zip(file):
+        return [Entry(file.path, file.size, "", partial(_read_image, file))]
+    try:
+        return archives.enter_context(
+            sources.open_zip(archives.enter_context(default_storage.open(file.stored_as)))
+        )
+    except sources.BadSource as error:
+        return [sources.refused(file.path, str(error))]
+
+
+def discard_spent() -> None:
+    """Remove uploads whose job is over, and those that were never started."""
+    imports = Job.objects.filter(kind=Job.Kind.IMPORT)
+    for upload in StagedFile.objects.values_list("upload", flat=True).distinct():
+        files, its_jobs = StagedFile.objects.filter(upload=upload), imports.filter(subject=str(upload))
+        if its_jobs.filter(state__in=OPEN).exists():
+            continue
+        if its_jobs.exists() or not files.filter(created_at__gt=timezone.now() - ABANDONED_AFTER).exists():
+            _discard(files)
+
+
+def _discard(files: QuerySet[StagedFile]) -> None:
+    for name in files.values_list("stored_as", flat=True):
+        default_storage.delete(name)
+    files.delete()

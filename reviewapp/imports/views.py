@@ -1,0 +1,28 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from reviewapp.api import protocol
+from reviewapp.images import decoding
+from reviewapp.projects.access import May, project_for
+from reviewapp.training.models import Job
+
+
+def import_page(request: HttpRequest, slug: str) -> HttpResponse:
+    project = project_for(request.user, slug, may=May.SUBMIT)
+    context = {
+        "project": project,
+        "earlier": project.jobs.filter(kind=Job.Kind.IMPORT)
+        .select_related("requested_by")
+        .order_by("-pk")[:5],
+        "megabytes": decoding.MAX_BYTES // 10**6,
+        "megapixels": decoding.MAX_PIXELS // 10**6,
+        "zip_gigabytes": protocol.MAX_REQUEST_BYTES // 10**9,
+    }
+    return render(request, "imports/import.html", context)
+
+
+def report(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
+    project = project_for(request.user, slug, may=May.SUBMIT)
+    job = get_object_or_404(project.jobs, pk=job_id, kind=Job.Kind.IMPORT)
+    template = "imports/outcome.html" if getattr(request, "htmx", False) else "imports/report.html"
+    return render(request, template, {"project": project, "job": job})

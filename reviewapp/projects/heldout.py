@@ -1,0 +1,23 @@
+"""The held-out sample: random, fixed by group, and never sharing an image with training."""
+
+import hashlib
+
+from reviewapp.projects.models import Project, Side
+
+SHARE = 0.15
+
+
+def lot(project: Project, *names: str) -> float:
+    """A number from 0 to 1 that looks random but is always the same for these names in this project."""
+    digest = hashlib.blake2b("\0".join(names).encode(), key=project.salt.encode(), digest_size=6).digest()
+    return int.from_bytes(digest) / 2**48
+
+
+def draws(project: Project, family: str, group: str) -> bool:
+    return lot(project, "group", family, group) < SHARE
+
+
+def side(*, group_held_out: bool, image_held_out: bool) -> Side:
+    if group_held_out != image_held_out:
+        return Side.NEITHER
+    return Side.HELD_OUT if group_held_out else Side.TRAINING

@@ -1,0 +1,60 @@
+"""Creating and deleting projects, and saying who belongs to them."""
+
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+
+from reviewapp.accounts.models import User
+from reviewapp.projects.models import Member, Project
+from reviewapp.projects.workflow import all_workflows
+from reviewapp.refusals import Conflict, Refused
+from reviewapp.storage import delete_tree
+
+
+def named(slug: str) -> Project:
+    project = Project.objects.filter(slug=slug).first()
+    if project is None:
+        known = ", ".join(Project.objects.order_by("slug").values_list("slug", flat=True)) or "none"
+        raise Refused(f"There is no project “{slug}”. Projects here: {known}.")
+    return project
+
+
+def draft(*, kind: str, slug: str, name: str = "") -> Project:
+    """The project with this slug, or a valid new one that is not saved yet."""
+    if kind not in all_workflows():
+        raise Refused(f"There is no workflow “{kind}”. Choose from: {', '.join(all_workflows())}.")
+    if existing := Project.objects.filter(slug=slug).first():
+        if existing.kind != kind:
+            raise Conflict(f"“{slug}” is a {existing.kind} project.")
+        return existing
+    project = Project(kind=kind, slug=slug, name=name or slug)
+    try:
+        project.clean_fields()
+    except ValidationError as error:
+        raise Refused("A project's slug is 1 to 60 letters, digits, dashes or underscores.") from error
+    return project
+
+
+def create(*, kind: str, slug: str, name: str = "") -> Project:
+    project = draft(kind=kind, slug=slug, name=name)
+    if project.pk:
+        raise Conflict(f"There is a project “{slug}” already.")
+    project.save()
+    return project
+
+
+def lock(project: Project) -> None:
+    """Until this transaction ends, nobody else adds items to the project or deletes it."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [project.pk])
+
+
+def delete(*, project: Project) -> None:
+    folder = project.folder
+    with transaction.atomic():
+        lock(project)
+        project.delete()
+    delete_tree(folder)
+
+
+def set_role(*, project: Project, user: User, role: str) -> None:
+    Member.objects.update_or_create(project=project, user=user, defaults={"role": role})

@@ -1,0 +1,159 @@
+import secrets
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.core.validators import MaxValueValidator
+from django.db import models
+from django.db.models import Q
+
+from reviewapp.projects import workflow
+
+if TYPE_CHECKING:
+    from reviewapp.projects.access import May
+
+
+class Role(models.TextChoices):
+    ADMIN = "admin", "Admin"
+    QA = "qa", "QA manager"
+    MODERATOR = "moderator", "Moderator"
+    CLIENT = "client", "Client"
+
+
+class Project(models.Model):
+    slug = models.SlugField(max_length=60, unique=True)
+    name = models.CharField(max_length=120)
+    kind = models.CharField(max_length=20)
+    retrain_every = models.PositiveIntegerField(default=50, validators=[MaxValueValidator(100_000)])
+    # The workflow's own settings, as its settings form cleans them.
+    options = models.JSONField(default=dict, blank=True)
+    # Fixes which groups are held out and the order in which they are audited.
+    salt = models.CharField(max_length=64, default=secrets.token_hex)
+    # The newest decision that existed when training last started.
+    trained_through = models.BigIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    # What the person it was fetched for may do; set by `access`.
+    allowed: "frozenset[May]" = frozenset()
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def workflow(self) -> workflow.Workflow:
+        return workflow.all_workflows()[self.kind]
+
+    @property
+    def folder(self) -> str:
+        """Where all of this project's files are in storage."""
+        return f"projects/{self.pk}"
+
+
+class Member(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="members")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=20, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("project", "user", name="one_role_a_project")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.project}"
+
+
+class Scope(models.Model):
+    """The part of a project that one model serves: for renderings, a car model (family) and a view (name)."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="scopes")
+    family = models.CharField(max_length=500, blank=True)
+    name = models.CharField(max_length=500)
+    active_version = models.ForeignKey("training.ModelVersion", models.SET_NULL, null=True, related_name="+")
+    pinned = models.BooleanField(default=False)
+    # The ranking that the queue reads.
+    generation = models.BigIntegerField(default=0)
+
+    class Meta:
+        ordering = ["family", "name"]
+        constraints = [models.UniqueConstraint("project", "family", "name", name="one_scope_a_name")]
+
+    def __str__(self) -> str:
+        return f"{self.family} / {self.name}" if self.family else self.name
+
+
+class Group(models.Model):
+    """Items that show the same thing, such as the views of one configuration."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="groups", db_index=False)
+    family = models.CharField(max_length=500, blank=True)
+    name = models.CharField(max_length=500)
+    held_out = models.BooleanField()
+    details = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("project", "name", "family", name="one_group_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Side(models.TextChoices):
+    TRAINING = "training"
+    HELD_OUT = "held_out"
+    # Its group is on one side and an identical image on the other, so either use would leak.
+    NEITHER = "neither"
+
+
+class Item(models.Model):
+    """A path in a project. Everything but the path describes its newest revision."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="items", db_index=False)
+    path = models.CharField(max_length=500)
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="items", db_index=False)
+    group = models.ForeignKey(Group, models.CASCADE, related_name="items")
+    image = models.ForeignKey("images.Image", models.DO_NOTHING, related_name="items")
+    revision = models.PositiveIntegerField(default=1)
+    side = models.CharField(max_length=10, choices=Side)
+    # Size and times of the file it was read from, so that a second import need not read it.
+    stamp = models.CharField(max_length=100, blank=True)
+    # The decision that stands, and its label.
+    decision = models.ForeignKey("review.Decision", models.DO_NOTHING, null=True, related_name="+")
+    label = models.CharField(max_length=30, blank=True)
+    skipped = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("project", "path", name="one_item_a_path")]
+        indexes = [
+            models.Index(fields=["scope", "path"], name="item_by_scope"),
+            models.Index(fields=["project", "label", "path"], condition=~Q(label=""), name="item_by_label"),
+        ]
+
+    def __str__(self) -> str:
+        return self.path
+
+
+class Revision(models.Model):
+    """Each image that has stood at an item's path."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="revisions", db_index=False)
+    number = models.PositiveIntegerField()
+    image = models.ForeignKey("images.Image", models.DO_NOTHING, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("item", "number", name="one_revision_a_number")]
+
+    def __str__(self) -> str:
+        return f"{self.item} r{self.number}"
+
+
+class Tally(models.Model):
+    """How many of a scope's items carry a label ("" for none), so that no page has to count them."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="tallies", db_index=False)
+    label = models.CharField(max_length=30, blank=True)
+    count = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("scope", "label", name="one_tally_a_label")]
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.label or 'unlabelled'}"

@@ -1,0 +1,97 @@
+"""What a workflow adds to the shared loop. The core knows workflows only through this interface."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+if TYPE_CHECKING:
+    from django import forms
+    from django.db.models import QuerySet
+
+    from ml.progress import Progress
+    from reviewapp.imports.plan import Order, Plan, Report
+    from reviewapp.projects.models import Item, Project, Scope
+    from reviewapp.training.models import ModelVersion
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measure of quality from held-out labels, with its 95% interval."""
+
+    name: str
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Either figures, or what is missing before there can be any."""
+
+    figures: Sequence[Figure] = ()
+    sample: int = 0
+    missing: str = ""
+
+
+@dataclass(frozen=True)
+class Tab:
+    title: str
+    url_name: str
+    needs: str = "see"
+
+
+class Workflow(ABC):
+    kind: str
+    title: str
+    reviewer_role: str
+    labels: tuple[str, ...]
+    # The workflow's pages. The first is the project's front page, the second its review screen.
+    tabs: tuple[Tab, ...]
+    # Module with the workflow's `urlpatterns`.
+    urls: str
+    settings_form: type[forms.Form]
+    # Template that explains the workflow's folders and files on the Import page.
+    import_help: str
+    # Dotted path of the `Engine`. Only workers import it, because it loads torch.
+    engine: str
+    export_columns: tuple[str, ...]
+    # Export formats beyond CSV and JSON Lines, each written to a path by the command.
+    file_exports: Mapping[str, Callable[[Project, Path, Progress], None]]
+
+    @abstractmethod
+    def plan_import(self, project: Project, order: Order, paths: Sequence[str], report: Report) -> Plan:
+        """Say where each file belongs, and read the labels and options that came with them."""
+
+    @abstractmethod
+    def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
+        """The workflow's own fields of an item in the API; `blind` leaves the model's opinion out."""
+
+    @abstractmethod
+    def export_rows(self, items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
+        """One row of `export_columns` for each item."""
+
+    @abstractmethod
+    def training_needs(self, scope: Scope) -> str:
+        """What is missing before this scope can be trained, or "" when nothing is."""
+
+    @abstractmethod
+    def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
+        """What today's held-out labels say about each version, by its id."""
+
+    @abstractmethod
+    def add_demo(self) -> None:
+        """Create or complete this workflow's small synthetic project."""
+
+
+@cache
+def all_workflows() -> dict[str, Workflow]:
+    workflows = [import_string(path)() for path in settings.WORKFLOWS]
+    return {workflow.kind: workflow for workflow in workflows}

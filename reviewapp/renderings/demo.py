@@ -1,0 +1,38 @@
+"""A small project of drawn cars, so that a newcomer can label at once."""
+
+import csv
+from functools import partial
+from io import BytesIO, StringIO
+
+from ml.progress import silent
+from reviewapp.imports import importer
+from reviewapp.imports.plan import Attachment, Order
+from reviewapp.imports.sources import Entry
+from reviewapp.projects import lifecycle
+from reviewapp.projects.models import Project
+from reviewapp.renderings import synthetic
+
+SLUG = "demo-renderings"
+CONFIGURATIONS = 150
+
+
+def _encode(car: synthetic.Synthetic) -> bytes:
+    file = BytesIO()
+    car.image.save(file, "JPEG", quality=92)
+    return file.getvalue()
+
+
+def add() -> None:
+    project = lifecycle.draft(kind="renderings", slug=SLUG, name="Demo: synthetic renderings")
+    # Options are stored last, so a project that has them is complete.
+    if Project.objects.filter(slug=SLUG, groups__details__has_key="paint").exists():
+        return
+    project.retrain_every = 20
+    cars = list(synthetic.renderings(CONFIGURATIONS, seed=0))
+    entries = [Entry(f"Synthetic/{c.view}/{c.configuration}.jpg", 0, "", partial(_encode, c)) for c in cars]
+    table = StringIO()
+    writer = csv.DictWriter(table, ["configuration", *synthetic.OPTIONS])
+    writer.writeheader()
+    writer.writerows({"configuration": car.configuration, **car.options} for car in cars)
+    order = Order(options=Attachment("options.csv", table.getvalue().encode()))
+    importer.run(project=project, entries=entries, order=order, progress=silent)

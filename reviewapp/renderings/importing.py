@@ -1,0 +1,124 @@
+"""Plans an import of renderings: their places, and the labels and options that CSV files give them."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reviewapp.imports import matching, tables
+from reviewapp.imports.plan import Attachment, Label, Order, Place, Plan, Report
+from reviewapp.projects.models import Project
+from reviewapp.refusals import Refused
+from reviewapp.renderings import paths
+from reviewapp.renderings.labels import AMBIGUOUS, DEFECTIVE, OK
+from reviewapp.review.decisions import MAX_NOTE
+
+_MODEL = {"model": ["car model", "car", "vehicle"]}
+_CONFIGURATION = {"configuration": ["config", "configuration id", "config id"]}
+LABEL_COLUMNS = {
+    "file": ["file name", "file path", "path", "image", "image path", "image name", "rendering"],
+    "label": ["class", "verdict"],
+    "view": ["camera", "perspective"],
+    "note": ["notes", "comment"],
+    AMBIGUOUS: [],
+    **_MODEL,
+    **_CONFIGURATION,
+}
+SPELLINGS = {
+    **dict.fromkeys([OK, "okay", "good", "pass", "passed"], OK),
+    **dict.fromkeys([DEFECTIVE, "defect", "faulty", "bad", "fail", "failed", "nok", "not ok"], DEFECTIVE),
+    **dict.fromkeys([AMBIGUOUS, "unsure", "unclear"], AMBIGUOUS),
+}
+# Model and view share one index entry, which PostgreSQL bounds.
+MAX_NAME = 200
+
+
+def plan(project: Project, order: Order, files: Sequence[str], report: Report) -> Plan:
+    place_of, planned = paths.reader(order.pattern, origin=order.origin), Plan()
+    for path in files:
+        if place := place_of(path):
+            planned.places[path] = place
+        else:
+            report.refuse(path, f"does not fit the pattern {order.pattern}")
+    if order.labels:
+        _read_labels(project, order.labels, planned, report)
+    if order.options:
+        _read_options(project, order.options, planned, report)
+    return planned
+
+
+def _read_labels(project: Project, source: Attachment, planned: Plan, report: Report) -> None:
+    required = [["file"], ["label", "view", "model", "configuration"]]
+    table = tables.read(source.data, name=source.name, columns=LABEL_COLUMNS, required=required)
+    if "label" not in table.headers:
+        report.notes.append(f"{source.name} has no column named “label”, so it labels nothing.")
+    matches = matching.match(project, source, [row.cells["file"] for row in table.rows], planned.places)
+    unmatched: list[str] = []
+    unclear: list[str] = []
+    unknown = []
+    said: defaultdict[str, dict[str, Label]] = defaultdict(dict)
+    for row, candidates in zip(table.rows, matches, strict=True):
+        cells = defaultdict(str, row.cells)
+        where = f"line {row.line}, {cells['file'][:200]}"
+        if len(candidates) > 1:
+            folders = {cells[column].casefold() for column in ("model", "view")} - {""}
+            candidates = [c for c in candidates if folders <= set(c.casefold().split("/"))] or candidates
+        if len(candidates) != 1:
+            (unclear if candidates else unmatched).append(where)
+            continue
+        (path,) = candidates
+        if path in planned.places:
+            planned.places[path] = _as_columns_say(planned.places[path], cells, f"{source.name}, {where}")
+        if not cells["label"] and cells[AMBIGUOUS].casefold() == "true":  # As our own export has it.
+            cells["label"] = AMBIGUOUS
+        if label := SPELLINGS.get(_plain(cells["label"])):
+            if len(cells["note"]) > MAX_NOTE:
+                raise Refused(f"{source.name}, {where}: a note can have at most {MAX_NOTE:,} characters.")
+            said[path][label] = Label(label, cells["note"])
+        elif cells["label"]:
+            unknown.append(f"{where}, “{cells['label'][:50]}”")
+    planned.labels = {path: next(iter(labels.values())) for path, labels in said.items() if len(labels) == 1}
+    report.note(f"Rows of {source.name} that match no file", unmatched)
+    report.note(f"Rows of {source.name} that match several files, so they need the folder too", unclear)
+    report.note(f"Rows of {source.name} whose label is not ok, defective or ambiguous", unknown)
+    report.note("Files left unlabelled because rows disagree", [p for p in said if p not in planned.labels])
+
+
+def _plain(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().replace(".", "").split())
+
+
+def _as_columns_say(place: Place, cells: dict[str, str], where: str) -> Place:
+    fields = {"family": cells["model"], "scope": cells["view"], "group": cells["configuration"]}
+    if any(len(name) > MAX_NAME for name in fields.values()):
+        raise Refused(f"{where}: a model, view or configuration can have at most {MAX_NAME} characters.")
+    # "Exterior_Front" in a spreadsheet and the folder exterior_front are one view.
+    differing = {f: n for f, n in fields.items() if n and n.casefold() != getattr(place, f).casefold()}
+    return replace(place, **differing)
+
+
+def _read_options(project: Project, source: Attachment, planned: Plan, report: Report) -> None:
+    columns = _MODEL | _CONFIGURATION
+    table = tables.read(source.data, name=source.name, columns=columns, required=[["configuration"]])
+    groups = {(place.family, place.group) for place in planned.places.values()}
+    if project.pk:
+        groups.update(project.groups.values_list("family", "name"))
+    by_name = defaultdict(list)
+    for family, name in sorted(groups):
+        by_name[name.casefold()].append((family, name))
+
+    unmatched, disagreeing = [], {}
+    for row in table.rows:
+        options = {column: value for column, value in row.cells.items() if column not in columns and value}
+        model, where = row.cells.get("model", ""), f"line {row.line}, {row.cells['configuration'][:200]}"
+        same_name = by_name[row.cells["configuration"].casefold()]
+        matches = [key for key in same_name if not model or key[0].casefold() in ("", model.casefold())]
+        if not matches:
+            unmatched.append(where)
+        for key in matches:
+            if planned.group_details.setdefault(key, options) != options:
+                disagreeing[key] = where
+    for key in disagreeing:
+        del planned.group_details[key]
+    report.note(f"Rows of {source.name} that match no configuration", unmatched)
+    report.note("Configurations left without options because rows disagree", list(disagreeing.values()))

@@ -1,0 +1,238 @@
+"""Records what people decide. The rows are history; each item points at the one that stands."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from reviewapp.accounts.models import User
+from reviewapp.projects import tallies
+from reviewapp.projects.access import May
+from reviewapp.projects.models import Item, Project
+from reviewapp.refusals import Conflict, NotAllowed, Refused
+from reviewapp.review import queue, ranking
+from reviewapp.review.models import Action, Decision, Lease, Source
+from reviewapp.training import schedule
+
+SKIP = "skip"
+MAX_NOTE = 2000
+MAX_AT_ONCE = 2000
+
+
+@dataclass(frozen=True)
+class Standing:
+    """All that a new decision needs to know about an item, read under its lock."""
+
+    item_id: int
+    scope_id: int
+    path: str
+    revision: int
+    label: str
+    skipped: bool
+    decision_id: int | None
+    decided_by: int | None
+    note: str | None
+    leased_to: int | None
+    lease_source: str | None
+    lease_revision: int | None
+    predicted: str | None
+    score: float | None
+    version: int | None
+
+    def new(self, project: Project, reviewer: User | None, **fields: Any) -> Decision:
+        leased = reviewer is not None and self.leased_to == reviewer.pk
+        revision = fields.pop("revision", None) or (self.lease_revision if leased else None) or self.revision
+        if revision > self.revision:
+            raise Refused(f"{self.path} has no revision {revision}.")
+        fields.setdefault("source", self.lease_source if leased else Source.CHOSEN)
+        if revision == self.revision:
+            fields.setdefault("replaces_id", self.decision_id)
+            if self.version:
+                fields["model_said"] = {"label": self.predicted, "score": self.score, "version": self.version}
+        return Decision(project=project, item_id=self.item_id, revision=revision, reviewer=reviewer, **fields)
+
+    def open_to(self, project: Project, reviewer: User) -> bool:
+        """Only an admin overrules another person."""
+        return self.decided_by in (None, reviewer.pk) or May.MANAGE in project.allowed
+
+
+def lock(project: Project, item_ids: Sequence[int]) -> list[Standing]:
+    with connection.cursor() as cursor:
+        # Two statements, so that the second sees what whoever held the lock before has written.
+        cursor.execute(
+            "SELECT FROM projects_item WHERE id = ANY(%s) AND project_id = %s ORDER BY id FOR NO KEY UPDATE",
+            [list(item_ids), project.pk],
+        )
+        cursor.execute(
+            """SELECT i.id, i.scope_id, i.path, i.revision, i.label, i.skipped, d.id, d.reviewer_id, d.note,
+                      l.reviewer_id, l.source, l.revision, p.label, p.score, v.number
+               FROM projects_item i
+               LEFT JOIN review_decision d ON d.id = i.decision_id
+               LEFT JOIN review_lease l ON l.item_id = i.id
+               LEFT JOIN training_prediction p ON p.item_id = i.id AND p.revision = i.revision
+               LEFT JOIN training_modelversion v ON v.id = p.version_id
+               WHERE i.id = ANY(%s) AND i.project_id = %s""",
+            [list(item_ids), project.pk],
+        )
+        return [Standing(*row) for row in cursor.fetchall()]
+
+
+def apply(changes: Sequence[tuple[Standing, Decision]]) -> None:
+    """Store labels and make them stand. One for an image that has since been replaced stays with it."""
+    Decision.objects.bulk_create([decision for _, decision in changes])
+    current = [
+        (standing, decision) for standing, decision in changes if decision.revision == standing.revision
+    ]
+    ranking.withdraw([standing.item_id for standing, _ in current])
+    _point_at([(standing, decision.pk, decision.label) for standing, decision in current])
+
+
+def _point_at(changes: Sequence[tuple[Standing, int | None, str]]) -> None:
+    if not changes:
+        return
+    counts: Counter[tuple[int, str]] = Counter()
+    for standing, _, label in changes:
+        counts[standing.scope_id, standing.label] -= 1
+        counts[standing.scope_id, label] += 1
+    columns = zip(
+        *((standing.item_id, decision, label) for standing, decision, label in changes), strict=True
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """UPDATE projects_item i SET decision_id = new.decision, label = new.label, skipped = false
+               FROM unnest(%s::bigint[], %s::bigint[], %s::text[]) AS new (item, decision, label)
+               WHERE i.id = new.item""",
+            [list(column) for column in columns],
+        )
+    tallies.shift(counts)
+
+
+def _check_label(project: Project, label: str) -> None:
+    if label not in project.workflow.labels:
+        raise Refused(f"“{label}” is not a label here. Use one of: {', '.join(project.workflow.labels)}.")
+
+
+def _sent_before(item: Item, reviewer: User, key: str) -> Decision | None:
+    return Decision.objects.filter(item=item, reviewer=reviewer, key=key).first() if key else None
+
+
+def record(
+    *,
+    item: Item,
+    reviewer: User,
+    label: str,
+    note: str = "",
+    duration_ms: int | None = None,
+    revision: int | None = None,
+    key: str = "",
+) -> Decision:
+    """Label an item, or with the label "skip" send it to the back of the queue."""
+    project = item.project
+    if label != SKIP:
+        _check_label(project, label)
+    with transaction.atomic():
+        (standing,) = lock(project, [item.pk])
+        if earlier := _sent_before(item, reviewer, key):
+            if (earlier.label or earlier.action) != label:
+                raise Conflict("This key was already used for a different decision.")
+            return earlier
+        decision = standing.new(
+            project, reviewer, label=label, note=note, duration_ms=duration_ms, revision=revision, key=key
+        )
+        if label == SKIP:
+            return _skip(standing, decision)
+        if decision.revision == standing.revision:
+            if (standing.decided_by, standing.label, standing.note) == (reviewer.pk, label, note):
+                return Decision.objects.get(pk=standing.decision_id or 0)
+            if not standing.open_to(project, reviewer):
+                raise NotAllowed(
+                    f"Someone else has labelled {item.path} {standing.label}; only an admin can change that."
+                )
+        apply([(standing, decision)])
+    schedule.retrain_if_due(project)
+    return decision
+
+
+def _skip(standing: Standing, decision: Decision) -> Decision:
+    decision.action, decision.label, decision.replaces_id = Action.SKIP, "", None
+    decision.save()
+    if not standing.label and decision.revision == standing.revision:
+        Item.objects.filter(pk=standing.item_id).update(skipped=True)
+        ranking.put(standing.item_id, position=ranking.SKIPPED + 2**30 + decision.pk, source=decision.source)
+        Lease.objects.filter(item_id=standing.item_id, reviewer=decision.reviewer).delete()
+    return decision
+
+
+@dataclass(frozen=True)
+class Outcome:
+    labelled: list[int]
+    # Paths that were left alone, because someone else labelled them or a newer image has arrived.
+    theirs: list[str]
+    replaced: list[str]
+
+
+def record_many(
+    *, project: Project, reviewer: User, revisions: Mapping[int, int], label: str, source: Source
+) -> Outcome:
+    """Give one label to many items; `revisions` holds the revision that was seen, by item id."""
+    _check_label(project, label)
+    if len(revisions) > MAX_AT_ONCE:
+        raise Refused(f"Label at most {MAX_AT_ONCE:,} images at once.")
+    outcome, changes = Outcome([], [], []), []
+    with transaction.atomic():
+        for standing in lock(project, list(revisions)):
+            if revisions[standing.item_id] != standing.revision:
+                outcome.replaced.append(standing.path)
+            elif standing.label == label and source != Source.SECOND_LOOK:
+                outcome.labelled.append(standing.item_id)
+            elif not standing.open_to(project, reviewer):
+                outcome.theirs.append(standing.path)
+            else:
+                fields = {"label": label, "source": source, "revision": standing.revision}
+                changes.append((standing, standing.new(project, reviewer, **fields)))
+                outcome.labelled.append(standing.item_id)
+        apply(changes)
+    schedule.retrain_if_due(project)
+    return outcome
+
+
+@transaction.atomic
+def undo(*, item: Item, reviewer: User, key: str = "") -> Decision:
+    """Take back the item's label or skip. An item left without a label returns to the reviewer's hands."""
+    project = item.project
+    ranking.hold_generation([item.scope_id])
+    (standing,) = lock(project, [item.pk])
+    if earlier := _sent_before(item, reviewer, key):
+        return earlier
+    undone = item.decisions.filter(pk=standing.decision_id or 0).first()
+    if undone is None and standing.skipped:
+        undone = item.decisions.filter(action=Action.SKIP, reviewer=reviewer).last()
+    if undone is None:
+        raise Conflict(f"There is nothing to undo on {item.path}.")
+    if not standing.open_to(project, reviewer):
+        raise NotAllowed(f"Someone else has labelled {item.path}; only an admin can undo that.")
+
+    label = undone.replaces.label if undone.replaces else ""
+    fields = {"action": Action.UNDO, "source": undone.source, "revision": standing.revision, "key": key}
+    decision = standing.new(project, reviewer, label=label, replaces_id=undone.pk, **fields)
+    decision.save()
+    if not label:
+        source = undone.source if undone.source == Source.AUDIT else Source.ACQUISITION
+        ranking.put(item.pk, position=0, source=source)
+        now = timezone.now()
+        # Dated back, so that it comes before whatever else the reviewer holds.
+        lease = {"taken_at": now - 100 * queue.LEASE, "expires_at": now + queue.LEASE, "source": source}
+        Lease.objects.update_or_create(
+            item=item,
+            defaults={
+                "scope_id": item.scope_id,
+                "reviewer": reviewer,
+                "revision": standing.revision,
+                **lease,
+            },
+        )
+    _point_at([(standing, undone.replaces_id, label)])
+    return decision

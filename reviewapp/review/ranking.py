@@ -1,0 +1,106 @@
+"""Writes the order that the queue reads. A new ranking is built aside and switched in at once."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from django.db import connection, transaction
+
+from reviewapp.projects.models import Scope, Side
+from reviewapp.review.models import QueueEntry, Source
+
+# Ranked items come first, then those that no ranking has seen yet, then the skipped.
+UNRANKED = 2**40
+SKIPPED = 2**50
+
+
+@dataclass(frozen=True)
+class Ranking:
+    entries: Sequence[tuple[int, Source]]  # Item ids, best first, and why each is asked for.
+    # Labels the scope has had so far. Starting there keeps the scopes of a project level with each other.
+    start: int
+
+
+# A random order, in which held-out items are by that very fact an audit.
+_ENQUEUE = f"""
+    INSERT INTO review_queueentry (item_id, scope_id, generation, position, source)
+    SELECT i.id, i.scope_id, coalesce(%(generation)s, s.generation),
+           CASE WHEN i.skipped THEN {SKIPPED} ELSE {UNRANKED} END + floor(random() * 1e9),
+           CASE WHEN i.side = '{Side.HELD_OUT}' THEN '{Source.AUDIT}' ELSE '{Source.ACQUISITION}' END
+    FROM projects_item i JOIN projects_scope s ON s.id = i.scope_id
+    WHERE i.label = '' AND {{which}} ON CONFLICT DO NOTHING"""
+
+
+def hold_generation(scope_ids: Sequence[int]) -> None:
+    """Keep these scopes' rankings from being switched until this transaction ends."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT FROM projects_scope WHERE id = ANY(%s) ORDER BY id FOR SHARE", [list(scope_ids)]
+        )
+
+
+def enqueue(item_ids: Sequence[int]) -> None:
+    """Put open items in the queue until the next ranking places them. Needs `hold_generation`."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            _ENQUEUE.format(which="i.id = ANY(%(ids)s)"), {"generation": None, "ids": list(item_ids)}
+        )
+
+
+def put(item_id: int, *, position: int, source: str) -> None:
+    """Move an item within the current ranking, or put it back in."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """INSERT INTO review_queueentry (item_id, scope_id, generation, position, source)
+               SELECT i.id, s.id, s.generation, %s, %s
+               FROM projects_item i JOIN projects_scope s ON s.id = i.scope_id WHERE i.id = %s
+               ON CONFLICT (item_id, generation) DO UPDATE SET position = excluded.position""",
+            [position, source, item_id],
+        )
+
+
+def withdraw(item_ids: Sequence[int]) -> None:
+    """Take items out of the queue and out of anyone's hands."""
+    with connection.cursor() as cursor:
+        # Only the current generation: a worker may be clearing out the last one, and nobody should wait.
+        cursor.execute(
+            """WITH entries AS (
+                   DELETE FROM review_queueentry e WHERE e.item_id = ANY(%(ids)s)
+                   AND e.generation = (SELECT generation FROM projects_scope WHERE id = e.scope_id)
+               ) DELETE FROM review_lease WHERE item_id = ANY(%(ids)s)""",
+            {"ids": list(item_ids)},
+        )
+
+
+def publish(*, scope: Scope, ranking: Ranking, confirm: Callable[[], None] = lambda: None) -> bool:
+    """Switch to this ranking, unless the model that made it is no longer the scope's active one.
+
+    `confirm` is called inside the transaction, and may raise to abandon it.
+    """
+    generation = secrets.randbits(62)
+    with transaction.atomic(), connection.cursor() as cursor:
+        columns = "item_id, scope_id, generation, position, source"
+        with (
+            connection.wrap_database_errors,
+            cursor.copy(f"COPY review_queueentry ({columns}) FROM STDIN") as copy,
+        ):
+            for position, (item_id, source) in enumerate(ranking.entries, ranking.start):
+                copy.write_row((item_id, scope.pk, generation, position, source.value))
+
+        current = Scope.objects.select_for_update(no_key=True).get(pk=scope.pk)
+        if current.active_version_id != scope.active_version_id:
+            transaction.set_rollback(True)
+            return False
+        # Catch up with what was decided, skipped, undone or imported while the order was computed.
+        names = {"generation": generation, "scope": scope.pk}
+        cursor.execute(
+            """DELETE FROM review_queueentry WHERE generation = %(generation)s AND item_id = ANY(ARRAY(
+                   SELECT id FROM projects_item WHERE scope_id = %(scope)s AND (label <> '' OR skipped)))""",
+            names,
+        )
+        cursor.execute(_ENQUEUE.format(which="i.scope_id = %(scope)s"), names)
+        Scope.objects.filter(pk=scope.pk).update(generation=generation)
+        confirm()
+    live = Scope.objects.filter(pk=scope.pk).values("generation")
+    QueueEntry.objects.filter(scope=scope).exclude(generation__in=live).delete()
+    return True

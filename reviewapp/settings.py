@@ -1,0 +1,171 @@
+"""Settings. Everything an operator can change is an environment variable: see docs/configuration.md."""
+
+from pathlib import Path
+from typing import Any
+
+import environ
+
+from reviewapp.server import home
+from reviewapp.server.cluster import Cluster
+
+env = environ.Env()
+
+HOME = home.prepare()
+WEIGHTS_DIR = Path(env.str("WALKAROUND_WEIGHTS", str(HOME / "weights")))
+FEATURE_CACHE_DIR = HOME / "cache"
+FEATURE_CACHE_BYTES = int(env.float("WALKAROUND_CACHE_GB", 20) * 2**30)
+
+DEBUG = False
+SECRET_KEY = env.str("WALKAROUND_SECRET_KEY", "") or home.secret("secret_key")
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *map(str.strip, env.list("WALKAROUND_HOSTS", default=[]))]
+
+WORKFLOWS = ["reviewapp.renderings.workflow.Renderings"]
+
+INSTALLED_APPS = [
+    "reviewapp.server",
+    "reviewapp.accounts",
+    "reviewapp.projects",
+    "reviewapp.images",
+    "reviewapp.imports",
+    "reviewapp.review",
+    "reviewapp.training",
+    "reviewapp.exports",
+    "reviewapp.renderings",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.humanize",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "reviewapp.api.protocol.BoundedBodies",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "reviewapp.accounts.middleware.SignInRequired",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "reviewapp.refusals.RefusalsAsMessages",
+]
+
+ROOT_URLCONF = "reviewapp.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = env.str("WALKAROUND_TIME_ZONE", "UTC")
+
+if env.str("DATABASE_URL", ""):
+    _database: dict[str, Any] = env.db("DATABASE_URL")
+else:
+    _private = Cluster(HOME).connection()
+    _database = {
+        "ENGINE": "django.db.backends.postgresql",
+        "HOST": _private["host"],
+        "PORT": _private.get("port", ""),
+        "NAME": _private["dbname"],
+        "USER": _private["user"],
+        "PASSWORD": _private["password"],
+    }
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+
+BROKER_URL = env.str("CELERY_BROKER_URL", "pgmq://")
+
+# The wheel carries templates and static files inside the package; a checkout has them beside it.
+_package = Path(__file__).parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["django.templatetags.static", "django.contrib.humanize.templatetags.humanize"],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True
+STORAGES = {
+    "default": {"BACKEND": "reviewapp.storage.FolderStorage", "OPTIONS": {"location": HOME / "files"}},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+DATA_UPLOAD_MAX_NUMBER_FILES = 1000
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+
+AUTH_USER_MODEL = "accounts.User"
+LOGIN_URL = "sign_in"
+LOGIN_REDIRECT_URL = "home"
+LOGOUT_REDIRECT_URL = "sign_in"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 10},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+# Browsers share cookies between ports, so other Django sites on this host must not collide with ours.
+SESSION_COOKIE_NAME = "walkaround_session"
+CSRF_COOKIE_NAME = "walkaround_csrf"
+
+BEHIND_PROXY = env.bool("WALKAROUND_BEHIND_HTTPS_PROXY", False)
+if BEHIND_PROXY:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "reviewapp.accounts.authentication.BearerToken",
+        "reviewapp.accounts.authentication.BrowserSession",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": [
+        "reviewapp.api.protocol.BoundedJSONParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "reviewapp.api.protocol.AlwaysJSON",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "reviewapp.api.errors.answer",
+    "NUM_PROXIES": 1 if BEHIND_PROXY else 0,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Walkaround API",
+    "DESCRIPTION": "Send `Authorization: Bearer TOKEN`. Make a token on your Account page.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    # Swagger UI would otherwise send the schema's address to its makers' validator.
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

@@ -1,0 +1,95 @@
+from dataclasses import asdict
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from reviewapp.accounts import people
+from reviewapp.projects.access import May, project_for
+from reviewapp.training import jobs, schedule, versions
+from reviewapp.training.models import Job, ModelVersion
+
+
+class JobSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Job
+        fields = [
+            "id",
+            "kind",
+            "state",
+            "stage",
+            "done",
+            "total",
+            "result",
+            "error",
+            "created_at",
+            "finished_at",
+        ]
+
+
+class VersionSerializer(serializers.ModelSerializer):
+    model = serializers.CharField(source="scope.family")
+    view = serializers.CharField(source="scope.name")
+    active = serializers.SerializerMethodField()
+    metrics = serializers.SerializerMethodField(help_text="From today's held-out labels.")
+
+    class Meta:
+        model = ModelVersion
+        fields = [
+            *("id", "model", "view", "number", "active", "held_back", "label_count"),
+            *("settings", "seed", "thresholds", "metrics", "created_at"),
+        ]
+
+    def get_active(self, version: ModelVersion) -> bool:
+        return version.scope.active_version_id == version.pk
+
+    def get_metrics(self, version: ModelVersion) -> dict[str, Any]:
+        return asdict(self.context["evidence"][version.pk])
+
+
+@extend_schema(summary="Retrain", tags=["models"], request=None, responses={202: JobSerializer})
+@api_view(["POST"])
+def train(request: Request, slug: str) -> Response:
+    project = project_for(request.user, slug, may=May.MANAGE)
+    return Response(
+        JobSerializer(schedule.retrain(project=project, user=people.signed_in(request))).data, 202
+    )
+
+
+@extend_schema(summary="A job's progress and result", tags=["jobs"], responses=JobSerializer)
+@api_view(["GET"])
+def job(request: Request, slug: str, job_id: int) -> Response:
+    project = project_for(request.user, slug, may=May.SEE)
+    return Response(JobSerializer(get_object_or_404(project.jobs, pk=job_id)).data)
+
+
+@extend_schema(summary="Cancel a job", tags=["jobs"], request=None, responses={204: None})
+@api_view(["POST"])
+def cancel(request: Request, slug: str, job_id: int) -> Response:
+    jobs.cancel(job=jobs.cancellable(request.user, slug, job_id))
+    return Response(status=204)
+
+
+@extend_schema(
+    summary="Model versions, newest first", tags=["models"], responses=VersionSerializer(many=True)
+)
+@api_view(["GET"])
+def model_versions(request: Request, slug: str) -> Response:
+    project = project_for(request.user, slug, may=May.SEE)
+    found = list(ModelVersion.objects.filter(scope__project=project).select_related("scope").order_by("-pk"))
+    context = {"evidence": project.workflow.evidence(found)}
+    return Response(VersionSerializer(found, many=True, context=context).data)
+
+
+@extend_schema(
+    summary="Make this version the active one", tags=["models"], request=None, responses={204: None}
+)
+@api_view(["POST"])
+def activate(request: Request, slug: str, version_id: int) -> Response:
+    project = project_for(request.user, slug, may=May.MANAGE)
+    versions.activate(version=get_object_or_404(ModelVersion, pk=version_id, scope__project=project))
+    return Response(status=204)

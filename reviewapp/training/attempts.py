@@ -1,0 +1,97 @@
+"""One attempt at a job: its heartbeat, its progress, and the token that lets it write."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
+from django.db.models import F
+from django.db.models.functions import Now
+from django.utils.module_loading import import_string
+
+from ml.progress import Progress, silent
+from ml.weights import Unavailable
+from reviewapp.refusals import Refused
+from reviewapp.training import jobs
+from reviewapp.training.models import Job
+
+log = logging.getLogger(__name__)
+
+BEAT_SECONDS = 0.5
+
+# Set when this process is asked to stop; its job then goes back in the queue.
+stopping = threading.Event()
+
+
+class Stopped(BaseException):
+    """Cancelled, taken over, or asked to make room. Not an Exception, so that no library swallows it."""
+
+
+class Attempt:
+    def __init__(self, job: Job, watcher: Progress = silent) -> None:
+        self.job = job
+        self._watcher = watcher
+        self._row = Job.objects.filter(pk=job.pk, token=job.token)
+        self._progress = {"stage": job.stage, "done": 0, "total": 0}
+        self._stop = threading.Event()
+        self._over = threading.Event()
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if self._stop.is_set() or stopping.is_set():
+            raise Stopped
+        self._progress = {"stage": stage, "done": int(done), "total": int(total)}
+        self._watcher(stage, done, total)
+
+    def confirm(self) -> None:
+        """Last step of a transaction: abandon it unless this attempt still holds the job."""
+        if not self._row.update(heartbeat_at=Now()):
+            raise Stopped
+
+    @contextmanager
+    def commit(self) -> Iterator[None]:
+        with transaction.atomic():
+            yield
+            self.confirm()
+
+    def run(self) -> None:
+        heart = threading.Thread(target=self._beat, daemon=True)
+        heart.start()
+        try:
+            self._finish(Job.State.DONE, result=import_string(jobs.HANDLING[self.job.kind].function)(self))
+        except Stopped:
+            self._row.update(state=Job.State.QUEUED, token=None)
+        except KeyboardInterrupt:
+            self._finish(Job.State.CANCELLED)
+            raise
+        except (Refused, Unavailable) as reason:
+            self._finish(Job.State.FAILED, error=str(reason))
+        except Exception as error:
+            log.exception("%s failed", self.job)
+            if isinstance(error, OperationalError | InterfaceError) and self.job.deaths + 1 < jobs.MAX_DEATHS:
+                # The database went away, which says nothing about the job.
+                connection.close()
+                self._row.update(state=Job.State.QUEUED, token=None, deaths=F("deaths") + 1)
+            else:
+                self._finish(Job.State.FAILED, error=f"{type(error).__name__}: {error}")
+        finally:
+            self._over.set()
+            heart.join()
+
+    def _finish(self, state: Job.State, **fields: Any) -> None:
+        self._row.update(state=state, token=None, finished_at=Now(), **fields)
+
+    def _beat(self) -> None:
+        handling = jobs.HANDLING[self.job.kind]
+        # Someone who watches in a terminal is waiting for this very job.
+        gives_way = handling.gives_way and self._watcher is silent
+        while not self._over.wait(BEAT_SECONDS):
+            try:
+                alive = self._row.update(heartbeat_at=Now(), **self._progress)
+                urgent = jobs.waiting(handling.lane).filter(kind__in=jobs.urgent_kinds())
+                if not alive or (gives_way and urgent.exists()):
+                    self._stop.set()
+            except (DatabaseError, InterfaceError):
+                connection.close()
+        connection.close()

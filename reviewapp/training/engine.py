@@ -1,0 +1,64 @@
+"""The half of a workflow that runs models. Only workers and commands load one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from ml.progress import Progress
+from reviewapp.projects.models import Item, Scope
+from reviewapp.review.ranking import Ranking
+from reviewapp.training.models import ModelVersion, Prediction
+
+M = TypeVar("M")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a version is made from. Its items are all on the training side."""
+
+    items: Sequence[Item]
+    decision_ids: Sequence[int]
+    settings: dict[str, Any]
+    seed: int
+
+
+class Engine(ABC, Generic[M]):
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+
+    @abstractmethod
+    def recipe(self, training_items: Sequence[Item]) -> Recipe: ...
+
+    @abstractmethod
+    def fit(self, recipe: Recipe, progress: Progress) -> M: ...
+
+    @abstractmethod
+    def save(self, model: M, folder: Path) -> dict[str, float]:
+        """Write the model's files, and return its thresholds."""
+
+    @abstractmethod
+    def load(self, version: ModelVersion, folder: Path) -> M: ...
+
+    @abstractmethod
+    def predict(self, model: M, items: Sequence[Item], progress: Progress) -> list[Prediction]:
+        """One unsaved prediction an item, in order. The caller fills in which item and version it is."""
+
+    @abstractmethod
+    def objection(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
+        """Why a model with these predictions should not replace the active one, or ""."""
+
+    @abstractmethod
+    def keep_evidence(
+        self, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+    ) -> None:
+        """Store what is needed to judge this version by held-out labels, now and as more arrive."""
+
+    @abstractmethod
+    def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
+        """The order of the scope's open items while it has no model."""
+
+    @abstractmethod
+    def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
+        """Update whatever the workflow derives from the active version's predictions, and rank by them."""

@@ -1,0 +1,122 @@
+"""Asking for, claiming, cancelling and recovering background jobs."""
+
+import logging
+import uuid
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, When
+from django.db.models.functions import Now
+from django.shortcuts import get_object_or_404
+
+from reviewapp.accounts.models import User
+from reviewapp.celery import WAKE, app
+from reviewapp.projects.access import May, project_for, require
+from reviewapp.projects.models import Project
+from reviewapp.training.models import OPEN, Job
+
+log = logging.getLogger(__name__)
+
+SILENCE = timedelta(seconds=20)
+MAX_DEATHS = 3
+
+
+@dataclass(frozen=True)
+class Handling:
+    # Each lane has its own worker, so that short jobs never wait behind training.
+    lane: str
+    function: str
+    # Whether it stops, to go on later, when other work is waiting in its lane.
+    gives_way: bool = False
+
+
+HANDLING = {
+    Job.Kind.IMPORT.value: Handling("quick", "reviewapp.imports.uploads.run"),
+    Job.Kind.SCORE.value: Handling("quick", "reviewapp.training.cycle.score", gives_way=True),
+    Job.Kind.TRAIN.value: Handling("long", "reviewapp.training.cycle.train"),
+    Job.Kind.SURVEY.value: Handling("long", "reviewapp.training.cycle.survey", gives_way=True),
+}
+
+
+def request(
+    *,
+    project: Project,
+    kind: Job.Kind,
+    subject: str = "",
+    arguments: dict[str, Any] | None = None,
+    user: User | None = None,
+    join_running: bool = False,
+) -> Job:
+    """A new job, or the same one if it is waiting already (with `join_running`: or under way)."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s), 0)", [f"{project.pk} {kind} {subject}"])
+        states = OPEN if join_running else [Job.State.QUEUED]
+        if same := project.jobs.filter(kind=kind, subject=subject, state__in=states).first():
+            return same
+        transaction.on_commit(lambda: wake(HANDLING[kind].lane))
+        return project.jobs.create(kind=kind, subject=subject, arguments=arguments or {}, requested_by=user)
+
+
+def wake(lane: str) -> None:
+    try:
+        app.send_task(WAKE, args=[lane], queue=lane)
+    except Exception:
+        # The job is saved, and workers look for waiting jobs on their own.
+        log.warning("Could not wake the %s worker", lane, exc_info=True)
+
+
+def waiting(lane: str) -> QuerySet[Job]:
+    """Jobs that could start now, the most urgent first. A job waits while its twin is running."""
+    twin = Job.objects.filter(
+        state=Job.State.RUNNING,
+        project=OuterRef("project"),
+        kind=OuterRef("kind"),
+        subject=OuterRef("subject"),
+    )
+    kinds = [kind for kind, handling in HANDLING.items() if handling.lane == lane]
+    ready = Job.objects.filter(~Exists(twin), state=Job.State.QUEUED, kind__in=kinds)
+    return ready.order_by(Case(When(kind__in=urgent_kinds(), then=0), default=1), "pk")
+
+
+def urgent_kinds() -> list[str]:
+    return [kind for kind, handling in HANDLING.items() if not handling.gives_way]
+
+
+@transaction.atomic
+def claim(candidates: QuerySet[Job]) -> Job | None:
+    job = candidates.select_for_update(skip_locked=True, no_key=True).first()
+    if job is None:
+        return None
+    Job.objects.filter(pk=job.pk).update(
+        state=Job.State.RUNNING, token=uuid.uuid4(), heartbeat_at=Now(), started_at=Now(), stage="Starting"
+    )
+    return Job.objects.select_related("project").get(pk=job.pk)
+
+
+def cancellable(user: Any, slug: str, job_id: int) -> Job:
+    """Admins may cancel any job, and anyone their own."""
+    project = project_for(user, slug, may=May.SEE)
+    job = get_object_or_404(project.jobs, pk=job_id)
+    if job.requested_by != user:
+        require(project, May.MANAGE)
+    return job
+
+
+def cancel(*, job: Job) -> None:
+    Job.objects.filter(pk=job.pk, state__in=OPEN).update(
+        state=Job.State.CANCELLED, token=None, finished_at=Now()
+    )
+
+
+def recover() -> None:
+    """Hand the jobs of workers that went silent to others, unless they keep killing their worker."""
+    lost = Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=Now() - SILENCE)
+    lost.filter(deaths__gte=MAX_DEATHS - 1).update(
+        state=Job.State.FAILED,
+        token=None,
+        finished_at=Now(),
+        error=f"Its worker died {MAX_DEATHS} times. The machine may have run out of memory.",
+    )
+    lost.update(state=Job.State.QUEUED, token=None, deaths=F("deaths") + 1)

@@ -1,0 +1,23 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from reviewapp.projects import lifecycle
+from reviewapp.refusals import ProductCommand
+from reviewapp.training import schedule, terminal
+from reviewapp.training.models import Job
+
+
+class Command(ProductCommand):
+    help = "Train on the project's labels, and return when the new versions have scored it."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("slug")
+
+    def handle(self, *, slug: str, **options: Any) -> None:
+        project = lifecycle.named(slug)
+        with terminal.progress_bar() as progress:
+            # Training that is under way may have started before the newest labels came in.
+            for earlier in project.jobs.filter(kind=Job.Kind.TRAIN, state=Job.State.RUNNING):
+                terminal.see_through(earlier, progress)
+            lines = terminal.complete(schedule.retrain(project=project), progress)
+        self.stdout.write("\n".join(lines))

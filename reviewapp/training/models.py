@@ -1,0 +1,112 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+
+class Job(models.Model):
+    """The truth about a piece of background work; Celery's message only wakes a worker."""
+
+    class Kind(models.TextChoices):
+        IMPORT = "import", "Import"
+        SCORE = "score", "Scoring"
+        TRAIN = "train", "Training"
+        SURVEY = "survey", "Choosing the first images to label"
+
+    class State(models.TextChoices):
+        QUEUED = "queued", "Waiting"
+        RUNNING = "running", "Running"
+        DONE = "done", "Done"
+        FAILED = "failed", "Failed"
+        CANCELLED = "cancelled", "Cancelled"
+
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="jobs")
+    kind = models.CharField(max_length=20, choices=Kind)
+    # Two waiting jobs of one kind and subject are the same job.
+    subject = models.CharField(max_length=100, blank=True)
+    arguments = models.JSONField(default=dict)
+    # Nobody, when it started by itself or from a command.
+    requested_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True)
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    stage = models.TextField(blank=True)
+    done = models.BigIntegerField(default=0)
+    total = models.BigIntegerField(default=0)
+    result = models.JSONField(default=dict)
+    error = models.TextField(blank=True)
+    # Held by the attempt that may write; a new attempt or a cancellation takes it away.
+    token = models.UUIDField(null=True)
+    deaths = models.PositiveIntegerField(default=0)
+    heartbeat_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state"], condition=Q(state__in=["queued", "running"]), name="open_jobs")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.pk}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN
+
+
+OPEN = [Job.State.QUEUED, Job.State.RUNNING]
+
+
+class ModelVersion(models.Model):
+    """Never changed once written. Its folder in storage holds all that is needed to use it."""
+
+    scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    folder = models.CharField(max_length=200)
+    settings = models.JSONField()
+    seed = models.PositiveIntegerField()
+    thresholds = models.JSONField()
+    label_count = models.PositiveIntegerField()
+    # A digest of what it was trained on, to tell whether training again would change anything.
+    fingerprint = models.CharField(max_length=64)
+    # What the held-out labels said on the day.
+    metrics = models.JSONField()
+    # Why it did not become active when it was trained, if it did not.
+    held_back = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("scope", "number", name="one_version_a_number")]
+
+    def __str__(self) -> str:
+        return f"version {self.number}"
+
+
+class Prediction(models.Model):
+    """The newest opinion of a model on an item. Apart from the item, so that scoring blocks no decision."""
+
+    item = models.OneToOneField("projects.Item", models.DO_NOTHING, primary_key=True)
+    revision = models.PositiveIntegerField()
+    version = models.ForeignKey(ModelVersion, models.DO_NOTHING, related_name="+")
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="+", db_index=False)
+    scope = models.ForeignKey("projects.Scope", models.DO_NOTHING, related_name="+", db_index=False)
+    label = models.CharField(max_length=30)
+    score = models.FloatField()
+    uncertainty = models.FloatField()
+    # The smallest is labelled first.
+    margin = models.FloatField()
+    unfamiliar = models.BooleanField()
+    details = models.JSONField()
+    # float16 values; near each other for items that are alike.
+    signature = models.BinaryField()
+    # A grey PNG over the whole image.
+    heat = models.BinaryField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "score", "item"], name="prediction_by_score"),
+            models.Index(fields=["scope", "score", "item"], name="prediction_by_scope"),
+            models.Index(fields=["project", "uncertainty", "item"], name="prediction_by_doubt"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.label} {self.score:.2f}"

@@ -1,0 +1,37 @@
+"""When training and scoring start."""
+
+from collections.abc import Iterable
+
+from reviewapp.accounts.models import User
+from reviewapp.projects.models import Project, Scope
+from reviewapp.review.models import Action
+from reviewapp.training import jobs
+from reviewapp.training.models import Job
+
+
+def retrain(*, project: Project, user: User | None = None) -> Job:
+    """The Retrain button. Pressing it again while training waits or runs changes nothing."""
+    return jobs.request(project=project, kind=Job.Kind.TRAIN, user=user, join_running=True)
+
+
+def new_labels(project: Project, *, at_most: int) -> int:
+    since = project.decisions.filter(pk__gt=project.trained_through, action=Action.LABEL)
+    return since[:at_most].count()
+
+
+def retrain_if_due(project: Project) -> None:
+    due = project.retrain_every
+    if due and new_labels(project, at_most=due) == due:
+        jobs.request(project=project, kind=Job.Kind.TRAIN, arguments={"automatic": True}, join_running=True)
+
+
+def refresh(scopes: Iterable[Scope]) -> list[Job]:
+    """Bring each scope's predictions and ranking up to date with its items and its active version."""
+    return [
+        jobs.request(
+            project=scope.project,
+            kind=Job.Kind.SCORE if scope.active_version_id else Job.Kind.SURVEY,
+            subject=str(scope.pk),
+        )
+        for scope in scopes
+    ]

@@ -1,0 +1,49 @@
+"""What a Celery worker does."""
+
+import logging
+import threading
+from typing import Any
+
+from celery import signals
+from django.db import close_old_connections
+
+from reviewapp.celery import WAKE, app
+from reviewapp.imports import uploads
+from reviewapp.training import attempts, jobs
+
+log = logging.getLogger(__name__)
+
+PATROL_SECONDS = 3
+
+_working = threading.Lock()
+
+
+@app.task(name=WAKE)
+def work(lane: str) -> None:
+    with _working:
+        while not attempts.stopping.is_set() and (job := jobs.claim(jobs.waiting(lane))):
+            attempts.Attempt(job).run()
+
+
+def _patrol(lanes: list[str]) -> None:
+    """Find the jobs that no message will announce: their worker died, or their message was lost."""
+    while not attempts.stopping.wait(PATROL_SECONDS):
+        try:
+            close_old_connections()
+            jobs.recover()
+            uploads.discard_spent()
+            for lane in lanes:
+                if not _working.locked() and jobs.waiting(lane).exists():
+                    jobs.wake(lane)
+        except Exception as error:
+            log.warning("Could not look for waiting jobs: %s", error)
+
+
+@signals.worker_ready.connect
+def _start_patrol(**_: Any) -> None:
+    threading.Thread(target=_patrol, args=[list(app.amqp.queues.consume_from)], daemon=True).start()
+
+
+@signals.worker_shutting_down.connect
+def _hand_back(**_: Any) -> None:
+    attempts.stopping.set()

@@ -1,0 +1,43 @@
+// Calls to the REST API, as the person whose page this is.
+
+export class ApiError extends Error {
+  constructor(status, message) {
+    super(message);
+    this.signedOut = status === 401 || message.startsWith("CSRF");
+    // Whether the same request may succeed later.
+    this.passing = this.signedOut || status === 0 || status === 408 || status === 429 || status >= 500;
+  }
+}
+
+export function headers() {
+  // Read each time: signing in again, in any tab, changes it.
+  const csrf = document.cookie.match(/(?:^|; )walkaround_csrf=([^;]+)/)?.[1] ?? "";
+  return { "X-CSRFToken": csrf, "Walkaround-User": document.body.dataset.user };
+}
+
+export function failure(status, answer) {
+  const reason = answer?.detail ?? Object.entries(answer ?? {}).map(([field, why]) => `${field}: ${JSON.stringify(why)}`).join(" ");
+  return new ApiError(status, reason || (status ? `The server answered ${status}.` : "The server cannot be reached."));
+}
+
+export async function post(url, body) {
+  let response, answer;
+  try {
+    response = await fetch(url, {
+      method: "POST",
+      headers: { ...headers(), "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+      signal: AbortSignal.timeout(15000),
+    });
+    answer = await response.json();
+  } catch {
+    throw failure(response?.ok === false ? response.status : 0);
+  }
+  if (!response.ok) throw failure(response.status, answer);
+  return answer;
+}
+
+// 32 hex digits, which also make a UUID. crypto.randomUUID exists only over HTTPS and on localhost.
+export function newId() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

@@ -1,0 +1,52 @@
+// Zoom and pan for the .frame inside a .stage.
+import { isTyping } from "./keys.js";
+
+const MOST = 24;
+const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+
+export class Zoom {
+  scale = 1;
+  x = 0;
+  y = 0;
+
+  constructor(stage) {
+    this.stage = stage;
+    this.frame = stage.querySelector(".frame");
+    stage.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      const { left, top, width, height } = stage.getBoundingClientRect();
+      this.by(2 ** (-event.deltaY / 300), event.clientX - left - width / 2, event.clientY - top - height / 2);
+    }, { passive: false });
+    this.frame.addEventListener("pointerdown", (event) => this.frame.setPointerCapture(event.pointerId));
+    this.frame.addEventListener("pointermove", (event) => {
+      if (this.frame.hasPointerCapture(event.pointerId)) this.move(event.movementX, event.movementY);
+    });
+    for (const button of document.querySelectorAll("[data-zoom]")) {
+      button.addEventListener("click", () => this.by(Number(button.dataset.zoom)));
+    }
+    addEventListener("keydown", (event) => {
+      if (event.code in ARROWS && !isTyping(event) && !event.altKey) this.move(...ARROWS[event.code].map((step) => step * 80));
+    });
+  }
+
+  // Keeps the point (x, y), measured from the middle of the stage, where it is.
+  by(factor, x = 0, y = 0) {
+    const change = Math.min(Math.max(this.scale * factor, 1), MOST) / this.scale;
+    this.scale *= change;
+    this.move((this.x - x) * (change - 1), (this.y - y) * (change - 1));
+  }
+
+  fit() {
+    if (this.scale !== 1) this.by(0);
+  }
+
+  move(right, down) {
+    const within = (value, frame, stage) => {
+      const slack = Math.max((frame * this.scale - stage) / 2, 0);
+      return Math.min(Math.max(value, -slack), slack);
+    };
+    this.x = within(this.x + right, this.frame.offsetWidth, this.stage.offsetWidth);
+    this.y = within(this.y + down, this.frame.offsetHeight, this.stage.offsetHeight);
+    this.frame.style.transform = `translate(${this.x}px, ${this.y}px) scale(${this.scale})`;
+  }
+}
