@@ -71,7 +71,10 @@ def _run(name: str, arguments: list[str]) -> None:
     from reviewapp.server import database
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "reviewapp.settings"
-    django.setup()
+    try:
+        django.setup()
+    except ValueError as error:
+        raise SetupError(f"A setting in the environment is wrong: {error}") from error
     if name not in get_commands():
         guess = "".join(f" Did you mean {close}?" for close in get_close_matches(name, COMMANDS, n=1))
         raise CommandError(f"There is no command {name!r}.{guess} `walkaround --help` lists them.")

@@ -10,6 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from reviewapp.server import home
 from reviewapp.server.cluster import Cluster
+from reviewapp.server.errors import SetupError
 
 MIGRATION_LOCK = int.from_bytes(b"migrate")
 
@@ -18,6 +19,10 @@ MIGRATION_LOCK = int.from_bytes(b"migrate")
 def available() -> Iterator[Cluster | None]:
     """Yields the running private cluster, or None when DATABASE_URL names another server."""
     cluster = None if os.environ.get("DATABASE_URL") else Cluster(home.location())
+    if connection.vendor != "postgresql":
+        raise SetupError(
+            "DATABASE_URL must name a PostgreSQL database: postgres://user:password@host/database"
+        )
     if cluster:
         # PGPORT, PGHOSTADDR and the like are meant for some other server, and libpq would obey them.
         for name in [name for name in os.environ if name.startswith("PG")]:

@@ -45,6 +45,15 @@ def test_a_busy_port_is_one_line(fresh):
         assert_one_line(fresh.run("serve", f"--port={taken.getsockname()[1]}"), "is in use")
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [("WALKAROUND_CACHE_GB", "lots", "is wrong"), ("DATABASE_URL", "sqlite:///db", "must name a PostgreSQL")],
+)
+def test_a_wrong_setting_is_one_line(fresh, name, value, words):
+    fresh.environment[name] = value
+    assert_one_line(fresh.run("train", "cars"), words)
+
+
 def test_an_unreachable_database_url_is_one_line_and_no_private_cluster(fresh, tmp_path):
     nowhere = str(tmp_path).replace("/", "%2F")
     fresh.environment["DATABASE_URL"] = f"postgres://walkaround@{nowhere}/walkaround"

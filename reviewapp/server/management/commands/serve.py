@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from django.core.management.base import BaseCommand
 from django.db import connections
 
 from reviewapp.accounts import invitations
 from reviewapp.projects import demo
+from reviewapp.refusals import ProductCommand
 from reviewapp.server import children, database, home, supervisor
 from reviewapp.server.address import Address
 from reviewapp.server.errors import SetupError
@@ -18,10 +18,8 @@ from reviewapp.server.errors import SetupError
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-class Command(BaseCommand):
+class Command(ProductCommand):
     help = "Run Walkaround: its database, web server and workers. Ctrl-C stops them all."
-    # They would load every view into a process that only supervises, and delay the first answer.
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
@@ -52,7 +50,7 @@ class Command(BaseCommand):
                     time.sleep(0.02)
                 for worker in workers.values():
                     worker.start()
-                self._welcome(address)
+                self._say(_welcome(address))
                 if with_demo:
                     demo.add()
                     self._say("The demo project is ready.")
@@ -62,18 +60,18 @@ class Command(BaseCommand):
             finally:
                 supervisor.stop([web, *workers.values()])
 
-    def _welcome(self, address: Address) -> None:
-        self._say(f"Walkaround is running at {address.url}/ (Ctrl-C stops it)")
-        if urls := address.network_urls():
-            self._say(f"On the network: {' or '.join(urls)}")
-        if path := invitations.first_admin_path():
-            self._say(
-                f"\nOpen this link to create the admin account. It works once.\n  {address.url}{path}\n"
-            )
-
     def _say(self, text: str) -> None:
         self.stdout.write(f"{text}\n")
         self.stdout.flush()
+
+
+def _welcome(address: Address) -> str:
+    text = f"Walkaround is running at {address.url}/ (Ctrl-C stops it)"
+    if urls := address.network_urls():
+        text += f"\nOn the network: {' or '.join(urls)}"
+    if path := invitations.first_admin_path():
+        text += f"\n\nOpen this link to create the admin account. It works once.\n  {address.url}{path}\n"
+    return text
 
 
 def _keep(watches: list[supervisor.Watch]) -> None:
