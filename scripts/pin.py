@@ -15,9 +15,8 @@ HEADER = """\
 
 def pins() -> list[str]:
     project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
-    waiting = [
-        Requirement(line) for line in project["dependencies"] + project["optional-dependencies"]["dev"]
-    ]
+    lines = ["pip", *project["dependencies"], *project["optional-dependencies"]["dev"]]
+    waiting = [Requirement(line) for line in lines]
     seen: set[Requirement] = set()
     versions = {}
     while waiting:

@@ -18,7 +18,9 @@ class Machine:
         for name in ("sh", "env", "cat", "cksum", "dirname"):
             (root / "bin" / name).symlink_to(shutil.which(name))
         self.program(".venv/bin/pip", "")
-        self.program(".venv/bin/python", 'if [ "$1" = -c ]; then [ -e postgresql ]; else echo pip >>ran; fi')
+        self.program(
+            ".venv/bin/python", 'case "$*" in -c*) [ -e postgresql ];; *"-e ."*) echo pip >>ran; esac'
+        )
         self.program("bin/apt-get", '[ "$1" = update ] || { echo "$3" >>ran; : >"$3"; }')
 
     def program(self, name, body):
