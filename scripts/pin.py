@@ -1,10 +1,11 @@
 """Print constraints.txt: the installed version of everything that pyproject.toml needs, at any depth."""
 
 import tomllib
-from importlib.metadata import distribution
+from importlib.metadata import Distribution, distribution
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -15,23 +16,35 @@ HEADER = """\
 
 def pins() -> list[str]:
     project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
-    lines = ["pip", *project["dependencies"], *project["optional-dependencies"]["dev"]]
+    lines = project["dependencies"] + project["optional-dependencies"]["dev"]
     waiting = [Requirement(line) for line in lines]
     seen: set[Requirement] = set()
-    versions = {}
+    found = {}
     while waiting:
         requirement = waiting.pop()
         if requirement in seen:
             continue
         seen.add(requirement)
         installed = distribution(requirement.name)
-        # Without its local part, torch 2.14.1+cpu pins the release and not the build.
-        versions[canonicalize_name(requirement.name)] = Version(installed.version).public
+        found[canonicalize_name(requirement.name)] = installed
         extras = ["", *requirement.extras]
         for needed in map(Requirement, installed.requires or []):
             if not needed.marker or any(needed.marker.evaluate({"extra": extra}) for extra in extras):
                 waiting.append(needed)
-    return [f"{name}=={version}" for name, version in sorted(versions.items())]
+    oldest_python = project["requires-python"].removeprefix(">=")
+    return [_pin(name, found[name], oldest_python) for name in sorted(found)]
+
+
+def _pin(name: str, installed: Distribution, oldest_python: str) -> str:
+    # Without its local part, torch 2.14.1+cpu pins the release and not the build.
+    pin = f"{name}=={Version(installed.version).public}"
+    # Debian 12 has Python 3.11.2. Where a release needs a later one, pip must be free to choose another.
+    conditions = [
+        f'python_full_version {needed.operator} "{needed.version}"'
+        for needed in SpecifierSet(installed.metadata["Requires-Python"] or "")
+        if oldest_python not in needed
+    ]
+    return f"{pin}; {' and '.join(sorted(conditions))}" if conditions else pin
 
 
 if __name__ == "__main__":

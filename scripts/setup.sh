@@ -51,8 +51,6 @@ install_packages() {
     [ "$(cat ".venv/installed-for-$purpose" 2>/dev/null)" != "$wanted" ] || return 0
     [ "$purpose" = test ] && project=".[dev]" || project=.
     echo "Installing Python packages into .venv. The first time, this takes a few minutes."
-    # The pip that comes with Python 3.11 sees conflicts that are not there when it updates an environment.
-    .venv/bin/python -m pip install --disable-pip-version-check --quiet -c constraints.txt pip
     .venv/bin/python -m pip install --disable-pip-version-check -c constraints.txt -e "$project"
     echo "$wanted" >".venv/installed-for-$purpose"
 }

@@ -36,7 +36,7 @@ def test_everything_the_product_imports_is_a_declared_dependency():
 
 def test_every_dependency_is_pinned_within_its_bounds():
     lines = (CODE_ROOT / "constraints.txt").read_text().splitlines()
-    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    pins = dict(line.partition(";")[0].split("==") for line in lines if not line.startswith("#"))
     for requirement in map(Requirement, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dev"]):
         name = canonicalize_name(requirement.name)
         assert name in pins, "run `make pin`"
