@@ -104,10 +104,10 @@ class RenderingsEngine(Engine[Model]):
         pool = [index for index, item in enumerate(items) if item.side == Side.TRAINING]
         # The default learner's outliers are a good start whichever learner is trained later.
         renderings = self._renderings([items[index] for index in pool])
-        order = (
-            _learner(DEFAULT_LEARNER).first_order(renderings, seed=SEED, progress=progress) if pool else []
-        )
-        asked = [(pool[index], Source.ACQUISITION) for index in order]
+        asked = []
+        if pool:
+            order = _learner(DEFAULT_LEARNER).first_order(renderings, seed=SEED, progress=progress)
+            asked = [(pool[index], Source.ACQUISITION) for index in order]
         return ordering.merge(items, asked, audits.in_random_order(self.scope.project, items))
 
     def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
