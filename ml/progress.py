@@ -8,3 +8,8 @@ Progress = Callable[[str, int, int], None]
 
 def silent(stage: str, done: int, total: int) -> None:
     """The callback for callers that do not watch."""
+
+
+def part_of(progress: Progress, start: int, total: int) -> Progress:
+    """The callback for a piece of work that begins `start` steps into `total`."""
+    return lambda stage, done, _: progress(stage, start + done, total)

@@ -14,6 +14,12 @@ from ml.progress import Progress, silent
 MIN_PER_CLASS = 3
 
 
+def require_both_classes(defective: Mapping[int, bool]) -> None:
+    faults = sum(defective.values())
+    if min(faults, len(defective) - faults) < MIN_PER_CLASS:
+        raise ValueError(f"Training needs {MIN_PER_CLASS} ok and {MIN_PER_CLASS} defective labels.")
+
+
 @dataclass(frozen=True)
 class Rendering:
     key: str  # A hash of the content: equal keys mean equal pixels.

@@ -1,99 +1,60 @@
-"""Compares each patch with a Gaussian of the ok patches at the same position."""
+"""Fitting the position-aware model, and the order in which to label before there is one."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file, save_file
-from torch import Tensor
 
 from ml.cache import FeatureCache
-from ml.progress import Progress, silent
-from ml.renderings import evidential
-from ml.renderings.learner import Rendering, Scores
+from ml.progress import Progress, part_of, silent
+from ml.renderings import acquisition, evidential
+from ml.renderings.learner import Rendering, require_both_classes
+from ml.renderings.likeness import References
+from ml.renderings.position import explanation, head, model, references, sample, threshold
+from ml.renderings.position.appearance import Appearance, Backbone
+from ml.renderings.position.camera import Camera
+from ml.renderings.position.expectation import Expectation
+from ml.renderings.position.palette import Palette
+from ml.renderings.position.patterns import Patterns
+from ml.renderings.position.tiles import Tiling
 
-ROWS, COLUMNS, CELL = 21, 28, 4
-DIMENSIONS = 3 * CELL * CELL
-
-
-def _patches(cache: FeatureCache, renderings: Sequence[Rendering], progress: Progress) -> Tensor:
-    patches = []
-    for done, rendering in enumerate(renderings):
-        progress("Reading renderings", done, len(renderings))
-        arrays = cache.get("thumbnail", rendering.key)
-        if arrays is None:
-            size = (COLUMNS * CELL, ROWS * CELL)
-            arrays = {"pixels": cv2.resize(rendering.load(), size, interpolation=cv2.INTER_AREA)}
-            cache.put("thumbnail", rendering.key, arrays)
-        patches.append(torch.tensor(arrays["pixels"]).view(ROWS, CELL, COLUMNS, CELL, 3).transpose(1, 2))
-    return torch.stack(patches).reshape(-1, ROWS * COLUMNS, DIMENSIONS).transpose(0, 1) / 255
-
-
-def _gaussian(patches: Tensor) -> dict[str, Tensor]:
-    mean = patches.mean(dim=1, keepdim=True)
-    covariance = (patches - mean).mT @ (patches - mean) / patches.shape[1] + 1e-4 * torch.eye(DIMENSIONS)
-    return {"mean": mean, "whiten": torch.linalg.inv(torch.linalg.cholesky(covariance)).mT.contiguous()}
+# Fitting looks at random samples of these sizes, so its time and memory do not grow with the pool.
+MOST_UNLABELLED = 2500
+MOST_OF_A_CLASS = 1500
+MOST_FOR_TILING = 500
+# Before a model exists, one rendering in this many is a typical one, so that both classes turn up.
+TYPICAL_EVERY = 4
+TYPICAL = 25
 
 
-def _distance(patches: Tensor, tensors: dict[str, Tensor]) -> Tensor:
-    return ((patches - tensors["mean"]) @ tensors["whiten"]).square().mean(dim=2).T
-
-
-def _summary(distance: Tensor) -> Tensor:
-    return distance.topk(16).values[:, [0, 3, 15]].log1p() - 1.5
-
-
-@dataclass(frozen=True)
-class PositionModel:
-    cache: FeatureCache
-    tensors: dict[str, Tensor]
-    ok_keys: list[str]
-    threshold: float = 0.35
-
-    def score(self, renderings: Sequence[Rendering], progress: Progress = silent) -> Scores:
-        patches = _patches(self.cache, renderings, progress)
-        distance = _distance(patches, self.tensors)
-        alpha = evidential.dirichlet(_summary(distance) @ self.tensors["weight"] + self.tensors["bias"])
-        heat = distance.view(-1, 1, ROWS, COLUMNS)
-        signature = torch.nn.functional.adaptive_max_pool2d(heat, (7, 9)).flatten(1) ** 3 + 1e-6
-        peak = distance.argmax(dim=1)
-        corner = torch.stack([peak % COLUMNS, peak // COLUMNS], dim=1)
-        box = torch.cat([corner - 1, corner + 2], dim=1) / torch.tensor([COLUMNS, ROWS] * 2)
-        apart = torch.cdist(patches.mean(dim=2).T, self.tensors["ok"]).argsort(dim=1).tolist()
-        return Scores(
-            p_defective=evidential.p_defective(alpha).numpy(),
-            margin=evidential.margin(alpha).numpy(),
-            uncertainty=evidential.vacuity(alpha).numpy(),
-            signature=torch.nn.functional.normalize(signature).half().numpy(),
-            heat=(heat[:, 0] * 20).clamp(max=255).byte().numpy(),
-            box=box.clamp(0, 1).numpy(),
-            nearest_ok=[
-                next((self.ok_keys[i] for i in row if self.ok_keys[i] != rendering.key), "")
-                for row, rendering in zip(apart, renderings, strict=True)
-            ],
-            unfamiliar=(distance.median(dim=1).values > 4).numpy(),
-        )
-
-    def save(self, folder: Path) -> None:
-        save_file(self.tensors, folder / "model.safetensors")
-        (folder / "model.json").write_text(json.dumps({"ok_keys": self.ok_keys}))
-
-
-@dataclass(frozen=True)
 class PositionLearner:
-    cache: FeatureCache
-    weights: Path
+    def __init__(self, *, cache: FeatureCache, weights: Path) -> None:
+        self.cache = cache
+        self.backbone = Backbone(cache, weights)
 
     def first_order(
         self, pool: Sequence[Rendering], *, seed: int, progress: Progress = silent
     ) -> NDArray[np.intp]:
-        patches = _patches(self.cache, pool, progress)
-        return _distance(patches, _gaussian(patches)).amax(dim=1).argsort(descending=True).numpy()
+        """The likeliest outliers first, in varied batches, with a few typical renderings among them."""
+        if not pool:
+            return np.empty(0, np.intp)
+        camera, tiling, seen = self._look(pool, _shuffled(pool, seed)[:MOST_UNLABELLED], seed, progress)
+        chosen = references.least_odd(seen, torch.arange(len(seen.keys)), (0.15, 0.35), progress)
+        expectation, _ = Expectation.fit(seen, chosen, trim=references.BLIND_TRIM)
+        oddness, signatures = [], []
+        for start in range(0, len(pool), model.CHUNK):
+            report = part_of(progress, start, len(pool))
+            part = sample.read(self.cache, camera, tiling, pool[start : start + model.CHUNK], report)
+            deviation = expectation.deviation(part)
+            oddness.append(references.oddness(deviation).numpy())
+            signatures.append(explanation.signatures(deviation))
+        ranked = acquisition.order(-np.concatenate(oddness), np.concatenate(signatures), seed=seed)
+        count = min(TYPICAL, len(pool) // TYPICAL_EVERY)
+        typical = np.random.default_rng(seed).choice(ranked[len(pool) // 2 :], count, replace=False)
+        outliers = ranked[~np.isin(ranked, typical)]
+        return np.insert(outliers, (TYPICAL_EVERY - 1) * np.arange(1, count + 1), typical)
 
     def fit(
         self,
@@ -102,22 +63,77 @@ class PositionLearner:
         *,
         seed: int,
         progress: Progress = silent,
-    ) -> PositionModel:
-        patches = _patches(self.cache, pool, progress)
-        tensors = _gaussian(patches)
-        summary = _summary(_distance(patches[:, list(defective)], tensors))
-        target = torch.tensor(list(defective.values())).long()
-        weight, bias = torch.zeros(3, 2, requires_grad=True), torch.zeros(2, requires_grad=True)
-        optimiser = torch.optim.Adam([weight, bias], lr=0.1)
-        for epoch in range(200):
-            optimiser.zero_grad()
-            evidential.loss(evidential.dirichlet(summary @ weight + bias), target, epoch).mean().backward()
-            optimiser.step()
-        ok = [index for index, label in defective.items() if not label]
-        tensors |= {"weight": weight.detach(), "bias": bias.detach()}
-        tensors["ok"] = patches[:, ok].mean(dim=2).T.contiguous()
-        return PositionModel(self.cache, tensors, [pool[index].key for index in ok])
+    ) -> model.PositionModel:
+        require_both_classes(defective)
+        renderings, labels = _draw(pool, defective, seed)
+        camera, tiling, seen = self._look(pool, renderings, seed, progress)
+        expectation, deviation = Expectation.fit(seen, references.grow(seen, labels, progress))
+        progress("Fitting the head", 0, 1)
+        patterns = Patterns.of(seen.keys, deviation)
+        labelled = patterns.take(labels.index)
+        measurements = references.measure(deviation, patterns, labelled, labels.defective)
+        appearance = None
+        if not camera.fixed:
+            descriptions = self.backbone.describe(renderings, progress)
+            appearance = Appearance(labelled.keys, descriptions[labels.index], labels.defective)
+            measurements = torch.column_stack([measurements, appearance.judge(seen.keys, descriptions)])
+        fitted, out_of_fold = head.fit(measurements[labels.index], labels.defective)
+        scores = fitted.score(measurements)
+        cut = threshold.choose(scores, out_of_fold, labels.defective)
+        suspects = patterns.take((scores >= cut).nonzero()[:, 0])
+        ok = labels.index[~labels.defective]
+        return model.PositionModel(
+            backbone=self.backbone,
+            camera=camera,
+            tiling=tiling,
+            expectation=expectation,
+            labelled=labelled,
+            defective=labels.defective.tolist(),
+            suspects=suspects,
+            palette=Palette.fit(seen.colours),
+            ok=References([seen.keys[index] for index in ok.tolist()], seen.thumbnails[ok]),
+            head=fitted,
+            threshold=float(evidential.p_defective(fitted.alpha(cut[None]))),
+            faults_recur=suspects.recur(),
+            appearance=appearance,
+        )
 
-    def load(self, folder: Path) -> PositionModel:
-        settings = json.loads((folder / "model.json").read_text())
-        return PositionModel(self.cache, load_file(folder / "model.safetensors"), **settings)
+    def load(self, folder: Path) -> model.PositionModel:
+        return model.PositionModel.load(folder, self.backbone)
+
+    def _look(
+        self, pool: Sequence[Rendering], renderings: Sequence[Rendering], seed: int, progress: Progress
+    ) -> tuple[Camera, Tiling, sample.Sample]:
+        camera = Camera.fit(self.cache, pool, progress)
+        images, _ = camera.read(
+            self.cache, renderings[:MOST_FOR_TILING], part_of(progress, 0, len(renderings))
+        )
+        tiling = Tiling.fit(images, torch.Generator().manual_seed(seed))
+        return camera, tiling, sample.read(self.cache, camera, tiling, renderings, progress)
+
+
+def _shuffled(pool: Sequence[Rendering], seed: int) -> list[Rendering]:
+    """Each distinct image once, in random order."""
+    distinct = list({rendering.key: rendering for rendering in pool}.values())
+    return [distinct[index] for index in np.random.default_rng(seed).permutation(len(distinct))]
+
+
+def _draw(
+    pool: Sequence[Rendering], defective: Mapping[int, bool], seed: int
+) -> tuple[list[Rendering], references.Labels]:
+    """The renderings to fit on, in random order, and their labels. Twins that disagree keep both."""
+    said = {(pool[index].key, bool(label)) for index, label in defective.items()}
+    room = {False: MOST_OF_A_CLASS, True: MOST_OF_A_CLASS, None: MOST_UNLABELLED}
+    drawn: list[Rendering] = []
+    rows = []
+    for rendering in _shuffled(pool, seed):
+        given: list[bool | None] = [label for label in (False, True) if (rendering.key, label) in said]
+        fitting = [label for label in given or [None] if room[label]]
+        for label in fitting:
+            room[label] -= 1
+            if label is not None:
+                rows.append((len(drawn), label))
+        if fitting:
+            drawn.append(rendering)
+    index, labels = zip(*rows, strict=True)
+    return drawn, references.Labels(torch.tensor(index), torch.tensor(labels))

@@ -1,0 +1,16 @@
+"""Where networks run, and in which precision."""
+
+import torch
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def fast_precision() -> torch.autocast:
+    """bfloat16 where the hardware has it; emulated, it is much slower than float32."""
+    if torch.cuda.is_available():
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device().type, torch.bfloat16, enabled=native)

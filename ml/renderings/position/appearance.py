@@ -1,0 +1,94 @@
+"""A judgement that ignores position, for views whose images share no camera position.
+
+It is far weaker than comparing place with place, so only such views use it, and need its weights.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from ml import weights
+from ml.cache import FeatureCache
+from ml.device import device, fast_precision
+from ml.progress import Progress
+from ml.renderings import pixels
+from ml.renderings.learner import Rendering
+from ml.renderings.position import registration
+
+RECIPE = f"{weights.CATALOGUE['resnet18'].repo} at {registration.SIZE}, mean and maximum of each stage"
+RIDGE = 0.1
+
+
+@dataclass(frozen=True)
+class Backbone:
+    cache: FeatureCache
+    folder: Path
+
+    def describe(self, renderings: Sequence[Rendering], progress: Progress) -> Tensor:
+        """(n, d) float16: how strongly each of a pretrained network's channels responds anywhere."""
+        descriptions = []
+        for done, rendering in enumerate(renderings):
+            progress("Describing renderings", done, len(renderings))
+            arrays = self.cache.get(RECIPE, rendering.key)
+            if arrays is None:
+                weights.fetch("resnet18", self.folder, progress)
+                image = pixels.read(self.cache, [rendering], registration.SIZE).to(device()) / 255
+                image = (image - image.new_tensor([0.485, 0.456, 0.406])) / image.new_tensor(
+                    [0.229, 0.224, 0.225]
+                )
+                with torch.no_grad(), fast_precision():
+                    stages = [
+                        stage[0].float().flatten(1) for stage in self._network(image.permute(0, 3, 1, 2))
+                    ]
+                pooled = torch.cat(
+                    [part for stage in stages for part in (stage.mean(dim=1), stage.amax(dim=1))]
+                )
+                arrays = {"description": pooled.half().cpu().numpy()}
+                self.cache.put(RECIPE, rendering.key, arrays)
+            descriptions.append(arrays["description"])
+        return torch.from_numpy(np.stack(descriptions))
+
+    @cached_property
+    def _network(self) -> nn.Module:
+        # Importing timm takes seconds, which views with a fixed camera need not spend.
+        import timm
+
+        network = timm.create_model("resnet18", features_only=True, out_indices=(1, 2, 3, 4))
+        state = load_file(weights.fetch("resnet18", self.folder) / "model.safetensors")
+        network.load_state_dict({name: state[name] for name in network.state_dict()})
+        return network.to(device()).to(memory_format=torch.channels_last).eval()
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """Kernel ridge regression from descriptions to labels."""
+
+    keys: list[str]
+    descriptions: Tensor  # (m, d) float16
+    defective: Tensor  # (m,)
+
+    def judge(self, keys: Sequence[str], descriptions: Tensor) -> Tensor:
+        """(n,) about -1 for ok and 1 for defective. A labelled rendering is judged by the others."""
+        coefficients, left_out = self._solution
+        fresh = self._kernel(descriptions) @ coefficients
+        own = dict(zip(self.keys, left_out.tolist(), strict=True))
+        return torch.tensor([own.get(key, value) for key, value in zip(keys, fresh.tolist(), strict=True)])
+
+    @cached_property
+    def _solution(self) -> tuple[Tensor, Tensor]:
+        inverse = torch.linalg.inv(self._kernel(self.descriptions) + RIDGE * torch.eye(len(self.keys)))
+        target = 2 * self.defective.double() - 1
+        coefficients = inverse @ target
+        return coefficients, target - coefficients / inverse.diagonal()
+
+    def _kernel(self, descriptions: Tensor) -> Tensor:
+        known = self.descriptions.double()
+        spread = known.std(dim=0, correction=0) + 1e-2
+        distance = torch.cdist(descriptions / spread, known / spread).square() / known.shape[1]
+        return (-distance / 4).exp()

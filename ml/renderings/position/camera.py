@@ -1,0 +1,122 @@
+"""Undoing camera movements, so that a place in the image is always the same place on the car."""
+
+import functools
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from ml.cache import Arrays, FeatureCache
+from ml.progress import Progress, part_of
+from ml.renderings import pixels
+from ml.renderings.learner import Rendering
+from ml.renderings.position import registration
+from ml.renderings.position.registration import HEIGHT, SIZE, STILL, WIDTH, Array
+
+# Part of the cache's keys: raise it with any change to how images are registered.
+VERSION = 1
+# Renderings that define the usual frame. They are the pool's first, so that cached warps outlive imports.
+ANCHORS = 32
+# Shifts, and zooms or turns at the corners, below these many pixels are the estimate's own error.
+SHIFT_ERROR = 0.15
+AFFINE_ERROR = 1.0
+# Below this median correlation between their outlines, renderings share no frame.
+SHARED_FRAME = 0.45
+
+
+@dataclass(frozen=True)
+class Camera:
+    outlines: Tensor  # (anchors, HEIGHT, WIDTH) bytes, in the usual frame.
+
+    @classmethod
+    def fit(cls, cache: FeatureCache, pool: Sequence[Rendering], progress: Progress) -> "Camera":
+        anchors = pool[:ANCHORS]
+        recipe, key = f"camera {VERSION}", " ".join(rendering.key for rendering in anchors)
+        arrays = cache.get(recipe, key)
+        if arrays is None:
+            images = pixels.read(cache, anchors, SIZE, progress).numpy()
+            outlines = _in_one_frame([registration.outline(image) for image in images], progress)
+            arrays = {"outlines": (outlines * 255).round().astype(np.uint8)}
+            cache.put(recipe, key, arrays)
+        return cls(torch.tensor(arrays["outlines"]))
+
+    @cached_property
+    def fixed(self) -> bool:
+        """Whether the view has one camera position at all, give or take what can be undone."""
+        pairs = torch.pdist(torch.nn.functional.layer_norm(self.outlines.float(), SIZE).flatten(1))
+        correlation = 1 - pairs.square() / (2 * HEIGHT * WIDTH)
+        return not len(pairs) or bool(correlation.median() >= SHARED_FRAME)
+
+    def read(
+        self, cache: FeatureCache, renderings: Sequence[Rendering], progress: Progress
+    ) -> tuple[Tensor, Tensor]:
+        """(n, HEIGHT, WIDTH, 3) bytes in the usual frame, and the (n, 2, 3) warps that were undone."""
+        images = np.empty((len(renderings), *SIZE, 3), np.uint8)
+        warps = np.tile(STILL, (len(renderings), 1, 1))
+        for index, rendering in enumerate(renderings):
+            # A rendering that turns out to have moved is needed a second time.
+            once = Rendering(rendering.key, functools.cache(rendering.load))
+            images[index] = pixels.read(cache, [once], SIZE, part_of(progress, index, len(renderings)))[0]
+            if not self.fixed:
+                continue
+            arrays = cache.get(self._recipe, rendering.key)
+            if arrays is None:
+                arrays = self._register(once, images[index])
+                cache.put(self._recipe, rendering.key, arrays)
+            if arrays:
+                warps[index], images[index] = arrays["warp"], arrays["pixels"]
+        return torch.from_numpy(images), torch.from_numpy(warps)
+
+    def _register(self, rendering: Rendering, image: Array) -> Arrays:
+        """The warp and the steadied pixels, or nothing if the camera stood in its usual place."""
+        edges = registration.outline(image)
+        mean, deviations, solver = self._outline_space
+        warp = registration.search(mean.reshape(SIZE), edges)
+        # Paint and options move the best match with the mean a little. A blend of like anchors does not.
+        shares = solver @ (registration.undo(edges, warp).ravel() - mean)
+        blend = (mean + shares @ deviations).reshape(SIZE)
+        warp = registration.refine(blend, edges, warp, cv2.MOTION_AFFINE)
+        travel = registration.travel(warp)
+        if np.abs(travel - travel.mean(axis=1, keepdims=True)).max() < AFFINE_ERROR:
+            shift = np.column_stack([np.eye(2), travel.mean(axis=1)]).astype(np.float32)
+            warp = registration.refine(blend, edges, shift, cv2.MOTION_TRANSLATION)
+            if np.abs(warp - STILL).max() < SHIFT_ERROR:
+                return {}
+        # Interpolating at the working size would blur the edges that faults are judged by.
+        original = rendering.load()
+        if original.shape[0] > 4 * HEIGHT:
+            original = cv2.resize(original, (4 * WIDTH, 4 * HEIGHT), interpolation=cv2.INTER_AREA)
+        steady = registration.undo(original, registration.rescaled(warp, original.shape[:2]))
+        return {"warp": warp, "pixels": cv2.resize(steady, SIZE[::-1], interpolation=cv2.INTER_AREA)}
+
+    @cached_property
+    def _recipe(self) -> str:
+        return f"camera {VERSION} {hashlib.sha256(self.outlines.numpy().tobytes()).hexdigest()}"
+
+    @cached_property
+    def _outline_space(self) -> tuple[Array, Array, Array]:
+        """The mean outline, the anchors' deviations from it, and the ridge solver for blending those."""
+        flat = self.outlines.flatten(1).numpy() / np.float32(255)
+        deviations = flat - flat.mean(axis=0)
+        gram = deviations @ deviations.T + 20 * np.eye(len(flat), dtype=np.float32)
+        return flat.mean(axis=0), deviations, np.linalg.inv(gram) @ deviations
+
+
+def _in_one_frame(outlines: list[Array], progress: Progress) -> Array:
+    """Match every outline with their mean, which grows sharper each time. A still camera is left alone."""
+    steady = np.stack(outlines)
+    for step in range(4):
+        progress("Finding the camera position", step, 4)
+        mean = steady.mean(axis=0)
+        warps = [registration.search(mean, edges) for edges in outlines]
+        travel = np.stack([registration.travel(warp) for warp in warps])
+        shift, corner = np.abs(travel.mean(axis=2)).max(axis=1), np.abs(travel).max(axis=(1, 2))
+        if np.median(shift) < 2 * SHIFT_ERROR and np.median(corner) < AFFINE_ERROR:
+            break
+        steady = np.stack([registration.undo(*pair) for pair in zip(outlines, warps, strict=True)]).clip(0, 1)
+    return steady

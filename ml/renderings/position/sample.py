@@ -1,0 +1,45 @@
+"""Renderings in the compact form that fitting and scoring work on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ml.cache import FeatureCache
+from ml.progress import Progress, part_of
+from ml.renderings import likeness
+from ml.renderings.learner import Rendering
+from ml.renderings.position import palette, tiles
+from ml.renderings.position.camera import Camera
+
+# Few enough that their pixels stay in the processor's cache.
+CHUNK = 64
+
+
+@dataclass(frozen=True)
+class Sample:
+    keys: list[str]
+    coordinates: Tensor  # (n, TILES, DEPTH) float16
+    visible: Tensor  # (n, TILES)
+    warps: Tensor  # (n, 2, 3)
+    colours: Tensor  # (n, TILES, 3)
+
+    @property
+    def thumbnails(self) -> Tensor:
+        return likeness.thumbnails(self.colours.unflatten(1, tiles.GRID) * (256 // palette.LEVELS))
+
+
+def read(
+    cache: FeatureCache,
+    camera: Camera,
+    tiling: tiles.Tiling,
+    renderings: Sequence[Rendering],
+    progress: Progress,
+) -> Sample:
+    parts = []
+    for start in range(0, len(renderings), CHUNK):
+        report = part_of(progress, start, len(renderings))
+        images, warps = camera.read(cache, renderings[start : start + CHUNK], report)
+        parts.append((tiling.encode(images), tiles.visible(warps), warps, palette.colours(images)))
+    return Sample([rendering.key for rendering in renderings], *map(torch.cat, zip(*parts, strict=True)))

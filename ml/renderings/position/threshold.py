@@ -1,0 +1,27 @@
+"""The score from which renderings are forwarded as defective."""
+
+import torch
+from torch import Tensor
+
+
+def chance(scores: Tensor, labelled_scores: Tensor, defective: Tensor) -> Tensor:
+    """The probability that each score is truly defective, from out-of-fold scores and their labels.
+
+    It averages logistic curves by their likelihood, allowing that a share of the labels is wrong.
+    """
+    slope, middle, wrong = torch.cartesian_prod(
+        torch.logspace(-1.25, 0.5, 12),
+        torch.linspace(-8, 8, 49),
+        torch.tensor([0.002, 0.02, 0.05, 0.1]),
+    ).T[:, :, None]
+    said = wrong + (1 - 2 * wrong) * torch.sigmoid(slope * (labelled_scores - middle))
+    belief = torch.where(defective, said, 1 - said).log().sum(dim=1).softmax(dim=0)
+    return belief @ torch.sigmoid(slope * (scores - middle))
+
+
+def choose(scores: Tensor, labelled_scores: Tensor, defective: Tensor) -> Tensor:
+    """The cut with the best expected F2 over the pool's scores, which unlike the labels are unbiased."""
+    ranked = scores.sort(descending=True).values
+    found = chance(ranked, labelled_scores, defective).cumsum(dim=0)
+    best = int((5 * found / (4 * found[-1] + torch.arange(1, len(ranked) + 1))).argmax())
+    return ranked[best : best + 2].mean()

@@ -1,0 +1,76 @@
+"""A rendering as a grid of tiles, each in the few coordinates that matter at its own position."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from ml.renderings.position.registration import HEIGHT, WIDTH
+
+SIDE = 8
+GRID = ROWS, COLUMNS = HEIGHT // SIDE, WIDTH // SIDE
+TILES = ROWS * COLUMNS
+COMPONENTS = 16
+# The principal components, and the length of whatever they leave out.
+DEPTH = COMPONENTS + 1
+# Light and paint multiply, so a logarithm makes them add. One unit is about one grey level at mid tones.
+BRIGHTNESS = (96 * np.log(np.arange(256) + 32)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Tiling:
+    mean: Tensor  # (TILES, 1, SIDE * SIDE * 3)
+    components: Tensor  # (TILES, SIDE * SIDE * 3, COMPONENTS) float16
+
+    @classmethod
+    def fit(cls, images: Tensor, generator: torch.Generator) -> "Tiling":
+        """Principal components at each position, by subspace iteration."""
+        start = torch.randn(SIDE * SIDE * 3, COMPONENTS, generator=generator)
+        means, components = [], []
+        for row in images.split(SIDE, dim=1):
+            tiles = _cut(row)
+            means.append(tiles.mean(dim=1, keepdim=True))
+            tiles -= means[-1]
+            basis = start
+            for _ in range(3):
+                basis = torch.linalg.qr(tiles.mT @ (tiles @ basis) + basis).Q
+            components.append(basis.half())
+        return cls(torch.cat(means), torch.cat(components))
+
+    def encode(self, images: Tensor) -> Tensor:
+        """(n, height, width, 3) bytes as (n, TILES, DEPTH) float16."""
+        rows = []
+        for row, mean, basis in zip(
+            images.split(SIDE, dim=1), self.mean.split(COLUMNS), self._basis.split(COLUMNS), strict=True
+        ):
+            tiles = _cut(row).sub_(mean)
+            inside = tiles @ basis
+            outside = torch.linalg.vector_norm(
+                tiles.baddbmm_(inside, basis.mT, alpha=-1), dim=2, keepdim=True
+            )
+            rows.append(torch.cat([inside, outside], dim=2).transpose(0, 1).half())
+        return torch.cat(rows, dim=1)
+
+    @cached_property
+    def _basis(self) -> Tensor:
+        return self.components.float()
+
+
+def visible(warps: Tensor) -> Tensor:
+    """(n, TILES): false where a moved camera saw only a part of the tile."""
+    rows, columns = np.mgrid[: ROWS + 1, : COLUMNS + 1] * SIDE - 0.5
+    x, y = np.einsum("nij,jrc->inrc", warps.numpy(), np.stack([columns, rows, np.ones_like(rows)]))
+    inside = (x > -0.75) & (x < WIDTH - 0.25) & (y > -0.75) & (y < HEIGHT - 0.25)
+    whole = inside[:, :-1, :-1] & inside[:, 1:, :-1] & inside[:, :-1, 1:] & inside[:, 1:, 1:]
+    return torch.from_numpy(whole).flatten(1)
+
+
+def _cut(row: Tensor) -> Tensor:
+    """One row of tiles, (n, SIDE, width, 3) bytes, as (COLUMNS, n, SIDE * SIDE * 3) brightness."""
+    # Eight bytes at a time move several times faster than one.
+    words = row.flatten(2).view(torch.int64).unflatten(2, (COLUMNS, -1)).permute(2, 0, 1, 3).contiguous()
+    flat = words.view(torch.uint8).view(COLUMNS * len(row), -1)
+    return torch.from_numpy(cv2.LUT(flat.numpy(), BRIGHTNESS)).view(COLUMNS, len(row), -1)
