@@ -55,9 +55,10 @@ def test_a_wrong_setting_is_one_line(fresh, name, value, words):
 
 
 def test_an_unreachable_database_url_is_one_line_and_no_private_cluster(fresh, tmp_path):
-    nowhere = str(tmp_path).replace("/", "%2F")
-    fresh.environment["DATABASE_URL"] = f"postgres://walkaround@{nowhere}/walkaround"
-    assert_one_line(fresh.run("train", "cars"), "Cannot use the database")
+    fresh.environment["DATABASE_URL"] = f"postgres://walkaround@/{tmp_path}/walkaround"
+    result = fresh.run("train", "cars")
+    assert_one_line(result, "Cannot use the database")
+    assert "socket" in result.stderr.lower()
     assert not Cluster(fresh.home).folder.exists()
 
 

@@ -3,12 +3,14 @@ import sys
 import tomllib
 from importlib.metadata import packages_distributions
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from reviewapp.server.tether import CODE_ROOT
 
 PROJECT = tomllib.loads((CODE_ROOT / "pyproject.toml").read_text())["project"]
+EVERYTHING = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dev"]
 
 
 def imported_by(*packages):
@@ -23,12 +25,20 @@ def imported_by(*packages):
     return {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - set(packages)
 
 
-def test_everything_the_product_imports_is_a_declared_dependency():
-    declared = {canonicalize_name(Requirement(line).name) for line in PROJECT["dependencies"]}
+@pytest.mark.parametrize(
+    ("packages", "lines"),
+    [
+        (["ml", "reviewapp"], PROJECT["dependencies"]),
+        (["ml", "reviewapp", "tests", "benchmarks"], EVERYTHING),
+    ],
+    ids=["product", "development"],
+)
+def test_everything_imported_is_a_declared_dependency(packages, lines):
+    declared = {canonicalize_name(Requirement(line).name) for line in lines}
     providers = packages_distributions()
     undeclared = [
         module
-        for module in imported_by("ml", "reviewapp")
+        for module in imported_by(*packages)
         if declared.isdisjoint(map(canonicalize_name, providers.get(module, [])))
     ]
     assert undeclared == []
@@ -37,7 +47,7 @@ def test_everything_the_product_imports_is_a_declared_dependency():
 def test_every_dependency_is_pinned_within_its_bounds():
     lines = (CODE_ROOT / "constraints.txt").read_text().splitlines()
     pins = dict(line.partition(";")[0].split("==") for line in lines if not line.startswith("#"))
-    for requirement in map(Requirement, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dev"]):
+    for requirement in map(Requirement, EVERYTHING):
         name = canonicalize_name(requirement.name)
         assert name in pins, "run `make pin`"
         assert pins[name] in requirement.specifier
