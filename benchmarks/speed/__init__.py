@@ -1,0 +1,1 @@
+"""How fast Walkaround answers, alone or beside Label Studio. See docs/speed.md."""
