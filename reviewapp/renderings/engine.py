@@ -16,7 +16,7 @@ from ml.renderings import audit, learners
 from ml.renderings.learner import Learner, Model, Rendering
 from reviewapp.images import decoding, files
 from reviewapp.projects.models import Item, Side
-from reviewapp.renderings import audits, ordering
+from reviewapp.renderings import audits, ordering, piling
 from reviewapp.renderings.forms import DEFAULT_LEARNER
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
 from reviewapp.review.models import Source
@@ -111,4 +111,5 @@ class RenderingsEngine(Engine[Model]):
         return ordering.merge(items, asked, audits.in_random_order(self.scope.project, items))
 
     def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
+        piling.lay(self.scope, items, predictions)
         return ordering.by_predictions(self.scope.project, items, predictions)

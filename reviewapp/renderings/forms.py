@@ -6,8 +6,12 @@ from django.http import QueryDict
 from reviewapp.projects import listing
 from reviewapp.projects.models import Project
 from reviewapp.renderings.labels import AMBIGUOUS, DEFECTIVE, OK
+from reviewapp.renderings.models import Fault
+from reviewapp.review.models import Source
 
 DEFAULT_LEARNER = "position"
+DISPUTED = "disputed"
+UNFAMILIAR = "unfamiliar"
 
 
 class SettingsForm(forms.Form):
@@ -36,6 +40,11 @@ class ViewForm(forms.Form):
         if not any(family for family, _ in scopes):
             del self.fields["model"]
 
+    def chosen(self) -> dict[str, str]:
+        """The valid choices. An old link to a view that is gone shows all of them."""
+        self.is_valid()
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
 
 class GalleryForm(ViewForm):
     label = forms.ChoiceField(
@@ -50,6 +59,11 @@ class GalleryForm(ViewForm):
         required=False,
         label="Model says",
         choices=[("", "All"), (OK, "Ok"), (DEFECTIVE, "Defective"), (listing.NONE, "Not scored")],
+    )
+    only = forms.ChoiceField(
+        required=False,
+        label="Show",
+        choices=[("", "All"), (DISPUTED, "Disputed labels"), (UNFAMILIAR, "Unlike the rest")],
     )
     order = forms.ChoiceField(
         required=False,
@@ -69,11 +83,33 @@ class TickedField(forms.Field):
 
     def to_python(self, value: Any) -> dict[int, int]:
         try:
-            return {int(item): int(revision) for item, revision in (v.split(":") for v in value or [])}
+            pairs = (ticked.split(":") for ticked in value or [])
+            return {int(item[:18]): int(revision) for item, revision in pairs}
         except ValueError as error:
             raise forms.ValidationError("The selection is damaged. Load the page again.") from error
 
 
-class RelabelForm(forms.Form):
+class TickedForm(forms.Form):
     items = TickedField(error_messages={"required": "Tick at least one image first."})
+
+
+class RelabelForm(TickedForm):
     label = forms.CharField()
+    source = forms.ChoiceField(
+        required=False, choices=[(s.value, s.label) for s in (Source.FORWARDED, Source.SECOND_LOOK)]
+    )
+
+    def clean_source(self) -> Source:
+        return Source(self.cleaned_data["source"] or Source.CHOSEN)
+
+
+class ConfirmForm(TickedForm):
+    name = forms.CharField(max_length=120, error_messages={"required": "Give the fault a name."})
+    note = forms.CharField(max_length=2000, required=False)
+
+
+class FaultForm(forms.ModelForm):
+    class Meta:
+        model = Fault
+        fields = ["name", "note", "state"]
+        widgets = {"note": forms.Textarea({"rows": 3})}

@@ -71,7 +71,7 @@ def _read_labels(project: Project, source: Attachment, planned: Plan, report: Re
             planned.places[path] = _as_columns_say(planned.places[path], cells, f"{source.name}, {where}")
         if not cells["label"] and cells[AMBIGUOUS].casefold() == "true":  # As our own export has it.
             cells["label"] = AMBIGUOUS
-        if label := SPELLINGS.get(_plain(cells["label"])):
+        if label := SPELLINGS.get(_plain(cells["label"].replace(".", ""))):
             if len(cells["note"]) > MAX_NOTE:
                 raise Refused(f"{source.name}, {where}: a note can have at most {MAX_NOTE:,} characters.")
             said[path][label] = Label(label, cells["note"])
@@ -84,8 +84,9 @@ def _read_labels(project: Project, source: Attachment, planned: Plan, report: Re
     report.note("Files left unlabelled because rows disagree", [p for p in said if p not in planned.labels])
 
 
-def _plain(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().replace(".", "").split())
+def _plain(text: str) -> str:
+    """Without what typing adds: capitals, full-width letters, extra spaces and a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
 
 
 def _as_columns_say(place: Place, cells: dict[str, str], where: str) -> Place:
@@ -93,7 +94,7 @@ def _as_columns_say(place: Place, cells: dict[str, str], where: str) -> Place:
     if any(len(name) > MAX_NAME for name in fields.values()):
         raise Refused(f"{where}: a model, view or configuration can have at most {MAX_NAME} characters.")
     # "Exterior_Front" in a spreadsheet and the folder exterior_front are one view.
-    differing = {f: n for f, n in fields.items() if n and n.casefold() != getattr(place, f).casefold()}
+    differing = {f: n for f, n in fields.items() if n and _plain(n) != _plain(getattr(place, f))}
     return replace(place, **differing)
 
 

@@ -14,6 +14,7 @@ from reviewapp.review.ranking import Ranking
 from reviewapp.training.models import Prediction
 
 AUDIT_EVERY = 10
+DRIFT_EXAMPLES = 8
 # Labels given in bulk say little about how far a view's queue has come.
 _ONE_BY_ONE = {Source.ACQUISITION, Source.AUDIT, Source.DRIFT, Source.IMPORTED}
 
@@ -29,7 +30,25 @@ def by_predictions(project: Project, items: Sequence[Item], predictions: Sequenc
     asked = [candidates[i] for i in acquisition.order(margins[candidates], looks[candidates], seed=0)]
     shuffled = audits.in_random_order(project, items)
     audited = [shuffled[i] for i in audit.turns(audits.strata_of(predictions)[shuffled])]
-    return merge(items, [(index, Source.ACQUISITION) for index in asked], audited)
+    strange = [index for index in asked if predictions[index].unfamiliar]
+    examples = [strange[i] for i in _varied(looks[strange], DRIFT_EXAMPLES)]
+    # What the examples teach may settle the other unfamiliar ones, so those wait for the next model.
+    rest = [i for i in asked if not predictions[i].unfamiliar] + [i for i in strange if i not in examples]
+    order = [*((index, Source.DRIFT) for index in examples), *((index, Source.ACQUISITION) for index in rest)]
+    return merge(items, order, audited)
+
+
+def _varied(looks: NDArray[np.float16], count: int) -> list[int]:
+    """Indices of the most typical of these signatures, and then each time of the least like those chosen."""
+    points = looks.astype(np.float32)
+    if not len(points):
+        return []
+    chosen = [int((points @ points.mean(axis=0)).argmax())]
+    while len(chosen) < min(count, len(points)):
+        nearest = (points @ points[chosen].T).max(axis=1)
+        nearest[chosen] = np.inf
+        chosen.append(int(nearest.argmin()))
+    return chosen
 
 
 def merge(items: Sequence[Item], asked: Sequence[tuple[int, Source]], audited: Sequence[int]) -> Ranking:

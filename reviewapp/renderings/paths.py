@@ -1,6 +1,7 @@
 """Reads the car model, view and configuration out of a rendering's path."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
@@ -14,6 +15,8 @@ MAX_WILDCARDS = 4
 
 def reader(pattern: str, *, origin: str) -> Callable[[str], Place | None]:
     """A function from a path to its place, or to None if it does not fit the pattern."""
+    # Paths are composed, while macOS names folders with their accents apart.
+    pattern, origin = unicodedata.normalize("NFC", pattern), unicodedata.normalize("NFC", origin)
     expression = _compile(pattern) if pattern else None
 
     def place(path: str) -> Place | None:

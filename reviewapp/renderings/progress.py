@@ -1,13 +1,30 @@
-"""Where a project stands: each car model's views, with their labels and quality."""
+"""Can I stop? Each car model's quality, what is probably still unfound, and what it has cost."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+import numpy as np
+from django.db.models import Count, Sum, Value
+from django.db.models.functions import Least
+
+from ml.renderings import audit
 from reviewapp.projects import tallies
 from reviewapp.projects.models import Project, Scope
 from reviewapp.projects.workflow import Evidence
-from reviewapp.renderings import audits
+from reviewapp.renderings import audits, inbox, wording
+from reviewapp.renderings.labels import DEFECTIVE, OK
+from reviewapp.training.models import ModelVersion
+
+# Longer than this on one image is a break, not work.
+LONGEST_LOOK_MS = 120_000
+GOOD_F2 = 0.9
+# A smaller rise in F2 over the last third of the labels counts as none.
+RISE = 0.02
+# With fewer labels a view, a flat curve may simply not have taken off.
+EARLY = 150
+CURVE_POINTS = 12
 
 
 @dataclass(frozen=True)
@@ -15,6 +32,7 @@ class ViewProgress:
     scope: Scope
     counts: Counter[str]
     evidence: Evidence
+    forwarded: int
 
     @property
     def images(self) -> int:
@@ -24,15 +42,115 @@ class ViewProgress:
     def labelled(self) -> int:
         return self.images - self.counts[""]
 
+    @property
+    def defective(self) -> int:
+        return self.counts[DEFECTIVE]
 
-def by_car_model(project: Project) -> dict[str, list[ViewProgress]]:
-    scopes, counts = list(project.scopes.select_related("active_version")), tallies.by_scope(project)
-    samples = audits.samples([scope.active_version for scope in scopes if scope.active_version])
+
+@dataclass(frozen=True)
+class CarProgress:
+    name: str
+    views: list[ViewProgress]
+    # Of the views that have a model.
+    evidence: Evidence
+    unfound: audit.Interval | None
+    advice: str
+    time: str
+
+    @property
+    def untrained(self) -> list[str]:
+        return [view.scope.name for view in self.views if not view.scope.active_version_id]
+
+    @property
+    def forwarded(self) -> int:
+        return sum(view.forwarded for view in self.views)
+
+
+def by_car_model(project: Project, *, only: str | None = None) -> list[CarProgress]:
+    listed = project.scopes.select_related("active_version")
+    scopes = list(listed if only is None else listed.filter(family=only))
+    active = {scope.pk: scope.active_version for scope in scopes if scope.active_version}
+    earlier = _earlier_versions(list(active.values()))
+    samples = audits.samples([*active.values(), *earlier.values()])
+    counts = tallies.by_scope(project)
+    forwarded = Counter(dict(inbox.waiting(project).values_list("pile__scope").annotate(Count("pk"))))
+    caught = project.items.filter(label=DEFECTIVE, prediction__label=OK)
+    caught_by_hand = Counter(dict(caught.values_list("scope").annotate(Count("pk"))))
+    timed = project.decisions.filter(duration_ms__isnull=False).values_list("item__scope")
+    spent = Counter(dict(timed.annotate(ms=Sum(Least("duration_ms", Value(LONGEST_LOOK_MS))))))
 
     def view(scope: Scope) -> ViewProgress:
-        if scope.active_version_id:
-            return ViewProgress(scope, counts[scope.pk], audits.evidence([samples[scope.active_version_id]]))
-        needs = project.workflow.training_needs(scope) or "there are enough labels to train one."
-        return ViewProgress(scope, counts[scope.pk], Evidence(missing=f"No model yet: {needs}"))
+        if scope.pk in active:
+            evidence = audits.evidence([samples[active[scope.pk].pk]])
+        else:
+            needs = project.workflow.training_needs(scope) or "there are enough labels to train one."
+            evidence = Evidence(missing=f"No model yet: {needs}")
+        return ViewProgress(scope, counts[scope.pk], evidence, forwarded[scope.pk])
 
-    return {family: list(map(view, views)) for family, views in groupby(scopes, lambda scope: scope.family)}
+    def car(name: str, its_scopes: list[Scope]) -> CarProgress:
+        views, trained = list(map(view, its_scopes)), [scope.pk for scope in its_scopes if scope.pk in active]
+        time = wording.duration(sum(spent[scope.pk] for scope in its_scopes) / 1000)
+        if not trained:
+            advice = "Label on: there is no model yet. A few dozen labels a view make the first."
+            return CarProgress(name, views, Evidence(), None, advice, time)
+        now = [samples[active[scope].pk] for scope in trained]
+        evidence = audits.evidence(now)
+        if evidence.missing:
+            advice = "Too early to say. Spot checks, one image in ten, measure the model."
+            return CarProgress(name, views, evidence, None, advice, time)
+        estimate = audit.estimate(now)
+        before = [samples[earlier.get(scope, active[scope]).pk] for scope in trained]
+        comparable = any(scope in earlier for scope in trained) and not audits.shortfall(before)
+        rise = estimate.f2.value - audit.estimate(before).f2.value if comparable else None
+        fewest = min(active[scope].label_count for scope in trained)
+        advice = advise(estimate.f2, rise=rise, fewest_labels=fewest, all_trained=len(trained) == len(views))
+        found, still_open = sum(caught_by_hand[s] for s in trained), sum(counts[s][""] for s in trained)
+        unfound = audit.Interval(
+            *(min(max(m - found, 0), still_open) for m in vars(estimate.missed).values())
+        )
+        return CarProgress(name, views, evidence, unfound, advice, time)
+
+    return [car(name, list(its_scopes)) for name, its_scopes in groupby(scopes, lambda scope: scope.family)]
+
+
+def advise(f2: audit.Interval, *, rise: float | None, fewest_labels: int, all_trained: bool) -> str:
+    if not all_trained:
+        return "Label on: some views have no model yet, and nothing finds their defects."
+    if f2.low >= GOOD_F2:
+        return "You can stop labelling. The model is good, and more labels would add little. Clear the inbox."
+    if rise is not None and rise >= RISE:
+        return f"More labels will help: the last third of them raised F2 by {rise:.2f}."
+    if f2.value >= GOOD_F2:
+        return (
+            "The model looks good, but that is not certain yet. Spot checks will tell more than other labels."
+        )
+    if rise is None or fewest_labels < EARLY:
+        return "More labels will probably help: the model still misses defects or forwards good images."
+    return "More labels have stopped helping. Look at disputed labels, and check that cameras are fixed."
+
+
+def _earlier_versions(active: Sequence[ModelVersion]) -> dict[int, ModelVersion]:
+    """For each scope, its last version with at most two thirds of the active one's labels."""
+    limits = {version.scope_id: version.label_count * 2 / 3 for version in active}
+    listed = ModelVersion.objects.filter(scope__in=limits).only("scope", "label_count").order_by("number")
+    return {
+        version.scope_id: version for version in listed if version.label_count <= limits[version.scope_id]
+    }
+
+
+def curves(project: Project, family: str) -> dict[str, list[tuple[int, audit.Interval]]]:
+    """For each view, the F2 of its versions by their labels, all judged by today's held-out labels."""
+    shown = {}
+    for scope in project.scopes.filter(family=family).prefetch_related("versions"):
+        versions = sorted(scope.versions.all(), key=lambda version: (version.label_count, version.number))
+        picks = np.unique(np.linspace(0, len(versions) - 1, min(len(versions), CURVE_POINTS)).round())
+        shown[scope.name] = [versions[int(pick)] for pick in picks]
+    samples = audits.samples([version for versions in shown.values() for version in versions])
+    return {
+        name: [
+            (v.label_count, audit.estimate([samples[v.pk]]).f2)
+            for v in versions
+            if not audits.shortfall([samples[v.pk]])
+        ]
+        for name, versions in shown.items()
+    }

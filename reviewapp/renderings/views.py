@@ -1,21 +1,22 @@
+"""The labelling screen, the gallery, and one rendering's page."""
+
 from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.views.decorators.csrf import ensure_csrf_cookie
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from reviewapp.accounts import people
+from reviewapp.images import files
 from reviewapp.projects import listing
 from reviewapp.projects.access import May, project_for
 from reviewapp.projects.cards import card
 from reviewapp.projects.models import Project
 from reviewapp.refusals import back, cleaned
-from reviewapp.renderings import progress
-from reviewapp.renderings.forms import GalleryForm, RelabelForm, ViewForm
+from reviewapp.renderings import inbox
+from reviewapp.renderings.forms import DISPUTED, UNFAMILIAR, GalleryForm, RelabelForm, ViewForm
 from reviewapp.review import decisions
-from reviewapp.review.models import Source
 
 PAGE = 60
 
@@ -24,13 +25,6 @@ def renderings_project(request: HttpRequest, slug: str, may: May) -> Project:
     return project_for(request.user, slug, may=may, kind="renderings")
 
 
-def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    project = renderings_project(request, slug, May.SEE)
-    context = {"project": project, "car_models": progress.by_car_model(project).items()}
-    return render(request, "renderings/overview.html", context)
-
-
-@ensure_csrf_cookie
 def label(request: HttpRequest, slug: str) -> HttpResponse:
     project = renderings_project(request, slug, May.REVIEW)
     context = {"project": project, "form": ViewForm(project, request.GET), "max_note": decisions.MAX_NOTE}
@@ -40,20 +34,45 @@ def label(request: HttpRequest, slug: str) -> HttpResponse:
 def gallery(request: HttpRequest, slug: str) -> HttpResponse:
     project = renderings_project(request, slug, May.SEE)
     form = GalleryForm(project, request.GET)
-    form.is_valid()
-    asked = {name: value for name, value in form.cleaned_data.items() if value}
-    order = asked.pop("order", "file")
+    asked = form.chosen()
+    order, only = asked.pop("order", "file"), asked.pop("only", "")
     items = listing.filtered(project, **asked)
+    if only == DISPUTED:
+        items = inbox.disputed(project, items, people.signed_in(request))
+    elif only == UNFAMILIAR:
+        items = inbox.unfamiliar(items)
     page = listing.page(project, items, order=order, after=request.GET.get("after", ""), size=PAGE)
     context = {
         "project": project,
         "form": form,
         "cards": [card(project, item) for item in page.items],
         "next": page.next,
+        "only": only,
         "by_prediction": order != "file",
         "filters": urlencode(asked),
     }
     return render(request, "renderings/gallery.html", context)
+
+
+def rendering(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
+    project = renderings_project(request, slug, May.SEE)
+    item = get_object_or_404(listing.with_relations(project.items.all()), pk=item_id)
+    history = list(item.decisions.select_related("reviewer").order_by("-pk"))
+    revisions = [
+        {
+            "revision": revision,
+            "url": files.url(project, revision.image.sha256),
+            "decisions": [decision for decision in history if decision.revision == revision.number],
+        }
+        for revision in item.revisions.select_related("image").order_by("-number")
+    ]
+    context = {
+        "project": project,
+        "card": card(project, item),
+        "revisions": revisions,
+        "faults": project.faults.filter(findings__item=item).distinct(),
+    }
+    return render(request, "renderings/rendering.html", context)
 
 
 def tell(request: HttpRequest, outcome: decisions.Outcome, label: str) -> None:
@@ -76,7 +95,7 @@ def relabel(request: HttpRequest, slug: str) -> HttpResponse:
         reviewer=people.signed_in(request),
         revisions=sent["items"],
         label=sent["label"],
-        source=Source.CHOSEN,
+        source=sent["source"],
     )
     tell(request, outcome, sent["label"])
     return back(request)

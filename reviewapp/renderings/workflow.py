@@ -4,10 +4,11 @@ from typing import Any
 from django.db.models import Count, QuerySet
 
 from ml.renderings.learner import MIN_PER_CLASS
+from reviewapp.images import files
 from reviewapp.imports.plan import Order, Plan, Report
 from reviewapp.projects.models import Item, Project, Role, Scope, Side
 from reviewapp.projects.workflow import Evidence, Tab, Workflow
-from reviewapp.renderings import audits, demo, exporting, importing, wording
+from reviewapp.renderings import audits, demo, exporting, importing, pictures, wording
 from reviewapp.renderings.forms import SettingsForm
 from reviewapp.renderings.labels import AMBIGUOUS, CLASSES, DEFECTIVE, OK
 from reviewapp.training import predictions
@@ -22,6 +23,8 @@ class Renderings(Workflow):
     tabs = (
         Tab("Overview", "renderings:overview"),
         Tab("Label", "renderings:label", needs="review"),
+        Tab("Inbox", "renderings:inbox"),
+        Tab("Faults", "renderings:faults"),
         Tab("Gallery", "renderings:gallery"),
     )
     urls = "reviewapp.renderings.urls"
@@ -29,14 +32,22 @@ class Renderings(Workflow):
     import_help = "renderings/import_help.html"
     engine = "reviewapp.renderings.engine.RenderingsEngine"
     export_columns = exporting.COLUMNS
-    file_exports = {}
+    file_exports = {"heatmaps": pictures.export_heat_maps}
 
     def plan_import(self, project: Project, order: Order, paths: Sequence[str], report: Report) -> Plan:
         return importing.plan(project, order, paths, report)
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
-        prediction = None if blind else predictions.of(item)
+        stored = predictions.of(item)
+        prediction = None if blind else stored
+        # A good rendering to compare with gives nothing away, and makes an audit's labels better.
+        nearest_ok = stored and stored.details["nearest_ok"]
+        own_url = f"/api/v1/projects/{item.project.slug}/items/{item.pk}"
         return {
+            "nearest_ok_url": files.url(item.project, nearest_ok) if nearest_ok else None,
+            "other_views_url": f"{own_url}/other-views/",
+            "heat_url": prediction and f"{own_url}/heat/?of={prediction.version_id}.{item.revision}",
+            "box": prediction and prediction.details["box"],
             "model": item.scope.family,
             "view": item.scope.name,
             "configuration": item.group.name,

@@ -41,7 +41,7 @@ function draw() {
   const visible = card?.loaded.ready ? card : null;
   if (visible !== shown) drawCard((shown = visible));
   for (const button of document.querySelectorAll("[data-label]")) {
-    button.disabled = !visible && !(card?.loaded.failed && button.dataset.label === "skip");
+    button.disabled = !viewer.showsCard && !(card?.loaded.failed && button.dataset.label === "skip");
   }
   $("#undo").disabled = !deck.history.length;
   $("#nothing").hidden = Boolean(visible);
@@ -68,6 +68,7 @@ function drawSaving() {
 }
 outbox.events.addEventListener("change", drawSaving);
 deck.addEventListener("change", draw);
+viewer.addEventListener("change", draw);
 drawSaving();
 draw();
 deck.refill();

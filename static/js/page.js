@@ -14,3 +14,5 @@ for (const form of document.querySelectorAll("[data-submit-on-change]")) {
 
 // Decisions that a closed tab or an expired sign-in left behind.
 if (document.body.dataset.user) flush();
+
+document.querySelector("[data-print]")?.addEventListener("click", () => print());

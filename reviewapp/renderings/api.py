@@ -1,0 +1,169 @@
+"""The API calls that only renderings have."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from reviewapp.accounts import people
+from reviewapp.api.protocol import validated
+from reviewapp.exports import text
+from reviewapp.exports.api import download
+from reviewapp.images.api import PRIVATE_CACHE
+from reviewapp.projects import listing
+from reviewapp.projects.access import May
+from reviewapp.projects.cards import ItemSerializer, card
+from reviewapp.refusals import Refused
+from reviewapp.renderings import faults, inbox, pictures
+from reviewapp.renderings.views import renderings_project
+from reviewapp.review.decisions import MAX_AT_ONCE
+from reviewapp.training.models import Prediction
+
+TAGS = ["renderings"]
+
+
+class SeenSerializer(serializers.Serializer):
+    id = serializers.IntegerField(min_value=1, max_value=2**63 - 1)
+    revision = serializers.IntegerField(min_value=1)
+
+
+class ForwardedSerializer(SeenSerializer):
+    file = serializers.CharField()
+    odd = serializers.BooleanField()
+
+
+class PileSerializer(serializers.Serializer):
+    model = serializers.CharField()
+    view = serializers.CharField()
+    box = serializers.ListField(child=serializers.FloatField(), allow_null=True)
+    items = ForwardedSerializer(many=True)
+
+
+class ConfirmSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=120, help_text="A known fault's name adds to that fault.")
+    note = serializers.CharField(max_length=2000, default="", allow_blank=True)
+    items = serializers.ListField(child=SeenSerializer(), min_length=1, max_length=MAX_AT_ONCE)
+
+
+class FaultSerializer(serializers.Serializer):
+    id = serializers.IntegerField(source="fault.pk")
+    model = serializers.CharField(source="fault.family")
+    name = serializers.CharField(source="fault.name")
+    note = serializers.CharField(source="fault.note")
+    state = serializers.CharField(source="fault.state")
+    configurations = serializers.IntegerField()
+    renderings = serializers.SerializerMethodField(help_text="How many there are of each status.")
+    causes = serializers.SerializerMethodField(help_text="Over-represented options; null without options.")
+
+    def get_renderings(self, dossier: faults.Dossier) -> dict[str, int]:
+        return {status.value: count for status, count in dossier.counts}
+
+    def get_causes(self, dossier: faults.Dossier) -> list[dict[str, Any]] | None:
+        found = faults.suspects([sighting.finding.item for sighting in dossier.sightings])
+        return None if found is None else list(map(asdict, found))
+
+
+class FormatSerializer(serializers.Serializer):
+    format = serializers.ChoiceField(list(text.CONTENT_TYPES), default="csv")
+
+
+@extend_schema(summary="Forwarded defects, in piles", tags=TAGS, responses=PileSerializer(many=True))
+@api_view(["GET"])
+def piles(request: Request, slug: str) -> Response:
+    project = renderings_project(request, slug, May.SEE)
+    found: dict[int, dict[str, Any]] = {}
+    for member in inbox.waiting(project).select_related("pile__scope", "item").order_by("odd", "-likeness"):
+        pile, scope = member.pile, member.pile.scope
+        entry = found.setdefault(
+            pile.pk, {"model": scope.family, "view": scope.name, "box": pile.box, "items": []}
+        )
+        entry["items"].append(
+            {"id": member.pk, "revision": member.revision, "file": member.item.path, "odd": member.odd}
+        )
+    return Response(sorted(found.values(), key=lambda entry: -len(entry["items"])))
+
+
+@extend_schema(methods=["GET"], summary="Confirmed faults", responses=FaultSerializer(many=True))
+@extend_schema(
+    methods=["POST"], summary="Confirm a fault", request=ConfirmSerializer, responses={201: FaultSerializer}
+)
+@extend_schema(tags=TAGS)
+@api_view(["GET", "POST"])
+def all_faults(request: Request, slug: str) -> Response:
+    if request.method == "GET":
+        dossiers = faults.dossiers(renderings_project(request, slug, May.SEE).faults.all())
+        return Response(FaultSerializer(dossiers, many=True).data)
+    project, sent = renderings_project(request, slug, May.REVIEW), validated(ConfirmSerializer, request.data)
+    revisions = {item["id"]: item["revision"] for item in sent.pop("items")}
+    fault, _ = inbox.confirm(project=project, reviewer=people.signed_in(request), revisions=revisions, **sent)
+    return Response(FaultSerializer(faults.dossiers(project.faults.filter(pk=fault.pk))[0]).data, status=201)
+
+
+@extend_schema(
+    summary="A fault's renderings, with their configurations' options",
+    tags=TAGS,
+    parameters=[FormatSerializer],
+    responses={(200, "text/csv"): str, (200, "application/jsonl"): str},
+)
+@api_view(["GET"])
+def export_fault(request: Request, slug: str, fault_id: int) -> StreamingHttpResponse:
+    project = renderings_project(request, slug, May.SEE)
+    get_object_or_404(project.faults, pk=fault_id)
+    format = validated(FormatSerializer, request.query_params)["format"]
+    columns, rows = faults.table(faults.dossiers(project.faults.filter(pk=fault_id))[0])
+    write = text.as_csv if format == "csv" else text.as_jsonl
+    return download(write(columns, rows), name=f"{slug}-fault-{fault_id}", format=format)
+
+
+@extend_schema(
+    summary="The other views of an item's configuration", tags=TAGS, responses=ItemSerializer(many=True)
+)
+@api_view(["GET"])
+def other_views(request: Request, slug: str, item_id: int) -> Response:
+    project = renderings_project(request, slug, May.SEE)
+    others = get_object_or_404(project.items, pk=item_id).group.items.exclude(pk=item_id)
+    return Response(
+        [card(project, item, blind=True) for item in listing.with_relations(others).order_by("path")[:24]]
+    )
+
+
+@extend_schema(
+    summary="Where the model sees a fault, to lay over the image",
+    tags=TAGS,
+    responses={(200, "image/png"): bytes},
+)
+@api_view(["GET"])
+def heat(request: Request, slug: str, item_id: int) -> HttpResponse:
+    project = renderings_project(request, slug, May.SEE)
+    prediction = get_object_or_404(Prediction, project=project, item_id=item_id)
+    return HttpResponse(pictures.overlay(prediction.heat), content_type="image/png", headers=PRIVATE_CACHE)
+
+
+@extend_schema(
+    summary="A close-up of part of an image",
+    tags=TAGS,
+    parameters=[OpenApiParameter("box", required=True, description="left,top,right,bottom, from 0 to 1")],
+    responses={(200, "image/jpeg"): bytes},
+)
+@api_view(["GET"])
+def close_up(request: Request, slug: str, sha256: str) -> HttpResponse:
+    project = renderings_project(request, slug, May.SEE)
+    get_object_or_404(project.images, sha256=sha256)
+    try:
+        left, top, right, bottom = box = [
+            float(edge) for edge in request.query_params.get("box", "").split(",")
+        ]
+        valid = 0 <= left <= right <= 1 and 0 <= top <= bottom <= 1
+    except ValueError:
+        valid = False
+    if not valid:
+        raise Refused("`box` is left,top,right,bottom, each from 0 to 1.")
+    return HttpResponse(
+        pictures.close_up(project, sha256, box), content_type="image/jpeg", headers=PRIVATE_CACHE
+    )

@@ -1,0 +1,65 @@
+"""The project page, its learning curves, and the sign-off report."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from reviewapp import charts
+from reviewapp.projects.access import May
+from reviewapp.renderings import faults, inbox, progress
+from reviewapp.renderings.forms import ViewForm
+from reviewapp.renderings.models import Fault
+from reviewapp.renderings.views import renderings_project
+
+
+def overview(request: HttpRequest, slug: str) -> HttpResponse:
+    project = renderings_project(request, slug, May.SEE)
+    context = {"project": project, "cars": progress.by_car_model(project), "drift": inbox.drift(project)}
+    return render(request, "renderings/overview.html", context)
+
+
+def curve(request: HttpRequest, slug: str) -> HttpResponse:
+    project = renderings_project(request, slug, May.SEE)
+    family = ViewForm(project, request.GET).chosen().get("model", "")
+    curves = {view: points for view, points in progress.curves(project, family).items() if points}
+    response = HttpResponse()
+    with charts.plot(response) as axes:
+        for points in curves.values():
+            labels = [count for count, _ in points]
+            (line,) = axes.plot(labels, [f2.value for _, f2 in points])
+            low, high = [f2.low for _, f2 in points], [f2.high for _, f2 in points]
+            axes.vlines(labels, low, high, color=line.get_color(), alpha=0.3, linewidth=4)
+        if curves:
+            axes.legend(
+                axes.lines, [view[:30] for view in curves], loc="center left", bbox_to_anchor=(1, 0.5)
+            )
+        else:
+            axes.text(
+                0.5, 0.5, "No single view has enough spot checks yet", ha="center", transform=axes.transAxes
+            )
+        axes.set(xlabel="Labels trained on", ylabel="F2, with 95% intervals")
+        axes.set_xlim(left=0)
+        axes.set_ylim(top=1.01)
+    return response
+
+
+def sign_off(request: HttpRequest, slug: str) -> HttpResponse:
+    project = renderings_project(request, slug, May.SEE)
+    family = ViewForm(project, request.GET).chosen().get("model", "")
+    cars = progress.by_car_model(project, only=family)
+    if not cars:
+        raise Http404
+    dossiers = faults.dossiers(project.faults.filter(family=family))
+    still_open = [d for d in dossiers if d.fault.state == Fault.State.OPEN or d.back]
+    context = {
+        "project": project,
+        "car": cars[0],
+        "open": [
+            (d, faults.suspects([sighting.finding.item for sighting in d.sightings])) for d in still_open
+        ],
+        "fixed": [d for d in dossiers if d not in still_open],
+        "stacks": [
+            stack for stack in inbox.stacks(project, family=family) if stack.pile.scope.family == family
+        ],
+        "drift": [(scope, count) for scope, count in inbox.drift(project) if scope.family == family],
+    }
+    return render(request, "renderings/sign_off.html", context)
