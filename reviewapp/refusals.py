@@ -6,8 +6,8 @@ from typing import Any
 from django.contrib import messages
 from django.core.management.base import BaseCommand, CommandError
 from django.forms import Form
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 
@@ -39,7 +39,8 @@ def cleaned(form: Form) -> dict[str, Any]:
 def back(request: HttpRequest) -> HttpResponse:
     """Return to the page that sent this form."""
     origin = request.headers.get("Referer", "")
-    return redirect(origin if url_has_allowed_host_and_scheme(origin, {request.get_host()}) else "home")
+    ours = url_has_allowed_host_and_scheme(origin, {request.get_host()})
+    return HttpResponseRedirect(origin if ours else reverse("home"))
 
 
 class RefusalsAsMessages:

@@ -24,10 +24,14 @@ def invite(*, user: User | None) -> str:
     return reverse("welcome", args=[secret])
 
 
+def admins() -> QuerySet[User]:
+    """The site's admins who can sign in; one that only holds a token cannot."""
+    active = User.objects.filter(is_superuser=True, is_active=True)
+    return active.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
+
+
 def admin_exists() -> bool:
-    """Whether some admin can sign in; one that only holds a token cannot."""
-    admins = User.objects.filter(is_superuser=True, is_active=True)
-    return admins.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists()
+    return admins().exists()
 
 
 def first_admin_path() -> str | None:

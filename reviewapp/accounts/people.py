@@ -2,6 +2,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.http import HttpRequest
 
+from reviewapp.accounts import invitations
 from reviewapp.accounts.models import User
 from reviewapp.refusals import Refused
 
@@ -38,8 +39,8 @@ def add(*, name: str, is_admin: bool = False) -> User:
 @transaction.atomic
 def update(*, user: User, is_admin: bool, is_active: bool) -> None:
     """People are switched off, never deleted: their decisions keep their name."""
-    admins = list(User.objects.select_for_update(no_key=True).filter(is_superuser=True, is_active=True))
+    admins = list(invitations.admins().select_for_update(no_key=True))
     if admins == [user] and not (is_admin and is_active):
-        raise Refused(f"{user.username} is the only admin. Make someone else an admin first.")
+        raise Refused(f"{user.username} is the only admin who can sign in. Make someone else an admin first.")
     user.is_superuser, user.is_active = is_admin, is_active
     user.save(update_fields=["is_superuser", "is_active"])

@@ -70,7 +70,7 @@ def _self_or_managed(request: HttpRequest, user_id: int) -> User:
 def add_token(request: HttpRequest, user_id: int) -> HttpResponse:
     person = _self_or_managed(request, user_id)
     secret = tokens.issue(user=person, **cleaned(TokenForm(request.POST)))
-    return render(request, "accounts/secret.html", {"person": person, "token": secret})
+    return render(request, "accounts/secret.html", {"person": person, "token": secret, "link": ""})
 
 
 @require_POST

@@ -45,6 +45,9 @@ def run(*, project: Project, entries: Sequence[Entry], order: Order, progress: P
     entries = [entry for entry in entries if entry.path in plan.places]
     try:
         _bring_files(project, entries, plan, report, progress)
+        # The row may describe the image that was refused, not the older one that stands at its path.
+        for path, _ in report.problems:
+            plan.labels.pop(path, None)
         if order.dry_run:
             report.labelled, report.described = len(plan.labels), len(plan.group_details)
         else:
@@ -120,9 +123,7 @@ def _read(project: Project, known: dict[str, Item], plan: Plan, keep: bool, entr
 
 def _bring_labels(project: Project, plan: Plan, report: Report, progress: Progress) -> None:
     overruled: list[str] = []
-    # The row may describe the image that was refused, not the older one that stands at its path.
-    refused = {path for path, _ in report.problems}
-    paths = [path for path in plan.labels if path not in refused]
+    paths = list(plan.labels)
     scopes = {scope.pk: (scope.family, scope.name) for scope in project.scopes.all()}
     for number, batch in enumerate(_batches(paths)):
         progress("Storing labels", number * BATCH, len(paths))

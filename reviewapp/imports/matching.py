@@ -1,5 +1,6 @@
 """Pairs the paths written in a labels file with a project's files."""
 
+import os.path
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -14,6 +15,13 @@ def _spellings(written: str, source: Attachment) -> list[str]:
     if source.folder is None or source.root is None:
         return [path]
     return [path, posixpath.relpath(posixpath.join(source.folder, path), source.root)]
+
+
+def _lies_outside(spellings: list[str], source: Attachment) -> bool:
+    """Whether the path leads to a real file beside the imported folder, and so means that file."""
+    path = spellings[-1]
+    # Unlike pathlib's, this check does not raise for a name that is too long.
+    return source.root is not None and path.startswith("../") and os.path.isfile(f"{source.root}/{path}")  # noqa: PTH113
 
 
 def _tails(path: str) -> list[str]:
@@ -49,8 +57,11 @@ def match(
         for tail in _tails(path):
             ends[tail].append(path)
 
-    def loosely(path: str) -> list[str]:
+    def loosely(spellings: list[str]) -> list[str]:
+        if _lies_outside(spellings, source):
+            return []
+        path = spellings[0]
         shorter = next((whole[tail] for tail in _tails(path) if tail in whole), [])
         return ends.get(path.casefold()) or shorter
 
-    return [paths or loosely(spellings[0]) for paths, spellings in zip(found, meanings, strict=True)]
+    return [paths or loosely(spellings) for paths, spellings in zip(found, meanings, strict=True)]

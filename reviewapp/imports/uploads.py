@@ -118,8 +118,10 @@ def _entries(file: StagedFile, archives: ExitStack) -> list[Entry]:
 def discard_spent() -> None:
     """Remove uploads whose job is over, and those that were never started."""
     imports = Job.objects.filter(kind=Job.Kind.IMPORT)
-    for upload in StagedFile.objects.values_list("upload", flat=True).distinct():
-        files, its_jobs = StagedFile.objects.filter(upload=upload), imports.filter(subject=str(upload))
+    # Clients choose the ids, and may use the same one in several projects.
+    for project, upload in StagedFile.objects.values_list("project", "upload").distinct():
+        files = StagedFile.objects.filter(project=project, upload=upload)
+        its_jobs = imports.filter(project=project, subject=str(upload))
         if its_jobs.filter(state__in=OPEN).exists():
             continue
         if its_jobs.exists() or not files.filter(created_at__gt=timezone.now() - ABANDONED_AFTER).exists():

@@ -30,6 +30,8 @@ def draft(*, kind: str, slug: str, name: str = "") -> Project:
     try:
         project.clean_fields()
     except ValidationError as error:
+        if "slug" not in error.message_dict:
+            raise Refused(f"The project's name cannot be used. {' '.join(error.messages)}") from error
         raise Refused("A project's slug is 1 to 60 letters, digits, dashes or underscores.") from error
     return project
 

@@ -89,6 +89,8 @@ def next_item(request: Request, slug: str) -> Response:
     among = _selection(validated(SelectionSerializer, request.data))
     if held := queue.take(project=project, reviewer=people.signed_in(request), among=among):
         return Response(_cards(project, held)[0])
+    if among.family and not project.scopes.filter(family=among.family).exists():
+        raise Refused(f"This project has no car model “{among.family}”.")
     if among.name and not project.scopes.filter(name=among.name).exists():
         raise Refused(f"This project has no view “{among.name}”.")
     return Response(status=204)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from reviewapp.accounts.models import User
 from reviewapp.projects import tallies
 from reviewapp.projects.access import May
-from reviewapp.projects.models import Item, Project
+from reviewapp.projects.models import Item, Project, Side
 from reviewapp.refusals import Conflict, NotAllowed, Refused
 from reviewapp.review import queue, ranking
 from reviewapp.review.models import Action, Decision, Lease, Source
@@ -115,8 +115,12 @@ def _check_label(project: Project, label: str) -> None:
         raise Refused(f"“{label}” is not a label here. Use one of: {', '.join(project.workflow.labels)}.")
 
 
-def _sent_before(item: Item, reviewer: User, key: str) -> Decision | None:
-    return Decision.objects.filter(item=item, reviewer=reviewer, key=key).first() if key else None
+def _sent_before(item: Item, reviewer: User, key: str, meaning: str) -> Decision | None:
+    """`meaning` is a label, or the action where there is none."""
+    earlier = Decision.objects.filter(item=item, reviewer=reviewer, key=key).first() if key else None
+    if earlier and meaning != (earlier.label if earlier.action == Action.LABEL else earlier.action):
+        raise Conflict("This key was already used for a different decision.")
+    return earlier
 
 
 def record(
@@ -134,10 +138,10 @@ def record(
     if label != SKIP:
         _check_label(project, label)
     with transaction.atomic():
+        if label == SKIP:
+            ranking.hold_generation([item.scope_id])
         (standing,) = lock(project, [item.pk])
-        if earlier := _sent_before(item, reviewer, key):
-            if (earlier.label or earlier.action) != label:
-                raise Conflict("This key was already used for a different decision.")
+        if earlier := _sent_before(item, reviewer, key, label):
             return earlier
         decision = standing.new(
             project, reviewer, label=label, note=note, duration_ms=duration_ms, revision=revision, key=key
@@ -205,7 +209,7 @@ def undo(*, item: Item, reviewer: User, key: str = "") -> Decision:
     project = item.project
     ranking.hold_generation([item.scope_id])
     (standing,) = lock(project, [item.pk])
-    if earlier := _sent_before(item, reviewer, key):
+    if earlier := _sent_before(item, reviewer, key, Action.UNDO):
         return earlier
     undone = item.decisions.filter(pk=standing.decision_id or 0).first()
     if undone is None and standing.skipped:
@@ -214,13 +218,17 @@ def undo(*, item: Item, reviewer: User, key: str = "") -> Decision:
         raise Conflict(f"There is nothing to undo on {item.path}.")
     if not standing.open_to(project, reviewer):
         raise NotAllowed(f"Someone else has labelled {item.path}; only an admin can undo that.")
+    own = item.decisions.filter(reviewer=reviewer).last()
+    if own and own.action == Action.SKIP and undone.reviewer_id != reviewer.pk:
+        # They mean their skip, and may never have seen this label.
+        raise Conflict(f"{item.path} has been labelled {standing.label} since you skipped it.")
 
     label = undone.replaces.label if undone.replaces else ""
     fields = {"action": Action.UNDO, "source": undone.source, "revision": standing.revision, "key": key}
     decision = standing.new(project, reviewer, label=label, replaces_id=undone.pk, **fields)
     decision.save()
     if not label:
-        source = undone.source if undone.source == Source.AUDIT else Source.ACQUISITION
+        source = Source.AUDIT if item.side == Side.HELD_OUT else Source.ACQUISITION
         ranking.put(item.pk, position=0, source=source)
         now = timezone.now()
         # Dated back, so that it comes before whatever else the reviewer holds.

@@ -93,6 +93,11 @@ _LEASE_NEXT = f"""
     )
     SELECT EXISTS (SELECT FROM heads), (SELECT item_id FROM leased), (SELECT source FROM leased)"""
 
+# While rankings switch, the statement above can see an entry whose item was labelled a moment ago.
+_RETURN_IF_LABELLED = """
+    DELETE FROM review_lease
+    WHERE item_id = %(item)s AND (SELECT label FROM projects_item WHERE id = %(item)s) <> ''"""
+
 
 def take(*, project: Project, reviewer: User, count: int = 1, among: Selection = EVERYTHING) -> list[Held]:
     """Up to `count` items leased to the reviewer: first those they hold already, then the best free ones."""
@@ -113,7 +118,9 @@ def take(*, project: Project, reviewer: User, count: int = 1, among: Selection =
             if not any_free:
                 break
             if item_id:
-                held.append(Held(item_id, source))
+                cursor.execute(_RETURN_IF_LABELLED, {"item": item_id})
+                if not cursor.rowcount:
+                    held.append(Held(item_id, source))
     return held
 
 

@@ -2,16 +2,19 @@
 
 import hashlib
 import json
+import logging
 import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from django.db import Error as DatabaseFault
 from django.db.models import Max
 from django.utils.module_loading import import_string
 
 from ml.progress import Progress
+from ml.weights import Unavailable
 from reviewapp.projects.models import Item, Project, Scope, Side
 from reviewapp.refusals import Refused
 from reviewapp.review import ranking
@@ -19,6 +22,8 @@ from reviewapp.training import predictions, schedule, versions
 from reviewapp.training.attempts import Attempt
 from reviewapp.training.engine import Engine, Recipe
 from reviewapp.training.models import ModelVersion, Prediction
+
+log = logging.getLogger(__name__)
 
 # Scoring is saved after this many items, so that a stopped job loses little.
 BATCH = 2000
@@ -29,11 +34,21 @@ def train(attempt: Attempt) -> dict[str, Any]:
     project.trained_through = project.decisions.aggregate(newest=Max("pk"))["newest"] or 0
     Project.objects.filter(pk=project.pk).update(trained_through=project.trained_through)
 
-    lines, trainable = [], False
+    lines, trainable, failed = [], False, False
     for scope in project.scopes.all():
         needs = project.workflow.training_needs(scope)
         trainable |= not needs
-        lines.append(f"{scope}: {needs or _train_scope(attempt, scope)}")
+        try:
+            lines.append(f"{scope}: {needs or _train_scope(attempt, scope)}")
+        except (DatabaseFault, Unavailable):
+            raise
+        except Exception as error:
+            # Trouble with one scope must not keep all later ones from ever being trained.
+            log.exception("Training %s failed", scope)
+            lines.append(f"{scope}: {type(error).__name__}: {error}")
+            failed = True
+    if failed:
+        raise Refused("\n".join(lines))
     if not trainable and not attempt.job.arguments.get("automatic"):
         raise Refused("\n".join(["Nothing can be trained yet.", *(lines or ["Import some images first."])]))
     return {"lines": lines}
@@ -84,7 +99,11 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
 
     if scope.active_version_id:
         # The candidate is compared with the active version on the same images.
-        _score_missing(attempt, scope, items)
+        try:
+            _score_missing(attempt, scope, items)
+        except Exception:
+            # Retraining is the way out when the active version's files are damaged.
+            log.exception("The active version of %s cannot score", scope)
     model = engine.fit(recipe, progress)
     opinions = engine.predict(model, items, progress)
     progress("saving", 0, 1)

@@ -11,7 +11,10 @@ from reviewapp.training.models import Job
 
 def retrain(*, project: Project, user: User | None = None) -> Job:
     """The Retrain button. Pressing it again while training waits or runs changes nothing."""
-    return jobs.request(project=project, kind=Job.Kind.TRAIN, user=user, join_running=True)
+    job = jobs.request(project=project, kind=Job.Kind.TRAIN, user=user, join_running=True)
+    # A job that started by itself keeps quiet when nothing can be trained; now someone wants to know.
+    project.jobs.filter(pk=job.pk, state=Job.State.QUEUED).update(arguments={})
+    return job
 
 
 def new_labels(project: Project, *, at_most: int) -> int:
