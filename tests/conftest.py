@@ -23,6 +23,7 @@ from reviewapp.projects.models import Project, Role
 from reviewapp.server.cluster import Cluster
 from reviewapp.training import jobs
 from reviewapp.training.attempts import Attempt
+from reviewapp.training.models import Job
 from tests import pictures
 from tests.colour_learner import ColourLearner
 
@@ -154,8 +155,7 @@ def run_jobs(transactional_db):
             if job is None:
                 return ran
             Attempt(job).run()
-            job.refresh_from_db()
-            ran.append(job)
+            ran += Job.objects.filter(pk=job.pk)
 
     return drain
 
