@@ -13,7 +13,7 @@ from reviewapp.imports import intake
 from reviewapp.imports.plan import Place
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Item, Project, Role, Scope
-from reviewapp.renderings import audits, ordering
+from reviewapp.renderings import audits, ordering, piling
 from reviewapp.renderings.forms import DEFAULT_LEARNER
 from reviewapp.renderings.labels import DEFECTIVE, OK
 from reviewapp.review import decisions, ranking
@@ -23,6 +23,8 @@ from reviewapp.training.models import ModelVersion, Prediction
 
 MODELS, VIEWS = 5, 4
 LABELLED_EVERY = 5
+# Kinds of fault in each view, which become the piles of the inbox.
+FAULTS = 8
 THRESHOLD = 0.5
 BATCH = 5000
 
@@ -89,7 +91,7 @@ def _score(project: Project, scope: Scope, chance: np.random.Generator) -> None:
     scope.save()
     ids = list(scope.items.order_by("path").values_list("pk", flat=True))
     # The queue follows the paths, so that the browser is not handed pictures that it has cached.
-    opinions = [_opinion(chance, margin=place / len(ids)) for place in range(len(ids))]
+    opinions = [_opinion(chance, margin=place / len(ids), fault=place % FAULTS) for place in range(len(ids))]
     said = dict(zip(ids, opinions, strict=True))
     decisions.apply(
         [
@@ -103,10 +105,11 @@ def _score(project: Project, scope: Scope, chance: np.random.Generator) -> None:
     items: list[Item] = list(scope.items.select_related("decision").order_by("path"))
     predictions.store(version, items, opinions)
     audits.keep_frame(project, version, items, opinions)
+    piling.lay(scope, items, opinions)
     ranking.publish(scope=scope, ranking=ordering.by_predictions(project, items, opinions))
 
 
-def _opinion(chance: np.random.Generator, *, margin: float) -> Prediction:
+def _opinion(chance: np.random.Generator, *, margin: float, fault: int) -> Prediction:
     score = chance.random() ** 2
     return Prediction(
         label=DEFECTIVE if score >= THRESHOLD else OK,
@@ -116,6 +119,6 @@ def _opinion(chance: np.random.Generator, *, margin: float) -> Prediction:
         unfamiliar=False,
         details={"box": [0.4, 0.4, 0.6, 0.6], "nearest_ok": ""},
         # Rows about as wide as real ones.
-        signature=(chance.random(64) / 8).astype(np.float16).tobytes(),
+        signature=(np.arange(64) == fault).astype(np.float16).tobytes(),
         heat=chance.bytes(600),
     )

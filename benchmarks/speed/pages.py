@@ -1,4 +1,4 @@
-"""Every page and API call, apart from the review loop and bulk transfers."""
+"""Pages and API calls, apart from the review loop and bulk transfers."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,7 +12,8 @@ from benchmarks.speed.walkaround import Walkaround, api, slug
 Call = tuple[str, Callable[[], object]]
 
 SITE = ["/healthz", "/", "/account/", "/people/", "/new-project/", "/api/docs/", "/api/schema/"]
-PROJECT = ["renderings/", "renderings/label/", "import/", "models/", "settings/"]
+RENDERINGS = ["", "label/", "inbox/", "faults/", "sign-off/?model=model3"]
+PROJECT = [*(f"renderings/{page}" for page in RENDERINGS), "import/", "models/", "settings/"]
 FILTERS = [
     "model=model3&view=view2",
     "view=view2",
@@ -60,8 +61,10 @@ def _reads(tool: Walkaround, size: int) -> Iterator[Call]:
     yield "API: projects", get("/api/v1/projects/")
     yield "API: a project", get(f"{api(size)}/")
     yield "API: model versions", get(f"{api(size)}/versions/")
+    yield "API: inbox", get(f"{api(size)}/inbox/")
     yield "API: 100 items", get(f"{api(size)}/items/")
     item = tool.admin.call("GET", f"{api(size)}/items/").json()["results"][0]
+    yield "A rendering's page", get(f"{project}/renderings/{item['id']}/")
     yield "API: an item", get(f"/api/v1/items/{item['id']}/")
     yield "API: an item's history", get(f"/api/v1/items/{item['id']}/decisions/")
     yield "API: an image", get(item["image_url"])
