@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db.models import F, FloatField, QuerySet
 from django.db.models.expressions import Combinable
-from django.db.models.fields.json import KT
+from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast
 
 from reviewapp.projects.models import Item
@@ -25,7 +25,7 @@ _FIELDS: dict[str, Combinable] = {
     "labelled_at": F("decision__created_at"),
     "chosen_by": F("decision__source"),
     "version": F("prediction__version__number"),
-    "threshold": Cast(KT("prediction__version__thresholds__defective"), FloatField()),
+    "threshold": Cast(KeyTextTransform("defective", "prediction__version__thresholds"), FloatField()),
 }
 
 

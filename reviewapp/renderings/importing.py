@@ -110,7 +110,9 @@ def _read_options(project: Project, source: Attachment, planned: Plan, report: R
 
     unmatched, disagreeing = [], {}
     for row in table.rows:
-        options = {column: value for column, value in row.cells.items() if column not in columns and value}
+        options = {
+            _plain(column): value for column, value in row.cells.items() if column not in columns and value
+        }
         model, where = row.cells.get("model", ""), f"line {row.line}, {row.cells['configuration'][:200]}"
         same_name = by_name[row.cells["configuration"].casefold()]
         matches = [key for key in same_name if not model or key[0].casefold() in ("", model.casefold())]

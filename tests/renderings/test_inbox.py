@@ -1,0 +1,131 @@
+import csv
+from dataclasses import replace
+from io import StringIO
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from reviewapp.renderings import inbox
+from reviewapp.renderings.models import Fault
+from reviewapp.review import decisions
+from tests import pictures
+from tests.colour_learner import ColourModel
+
+API = "/api/v1/projects/cars"
+PAGES = "/projects/cars/renderings"
+
+
+@pytest.fixture
+def confirm(api, reviewer, trained):
+    def post(count=None, name="Red door"):
+        (pile,) = api(reviewer).get(f"{API}/inbox/").json()
+        items = sorted(pile["items"], key=lambda item: item["file"])[:count]
+        return api(reviewer).post(f"{API}/faults/", {"name": name, "items": items}).json()
+
+    return post
+
+
+def test_a_pile_is_confirmed_in_one_grid_and_the_unticked_stay(project, trained, reviewer, browse):
+    page = browse(reviewer, f"{PAGES}/inbox/")
+    page.get_by_text("100 renderings").click()
+    expect(page.locator("main")).to_contain_text("trim = sport in 100 of these 100")
+    page.get_by_label("Tick side/C0099-bad.png").uncheck()
+    page.keyboard.press("n")
+    page.keyboard.type("<b>Red door")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("“<b>Red door”")
+    fault = project.faults.get()
+    left = {member.item.path for member in inbox.waiting(project)}
+    assert "side/C0099-bad.png" in left
+    assert fault.findings.count() == 100 - len(left) > 40
+    assert not fault.findings.exclude(item__label="defective").exists()
+
+
+def test_a_fault_exports_with_its_configurations_options(api, reviewer, confirm):
+    fault = confirm(name="=1+1")
+    assert [(cause["option"], cause["value"]) for cause in fault["causes"]] == [("trim", "sport")]
+    answer = api(reviewer).get(f"{API}/faults/{fault['id']}/export/")
+    rows = list(csv.DictReader(StringIO(b"".join(answer.streaming_content).decode())))
+    assert len(rows) == 100
+    assert {(row["fault"], row["trim"]) for row in rows} == {("'=1+1", "sport")}
+    assert rows[0]["configuration"] == "C0000-bad"
+
+
+def test_the_rest_of_a_known_fault_is_offered_under_its_name(project, confirm, retrain):
+    first = confirm(40)
+    retrain()
+    (stack,) = inbox.stacks(project)
+    assert (stack.count, stack.pile.resembles.name) == (60, "Red door")
+    assert confirm(name="red DOOR")["id"] == first["id"]
+    assert not inbox.stacks(project)
+
+
+def test_new_renders_show_whether_a_fault_is_gone(
+    project, api, reviewer, signed_in, confirm, bring, run_jobs
+):
+    fault = confirm(3)
+    again = {
+        "side/C0000-bad.png": pictures.tiny(1000),
+        "side/C0003-bad.png": pictures.tiny(1001, defective=True),
+    }
+    bring(again)
+    run_jobs()
+    (now,) = api(reviewer).get(f"{API}/faults/").json()
+    assert now["renderings"] == {"not rendered again": 1, "still there": 1, "probably gone": 1}
+    fixed = project.items.get(path="side/C0000-bad.png")
+    assert (fixed.label, fixed.revision, fixed.decisions.get().revision) == ("", 2, 1)
+
+    pages = signed_in(reviewer)
+    pages.post(f"{PAGES}/faults/{fault['id']}/", {"name": "Red door", "state": "fixed"})
+    assert Fault.objects.get().state == "fixed"
+    assert "marked fixed, but still there" in pages.get(f"{PAGES}/sign-off/").text
+
+    bring({"side/C0003-bad.png": pictures.tiny(1002), "side/C0006-bad.png": pictures.tiny(1003)})
+    run_jobs()
+    assert "No new render shows this fault" in pages.get(f"{PAGES}/faults/{fault['id']}/").text
+    assert "Open faults: 0" in pages.get(f"{PAGES}/sign-off/").text
+
+
+def test_a_client_cannot_confirm_or_close_a_fault(api, person, signed_in, confirm, trained):
+    fault, client = confirm(3), person("system", "client")
+    sent = {"name": "x", "items": [{"id": trained[33].pk, "revision": 1}]}
+    assert api(client).post(f"{API}/faults/", sent).status_code == 403
+    closing = signed_in(client).post(f"{PAGES}/faults/{fault['id']}/", {"name": "x", "state": "fixed"})
+    assert closing.status_code == 403
+
+
+def test_an_unfamiliar_batch_is_queued_by_example_and_not_forwarded(
+    project, trained, bring, run_jobs, monkeypatch, api, signed_in, reviewer
+):
+    usual = ColourModel.score
+
+    def strange(model, renderings, progress):
+        return replace(usual(model, renderings), unfamiliar=np.ones(len(renderings), bool))
+
+    monkeypatch.setattr(ColourModel, "score", strange)
+    bring({f"side/new{n}.png": pictures.tiny(2000 + n, defective=True) for n in range(60)})
+    run_jobs()
+    assert inbox.waiting(project).count() == 100
+    assert "60 renderings look unlike anything" in signed_in(reviewer).get(f"{PAGES}/inbox/").text
+    head = api(reviewer).post(f"{API}/queue/", {"count": 12}).json()["items"]
+    examples = [item for item in head if item["chosen_by"] == "drift"]
+    assert len(examples) == 8
+    assert all("new" in item["file"] for item in examples)
+
+
+def test_a_disputed_label_is_offered_once_and_never_a_held_out_one(project, trained, owner, signed_in):
+    sure = project.items.filter(label="", prediction__score__gte=inbox.DISPUTED)
+    wrong, held_out = sure.filter(side="training").first(), sure.filter(side="held_out").first()
+    for item in (wrong, held_out):
+        decisions.record(item=item, reviewer=owner, label="ok")
+    pages = signed_in(owner)
+
+    def offered():
+        return [card["id"] for card in pages.get(f"{PAGES}/gallery/?only=disputed").context["cards"]]
+
+    assert offered() == [wrong.pk]
+    pages.post(
+        f"{PAGES}/gallery/relabel/", {"items": f"{wrong.pk}:1", "label": "ok", "source": "second_look"}
+    )
+    assert offered() == []
