@@ -1,0 +1,1 @@
+"""Segmenting car photos, and judging each segment (see docs/segments.md)."""

@@ -1,0 +1,74 @@
+"""What goes into and comes out of the claims models. Importing this module does not load torch.
+
+A mask is a (height, width) uint8 array of class values. It may have any size, and always covers the
+whole upright photo. Parts and damage are separate layers, each with its own class values.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.uint8]
+
+BACKGROUND = 0
+# Nobody has said what this pixel is. It teaches nothing and counts in no figure.
+UNKNOWN = 255
+# Photos with a layer labelled that are needed before that layer can be trained.
+MIN_PHOTOS = 3
+MEASURES = ("one_minus_p", "one_minus_margin", "entropy", "gradient")
+
+
+@dataclass(frozen=True)
+class Output:
+    """A segmenter's view of one photo."""
+
+    probabilities: NDArray[np.float32]  # (classes, height, width), summing to 1 at each pixel.
+    classes: tuple[int, ...]  # The class value of each channel.
+    feature_norm: NDArray[np.float32] | None = None  # (height, width): of the last layer's input.
+
+
+@dataclass(frozen=True)
+class Photo:
+    key: str  # A hash of the content: equal keys mean equal pixels.
+    load: Callable[[], NDArray[np.uint8]]  # (height, width, 3) upright RGB, of any size.
+    # Someone else's part segmenter, to be used in place of ours.
+    external: Callable[[], Output] | None = None
+
+
+@dataclass(frozen=True)
+class Truth:
+    load: Callable[[], Mask]
+    # The classes that were looked for. Background means "none of these", and may hide any other.
+    classes: frozenset[int]
+
+
+@dataclass(frozen=True)
+class Example:
+    photo: Photo
+    claim: str  # Photos of one claim, and identical photos, never lie on both sides of a fold.
+    parts: Truth | None
+    damage: Truth | None
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """One layer of one photo: its n 8-connected segments, those of the background included."""
+
+    ids: NDArray[np.uint16]  # (height, width), from 0 to n - 1. The raw mask is classes[ids].
+    classes: Mask  # (n,)
+    uncertainty: NDArray[np.float32]  # (n,) the chance that at most half of the segment is right.
+    corrected: Mask  # (n,) its class after mask correction.
+    removed: Mask  # (n,) what removing it leaves: the one class that encloses it, or else background.
+    likely: Mask  # (n, at most 5) classes by their mean probability, highest first.
+    measures: Mapping[str, NDArray[np.uint8]]  # Heat maps by name in MEASURES, shaped like ids.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A layer is None where there is no model for it. Both have the same height and width."""
+
+    parts: Segmentation | None
+    damage: Segmentation | None
+    embedding: NDArray[np.float16]  # (at most 64,) unit length; close for photos that look alike.
