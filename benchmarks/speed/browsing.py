@@ -53,7 +53,9 @@ def _signed_in_page(tool: Tool) -> Iterator[Page]:
 
 def keys(table: Table, tool: Tool, size: int) -> None:
     image, before, times = [tool.screen.image, pictures.SIZE[0]], tool.labelled(size), []
+    statuses: list[int] = []
     with _signed_in_page(tool) as page:
+        page.on("response", lambda response: statuses.append(response.status))
         tool.open_screen(page, size)
         page.wait_for_function("(image) => !!shownRendering(...image)", arg=image, timeout=120_000)
         page.wait_for_timeout(1000)
@@ -68,5 +70,6 @@ def keys(table: Table, tool: Tool, size: int) -> None:
         for _ in patiently("the labels to be stored"):
             if (stored := tool.labelled(size) - before) >= len(times):
                 break
+    expect("Server errors", [status for status in statuses if status >= 500], [])
     expect("Labels stored", stored, len(times))
     table.add("Key press to next image", tool, size, of_times(times, cpu, tail=True))

@@ -1,9 +1,12 @@
 """Fills a project with scored items, far faster than importing and training would. Runs inside Django."""
 
 import hashlib
+from functools import cache
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 from django.db import connection, transaction
 from django.db.models import Max
 
@@ -120,5 +123,12 @@ def _opinion(chance: np.random.Generator, *, margin: float, fault: int) -> Predi
         details={"box": [0.4, 0.4, 0.6, 0.6], "nearest_ok": ""},
         # Rows about as wide as real ones.
         signature=(np.arange(64) == fault).astype(np.float16).tobytes(),
-        heat=chance.bytes(600),
+        heat=_heat(),
     )
+
+
+@cache
+def _heat() -> bytes:
+    file = BytesIO()
+    PIL.Image.fromarray(np.random.default_rng(0).integers(0, 256, (21, 28), np.uint8)).save(file, "PNG")
+    return file.getvalue()
