@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from django.core.management import call_command
-from django.db import connection, connections
+from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from reviewapp.server import home
@@ -39,7 +39,15 @@ def migrate() -> None:
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        targets = executor.loader.graph.leaf_nodes()
+        plan, state = executor.migration_plan(targets), None
+        for migration, backwards in plan:
+            # Django often records a migration only after committing it. Ctrl-C in between would leave
+            # tables that every later start tries, and fails, to create again.
+            with transaction.atomic() if migration.atomic else nullcontext():
+                state = executor.migrate(targets, plan=[(migration, backwards)], state=state)
+        if plan:
+            # With nothing left to apply, this only sends the signal that fills in content types.
             call_command("migrate", interactive=False, verbosity=0)
         # A failure above ends the process, and the lock with it.
         cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

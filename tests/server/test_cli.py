@@ -1,11 +1,13 @@
 import socket
 import subprocess
+import sys
 
 import pytest
 from django.core.management import get_commands
 
 from reviewapp.server.cli import COMMANDS
 from reviewapp.server.cluster import Cluster
+from reviewapp.server.tether import CODE_ROOT
 
 
 def assert_one_line(result, words):
@@ -68,3 +70,17 @@ def test_commands_racing_on_a_new_installation_all_succeed_and_leave_nothing_run
     assert [command.communicate(timeout=120)[1] for command in commands] == ["", "", ""]
     assert [command.returncode for command in commands] == [0, 0, 0]
     assert not Cluster(fresh.home).alive()
+
+
+def test_a_first_start_killed_between_a_migration_and_its_record_does_not_break_the_next(fresh):
+    program = (
+        "import os; from django.db.migrations.recorder import MigrationRecorder as Recorder\n"
+        "record = Recorder.record_applied\n"
+        "Recorder.record_applied = lambda *args: os._exit(9) if 'auth' in args else record(*args)\n"
+        "from reviewapp.server.cli import main; main()"
+    )
+    arguments = ["addproject", "renderings", "cars"]
+    killed = subprocess.run([sys.executable, "-c", program, *arguments], env=fresh.environment, cwd=CODE_ROOT)
+    assert killed.returncode == 9
+    result = fresh.run(*arguments)
+    assert result.returncode == 0, result.stderr

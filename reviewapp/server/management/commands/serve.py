@@ -15,7 +15,7 @@ from reviewapp.server import children, database, home, supervisor
 from reviewapp.server.address import Address
 from reviewapp.server.errors import SetupError
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STOPPING_SECONDS = 10
 
 
 class Command(ProductCommand):
@@ -29,8 +29,7 @@ class Command(ProductCommand):
         parser.add_argument("--demo", action="store_true", help="add a small project of synthetic cars")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        for number in STOP_SIGNALS:
-            signal.signal(number, _interrupt_once)
+        _stop_on_signals()
         with suppress(KeyboardInterrupt), _only_server():
             self._serve(Address.free(options["host"], options["port"]), with_demo=options["demo"])
         self._say("Stopped.")
@@ -81,11 +80,19 @@ def _keep(watches: list[supervisor.Watch]) -> None:
             watch.check(time.monotonic())
 
 
-def _interrupt_once(*_: object) -> None:
-    # A second Ctrl-C must not break off the stopping that the first began.
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-    raise KeyboardInterrupt
+def _stop_on_signals() -> None:
+    deaf_until = 0.0
+
+    def interrupt(*_: object) -> None:
+        # A second Ctrl-C must not break off the stopping that the first began. It counts again later,
+        # because Python drops an exception that lands in a destructor.
+        nonlocal deaf_until
+        if time.monotonic() >= deaf_until:
+            deaf_until = time.monotonic() + STOPPING_SECONDS
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
 
 
 @contextmanager
