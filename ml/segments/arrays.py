@@ -35,6 +35,7 @@ class Photo:
     load: Callable[[], NDArray[np.uint8]]  # (height, width, 3) upright RGB, of any size.
     # Someone else's part segmenter, to be used in place of ours.
     external: Callable[[], Output] | None = None
+    size: tuple[int, int] | None = None  # (width, height) of the original, where `load` gives less.
 
 
 @dataclass(frozen=True)

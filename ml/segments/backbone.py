@@ -1,0 +1,127 @@
+"""What a frozen DINOv2 with registers (Oquab et al., 2023; Darcet et al., 2024) sees in a photo, cached."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn import functional
+
+from ml import weights
+from ml.cache import Arrays, FeatureCache
+from ml.device import device, fast_precision
+from ml.segments.arrays import Photo
+
+NAME = "dinov2"
+REPO = weights.CATALOGUE[NAME].repo
+BLOCKS = [3, 7, 9, 11]
+# Photos are squashed to squares. The second view is mirrored, so it varies both the side and the scale.
+SIDES = (448, 336)
+EMBEDDING_SIDE = 140
+EMBEDDING = 64
+THUMBNAIL = 256
+
+
+@dataclass(frozen=True)
+class Backbone:
+    cache: FeatureCache
+    folder: Path
+
+    def views(self, photo: Photo) -> list[Tensor]:
+        """(rows, columns, features) for the photo and for its mirror image."""
+
+        def compute() -> Arrays:
+            image, arrays = photo.load(), {}
+            for view, side in enumerate(SIDES):
+                blocks = self._blocks(cv2.flip(image, 1) if view else image, side)
+                patches = torch.cat([functional.layer_norm(b, b.shape[-1:]) for b, _ in blocks], dim=-1)
+                step = patches.abs().amax(dim=(0, 1)).clamp_min(1e-6) / 127
+                arrays[f"levels{view}"] = (patches / step).round().to(torch.int8).contiguous().cpu().numpy()
+                arrays[f"step{view}"] = step.cpu().numpy()
+            return arrays
+
+        arrays = self._cached(f"{REPO}, blocks {BLOCKS} at {SIDES}", photo, compute)
+        return [
+            torch.from_numpy(arrays[f"levels{view}"] * arrays[f"step{view}"]).to(device())
+            for view in range(len(SIDES))
+        ]
+
+    def embedding(self, photo: Photo) -> NDArray[np.float16]:
+        """(EMBEDDING,) unit length. A photo with someone else's segmenter needs no pretrained weights."""
+
+        def compute() -> Arrays:
+            patches, token = self._blocks(photo.load(), EMBEDDING_SIDE)[-1]
+            pooled = functional.normalize(torch.stack([token, patches.mean(dim=(0, 1))]), dim=1)
+            return {"pooled": pooled.flatten().half().cpu().numpy()}
+
+        if photo.external:
+            description = cv2.resize(self.thumbnail(photo), (8, 8), interpolation=cv2.INTER_AREA) - 127.5
+        else:
+            description = self._cached(f"{REPO}, pooled at {EMBEDDING_SIDE}", photo, compute)["pooled"]
+        # RandomState's stream is frozen, so embeddings stay comparable across NumPy's versions.
+        projected = np.random.RandomState(0).randn(EMBEDDING, description.size) @ description.ravel()
+        return (projected / np.linalg.norm(projected)).astype(np.float16)
+
+    def thumbnail(self, photo: Photo) -> NDArray[np.uint8]:
+        """(THUMBNAIL, THUMBNAIL, 3)"""
+        return self._glance(photo)["thumbnail"]
+
+    def size(self, photo: Photo) -> tuple[int, int]:
+        """(width, height) of the pixels that `photo.load` gives."""
+        height, width = self._glance(photo)["shape"].tolist()
+        return width, height
+
+    def _glance(self, photo: Photo) -> Arrays:
+        def compute() -> Arrays:
+            image = photo.load()
+            return {"thumbnail": _square(image, THUMBNAIL), "shape": np.array(image.shape[:2])}
+
+        return self._cached(f"thumbnail at {THUMBNAIL}, and shape", photo, compute)
+
+    def _cached(self, recipe: str, photo: Photo, compute: Callable[[], Arrays]) -> Arrays:
+        arrays = self.cache.get(recipe, photo.key)
+        if arrays is None:
+            arrays = compute()
+            self.cache.put(recipe, photo.key, arrays)
+        return arrays
+
+    @torch.no_grad()
+    def _blocks(self, image: NDArray[np.uint8], side: int) -> list[tuple[Tensor, Tensor]]:
+        """For each of BLOCKS, its patches (rows, columns, width) and its class token (width,)."""
+        model = network(self.folder)
+        pixels = torch.from_numpy(_square(image, side)) / 255
+        pixels = (pixels - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
+        blocks = model.forward_intermediates(
+            pixels.permute(2, 0, 1)[None].to(model.cls_token),
+            indices=BLOCKS,
+            return_prefix_tokens=True,
+            norm=True,
+            intermediates_only=True,
+        )
+        return [(patches[0].permute(1, 2, 0).float(), tokens[0, 0].float()) for patches, tokens in blocks]
+
+
+@functools.cache
+def network(folder: Path) -> Any:
+    # Importing timm takes seconds, which training on cached photos need not spend.
+    import timm
+
+    with torch.device("meta"):
+        model = timm.create_model(REPO.removeprefix("timm/"), dynamic_img_size=True)
+    model.load_state_dict(load_file(weights.fetch(NAME, folder) / "model.safetensors"), assign=True)
+    # Autocast would convert the weights again for every photo.
+    with fast_precision():
+        halved = torch.is_autocast_enabled(device().type)
+    return model.to(device(), torch.bfloat16 if halved else torch.float32).eval()
+
+
+def _square(image: NDArray[np.uint8], side: int) -> NDArray[Any]:
+    shrinking = min(image.shape[:2]) >= side
+    return cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
