@@ -1,0 +1,84 @@
+"""What a label file says, whatever its format."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import cv2
+
+from ml.segments.arrays import Mask
+
+Size = tuple[int, int]  # (width, height)
+
+MAX_PIXELS = 150_000_000
+
+
+class BadLabels(ValueError):
+    """The message is written for the user, and names the file and the place."""
+
+
+@dataclass(frozen=True)
+class Category:
+    number: int | None  # None where the format does not number its classes.
+    name: str
+    supercategory: str = ""
+
+
+class Draw(Protocol):
+    def __call__(self, size: Size, values: Mapping[str, int], layer: str | None = None, /) -> Mask:
+        """The regions whose class is in `values`, with those values, at the upright photo's size.
+
+        Where the file tells layers apart, `layer` picks one and adds its UNKNOWN pixels.
+        """
+
+
+@dataclass(frozen=True)
+class Labelled:
+    file: str
+    size: Size | None  # As the label file states it.
+    names: frozenset[str]  # The classes on this photo.
+    draw: Draw
+    layers: tuple[str, ...] | None = None  # Those that were labelled, where the file says so.
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    categories: list[Category]
+    photos: list[Labelled]
+    kind: Literal["coco", "via", "png"]
+
+
+def check_unique(values: list[object], what: str, place: str) -> None:
+    for value, times in Counter(values).most_common(1):
+        if times > 1:
+            raise BadLabels(f"{place}: the {what} {value} is listed {times} times. List each once.")
+
+
+def check_pixels(size: Size, place: str) -> None:
+    if size[0] * size[1] > MAX_PIXELS:
+        raise BadLabels(
+            f"{place}: {size[0]}x{size[1]} is over the limit of {MAX_PIXELS // 10**6} megapixels."
+        )
+
+
+def fitted(mask: Mask, size: Size, place: str) -> Mask:
+    """The mask scaled to the photo, whose shape it must have."""
+    stated = mask.shape[1], mask.shape[0]
+    if _same_shape(stated, size):
+        return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(mask.dtype, copy=False)
+    cause = (
+        "The sides are swapped, so it was probably labelled before its EXIF rotation was applied. "
+        "Turn the labels to match the upright photo."
+        if _same_shape(stated[::-1], size)
+        else "They may belong to another photo, or to a cropped or stretched copy."
+    )
+    raise BadLabels(
+        f"{place}: the labels are for {stated[0]}x{stated[1]} pixels, "
+        f"but the upright photo is {size[0]}x{size[1]}. {cause}"
+    )
+
+
+def _same_shape(first: Size, second: Size) -> bool:
+    """Equal aspect ratios, but for rounding the smaller one's sides to whole pixels."""
+    return abs(first[0] * second[1] - first[1] * second[0]) < max(*first, *second)

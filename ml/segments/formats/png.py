@@ -1,0 +1,191 @@
+"""Reads a zip of PNG masks, whose pixel values are class numbers."""
+
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
+from ml.segments.formats import legend
+from ml.segments.formats.labels import (
+    BadLabels,
+    Category,
+    Labelled,
+    LabelSet,
+    Size,
+    check_pixels,
+    check_unique,
+    fitted,
+)
+
+SUFFIXES = {"parts": ".png", "damage": ".damage.png"}
+# A text chunk of our own masks. Without it, a lone mask may hold parts, damage or both.
+LAYER_CHUNK = "Layer"
+# In a decoded mask, whatever its depth.
+TOP = 2**16 - 1
+MAX_FILES = 200_000
+MAX_FILE_BYTES = 100 * 10**6
+MAX_TOTAL_BYTES = 10**9
+
+_VOC_FOLDER, _VOC_VOID = "SegmentationClass", (224, 224, 192)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError)
+
+
+@dataclass(frozen=True)
+class _Png:
+    data: bytes
+    place: str
+    classes: legend.Legend
+
+    def open(self) -> Image.Image:
+        try:
+            image = Image.open(io.BytesIO(self.data), formats=["PNG"])
+            check_pixels(image.size, self.place)
+            image.load()
+        except BadLabels:
+            raise
+        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+            raise BadLabels(f"{self.place} is not a readable PNG, or is far too large.") from None
+        return image
+
+    def numbers(self, image: Image.Image) -> NDArray[np.uint16]:
+        if image.mode in ("RGB", "RGBA"):
+            return self._from_colours(image.convert("RGB"))
+        numbers = np.array(image.getchannel("L") if image.mode == "LA" else image).astype(np.uint16)
+        if image.mode != "I;16" and all(category.number != UNKNOWN for category in self.classes.categories):
+            numbers[numbers == UNKNOWN] = TOP
+        return numbers
+
+    def _from_colours(self, image: Image.Image) -> NDArray[np.uint16]:
+        if not self.classes.colours:
+            raise BadLabels(
+                f"{self.place} is a colour image. Save masks as grey or palette PNGs whose values are "
+                "class numbers, or add a labelmap.txt with a `name:r,g,b::` line a class."
+            )
+        known = {(0, 0, 0): BACKGROUND, _VOC_VOID: TOP} | self.classes.colours
+        packed = np.asarray(image.convert("RGBX")).view("<u4")[..., 0] & 0xFFFFFF
+        table = np.zeros(2**24, np.uint16)
+        for value in np.unique(packed).tolist():
+            if (colour := tuple(value.to_bytes(3, "little"))) not in known:
+                raise BadLabels(f"{self.place} has the colour {colour}, which the label map does not list.")
+            table[value] = known[colour]
+        return table[packed]
+
+
+@dataclass(frozen=True)
+class _Masks:
+    """One photo's PNGs, by layer. They are decoded again for each drawing."""
+
+    pngs: Mapping[str, _Png]
+    names: Mapping[int, str]
+    layered: bool
+
+    def draw(self, size: Size, values: Mapping[str, int], layer: str | None = None) -> Mask:
+        table = np.full(TOP + 1, BACKGROUND, np.uint8)
+        for number, name in self.names.items():
+            table[number] = values.get(name, BACKGROUND)
+        table[TOP] = UNKNOWN if layer or not self.layered else BACKGROUND
+        mask = np.full(size[::-1], BACKGROUND, np.uint8)
+        for own, png in self.pngs.items():
+            if not self.layered or layer in (None, own):
+                drawn = fitted(table[png.numbers(png.open())], size, png.place)
+                np.copyto(mask, drawn, where=drawn != BACKGROUND)
+        return mask
+
+
+def from_zip(data: bytes, name: str) -> LabelSet:
+    files = _unzipped(data, name)
+    lists = [path for wanted in legend.FILES for path in files if path.name.lower() == wanted]
+    listed = legend.from_file(files[lists[0]], f"{name}, {lists[0]}") if lists else None
+    by_photo: dict[str, dict[str, _Png]] = {}
+    for file, path in _masks([path for path in files if path.suffix.lower() == ".png"], lists, name):
+        layer = "damage" if file.lower().endswith(SUFFIXES["damage"]) else "parts"
+        png = _Png(files[path], f"{name}, {path}", listed or legend.Legend([]))
+        by_photo.setdefault(file[: -len(SUFFIXES[layer])], {})[layer] = png
+    layered = any("damage" in pngs for pngs in by_photo.values())
+    seen: dict[int, str] = {}
+    photos = [_labelled(file, pngs, listed, layered, seen) for file, pngs in by_photo.items()]
+    if not listed and not seen:
+        raise BadLabels(
+            f"{name}: its masks hold only background and the top value, which means unknown. If white is "
+            'a class, add a classes.json such as [{"id": 255, "name": "damage"}].'
+        )
+    found = [Category(number, seen[number]) for number in sorted(seen)]
+    return LabelSet(listed.categories if listed else found, photos, "png")
+
+
+def _labelled(
+    file: str, pngs: dict[str, _Png], listed: legend.Legend | None, layered: bool, seen: dict[int, str]
+) -> Labelled:
+    """Decodes each mask once, to refuse a bad one now and to add its classes to `seen`."""
+    known = {category.number: category.name for category in listed.categories} if listed else {}
+    pngs, names = dict(sorted(pngs.items(), key=lambda pair: pair[0] == "damage")), {}
+    for png in pngs.values():
+        image = png.open()
+        layered = layered or LAYER_CHUNK in image.info
+        present = np.zeros(TOP + 1, bool)
+        present[png.numbers(image)] = True
+        for number in np.flatnonzero(present[:TOP]).tolist():
+            if number == BACKGROUND and number not in known:
+                continue
+            if listed and number not in known:
+                raise BadLabels(f"{png.place} has the value {number}, which the class list does not name.")
+            names[number] = known.get(number, f"class {number}")
+    seen |= names
+    draw = _Masks(pngs, names, layered).draw
+    return Labelled(file, image.size, frozenset(names.values()), draw, tuple(pngs) if layered else None)
+
+
+def _masks(
+    pngs: list[PurePosixPath], lists: list[PurePosixPath], name: str
+) -> list[tuple[str, PurePosixPath]]:
+    """Each mask's name, without the folders that only wrap the set, and its path."""
+    if not pngs:
+        raise BadLabels(f"{name} holds no PNG masks. If it holds a COCO or VIA file, unzip that first.")
+    # Pascal VOC keeps instance masks and previews in other folders, which are not labels.
+    root = next((folder for path in pngs for folder in path.parents if folder.name == _VOC_FOLDER), None)
+    if root:
+        pngs = [path for path in pngs if root in path.parents]
+    else:
+        wrappers = [path.parent for path in lists[:1]] or list(pngs[0].parents[-2:-1])
+        root = next((f for f in wrappers if all(f in path.parents for path in pngs)), PurePosixPath())
+    return [(str(path.relative_to(root)), path) for path in pngs]
+
+
+def _unzipped(data: bytes, name: str) -> dict[PurePosixPath, bytes]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            paths = (
+                (PurePosixPath(i.filename.replace("\\", "/").lstrip("/")), i) for i in archive.infolist()
+            )
+            wanted = [
+                (path, info)
+                for path, info in paths
+                if not info.is_dir()
+                and not path.name.startswith("._")
+                and (path.suffix.lower() == ".png" or path.name.lower() in legend.FILES)
+            ]
+            check_unique([path for path, _ in wanted], "file", name)
+            sizes = [info.file_size for _, info in wanted]
+            if (
+                len(sizes) > MAX_FILES
+                or sum(sizes) > MAX_TOTAL_BYTES
+                or max(sizes, default=0) > MAX_FILE_BYTES
+            ):
+                raise BadLabels(
+                    f"{name} is too large: the limits are {MAX_FILES:,} masks, {MAX_FILE_BYTES // 10**6} MB "
+                    f"a mask and {MAX_TOTAL_BYTES // 10**9} GB in all. Split it."
+                )
+            # With a size, `read` inflates no more than the entry declared.
+            return {path: archive.open(info).read(info.file_size) for path, info in wanted}
+    except BadLabels:
+        raise
+    except _ZIP_ERRORS as error:
+        raise BadLabels(f"{name} is a damaged or encrypted zip: {error}.") from None
