@@ -23,6 +23,9 @@ class Pretrained:
 CATALOGUE = {
     "dinov2": Pretrained(repo="timm/vit_small_patch14_reg4_dinov2.lvd142m", licence="Apache-2.0"),
     "resnet18": Pretrained(repo="timm/resnet18.a1_in1k", licence="Apache-2.0"),
+    "sam2": Pretrained(
+        repo="facebook/sam2.1-hiera-tiny", licence="Apache-2.0", files=("config.json", "model.safetensors")
+    ),
 }
 
 
