@@ -1,0 +1,1 @@
+"""Our own drawn cars, from which each workflow makes its demo and its test images."""
