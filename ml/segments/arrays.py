@@ -27,6 +27,8 @@ class Output:
     probabilities: NDArray[np.float32]  # (classes, height, width), summing to 1 at each pixel.
     classes: tuple[int, ...]  # The class value of each channel.
     feature_norm: NDArray[np.float32] | None = None  # (height, width): of the last layer's input.
+    # (height, width) from 0 to 1: how far the probabilities move when the photo is mirrored.
+    disagreement: NDArray[np.float32] | None = None
 
 
 @dataclass(frozen=True)

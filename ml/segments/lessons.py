@@ -1,0 +1,113 @@
+"""Labelled photos in the form that a head trains on: reduced patches, and a sample of labelled points."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from ml.device import device, fast_precision
+from ml.progress import Progress
+from ml.segments import masks
+from ml.segments.arrays import BACKGROUND, UNKNOWN, Photo, Truth
+from ml.segments.backbone import Backbone
+from ml.segments.head import FEATURES, grid
+
+Labelled = Sequence[tuple[Photo, Truth]]
+LABEL_SIDE = 256
+POINTS = 8192
+PHOTOS_FOR_REDUCTION = 96
+
+
+@dataclass(frozen=True)
+class Batch:
+    patches: Tensor  # (photos, side, side, FEATURES)
+    points: Tensor  # (photos, points, 2)
+    channels: Tensor  # (photos, points) the true class of each.
+    areas: Tensor  # (photos, points) the share of its photo that each stands for.
+    unsought: Tensor  # (photos, classes) whether a photo's background may hide that class.
+
+
+def reduction(backbone: Backbone, labelled: Labelled, random: np.random.Generator) -> nn.Linear:
+    """Principal components of the patches, drawn so that small classes have their say, and half whitened."""
+    chosen = random.permutation(len(labelled))[:PHOTOS_FOR_REDUCTION]
+    rows = []
+    for photo, truth in (labelled[index] for index in chosen):
+        patches = backbone.views(photo)[0]
+        mask = masks.resize(truth.load(), (len(patches), len(patches))).ravel()
+        chance = np.bincount(mask)[mask] ** -0.5
+        rows.append(
+            patches.flatten(0, 1)[random.choice(mask.size, POINTS // len(chosen), p=chance / chance.sum())]
+        )
+    sample = torch.cat(rows)
+    variances, axes = torch.linalg.eigh(sample.T.cov())
+    variances, axes = variances[-FEATURES:].clamp_min(1e-4), axes[:, -FEATURES:]
+    weight = (axes * variances**-0.25 / variances.sqrt().mean().sqrt()).T.contiguous()
+    layer = nn.Linear(len(axes), FEATURES, device=device())
+    layer.load_state_dict({"weight": weight, "bias": -weight @ sample.mean(dim=0)})
+    return layer.requires_grad_(False)
+
+
+class Lessons:
+    """Kept in a temporary file, so that memory does not grow with the project."""
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        labelled: Labelled,
+        classes: Sequence[int],
+        reduce: nn.Linear,
+        random: np.random.Generator,
+        progress: Progress,
+    ) -> None:
+        shapes = [(*view.shape[:2], FEATURES) for view in backbone.views(labelled[0][0])]
+        fields = [(f"view{view}", np.float16, shape) for view, shape in enumerate(shapes)]
+        fields += [
+            ("pixel", np.uint16, (POINTS,)),
+            ("channel", np.uint8, (POINTS,)),
+            ("area", np.float32, (POINTS,)),
+        ]
+        with tempfile.TemporaryFile() as file:
+            self.rows = np.memmap(file, np.dtype(fields), "w+", shape=len(labelled))
+        self.unsought = np.array(
+            [[c not in t.classes and c != BACKGROUND for c in classes] for _, t in labelled]
+        )
+        self.places = grid(LABEL_SIDE).flatten(0, 1)
+        channels = np.full(256, UNKNOWN, np.uint8)
+        channels[list(classes)] = range(len(classes))
+        for index, (photo, truth) in enumerate(labelled):
+            progress("Preparing photos", index, len(labelled))
+            with fast_precision():
+                views = [reduce(view).half().cpu().numpy() for view in backbone.views(photo)]
+            mask = channels[masks.resize(truth.load(), (LABEL_SIDE, LABEL_SIDE))]
+            self.rows[index] = (*views, *_points(mask, random))
+
+    def batch(self, photos: NDArray[Any], view: int, points: int, random: np.random.Generator) -> Batch:
+        start = random.integers(POINTS - points + 1)
+        pixel, channel, area = (
+            torch.from_numpy(self.rows[name][photos, start : start + points].astype(kind))
+            for name, kind in (("pixel", np.int64), ("channel", np.int64), ("area", np.float32))
+        )
+        patches, unsought = (
+            torch.from_numpy(each[photos]) for each in (self.rows[f"view{view}"], self.unsought)
+        )
+        return Batch(
+            *(each.to(device()) for each in (patches.float(), self.places[pixel], channel, area, unsought))
+        )
+
+
+def _points(mask: NDArray[np.uint8], random: np.random.Generator) -> tuple[NDArray[Any], ...]:
+    """Known pixels, most of them in small classes and near edges, with the area that each stands for."""
+    flat = mask.ravel()
+    if (flat == UNKNOWN).all():
+        return np.zeros(POINTS), np.zeros(POINTS), np.zeros(POINTS)
+    near_edge = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8)).ravel() > 0
+    chance = (flat != UNKNOWN) * np.bincount(flat)[flat] ** -0.3 * (1 + 3 * near_edge)
+    chance /= chance.sum()
+    pixels = random.choice(flat.size, POINTS, p=chance)
+    return pixels, flat[pixels], 1 / (chance[pixels] * flat.size)

@@ -1,0 +1,108 @@
+"""Our own segmenter for one layer: a head for each fold of the claims, which vote on a new photo."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ml.device import device, fast_precision
+from ml.progress import Progress
+from ml.segments import teaching
+from ml.segments.arrays import BACKGROUND, Output, Photo
+from ml.segments.backbone import Backbone
+from ml.segments.head import FEATURES, Head, grid
+from ml.segments.lessons import Labelled, Lessons, reduction
+
+# Logits are computed on a square of this side, and enlarged from there.
+DETAIL = 128
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    classes: tuple[int, ...]
+    mirror: Tensor | None  # Each channel's twin. None where mirroring is not known to be safe.
+    reduce: nn.Linear
+    heads: nn.ModuleList
+
+    @torch.no_grad()
+    def output(
+        self, backbone: Backbone, photo: Photo, size: tuple[int, int], fold: int | None = None
+    ) -> Output:
+        """At `size` (width, height), by all heads, or by the one that did not train on `fold`."""
+        heads = self.heads if fold is None else [self.heads[fold]]
+        points = grid(DETAIL).view(1, -1, 2).to(device())
+        opinions, norms = [], []
+        for view, patches in enumerate(backbone.views(photo)):
+            mirrored = view and self.mirror is not None
+            with fast_precision():
+                reduced = self.reduce(patches.flip(1) if view and not mirrored else patches)[None]
+                answers = [
+                    head(reduced, points * points.new_tensor([-1 if mirrored else 1, 1])) for head in heads
+                ]
+            logits = torch.cat([logits for logits, _ in answers]).mean(dim=0)
+            opinions.append(logits[:, self.mirror] if mirrored else logits)
+            norms += [features[0].float().norm(dim=-1) for _, features in answers]
+        first, second = opinions
+        disagreement = (first.softmax(dim=1) - second.softmax(dim=1)).abs().sum(dim=1) / 2
+        planes = torch.vstack(
+            [((first + second) / 2).softmax(dim=1).T, torch.stack(norms).mean(dim=0), disagreement]
+        )
+        planes = functional.interpolate(planes.view(1, -1, DETAIL, DETAIL), size[::-1], mode="bilinear")
+        enlarged = planes[0].cpu().numpy()
+        return Output(enlarged[:-2], self.classes, enlarged[-2], enlarged[-1])
+
+    def save(self, folder: Path, layer: str) -> None:
+        state = nn.ModuleDict({"reduce": self.reduce, "heads": self.heads}).state_dict()
+        save_file({name: each.contiguous() for name, each in state.items()}, folder / f"{layer}.safetensors")
+        mirror = None if self.mirror is None else self.mirror.tolist()
+        settings = {"classes": self.classes, "mirror": mirror, "heads": len(self.heads)}
+        (folder / f"{layer}-segmenter.json").write_text(json.dumps(settings))
+
+    @classmethod
+    def load(cls, folder: Path, layer: str) -> "Segmenter":
+        saved = json.loads((folder / f"{layer}-segmenter.json").read_text())
+        state = load_file(folder / f"{layer}.safetensors")
+        reduce = nn.Linear(state["reduce.weight"].shape[1], FEATURES)
+        heads = nn.ModuleList(Head(len(saved["classes"])) for _ in range(saved["heads"]))
+        modules = nn.ModuleDict({"reduce": reduce, "heads": heads})
+        modules.load_state_dict(state)
+        modules.to(device(), memory_format=torch.channels_last).eval()
+        mirror = saved["mirror"] and torch.tensor(saved["mirror"], device=device())
+        return cls(tuple(saved["classes"]), mirror, reduce, heads)
+
+
+def train(
+    backbone: Backbone,
+    labelled: Labelled,
+    folds: Sequence[int],
+    *,
+    twins: Mapping[int, int] | None,
+    layer: str,
+    seed: int,
+    progress: Progress,
+) -> Segmenter:
+    """Head k trains on the photos outside fold k; where there is only one fold, on all of them."""
+    random = np.random.default_rng(seed)
+    sought = {value for _, truth in labelled for value in truth.classes}
+    classes = (BACKGROUND, *sorted((sought | {(twins or {}).get(c, c) for c in sought}) - {BACKGROUND}))
+    mirror = None
+    if twins is not None:
+        mirror = torch.tensor([classes.index(twins.get(c, c)) for c in classes], device=device())
+    reduce = reduction(backbone, labelled, random)
+    lessons = Lessons(backbone, labelled, classes, reduce, random, progress)
+    count, steps = max(folds) + 1, teaching.steps_for(len(labelled))
+    heads = nn.ModuleList()
+
+    def stepped(step: int) -> None:
+        progress(f"Learning to find {layer}", len(heads) * steps + step, count * steps)
+
+    for fold in range(count):
+        photos = np.flatnonzero((np.array(folds) != fold) | (count == 1))
+        heads.append(teaching.teach(lessons, photos, mirror, steps, random, stepped))
+    return Segmenter(classes, mirror, reduce, heads)
