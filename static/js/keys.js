@@ -17,6 +17,8 @@ export const isTyping = (event) => event.target.matches("textarea, select, input
 addEventListener("keydown", (event) => {
   if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return;
   if (document.querySelector("dialog[open]")) return;
+  // Whoever has tabbed to a link or a button means that one.
+  if (event.key === "Enter" && event.target.matches("a, button, summary")) return;
   const control = controlFor(event);
   if (!control) return;
   event.preventDefault();
@@ -35,10 +37,10 @@ document.querySelector("[data-show-keys]")?.addEventListener("click", () => {
   const dialog = document.createElement("dialog");
   dialog.setAttribute("aria-label", "Keys");
   dialog.innerHTML = `<h2>Keys</h2><table></table><form method="dialog"><button><kbd>Esc</kbd> Close</button></form>`;
-  for (const control of document.querySelectorAll("[data-key]")) {
+  for (const control of document.querySelectorAll("[data-key]:not([data-unlisted])")) {
     const row = dialog.querySelector("table").insertRow();
     const key = control.querySelector("kbd");
-    row.insertCell().append(key.cloneNode(true));
+    row.insertCell().append(Object.assign(key.cloneNode(), { textContent: control.dataset.keys ?? key.textContent }));
     row.insertCell().textContent = control.dataset.help ?? control.textContent.replace(key.textContent, "");
   }
   dialog.addEventListener("close", () => dialog.remove());

@@ -10,16 +10,24 @@ export const events = new EventTarget();
 
 let flushing = null;
 let retry = null;
+const unstored = new Map(); // Entries that localStorage had no room for.
 
-const names = () => Object.keys(localStorage).filter((name) => name.startsWith(PREFIX)).sort();
+const names = () => [...Object.keys(localStorage), ...unstored.keys()].filter((name) => name.startsWith(PREFIX)).sort();
+const read = (name) => unstored.get(name) ?? JSON.parse(localStorage.getItem(name));
 
-export const waiting = () => names().map((name) => JSON.parse(localStorage.getItem(name))).filter(Boolean);
+export const waiting = () => names().map(read).filter(Boolean);
 
 export function send(item, url, body) {
   // Never before the newest entry, whatever the clock does: an undo has to follow its decision.
   const turn = Math.max(Date.now(), parseInt(names().at(-1)?.slice(PREFIX.length) ?? 0) + 1);
   const key = newId();
-  localStorage.setItem(`${PREFIX}${turn}-${key}`, JSON.stringify({ item, url, body: { ...body, key } }));
+  const [name, entry] = [`${PREFIX}${turn}-${key}`, { item, url, body: { ...body, key } }];
+  try {
+    localStorage.setItem(name, JSON.stringify(entry));
+  } catch {
+    unstored.set(name, entry);
+    alerts.show("unstored", "This browser's storage is full. Keep this tab open until it says “All saved”; if you have to sign in, use another tab.");
+  }
   events.dispatchEvent(new Event("change"));
   flush();
 }
@@ -32,7 +40,7 @@ export function flush() {
 async function deliver() {
   clearTimeout(retry);
   for (let name; (name = names()[0]); ) {
-    const entry = JSON.parse(localStorage.getItem(name));
+    const entry = read(name);
     try {
       if (entry) await post(entry.url, entry.body);
     } catch (error) {
@@ -46,11 +54,15 @@ async function deliver() {
       }
       const note = entry.body.note ? ` Your note was: ${entry.body.note}` : "";
       alerts.show(entry.body.key, `Not saved: ${error.message}${note}`, { dismissible: true });
+      events.dispatchEvent(new CustomEvent("refused", { detail: entry }));
     }
     localStorage.removeItem(name);
+    unstored.delete(name);
     events.dispatchEvent(new Event("change"));
   }
   alerts.clear("outbox");
+  alerts.clear("unstored");
 }
 
 addEventListener("online", flush);
+addEventListener("beforeunload", (event) => unstored.size && event.preventDefault());

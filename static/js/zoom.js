@@ -2,14 +2,17 @@
 import { isTyping } from "./keys.js";
 
 const MOST = 24;
+const MOST_REVEALED = 4;
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-export class Zoom {
+export class Zoom extends EventTarget {
   scale = 1;
   x = 0;
   y = 0;
 
-  constructor(stage) {
+  // `pans` says whether a press on the frame starts a drag.
+  constructor(stage, pans = () => true) {
+    super();
     this.stage = stage;
     this.frame = stage.querySelector(".frame");
     stage.addEventListener("wheel", (event) => {
@@ -17,7 +20,7 @@ export class Zoom {
       const { left, top, width, height } = stage.getBoundingClientRect();
       this.by(2 ** (-event.deltaY / 300), event.clientX - left - width / 2, event.clientY - top - height / 2);
     }, { passive: false });
-    this.frame.addEventListener("pointerdown", (event) => this.frame.setPointerCapture(event.pointerId));
+    this.frame.addEventListener("pointerdown", (event) => pans(event) && this.frame.setPointerCapture(event.pointerId));
     this.frame.addEventListener("pointermove", (event) => {
       if (this.frame.hasPointerCapture(event.pointerId)) this.move(event.movementX, event.movementY);
     });
@@ -40,6 +43,18 @@ export class Zoom {
     if (this.scale !== 1) this.by(0);
   }
 
+  // Glides to a box, given in shares of the frame, and leaves enough around it to tell where it is.
+  reveal([left, top, right, bottom]) {
+    const { offsetWidth: width, offsetHeight: height, style: { transform } } = this.frame;
+    const filling = Math.min(this.stage.offsetWidth / (width * (right - left)), this.stage.offsetHeight / (height * (bottom - top)));
+    this.scale = Math.min(Math.max(filling / 4, 1), MOST_REVEALED);
+    this.x = (0.5 - (left + right) / 2) * width * this.scale;
+    this.y = (0.5 - (top + bottom) / 2) * height * this.scale;
+    this.move(0, 0);
+    if (matchMedia("(prefers-reduced-motion)").matches) return;
+    this.frame.animate([{ transform: transform || "none", offset: 0 }], { duration: 140, easing: "ease-out" });
+  }
+
   move(right, down) {
     const within = (value, frame, stage) => {
       const slack = Math.max((frame * this.scale - stage) / 2, 0);
@@ -48,5 +63,7 @@ export class Zoom {
     this.x = within(this.x + right, this.frame.offsetWidth, this.stage.offsetWidth);
     this.y = within(this.y + down, this.frame.offsetHeight, this.stage.offsetHeight);
     this.frame.style.transform = `translate(${this.x}px, ${this.y}px) scale(${this.scale})`;
+    this.frame.style.setProperty("--scale", this.scale);
+    this.dispatchEvent(new Event("change"));
   }
 }

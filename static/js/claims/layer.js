@@ -1,0 +1,102 @@
+// The parts or the damage of one photo: the model's segments, and over them the marks that people made.
+import { flood, where } from "./regions.js";
+import { decode, encode } from "./runs.js";
+
+export const BACKGROUND = 0;
+export const UNKNOWN = 255;
+// Added to the marks of a verdict on a whole segment. A second verdict replaces those, but never what was drawn.
+const VERDICT = 256;
+const SPECK = 0.0005;
+
+const undrawn = (mark) => mark >= UNKNOWN;
+
+export class Layer {
+  opened = false;
+  doubts = []; // Segment ids, worst first, those with a verdict included.
+
+  constructor(name, { width, height, classes, layers }) {
+    const { segments, table, heat, saved } = layers[name];
+    const area = width * height;
+    Object.assign(this, { name, width, height, area, heat: heat ?? {}, classes: classes[name], hasSaved: Boolean(saved) });
+    this.hasModel = Boolean(segments);
+    this.ids = decode(segments ?? [], area);
+    this.table = segments ? table : [{ class: BACKGROUND, corrected: BACKGROUND }];
+    this.start = saved ?? [UNKNOWN, area];
+    this.marks = decode(this.start, area);
+    this.shown = new Uint8Array(area);
+  }
+
+  nameOf(value) {
+    return this.classes.find((entry) => entry.value === value)?.name ?? (value === BACKGROUND ? "Background" : `Class ${value}`);
+  }
+
+  get offered() {
+    return this.classes.filter(({ value, retired }) => value !== BACKGROUND && !retired).map(({ value }) => value);
+  }
+
+  // Works out all that follows from the marks and from how the model's mask is viewed.
+  survey({ raw, threshold }) {
+    const { ids, marks, shown, table, area } = this;
+    const base = table.map((segment) => (raw ? segment.class : segment.corrected));
+    const [free, open] = [new Uint32Array(table.length), new Uint32Array(table.length)];
+    let [unmarked, classes] = [0, 0];
+    for (let at = 0, end; at < area; at = end) {
+      const [id, mark] = [ids[at], marks[at]];
+      for (end = at + 1; end < area && ids[end] === id && marks[end] === mark; ) end++;
+      shown.fill(mark === UNKNOWN ? base[id] : mark % VERDICT, at, end);
+      classes |= shown[at];
+      if (undrawn(mark)) free[id] += end - at;
+      if (mark !== UNKNOWN) continue;
+      open[id] += end - at;
+      unmarked += end - at;
+    }
+    // What the correction changed is doubtful at any threshold, or it could vanish unseen.
+    const doubtful = (segment) => segment.corrected !== segment.class || (segment.class !== BACKGROUND && segment.uncertainty > threshold);
+    this.doubts = [...table.keys()].filter((id) => doubtful(table[id]) && free[id] >= SPECK * area);
+    this.doubts.sort((one, other) => table[other].uncertainty - table[one].uncertainty);
+    Object.assign(this, { open, blank: !classes, marked: unmarked < area, complete: !unmarked });
+  }
+
+  // A selection is {region, value}, with `id` and `segment` if it is one of the model's.
+  segment(id) {
+    const inside = (at) => this.ids[at] === id && undrawn(this.marks[at]);
+    const region = where(inside, this);
+    if (!region) return null;
+    let at = region.box[1] * this.width;
+    while (!inside(at)) at++;
+    return { region, value: this.shown[at], id, segment: this.table[id] };
+  }
+
+  selectionAt(x, y) {
+    const at = y * this.width + x;
+    if (this.hasModel && undrawn(this.marks[at])) return this.segment(this.ids[at]);
+    const seen = new Uint8Array(this.area);
+    flood(this.marks, at, this, seen);
+    return { region: where((other) => seen[other], this), value: this.shown[at] };
+  }
+
+  fill({ box: [left, top, right, bottom], has }, value, { verdict = false } = {}) {
+    const mark = verdict ? value + VERDICT : value;
+    for (let y = top; y < bottom; y++) {
+      for (let x = left; x < right; x++) {
+        if (!has(x, y)) continue;
+        this.marks[y * this.width + x] = mark;
+        this.shown[y * this.width + x] = value;
+      }
+    }
+  }
+
+  // How much a save says about this layer: "all", "marks" or null.
+  extent(wholly) {
+    const marks = this.marked ? "marks" : null;
+    if (!this.hasModel && !this.opened) return null;
+    // No damage is an everyday answer. No parts means that nobody has drawn them yet.
+    if (this.name === "parts" && this.blank) return this.hasModel || this.hasSaved ? marks : null;
+    return wholly ? "all" : marks;
+  }
+
+  toSave(wholly) {
+    const extent = this.extent(wholly);
+    return extent && encode(extent === "all" ? this.shown : this.marks.map((mark) => mark % VERDICT));
+  }
+}

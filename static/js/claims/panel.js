@@ -1,0 +1,91 @@
+// Says in words where the work stands, and offers only the controls that apply.
+import { BACKGROUND } from "./layer.js";
+
+const $ = (selector) => document.querySelector(selector);
+const TOOL_HELP = {
+  select: "Click any segment to change it.",
+  click: "Click a thing, or drag a box round it. More clicks add to it; Shift-click or right-click leaves out.",
+  brush: "Drag to paint. Hold Space, or drag with the right button, to move the photo.",
+  eraser: "Drag to paint background.",
+  polygon: "Click each corner, then the first one again.",
+};
+
+function verdictOn({ uncertainty }, threshold) {
+  if (uncertainty > Math.max(threshold, 0.5)) return "Probably wrong";
+  return uncertainty > Math.min(threshold, 0.5) ? "May be wrong" : "Probably right";
+}
+
+// A heading, a sentence and perhaps a tag.
+function aboutSelection({ layer, view, selection: { id, segment, value } }) {
+  const name = layer.nameOf(value);
+  if (!segment) return [name, "As people left it, not the model."];
+  const [said, corrected] = [layer.nameOf(segment.class), layer.nameOf(segment.corrected)];
+  if (!layer.open[id]) return [name, `The model said ${said}.`, "Checked"];
+  const tag = `${verdictOn(segment, view.threshold)} · ${segment.uncertainty.toFixed(2)}`;
+  if (segment.class === segment.corrected) return [name, "", tag];
+  return [said, `${view.raw ? "Would be corrected" : "Corrected"} to ${corrected}.`, tag];
+}
+
+function aboutPhoto({ layer, layers, doubts }, tool) {
+  const left = doubts.filter(({ open }) => open).length;
+  const help = TOOL_HELP[tool];
+  if (!layers.some(({ hasModel }) => hasModel)) {
+    const start = `Outline each ${layer.name === "parts" ? "part" : "damage"} and give it a class. After a few photos, retrain under Models; from then on you only correct.`;
+    return ["No model yet", layer.blank ? `${start} ${help}` : help];
+  }
+  if (!layer.hasModel) return [`No ${layer.name} model yet`, `Draw what you see, and the next version learns it. ${help}`];
+  if (left) return [`${left} doubtful ${left === 1 ? "segment" : "segments"}`, help];
+  return [doubts.length ? "All doubts are checked" : "Nothing is doubtful", `If the rest looks right, save. ${help}`];
+}
+
+function aboutSaving({ parts, damage }) {
+  const [ofParts, ofDamage] = [parts.extent(true), damage.extent(true)];
+  if (!ofParts && !ofDamage) return "Nothing to save yet. Draw a part, or mark the photo unusable.";
+  const first = { all: "Saves the parts as shown.", marks: "Saves only the parts you checked." }[ofParts] ?? "Says nothing about parts: none are drawn.";
+  if (ofParts === "all" && ofDamage && !damage.blank) return "Saves the parts and the damage as shown.";
+  if (!ofDamage) return `${first} Says nothing about damage until you open it.`;
+  return `${first} ${damage.blank ? "Saves that there is no damage." : "Saves the damage as shown."}`;
+}
+
+function write(selector, text) {
+  if ($(selector).textContent !== text) $(selector).textContent = text;
+}
+
+export function drawPanel(sheet, { name: toolName, tool }, current) {
+  const { layer, selection, doubts } = sheet;
+  const [heading, sentence, tag = ""] = selection ? aboutSelection(sheet) : aboutPhoto(sheet, toolName);
+  write("#about h2", heading);
+  write("#about p", tool.pending ? "Accept it, or choose another class." : sentence);
+  write("#about .tag", tag);
+  $("#about .tag").classList.toggle("doubt", Boolean(selection?.segment && layer.open[selection.id] && layer.doubts.includes(selection.id)));
+  write("#will-save", aboutSaving(sheet));
+  write("#tool-status", tool.status ?? "");
+
+  const place = doubts.findIndex((doubt) => doubt.layer === layer && doubt.id === selection?.id) + 1;
+  write("#place", place ? `${place} of ${doubts.length}` : "");
+  $("#stepping").hidden = !sheet.layers.some(({ hasModel }) => hasModel);
+  $("#next").disabled = !doubts.some(({ open }) => open);
+  $("#previous").disabled = !doubts.length;
+
+  $("#verdicts").hidden = $("#verdicts").disabled = !selection;
+  if (selection) {
+    write("#keep span", `Keep as ${layer.nameOf(selection.value)}`);
+    write("#remove span", sheet.leftByRemoval === BACKGROUND ? "Remove" : `Remove, leaving ${layer.nameOf(sheet.leftByRemoval)}`);
+  }
+  $("#shape").hidden = !tool.pending;
+  $("#accept").disabled = !tool.acceptable;
+  write("#accept span", `Accept as ${layer.nameOf(current)}`);
+
+  for (const each of sheet.layers) {
+    const left = doubts.filter((doubt) => doubt.layer === each && doubt.open).length;
+    $(`[data-layer=${each.name}]`).ariaCurrent = each === layer;
+    write(`[data-layer=${each.name}] b`, left ? String(left) : "");
+  }
+  for (const button of document.querySelectorAll("button[data-tool]")) button.ariaPressed = button.dataset.tool === toolName;
+  $("#sizes").classList.toggle("idle", !["brush", "eraser"].includes(toolName));
+  $("#viewing").hidden = $("#viewing").disabled = !layer.hasModel;
+  $("#dotted").hidden = !layer.hasSaved || layer.complete;
+  $("#undo-edit").disabled = !sheet.canUndo && !tool.pending;
+  $("#redo-edit").disabled = !sheet.canRedo;
+  $("#save-marks").disabled = !sheet.layers.some((each) => each.extent(false));
+}

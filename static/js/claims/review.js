@@ -1,0 +1,98 @@
+// The claims review screen: which photo is on it, and what is decided about that photo.
+import { Deck } from "../deck.js";
+import * as outbox from "../outbox.js";
+import { decision, whyNothing } from "../workbench.js";
+import { ClaimDeck } from "./claim-deck.js";
+import * as drafts from "./drafts.js";
+import { Editor } from "./editor.js";
+import { prepare, preload } from "./loading.js";
+
+const $ = (selector) => document.querySelector(selector);
+const EMPTY = {
+  none: ["No photos yet", "Import a claim's photos, and they appear here."],
+  rest: ["Nothing to review just now", "The other photos appear here as soon as they are ready."],
+  done: ["Everything is reviewed", "New photos appear here as soon as they are imported."],
+};
+
+const claim = JSON.parse($("#claim").textContent);
+const load = (card) => preload(card, draw);
+const deck = claim ? new ClaimDeck(claim, load) : new Deck($("#stage").dataset.queue, {}, load);
+const editor = new Editor();
+
+let shown = null;
+let shownAt = 0;
+
+function whyNoPhoto(card) {
+  const error = card?.loaded.error;
+  if (error?.signedOut) return ["You are signed out", "Reload the page to sign in. Your work is kept."];
+  if (error) return ["This photo does not load", `${error.message} Still trying ${card.file}. You can skip it.`];
+  if (card || !(claim || deck.state)) return ["Loading…", ""];
+  if (!claim) return whyNothing(deck.state, "photo", EMPTY);
+  if (!claim.photos.length) return ["This claim has no photos", "Import some under its reference."];
+  if (deck.refused) return ["Not everything was saved", "The message above says why. What you drew is kept for when you open that photo again."];
+  return ["That was the claim's last photo", "The claim opens as soon as everything is saved."];
+}
+
+function counts() {
+  if (claim) return deck.current ? `Photo ${claim.photos.findIndex(({ id }) => id === deck.current.id) + 1} of ${claim.photos.length}` : "";
+  return deck.state && `${deck.state.labelled.toLocaleString()} of ${deck.state.total.toLocaleString()} reviewed`;
+}
+
+function drawCard(card) {
+  editor.show(card);
+  $("#file").textContent = $("#file").title = card?.file ?? "";
+  Object.assign($("#reference"), { textContent: card?.claim ?? claim?.reference ?? "", href: card?.claim_url ?? claim?.url ?? "" });
+  $("#standing").textContent = card?.label ? `Already ${card.label}` : "";
+  $("#note").value = card?.note ?? "";
+  shownAt = performance.now();
+}
+
+function draw() {
+  const card = deck.current;
+  const visible = card?.loaded.editor ? card : null;
+  if (visible !== shown) drawCard((shown = visible));
+  $("#skip").disabled = !visible && !card?.loaded.error;
+  $("#undo").disabled = !deck.history.length;
+  $("#nothing").hidden = Boolean(visible);
+  [$("#nothing h2").textContent, $("#nothing p").textContent] = whyNoPhoto(card);
+  $("#counts").textContent = counts() ?? $("#counts").textContent;
+  prepare(deck.cards);
+}
+
+function decide(label, masks) {
+  const card = deck.current;
+  editor.tools.drop();
+  // Undo brings the photo back as it was left. A skipped one keeps its draft; the outbox has the others'.
+  card.loaded.work = editor.sheet?.changed ? editor.sheet.work : null;
+  if (label !== "skip") drafts.forget(card);
+  deck.decide({ ...decision(label, shownAt), ...(masks && { masks }) });
+}
+
+function save(wholly) {
+  const { tool } = editor.tools;
+  // Enter is also how people expect to finish a shape, and an unfinished one must not be lost to it.
+  if (tool.pending) return $("#accept").click();
+  editor.tools.drop();
+  const masks = editor.sheet.masks(wholly);
+  if (masks) decide("reviewed", masks);
+  else $("#tool-status").textContent = `Not saved. ${$("#will-save").textContent}`;
+}
+
+$("#save").addEventListener("click", () => save(true));
+$("#save-marks").addEventListener("click", () => save(false));
+$("#unusable").addEventListener("click", () => decide("unusable"));
+$("#skip").addEventListener("click", () => decide("skip"));
+$("#undo").addEventListener("click", () => deck.undo());
+
+// A button that kept the focus after a click would take the next Enter for itself.
+addEventListener("mousedown", (event) => {
+  if (!event.target.closest("button")) return;
+  event.preventDefault();
+  document.activeElement.blur();
+});
+
+editor.tools.addEventListener("change", () => prepare(deck.cards));
+outbox.events.addEventListener("refused", draw);
+deck.addEventListener("change", draw);
+deck.refill();
+draw();

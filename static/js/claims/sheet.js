@@ -1,0 +1,140 @@
+// The work on one photo: its two layers, what is selected, and the steps that can be undone.
+// Fires "paint" with a box while a stroke is under way, "change" when masks have changed, and "select".
+import { BACKGROUND, Layer } from "./layer.js";
+import { decode, encode, same } from "./runs.js";
+
+const MOST_STEPS = 200;
+
+export class Sheet extends EventTarget {
+  selection = null;
+  #steps; // Each has both layers' marks as runs, and where the change was made.
+  #now = 0;
+  #last = null; // The doubt that was last stepped to.
+
+  // `view` is {raw, threshold}.
+  constructor(editor, view) {
+    super();
+    const [parts, damage] = [new Layer("parts", editor), new Layer("damage", editor)];
+    Object.assign(this, { width: editor.width, height: editor.height, parts, damage, layers: [parts, damage], view });
+    this.start = { parts: parts.start, damage: damage.start };
+    this.#steps = [{ work: this.start }];
+    this.open(damage.hasModel && !parts.hasModel ? damage : parts);
+  }
+
+  get work() {
+    return this.#steps[this.#now].work;
+  }
+
+  get changed() {
+    return this.layers.some(({ name }) => !same(this.work[name], this.start[name]));
+  }
+
+  get canUndo() {
+    return this.#now > 0;
+  }
+
+  get canRedo() {
+    return this.#now < this.#steps.length - 1;
+  }
+
+  // The doubtful segments in the order of stepping.
+  get doubts() {
+    return this.layers.flatMap((layer) => layer.doubts.map((id) => ({ layer, id, open: layer.open[id] > 0 })));
+  }
+
+  refresh(layers = this.layers) {
+    for (const layer of layers) layer.survey(this.view);
+    if (this.selection?.segment) this.selection = this.layer.segment(this.selection.id);
+    this.dispatchEvent(new Event("change"));
+  }
+
+  open(layer) {
+    Object.assign(this, { layer, selection: null });
+    layer.opened = true;
+    this.refresh();
+  }
+
+  // With `reveal`, the screen moves to the selection, or to the whole photo if there is none.
+  select(selection, { reveal = false } = {}) {
+    this.selection = selection;
+    this.dispatchEvent(new CustomEvent("select", { detail: { reveal } }));
+  }
+
+  // Forwards passes over segments that have a verdict. Backwards stops at them, for second thoughts.
+  step(forwards) {
+    const doubts = forwards ? this.doubts : this.doubts.reverse();
+    const after = doubts.findIndex(({ layer, id }) => layer === this.#last?.layer && id === this.#last.id) + 1;
+    const from = forwards || this.selection || !after ? after : after - 1;
+    const next = [...doubts.slice(from), ...doubts.slice(0, from)].find(({ open }) => open || !forwards);
+    if (next) this.#goTo(next);
+    else this.select(null, { reveal: true });
+  }
+
+  #goTo({ layer, id }) {
+    this.#last = { layer, id };
+    if (layer !== this.layer) this.open(layer);
+    this.select(layer.segment(id), { reveal: true });
+  }
+
+  // Gives the selection a class. Whoever stepped to it is taken on to the next doubt.
+  judge(value) {
+    const { region, id, segment } = this.selection;
+    const stepping = this.#last?.layer === this.layer && this.#last.id === id;
+    this.selection = null;
+    this.layer.fill(region, value, { verdict: Boolean(segment) });
+    this.commit(stepping ? id : null);
+    if (stepping) this.step(true);
+  }
+
+  get leftByRemoval() {
+    return this.selection.segment?.removed ?? BACKGROUND;
+  }
+
+  paint(region, value) {
+    this.layer.fill(region, value);
+    this.dispatchEvent(new CustomEvent("paint", { detail: region.box }));
+  }
+
+  // Makes one step of all that was painted since the last.
+  commit(id = null) {
+    const { name, marks } = this.layer;
+    const runs = encode(marks);
+    if (!same(runs, this.work[name])) this.#add({ ...this.work, [name]: runs }, id);
+    this.refresh([this.layer]);
+  }
+
+  restore(work) {
+    for (const layer of this.layers) layer.opened = false;
+    this.#add(work, null);
+    this.#load(this.#steps[this.#now]);
+  }
+
+  undo() {
+    const undone = this.#steps[this.#now--];
+    this.#load(undone);
+    if (undone.id !== null) this.#goTo(undone);
+  }
+
+  redo() {
+    this.#load(this.#steps[++this.#now]);
+  }
+
+  #add(work, id) {
+    this.#steps = [...this.#steps.slice(0, this.#now + 1).slice(-MOST_STEPS), { work, layer: this.layer, id }];
+    this.#now = this.#steps.length - 1;
+  }
+
+  #load(step) {
+    for (const layer of this.layers) {
+      layer.marks = decode(this.work[layer.name], layer.area);
+      layer.opened ||= !same(this.work[layer.name], layer.start);
+    }
+    this.open(step.layer);
+  }
+
+  // Null if the save would say nothing about either layer.
+  masks(wholly) {
+    const [parts, damage] = this.layers.map((layer) => layer.toSave(wholly));
+    return (parts || damage) && { width: this.width, height: this.height, parts, damage };
+  }
+}

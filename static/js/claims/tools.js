@@ -1,0 +1,103 @@
+// The tool in hand, and the pointer events that reach it. Fires "change".
+// A tool may have down, move and up; one that builds a shape has pending, acceptable, accept, back and cancel.
+import { Brush } from "./brush.js";
+import { BACKGROUND } from "./layer.js";
+import { Outliner } from "./outliner.js";
+import { Polygon } from "./polygon.js";
+
+const $ = (selector) => document.querySelector(selector);
+const CLICK_PX = 5;
+
+// A drag is left to the zoom.
+class Selector {
+  #press = null;
+
+  constructor(sheet) {
+    this.sheet = sheet;
+  }
+
+  down(point, event) {
+    this.#press = event;
+  }
+
+  up(point, event) {
+    if (!this.#press || Math.hypot(event.clientX - this.#press.clientX, event.clientY - this.#press.clientY) > CLICK_PX) return;
+    const { sheet } = this;
+    const [x, y] = point.map(Math.floor);
+    sheet.select(x >= 0 && y >= 0 && x < sheet.width && y < sheet.height ? sheet.layer.selectionAt(x, y) : null);
+  }
+}
+
+export class Tools extends EventTarget {
+  name = "select";
+  tool = null;
+  #tools = null;
+  #pressed = false;
+
+  // `value` gives the class to paint.
+  constructor(value) {
+    super();
+    this.value = value;
+    const stage = $("#stage");
+    stage.addEventListener("pointerdown", (event) => {
+      if (!this.tool || event.target.closest("button, a") || stage.classList.contains("bare") || !this.#takes(event)) return;
+      this.#pressed = true;
+      if (this.name !== "select") {
+        stage.setPointerCapture(event.pointerId);
+        this.sheet.select(null);
+      }
+      this.tool.down(this.#pointOf(event), event);
+    });
+    stage.addEventListener("pointermove", (event) => {
+      // A quick stroke has more points than there are frames.
+      const path = this.#pressed ? event.getCoalescedEvents?.() : null;
+      for (const moved of path?.length ? path : [event]) this.tool?.move?.(this.#pointOf(moved), moved);
+    });
+    for (const name of ["pointerup", "pointercancel"]) {
+      addEventListener(name, (event) => {
+        if (this.#pressed) this.tool?.up?.(this.#pointOf(event), event);
+        this.#pressed = false;
+      });
+    }
+    stage.addEventListener("contextmenu", (event) => this.tool && event.preventDefault());
+  }
+
+  pans(event) {
+    return this.name === "select" || !this.#takes(event);
+  }
+
+  #takes(event) {
+    return event.button === 0 || (event.button === 2 && this.name === "click");
+  }
+
+  show(sheet, card) {
+    const changed = () => this.dispatchEvent(new Event("change"));
+    this.drop();
+    this.sheet = sheet;
+    this.#tools = sheet && {
+      select: new Selector(sheet),
+      click: new Outliner(sheet, this.value, changed, card.outline_url),
+      brush: new Brush(sheet, this.value),
+      eraser: new Brush(sheet, () => BACKGROUND),
+      polygon: new Polygon(sheet, this.value, changed),
+    };
+    this.tool = this.#tools?.[this.name];
+  }
+
+  choose(name) {
+    if (name !== this.name) this.drop();
+    this.name = $("#stage").dataset.tool = name;
+    this.tool = this.#tools[name];
+    this.dispatchEvent(new Event("change"));
+  }
+
+  // Ends a stroke, and forgets a shape that was not accepted.
+  drop() {
+    this.tool?.cancel?.();
+  }
+
+  #pointOf({ clientX, clientY }) {
+    const { left, top, width, height } = $("#stage .frame").getBoundingClientRect();
+    return [((clientX - left) / width) * this.sheet.width, ((clientY - top) / height) * this.sheet.height];
+  }
+}
