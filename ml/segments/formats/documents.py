@@ -10,8 +10,17 @@ from ml.segments.formats.labels import BadLabels, Category
 MAX_BYTES = 200 * 10**6
 
 T = TypeVar("T")
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000, pattern=r"^\P{Cc}*$")]
+Name = Annotated[_Text, StringConstraints(min_length=1)]
 Coordinate = Annotated[float, Field(ge=-(10**6), le=10**6, allow_inf_nan=False)]
+
+NAME = TypeAdapter[str](Name)
+
+# Where pydantic's own words speak of our code.
+_CAUSES = {
+    "model_type": "Input should be an object",
+    "string_pattern_mismatch": "Remove its control characters",
+}
 
 
 class Entry(BaseModel):
@@ -21,7 +30,7 @@ class Entry(BaseModel):
 class CategoryEntry(Entry):
     id: Annotated[int, Field(ge=0, lt=2**31)]
     name: Name
-    supercategory: Annotated[str, StringConstraints(max_length=1000)] | None = None
+    supercategory: _Text | None = None
 
     def category(self) -> Category:
         return Category(self.id, self.name, self.supercategory or "")
@@ -46,5 +55,5 @@ def checked(shape: TypeAdapter[T], value: object, place: str) -> T:
     except ValidationError as error:
         first = error.errors()[0]
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
-        cause = "Input should be an object" if first["type"] == "model_type" else first["msg"]
+        cause = _CAUSES.get(first["type"], first["msg"])
         raise BadLabels(f"{place}{', ' if path else ''}{path.lstrip('.')}: {cause}.") from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 
 from ml.segments.arrays import BACKGROUND
-from ml.segments.formats.documents import CategoryEntry, checked, parse
+from ml.segments.formats.documents import NAME, CategoryEntry, checked, parse
 from ml.segments.formats.labels import BadLabels, Category, check_unique
 
 # By preference. LabelMe writes class_names.txt, and CVAT labelmap.txt.
@@ -28,10 +28,14 @@ def from_file(data: bytes, place: str) -> Legend:
         check_unique([entry.id for entry in entries], "id", place)
         return Legend([entry.category() for entry in entries if entry.id or not _is_background(entry.name)])
     try:
-        lines = [line.strip() for line in data.decode("utf-8-sig").splitlines()]
+        lines = data.decode("utf-8-sig").splitlines()
     except UnicodeDecodeError as error:
         raise BadLabels(f"{place} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
-    rows = [_row(line) for line in lines if line and not line.startswith("#") and line != "__ignore__"]
+    rows = [
+        _row(checked(NAME, line, f"{place}, line {number}"))
+        for number, line in enumerate(lines, 1)
+        if line.strip() and not line.startswith(("#", "__ignore__"))
+    ]
     check_unique([colour for _, colour in rows if colour], "colour", place)
     # Background is 0 wherever it is listed, and the other classes count from 1.
     classes = [row for row in rows if not _is_background(row[0])]

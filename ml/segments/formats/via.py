@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, TypeAdapter
 
 from ml.segments.formats import regions
-from ml.segments.formats.documents import Coordinate, Entry, Name, checked, parse
+from ml.segments.formats.documents import NAME, Coordinate, Entry, Name, checked, parse
 from ml.segments.formats.labels import BadLabels, Category, LabelSet, check_unique
 
 CLASS_ATTRIBUTES = ("name", "label", "class", "type")
@@ -73,7 +73,7 @@ class _Photo(Entry):
     regions: Annotated[list[Any], BeforeValidator(lambda r: list(r.values()) if isinstance(r, dict) else r)]
 
 
-_PHOTOS, _REGION, _NAME = TypeAdapter(dict[str, _Photo]), TypeAdapter(_Region), TypeAdapter[str](Name)
+_PHOTOS, _REGION = TypeAdapter(dict[str, _Photo]), TypeAdapter(_Region)
 
 
 def from_document(document: Mapping[str, Any], name: str) -> LabelSet:
@@ -91,7 +91,7 @@ def from_rows(rows: Iterable[tuple[int, Mapping[str, str]]], name: str) -> Label
     drawings: dict[str, regions.Drawing] = {}
     for line, cells in rows:
         place = f"{name}, line {line}"
-        file = checked(_NAME, cells.get("filename"), f"{place}, filename")
+        file = checked(NAME, cells.get("filename"), f"{place}, filename")
         drawing = drawings.setdefault(file, regions.Drawing(file, f"{name}, image {file}"))
         if shape := _cell(cells, "region_shape_attributes", place):
             attributes = _cell(cells, "region_attributes", place)
@@ -122,7 +122,7 @@ def _class(attributes: Mapping[str, Any], place: str) -> str:
                 raise BadLabels(f"{place} has several classes ticked under {key}. Leave one.")
             value = ticked[0] if ticked else None
         if value is not None and str(value).strip():
-            return checked(_NAME, value, f"{place}, {key}")
+            return checked(NAME, value, f"{place}, {key}")
     raise BadLabels(f"{place} has no class. Give it one of the attributes {', '.join(CLASS_ATTRIBUTES)}.")
 
 
