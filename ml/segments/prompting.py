@@ -1,0 +1,147 @@
+"""A click or a box becomes a mask, through SAM 2.1 (Ravi et al., 2024).
+
+The image encoder takes seconds and runs once a photo; each prompt then needs only the small decoder.
+"""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from safetensors.torch import load_file
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from torch import Tensor
+from transformers import Sam2Config, Sam2Model
+
+from ml.cache import Arrays, FeatureCache
+from ml.device import device, fast_precision
+from ml.progress import Progress, silent
+from ml.segments.arrays import Photo
+from ml.weights import CATALOGUE, fetch
+
+Point = tuple[float, float, bool]  # x and y from 0 to 1, and whether it lies on the thing wanted.
+Box = tuple[float, float, float, float]  # Left, top, right and bottom, from 0 to 1.
+
+SIDE = 1024
+RECIPE = f"{CATALOGUE['sam2'].repo}/squashed-{SIDE}/float16"
+KEPT_IN_MEMORY = 4
+# Islands and holes under this share of the mask are noise.
+SPECK = 0.05
+# What being the largest candidate costs, in expected IoU. From 1 to 2 does about as well on car parts.
+SIZE_PENALTY = 1.5
+
+_recent: OrderedDict[str, list[Tensor]] = OrderedDict()
+_recent_lock = threading.Lock()
+
+
+def prepare(photo: Photo, *, cache: FeatureCache, weights: Path, progress: Progress = silent) -> None:
+    """Put the photo's embedding in the cache, so that the first click on it need not wait."""
+    _stored(photo, cache, weights, progress)
+
+
+@torch.inference_mode()
+def outline(
+    photo: Photo,
+    *,
+    points: Sequence[Point],
+    box: Box | None,
+    size: tuple[int, int],
+    cache: FeatureCache,
+    weights: Path,
+    progress: Progress = silent,
+) -> NDArray[np.bool_]:
+    """The (height, width) mask of what the prompt points at, for a `size` of (width, height)."""
+    if box is None and not any(wanted for _, _, wanted in points):
+        raise ValueError("Click on the part, or draw a box around it.")
+    if not all(0 <= value <= 1 for value in [*(box or ()), *(v for point in points for v in point[:2])]):
+        raise ValueError("Clicks and boxes must lie on the photo, with coordinates from 0 to 1.")
+    model, embedding = _model(fetch("sam2", weights, progress)), _embedding(photo, cache, weights, progress)
+    logits, scores = _candidates(model, embedding, points, box)
+    best = part_sized((logits > 0).mean(axis=(1, 2)), scores)
+    clicks = [(x, y) for x, y, wanted in points if wanted]
+    spared = [(x, y) for x, y, wanted in points if not wanted]
+    return cv2.resize(cleaned(logits[best], clicks, spared), size, interpolation=cv2.INTER_LINEAR) > 0
+
+
+def part_sized(areas: NDArray[np.float64], scores: NDArray[np.float32]) -> int:
+    """Which of SAM's candidates to take. By its own score, a click on a door gives the whole car."""
+    return int((scores - SIZE_PENALTY * areas / (areas.max() or 1)).argmax())
+
+
+def cleaned(
+    logits: NDArray[np.float32], clicks: Sequence[tuple[float, float]], spared: Sequence[tuple[float, float]]
+) -> NDArray[np.float32]:
+    """Without specks and small holes, but for the islands under `clicks` and the holes under `spared`."""
+    logits, smallest = logits.copy(), SPECK * (logits > 0).sum()
+    height, width = logits.shape
+    for sign, kept in ((1, clicks), (-1, spared)):
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats((sign * logits > 0).astype(np.uint8))
+        small = stats[:, cv2.CC_STAT_AREA] < smallest
+        small[0] = False
+        for x, y in kept:
+            small[pieces[min(int(y * height), height - 1), min(int(x * width), width - 1)]] = False
+        logits[small[pieces]] *= -1
+    return logits
+
+
+def _candidates(
+    model: Sam2Model, embedding: list[Tensor], points: Sequence[Point], box: Box | None
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """(n, 256, 256) logits and the (n,) IoUs that SAM expects: three for a lone click, and else one."""
+    # SAM takes a box as two leading points, labelled 2 and 3.
+    prompt: list[tuple[float, float, int]] = [*points]
+    if box:
+        (left, right), (top, bottom) = sorted(box[::2]), sorted(box[1::2])
+        prompt = [(left, top, 2), (right, bottom, 3), *points]
+    given = torch.tensor(prompt, dtype=torch.float32, device=device())[None, None]
+    with fast_precision():
+        output = model(
+            image_embeddings=embedding,
+            input_points=given[..., :2] * SIDE - 0.5,
+            input_labels=given[..., 2].long(),
+            multimask_output=len(prompt) == 1,
+        )
+    return output.pred_masks[0, 0].float().cpu().numpy(), output.iou_scores[0, 0].float().cpu().numpy()
+
+
+def _embedding(photo: Photo, cache: FeatureCache, weights: Path, progress: Progress) -> list[Tensor]:
+    with _recent_lock:
+        levels = _recent.pop(photo.key, None)
+    if levels is None:
+        arrays = _stored(photo, cache, weights, progress)
+        levels = [torch.tensor(arrays[name], dtype=torch.float32, device=device()) for name in sorted(arrays)]
+    with _recent_lock:
+        _recent[photo.key] = levels
+        if len(_recent) > KEPT_IN_MEMORY:
+            _recent.popitem(last=False)
+    return levels
+
+
+@torch.inference_mode()
+def _stored(photo: Photo, cache: FeatureCache, weights: Path, progress: Progress) -> Arrays:
+    if arrays := cache.get(RECIPE, photo.key):
+        return arrays
+    model = _model(fetch("sam2", weights, progress))
+    progress("Preparing the photo for clicks", 0, 1)
+    square = np.asarray(Image.fromarray(photo.load()).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    pixels = torch.tensor((square / 255 - IMAGENET_DEFAULT_MEAN) / IMAGENET_DEFAULT_STD, dtype=torch.float32)
+    with fast_precision():
+        levels = model.get_image_embeddings(pixels.permute(2, 0, 1)[None].to(device()))
+    arrays = {f"level{n}": level.half().contiguous().cpu().numpy() for n, level in enumerate(levels)}
+    cache.put(RECIPE, photo.key, arrays)
+    return arrays
+
+
+@lru_cache(maxsize=1)
+def _model(folder: Path) -> Sam2Model:
+    # The checkpoint also holds the layers for video, of which `from_pretrained` would warn at length.
+    model = Sam2Model(Sam2Config.from_json_file(folder / "config.json"))
+    state = load_file(folder / "model.safetensors")
+    model.load_state_dict({name: state[name] for name in model.state_dict()})
+    return model.to(device()).eval()
