@@ -124,7 +124,9 @@ def _harm(
 def _camera(chance: random.Random, view: str) -> NDArray[np.float64]:
     """The (2, 3) affine map from the canvas to the photo."""
     centre = (WIDTH / 2, 220)
-    matrix = np.array(cv2.getRotationMatrix2D(centre, chance.uniform(-4, 4), chance.uniform(*_ZOOM[view])))
+    matrix = np.array(
+        cv2.getRotationMatrix2D(centre, chance.uniform(-4, 4), chance.uniform(*_ZOOM[view])), np.float64
+    )
     matrix[:, 2] += (chance.uniform(-35, 35), SIZE[1] / 2 - centre[1] + chance.uniform(-35, 35))
     if chance.random() < 0.5:
         matrix[0] = (0, 0, SIZE[0] - 1) - matrix[0]
