@@ -53,9 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
     trials, rng = parser.parse_args().trials, np.random.default_rng(0)
-    print(
-        "| Defective | Model's recall | Checks a view | Recall | Precision | F2 | Missed | F2 interval's width |"
-    )
+    print("| Defective | Model's recall | Checks a view | Recall | Precision | F2 | Missed | Width of F2 |")
     print("|---" * 8 + "|")
     for defect_rate in (0.37, 0.03):
         for skill, recall in ((2.84, 0.8), (3.64, 0.95)):

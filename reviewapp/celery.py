@@ -22,7 +22,7 @@ def _broker() -> dict[str, Any]:
         "dbname": database["NAME"],
         "user": database["USER"],
         "password": database["PASSWORD"],
-        **database.get("OPTIONS", {}),
+        **settings.DATABASE_ADDRESS_OPTIONS,
     }
     options = {
         # pgmq keeps five keywords and joins them without quoting, which breaks a path with a space and
@@ -33,7 +33,7 @@ def _broker() -> dict[str, Any]:
         "pool_timeout": 5,
         # A long poll keeps a transaction open, which stops PostgreSQL from clearing the queue's dead rows.
         "wait_time_seconds": 0,
-        "polling_interval": 0.2,
+        "polling_interval": 0.05,
     }
     return {"broker_url": "pgmq://database", "broker_transport_options": options}
 
@@ -46,6 +46,7 @@ app.add_defaults(
         "broker_heartbeat": 0,  # A worker is silent for as long as its job runs.
         "task_ignore_result": True,
         "task_publish_retry": False,  # Workers also look for jobs whose message was lost.
+        "worker_cancel_long_running_tasks_on_connection_loss": True,
         "worker_enable_remote_control": False,
         "worker_hijack_root_logger": False,
         "worker_prefetch_multiplier": 1,

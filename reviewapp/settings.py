@@ -19,7 +19,7 @@ DEBUG = False
 SECRET_KEY = env.str("WALKAROUND_SECRET_KEY", "") or home.secret("secret_key")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *map(str.strip, env.list("WALKAROUND_HOSTS", default=[]))]
 
-WORKFLOWS = ["reviewapp.renderings.workflow.Renderings"]
+WORKFLOWS = ["reviewapp.renderings.workflow.Renderings", "reviewapp.claims.workflow.Claims"]
 
 INSTALLED_APPS = [
     "reviewapp.server",
@@ -31,6 +31,7 @@ INSTALLED_APPS = [
     "reviewapp.training",
     "reviewapp.exports",
     "reviewapp.renderings",
+    "reviewapp.claims",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -46,7 +47,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "reviewapp.api.protocol.BoundedBodies",
+    "reviewapp.api.protocol.Doorman",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -74,6 +75,9 @@ else:
         "USER": _private["user"],
         "PASSWORD": _private["password"],
     }
+DATABASE_ADDRESS_OPTIONS = _database.get("OPTIONS", {})
+# Prepared statements: planning the queue's queries takes longer than running them.
+_database["OPTIONS"] = {**DATABASE_ADDRESS_OPTIONS, "server_side_binding": True, "prepare_threshold": 2}
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
 BROKER_URL = env.str("CELERY_BROKER_URL", "pgmq://")

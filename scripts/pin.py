@@ -17,7 +17,7 @@ HEADER = """\
 def pins() -> list[str]:
     project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
     lines = project["dependencies"] + project["optional-dependencies"]["dev"]
-    waiting = [Requirement(line) for line in lines]
+    waiting = [wanted for wanted in map(Requirement, lines) if not wanted.marker or wanted.marker.evaluate()]
     seen: set[Requirement] = set()
     found = {}
     while waiting:

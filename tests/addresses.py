@@ -3,6 +3,7 @@
 from django.urls import URLResolver, get_resolver, reverse
 
 from reviewapp.accounts import tokens
+from reviewapp.projects.workflow import all_workflows
 from reviewapp.training.models import ModelVersion
 
 
@@ -24,7 +25,7 @@ def confirm_a_fault(project, api_client):
 
 
 def of(project, **overrides):
-    """Paths by URL name, filled in with things of this project, which needs a member and a finished job."""
+    """The core's and this workflow's paths by URL name. The project needs a member and a finished job."""
     item, member = project.items.earliest("pk"), project.members.earliest("pk")
     tokens.issue(user=member.user, name="addresses")
     version = ModelVersion.objects.filter(scope__project=project).first()
@@ -36,6 +37,10 @@ def of(project, **overrides):
         "job_id": project.jobs.latest("pk").pk,
         "version_id": version.pk if version else 1,
         "fault_id": project.faults.values_list("pk", flat=True).first() or 1,
+        "claim_id": project.claims.values_list("pk", flat=True).first() or 1,
+        "category_id": project.categories.values_list("pk", flat=True).first() or 1,
+        "layer": "parts",
+        "measure": "entropy",
         "member_id": member.pk,
         "user_id": member.user_id,
         "token_id": member.user.tokens.latest("pk").pk,
@@ -44,4 +49,5 @@ def of(project, **overrides):
     return {
         name: reverse(name, kwargs={parameter: values.get(parameter, 1) for parameter in parameters})
         for name, parameters in _routes(get_resolver())
+        if name.partition(":")[0] not in all_workflows().keys() - {project.kind}
     }

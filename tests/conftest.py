@@ -150,7 +150,7 @@ def run_jobs(transactional_db):
     def drain(*kinds):
         ran = []
         while True:
-            waiting = jobs.waiting("quick") | jobs.waiting("long")
+            waiting = jobs.waiting("click") | jobs.waiting("quick") | jobs.waiting("long")
             job = jobs.claim(waiting.filter(kind__in=kinds) if kinds else waiting)
             if job is None:
                 return ran

@@ -24,13 +24,12 @@ def issue(*, user: User, name: str) -> str:
 
 
 def owner(secret: str) -> User | None:
-    try:
-        token = Token.objects.select_related("user").get(digest=digest(secret))
-    except Token.DoesNotExist:
-        return None
-    if not token.user.is_active:
-        return None
-    now = timezone.now()
-    if token.used_at is None or now - token.used_at > USE_RESOLUTION:
-        Token.objects.filter(pk=token.pk).update(used_at=now)
-    return token.user
+    # Every request comes through here, and the ORM takes longer to write a query than PostgreSQL to run it.
+    query = """SELECT u.*, t.id AS token_id, t.used_at FROM accounts_token t
+               JOIN accounts_user u ON u.id = t.user_id WHERE t.digest = %s AND u.is_active"""
+    for user in User.objects.raw(query, [digest(secret)]):
+        now = timezone.now()
+        if user.used_at is None or now - user.used_at > USE_RESOLUTION:  # type: ignore[attr-defined]
+            Token.objects.filter(pk=user.token_id).update(used_at=now)  # type: ignore[attr-defined]
+        return user
+    return None

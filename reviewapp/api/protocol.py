@@ -5,6 +5,7 @@ from io import BytesIO
 from typing import IO, Any
 
 from django.conf import settings
+from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -50,13 +51,18 @@ class AlwaysJSON(DefaultContentNegotiation):
         return renderer, renderer.media_type
 
 
-class BoundedBodies:
-    """Refuses an oversized body from its header, before any of it is written to disk."""
+class Doorman:
+    """Refuses a wrong host name or an oversized body from the headers, before any of it is stored."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
+        try:
+            request.get_host()
+        except DisallowedHost:
+            advice = "This host name is not in WALKAROUND_HOSTS. Whoever runs Walkaround can add it."
+            return HttpResponse(advice, status=400, content_type="text/plain")
         is_upload = request.path.startswith("/api/") and request.content_type == "multipart/form-data"
         limit = MAX_REQUEST_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         length = request.META.get("CONTENT_LENGTH") or "0"

@@ -16,6 +16,7 @@ from reviewapp.projects.api import FilterSerializer, checked_filters
 
 class ExportSerializer(FilterSerializer):
     format = serializers.ChoiceField(list(text.CONTENT_TYPES), default="csv")
+    source = serializers.ChoiceField(text.SOURCES, default="reviewed", help_text="For claims.")  # type: ignore[assignment]
 
 
 def download(pieces: Iterator[str], *, name: str, format: str) -> StreamingHttpResponse:
@@ -33,7 +34,7 @@ def download(pieces: Iterator[str], *, name: str, format: str) -> StreamingHttpR
 def export(request: Request, slug: str) -> StreamingHttpResponse:
     project = project_for(request.user, slug, may=May.SEE)
     asked = checked_filters(project, validated(ExportSerializer, request.query_params))
-    format = asked.pop("format")
+    format, source = asked.pop("format"), asked.pop("source")
     return download(
-        text.export(project, listing.filtered(project, **asked), format), name=slug, format=format
+        text.export(project, listing.filtered(project, **asked), format, source), name=slug, format=format
     )

@@ -13,6 +13,8 @@ from reviewapp.imports.tables import spreadsheet_safe
 from reviewapp.projects.models import Item, Project
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
+# Whose masks a workflow with masks exports: the segmenter's, the same after correction, or people's.
+SOURCES = ("raw", "corrected", "reviewed")
 ROWS_A_PIECE = 1000
 
 
@@ -37,6 +39,8 @@ def as_jsonl(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[
         yield "".join(json.dumps(dict(zip(columns, row, strict=True)), default=str) + "\n" for row in piece)
 
 
-def export(project: Project, items: QuerySet[Item], format: str) -> Iterator[str]:
-    write = {"csv": as_csv, "jsonl": as_jsonl}[format]
-    return write(project.workflow.export_columns, project.workflow.export_rows(items))
+WRITERS = {"csv": as_csv, "jsonl": as_jsonl}
+
+
+def export(project: Project, items: QuerySet[Item], format: str, source: str) -> Iterator[str]:
+    return WRITERS[format](project.workflow.export_columns, project.workflow.export_rows(items, source))

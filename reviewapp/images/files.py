@@ -2,10 +2,12 @@
 
 from io import BytesIO
 
+import numpy as np
 import PIL.Image
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.urls import reverse
+from numpy.typing import NDArray
 
 from reviewapp.images import decoding
 from reviewapp.projects.models import Project
@@ -30,6 +32,11 @@ def store(project: Project, sha256: str, data: bytes) -> None:
 
 def original(project: Project, sha256: str) -> bytes:
     return _read(_name(project, "originals", sha256))
+
+
+def pixels(project: Project, sha256: str, longest: int) -> NDArray[np.uint8]:
+    """(height, width, 3), upright."""
+    return np.array(decoding.upright(original(project, sha256), longest))
 
 
 def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[bytes, str]:

@@ -23,21 +23,23 @@ from reviewapp.review.models import Decision, Source
 from reviewapp.training import schedule
 
 BATCH = 500
+# Content is worked out while its items are locked.
+CONTENT_BATCH = 25
 # Each thread may hold one decoded image, and some spend their time waiting for the disk.
 THREADS = min((os.cpu_count() or 1) + 2, 8)
 
 T = TypeVar("T")
 
 
-def _batches(things: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (things[start : start + BATCH] for start in range(0, len(things), BATCH))
+def _batches(things: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (things[start : start + size] for start in range(0, len(things), size))
 
 
 def run(*, project: Project, entries: Sequence[Entry], order: Order, progress: Progress) -> Report:
     """Bring files, labels and options in. A new project is saved once the order is understood."""
     report = Report(dry_run=order.dry_run)
     try:
-        plan = project.workflow.plan_import(project, order, [entry.path for entry in entries], report)
+        plan = project.workflow.plan_import(project, order, entries, report)
     except BadTable as error:
         raise Refused(str(error)) from error
     if project.pk is None and not order.dry_run:
@@ -53,6 +55,8 @@ def run(*, project: Project, entries: Sequence[Entry], order: Order, progress: P
         else:
             _bring_labels(project, plan, report, progress)
             _bring_details(project, plan, report)
+            if plan.finish:
+                plan.finish(progress)
     finally:
         if not order.dry_run:
             # Also after an interruption, so that what did arrive is scored.
@@ -70,9 +74,9 @@ def _bring_files(
     done = 0
     kept_in_place: list[str] = []
     with ThreadPoolExecutor(THREADS) as threads:
-        for batch in _batches(entries):
+        for batch in _batches(entries, BATCH):
             present = Item.objects.filter(project_id=project.pk or 0, path__in=[e.path for e in batch])
-            known = {item.path: item for item in present.select_related("image", "scope")}
+            known = {item.path: item for item in present.select_related("image", "scope", "group")}
             read = partial(_read, project, known, plan, not report.dry_run)
             arrivals = []
             for entry, outcome in zip(batch, threads.map(read, batch), strict=True):
@@ -82,7 +86,7 @@ def _bring_files(
                     continue
                 item, place = known.get(entry.path), outcome.place
                 if item and _elsewhere(item, place):
-                    kept_in_place.append(f"{item.path} in {item.scope}")
+                    kept_in_place.append(f"{item.path} in {_elsewhere(item, place)}")
                 report.scopes[
                     (item.scope.family, item.scope.name) if item else (place.family, place.scope)
                 ] += 1
@@ -96,8 +100,11 @@ def _bring_files(
     report.note("Files that stay where an earlier import put them", kept_in_place)
 
 
-def _elsewhere(item: Item, place: Place) -> bool:
-    return (item.scope.family, item.scope.name) != (place.family, place.scope)
+def _elsewhere(item: Item, place: Place) -> str:
+    """Where the item is, if that is not this place."""
+    if (item.scope.family, item.scope.name) != (place.family, place.scope):
+        return str(item.scope)
+    return item.group.name if item.group.name != place.group else ""
 
 
 def _read(project: Project, known: dict[str, Item], plan: Plan, keep: bool, entry: Entry) -> Arrival | str:
@@ -110,9 +117,9 @@ def _read(project: Project, known: dict[str, Item], plan: Plan, keep: bool, entr
         sha256 = hashlib.sha256(data).hexdigest()
         if item and item.image.sha256 == sha256:
             return Arrival(entry.path, place, entry.stamp, sha256, None)
-        if item and "/" not in entry.path and _elsewhere(item, place):
+        if item and "/" not in entry.path and (elsewhere := _elsewhere(item, place)):
             # Folders imported one by one often repeat their file names, and must not replace each other.
-            return f"a different image has this name in “{item.scope}”: import the folder above instead"
+            return f"a different image has this name in “{elsewhere}”: import the folder above instead"
         facts = decoding.inspect(data)
     except decoding.BadImage as error:
         return str(error)
@@ -123,29 +130,40 @@ def _read(project: Project, known: dict[str, Item], plan: Plan, keep: bool, entr
 
 def _bring_labels(project: Project, plan: Plan, report: Report, progress: Progress) -> None:
     overruled: list[str] = []
+    unusable: list[str] = []
     paths = list(plan.labels)
-    scopes = {scope.pk: (scope.family, scope.name) for scope in project.scopes.all()}
-    for number, batch in enumerate(_batches(paths)):
-        progress("Storing labels", number * BATCH, len(paths))
+    size = CONTENT_BATCH if any(label.content for label in plan.labels.values()) else BATCH
+    for number, batch in enumerate(_batches(paths, size)):
+        progress("Storing labels", number * size, len(paths))
         with transaction.atomic():
-            ids = list(project.items.filter(path__in=batch).values_list("pk", flat=True))
+            listed = project.items.filter(path__in=batch)
+            standings = decisions.lock(project, list(listed.values_list("pk", flat=True)))
+            items = listed.select_related("image", "scope", "decision").in_bulk()
             changes: list[tuple[decisions.Standing, Decision]] = []
-            for standing in decisions.lock(project, ids):
-                label = plan.labels[standing.path]
-                if standing.label == label.label:
+            for standing in standings:
+                item, label = items[standing.item_id], plan.labels[standing.path]
+                before = item.decision.content if item.decision else None
+                try:
+                    content = label.content(item, before) if label.content else None
+                except Refused as error:
+                    unusable.append(f"{item.path}, {error}")
+                    continue
+                if (standing.label, before) == (label.label, content):
                     continue
                 if standing.decided_by:
                     overruled.append(standing.path)
                     continue
-                changes.append((standing, standing.new(project, None, source=Source.IMPORTED, **vars(label))))
-                report.scopes[scopes[standing.scope_id]] += 0
+                fields = {"label": label.label, "note": label.note, "content": content}
+                changes.append((standing, standing.new(project, None, source=Source.IMPORTED, **fields)))
+                report.scopes[item.scope.family, item.scope.name] += 0
             decisions.apply(changes)
         report.labelled += len(changes)
     report.note("Files that keep the different label a person gave them", overruled)
+    report.note("Files whose labels could not be used", unusable)
 
 
 def _bring_details(project: Project, plan: Plan, report: Report) -> None:
-    for batch in _batches(list(plan.group_details)):
+    for batch in _batches(list(plan.group_details), BATCH):
         changed = []
         for group in project.groups.filter(name__in={name for _, name in batch}):
             details = group.details | plan.group_details.get((group.family, group.name), {})

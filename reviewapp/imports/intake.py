@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from reviewapp.images.decoding import Facts
 from reviewapp.images.models import Image
@@ -66,8 +66,17 @@ def admit(project: Project, arrivals: Sequence[Arrival]) -> None:
     Item.objects.bulk_update(replaced, ["image", "stamp", "side", "revision", "decision", "label", "skipped"])
     Prediction.objects.filter(item__in=replaced).delete()
     Revision.objects.bulk_create(Revision(item=i, number=i.revision, image=i.image) for i in new + replaced)
+    project.workflow.admitted(project, new + replaced)
     ranking.enqueue([item.pk for item in new + replaced])
     tallies.shift(counts)
+    if new and (new[0].pk - 1).bit_length() != new[-1].pk.bit_length():
+        transaction.on_commit(_replan)
+
+
+def _replan() -> None:
+    """The items have doubled. Plans that were prepared for a few of them cannot wait for autovacuum."""
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE (SKIP_LOCKED) projects_item")
 
 
 def _image(project: Project, arrival: Arrival, *, held_out: bool) -> Image:

@@ -1,8 +1,13 @@
 """What an import is asked to do, what the workflow makes of that, and what came of it."""
 
+import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+
+from ml.progress import Progress
+from reviewapp.projects.models import Item
 
 MAX_PROBLEMS_LISTED = 10_000
 
@@ -25,7 +30,13 @@ class Order:
     labels: Attachment | None = None
     options: Attachment | None = None
     pattern: str = ""
+    # The one group that all the files belong to, where the sender has named it.
+    group: str = ""
     dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        # Paths are composed, while macOS names folders with their accents apart.
+        object.__setattr__(self, "origin", unicodedata.normalize("NFC", self.origin))
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,8 @@ class Place:
 class Label:
     label: str
     note: str = ""
+    # The decision's content for the item, given the content that stands. It may refuse.
+    content: Callable[[Item, Any], Any] | None = None
 
 
 @dataclass
@@ -48,6 +61,8 @@ class Plan:
     labels: dict[str, Label] = field(default_factory=dict)
     # By (family, group name).
     group_details: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
+    # Whatever else the workflow has to store, once the files are in.
+    finish: Callable[[Progress], None] | None = None
 
 
 @dataclass
@@ -59,6 +74,8 @@ class Report:
     described: int = 0
     refused: int = 0
     problems: list[tuple[str, str]] = field(default_factory=list)
+    # Sentences that the workflow adds to the summary.
+    findings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     scopes: Counter[tuple[str, str]] = field(default_factory=Counter)
     dry_run: bool = False
@@ -83,7 +100,7 @@ class Report:
             (self.refused, "left out"),
         ]
         files = ", ".join(f"{count:,} {words}" for count, words in counts if count) or "none"
-        parts = [f"Files: {files}."]
+        parts = [f"Files: {files}.", *self.findings]
         if self.labelled:
             parts.append(f"Labels: {self.labelled:,}.")
         if self.described:

@@ -1,14 +1,13 @@
 """Who may do what. Each function here both fetches an object and authorises it."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
-from django.shortcuts import get_object_or_404
 
 from reviewapp.accounts.models import User
-from reviewapp.projects.models import Item, Member, Project, Role
+from reviewapp.projects.models import Item, Project, Role
 
 
 class May(StrEnum):
@@ -37,18 +36,18 @@ def _allowed(project: Project, role: str | None) -> frozenset[May]:
     return frozenset({May.SEE})
 
 
-def authorise(user: Any, project: Project, *, may: May) -> Project:
+def _authorised(user: Any, slug_or_id: Literal["slug", "id"], value: object, may: May) -> Project:
     """Outsiders get the same answer as for a project that does not exist."""
-    role: str | None = Role.ADMIN
-    if not user.is_superuser:
-        role = next(
-            iter(Member.objects.filter(project=project, user=user).values_list("role", flat=True)), None
-        )
-    project.allowed = _allowed(project, role)
-    if not project.allowed:
-        raise Http404
-    require(project, may)
-    return project
+    # Every request comes through here, and the ORM takes longer to write a query than PostgreSQL to run it.
+    query = f"""SELECT p.*, m.role FROM projects_project p
+                LEFT JOIN projects_member m ON m.project_id = p.id AND m.user_id = %s
+                WHERE p.{slug_or_id} = %s"""
+    for project in Project.objects.raw(query, [user.pk, value]):
+        project.allowed = _allowed(project, Role.ADMIN if user.is_superuser else project.role)  # type: ignore[attr-defined]
+        if project.allowed:
+            require(project, may)
+            return project
+    raise Http404
 
 
 def require(project: Project, may: May) -> None:
@@ -57,16 +56,17 @@ def require(project: Project, may: May) -> None:
 
 
 def project_for(user: Any, slug: str, *, may: May, kind: str | None = None) -> Project:
-    project = get_object_or_404(Project, slug=slug)
+    project = _authorised(user, "slug", slug, may)
     if kind not in (None, project.kind):
         raise Http404
-    return authorise(user, project, may=may)
+    return project
 
 
 def item_for(user: Any, item_id: int, *, may: May) -> Item:
-    item = get_object_or_404(Item.objects.select_related("project"), pk=item_id)
-    authorise(user, item.project, may=may)
-    return item
+    for item in Item.objects.raw("SELECT * FROM projects_item WHERE id = %s", [item_id]):
+        item.project = _authorised(user, "id", item.project_id, may)
+        return item
+    raise Http404
 
 
 def projects_of(user: User) -> list[Project]:

@@ -26,7 +26,9 @@ def draft(*, kind: str, slug: str, name: str = "") -> Project:
         if existing.kind != kind:
             raise Conflict(f"“{slug}” is a {existing.kind} project.")
         return existing
-    project = Project(kind=kind, slug=slug, name=name or slug)
+    project = Project(
+        kind=kind, slug=slug, name=name or slug, retrain_every=all_workflows()[kind].retrain_every
+    )
     try:
         project.clean_fields()
     except ValidationError as error:

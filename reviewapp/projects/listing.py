@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.core import signing
 from django.db.models import F, QuerySet
+from django.db.models.expressions import RawSQL
 from django.db.models.fields.tuple_lookups import TupleGreaterThan, TupleLessThan
 
 from reviewapp.projects.models import Item, Project
@@ -17,6 +18,11 @@ ORDERS = {
     "score": (("prediction__score", "prediction__item"), False),
     "-uncertainty": (("prediction__uncertainty", "prediction__item"), True),
 }
+# Found first and sorted afterwards. They are rare, but the planner would expect to meet a page of them
+# early in the order, and walk the whole project.
+_DISAGREEING = """SELECT unnest(ARRAY(
+    SELECT id FROM projects_item i WHERE project_id = %s AND label = %s AND label <> ''
+    AND (SELECT label FROM training_prediction WHERE item_id = i.id) = %s))"""
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,9 @@ class Page:
 
 def with_relations(items: QuerySet[Item]) -> QuerySet[Item]:
     related = items.select_related("scope", "group", "image", "decision", "prediction__version")
-    return related.defer("prediction__heat", "prediction__signature", "prediction__version__metrics")
+    return related.defer(
+        "prediction__heat", "prediction__signature", "prediction__version__metrics", "decision__content"
+    )
 
 
 def filtered(
@@ -47,6 +55,8 @@ def filtered(
         items = items.filter(label="" if label == NONE else label)
     if prediction == NONE:
         items = items.filter(prediction__isnull=True)
+    elif prediction and label not in ("", NONE, prediction):
+        items = items.filter(pk__in=RawSQL(_DISAGREEING, [project.pk, label, prediction]))
     elif prediction:
         items = items.filter(prediction__label=prediction)
     return items

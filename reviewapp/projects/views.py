@@ -8,6 +8,7 @@ from reviewapp.projects import lifecycle, tallies
 from reviewapp.projects.access import May, project_for, projects_of
 from reviewapp.projects.forms import MemberForm, NewProjectForm, ProjectForm
 from reviewapp.refusals import Refused, cleaned
+from reviewapp.training import schedule
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -41,6 +42,8 @@ def project_settings(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid() and options.is_valid():
         project.options = options.cleaned_data
         project.save(update_fields=[*ProjectForm.Meta.fields, "options"])
+        # Options can change what is derived from predictions, such as a claim's route.
+        schedule.refresh(project.scopes.filter(active_version__isnull=False))
         messages.success(request, "Saved.")
         return redirect("settings", slug)
     context = {

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
     from ml.progress import Progress
     from reviewapp.imports.plan import Order, Plan, Report
+    from reviewapp.imports.sources import Entry
     from reviewapp.projects.models import Item, Project, Scope
+    from reviewapp.review.models import Decision
+    from reviewapp.training.kinds import Handling
     from reviewapp.training.models import ModelVersion
 
 
@@ -60,23 +63,38 @@ class Workflow(ABC):
     settings_form: type[forms.Form]
     # Template that explains the workflow's folders and files on the Import page.
     import_help: str
+    options_title: str
+    example_pattern: str
     # Dotted path of the `Engine`. Only workers import it, because it loads torch.
     engine: str
     export_columns: tuple[str, ...]
     # Export formats beyond CSV and JSON Lines, each written to a path by the command.
-    file_exports: Mapping[str, Callable[[Project, Path, Progress], None]]
+    # They are given the project, the path, the source (raw, corrected or reviewed) and a callback.
+    file_exports: Mapping[str, Callable[[Project, Path, str, Progress], None]]
+    # Kinds of job beyond the core's.
+    jobs: Mapping[str, Handling] = {}
+    # URL name of a page about one model version, if there is one.
+    version_page = ""
+    retrain_every = 50
 
     @abstractmethod
-    def plan_import(self, project: Project, order: Order, paths: Sequence[str], report: Report) -> Plan:
+    def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
         """Say where each file belongs, and read the labels and options that came with them."""
+
+    def admitted(self, project: Project, items: Sequence[Item]) -> None:  # noqa: B027
+        """Called in the transaction that adds these items, or replaces their images."""
+
+    def decision_content(self, item: Item, decision: Decision, sent: Mapping[str, Any]) -> Any:
+        """What to keep with a decision that is about to be stored, from all that was sent with it."""
+        return None
 
     @abstractmethod
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         """The workflow's own fields of an item in the API; `blind` leaves the model's opinion out."""
 
     @abstractmethod
-    def export_rows(self, items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
-        """One row of `export_columns` for each item."""
+    def export_rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
+        """Rows of `export_columns` for these items."""
 
     @abstractmethod
     def training_needs(self, scope: Scope) -> str:

@@ -117,8 +117,7 @@ def export_fault(request: Request, slug: str, fault_id: int) -> StreamingHttpRes
     get_object_or_404(project.faults, pk=fault_id)
     format = validated(FormatSerializer, request.query_params)["format"]
     columns, rows = faults.table(faults.dossiers(project.faults.filter(pk=fault_id))[0])
-    write = text.as_csv if format == "csv" else text.as_jsonl
-    return download(write(columns, rows), name=f"{slug}-fault-{fault_id}", format=format)
+    return download(text.WRITERS[format](columns, rows), name=f"{slug}-fault-{fault_id}", format=format)
 
 
 @extend_schema(
@@ -142,7 +141,9 @@ def other_views(request: Request, slug: str, item_id: int) -> Response:
 def heat(request: Request, slug: str, item_id: int) -> HttpResponse:
     project = renderings_project(request, slug, May.SEE)
     prediction = get_object_or_404(Prediction, project=project, item_id=item_id)
-    return HttpResponse(pictures.overlay(prediction.heat), content_type="image/png", headers=PRIVATE_CACHE)
+    return HttpResponse(
+        pictures.overlay(bytes(prediction.heat)), content_type="image/png", headers=PRIVATE_CACHE
+    )
 
 
 @extend_schema(

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from django.db import connection
 from numpy.typing import NDArray
 
 from ml.renderings import audit
@@ -16,7 +17,7 @@ from reviewapp.projects.models import Item, Project, Side
 from reviewapp.projects.workflow import Evidence, Figure
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE
 from reviewapp.renderings.models import AuditFrame
-from reviewapp.review.models import Action, Decision, Source
+from reviewapp.review.models import Action, Source
 from reviewapp.training.models import ModelVersion, Prediction
 
 # Beyond this many labels a stratum, intervals hardly narrow and pages would slow.
@@ -61,9 +62,15 @@ def samples(versions: Sequence[ModelVersion]) -> dict[int, list[audit.Stratum]]:
     ids = {item for strata in frames.values() for stratum in strata for item, _ in stratum["held_out"]}
     # By revision, so that an older version is still judged on the images that it saw.
     decided: defaultdict[tuple[int, int], str] = defaultdict(str)
-    history = Decision.objects.filter(item_id__in=ids).order_by("pk")
-    for item, revision, action, label in history.values_list("item_id", "revision", "action", "label"):
-        decided[item, revision] = (decided[item, revision] or action) if action == Action.SKIP else label
+    with connection.cursor() as cursor:
+        # One text parameter: the ORM and the planner would each go through the ids one by one.
+        cursor.execute(
+            """SELECT item_id, revision, action, label FROM review_decision
+               WHERE item_id IN (SELECT unnest(string_to_array(%s, ','))::bigint) ORDER BY id""",
+            [",".join(map(str, ids))],
+        )
+        for item, revision, action, label in cursor.fetchall():
+            decided[item, revision] = (decided[item, revision] or action) if action == Action.SKIP else label
 
     def sample(stratum: dict) -> audit.Stratum:
         labels = [decided[item, revision] for item, revision in stratum["held_out"]]

@@ -1,7 +1,6 @@
 """A small project of drawn cars, so that a newcomer can label at once."""
 
 import csv
-from functools import partial
 from io import BytesIO, StringIO
 
 from ml.progress import silent
@@ -16,23 +15,19 @@ SLUG = "demo-renderings"
 CONFIGURATIONS = 150
 
 
-def _encode(car: synthetic.Synthetic) -> bytes:
-    file = BytesIO()
-    car.image.save(file, "JPEG", quality=92)
-    return file.getvalue()
-
-
 def add() -> None:
     project = lifecycle.draft(kind="renderings", slug=SLUG, name="Demo: synthetic renderings")
     # Options are stored last, so a project that has them is complete.
     if Project.objects.filter(slug=SLUG, groups__details__has_key="paint").exists():
         return
     project.retrain_every = 20
-    cars = list(synthetic.renderings(CONFIGURATIONS, seed=0))
-    entries = [Entry(f"Synthetic/{c.view}/{c.configuration}.jpg", 0, "", partial(_encode, c)) for c in cars]
-    table = StringIO()
+    entries, table = [], StringIO()
     writer = csv.DictWriter(table, ["configuration", *synthetic.OPTIONS])
     writer.writeheader()
-    writer.writerows({"configuration": car.configuration, **car.options} for car in cars)
+    for car in synthetic.renderings(CONFIGURATIONS, seed=0):
+        file = BytesIO()
+        car.image.save(file, "JPEG", quality=92)
+        entries.append(Entry(f"Synthetic/{car.view}/{car.configuration}.jpg", 0, "", file.getvalue))
+        writer.writerow({"configuration": car.configuration, **car.options})
     order = Order(options=Attachment("options.csv", table.getvalue().encode()))
     importer.run(project=project, entries=entries, order=order, progress=silent)

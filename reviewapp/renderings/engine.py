@@ -7,21 +7,20 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
-from django.conf import settings
 from numpy.typing import NDArray
 
-from ml.cache import FeatureCache
 from ml.progress import Progress
 from ml.renderings import audit, learners
 from ml.renderings.learner import Learner, Model, Rendering
-from reviewapp.images import decoding, files
+from reviewapp.images import files
 from reviewapp.projects.models import Item, Side
 from reviewapp.renderings import audits, ordering, piling
 from reviewapp.renderings.forms import DEFAULT_LEARNER
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
+from reviewapp.review import interleaving
 from reviewapp.review.models import Source
 from reviewapp.review.ranking import Ranking
-from reviewapp.training.engine import Engine, Recipe
+from reviewapp.training.engine import Engine, Recipe, resources
 from reviewapp.training.models import ModelVersion, Prediction
 
 SEED = 0
@@ -30,8 +29,7 @@ LONGEST_SIDE = 2048
 
 
 def _learner(name: str) -> Learner:
-    cache = FeatureCache(settings.FEATURE_CACHE_DIR, settings.FEATURE_CACHE_BYTES)
-    return learners.create(name, cache=cache, weights=settings.WEIGHTS_DIR)
+    return learners.create(name, **resources())
 
 
 def _png(heat: NDArray[np.uint8]) -> bytes:
@@ -42,7 +40,7 @@ def _png(heat: NDArray[np.uint8]) -> bytes:
 
 class RenderingsEngine(Engine[Model]):
     def _pixels(self, sha256: str) -> NDArray[np.uint8]:
-        return np.array(decoding.upright(files.original(self.scope.project, sha256), LONGEST_SIDE))
+        return files.pixels(self.scope.project, sha256, LONGEST_SIDE)
 
     def _renderings(self, items: Sequence[Item]) -> list[Rendering]:
         return [Rendering(item.image.sha256, partial(self._pixels, item.image.sha256)) for item in items]
@@ -108,7 +106,7 @@ class RenderingsEngine(Engine[Model]):
         if pool:
             order = _learner(DEFAULT_LEARNER).first_order(renderings, seed=SEED, progress=progress)
             asked = [(pool[index], Source.ACQUISITION) for index in order]
-        return ordering.merge(items, asked, audits.in_random_order(self.scope.project, items))
+        return interleaving.merge(items, asked, audits.in_random_order(self.scope.project, items))
 
     def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
         piling.lay(self.scope, items, predictions)

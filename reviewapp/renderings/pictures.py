@@ -53,7 +53,7 @@ def close_up(project: Project, sha256: str, box: Sequence[float]) -> bytes:
     return file.getvalue()
 
 
-def export_heat_maps(project: Project, folder: Path, progress: Progress) -> None:
+def export_heat_maps(project: Project, folder: Path, source: str, progress: Progress) -> None:
     scored = Prediction.objects.filter(project=project)
     total = scored.count()
     if not total:

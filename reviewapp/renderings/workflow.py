@@ -6,6 +6,7 @@ from django.db.models import Count, QuerySet
 from ml.renderings.learner import MIN_PER_CLASS
 from reviewapp.images import files
 from reviewapp.imports.plan import Order, Plan, Report
+from reviewapp.imports.sources import Entry
 from reviewapp.projects.models import Item, Project, Role, Scope, Side
 from reviewapp.projects.workflow import Evidence, Tab, Workflow
 from reviewapp.renderings import audits, demo, exporting, importing, pictures, wording
@@ -30,12 +31,14 @@ class Renderings(Workflow):
     urls = "reviewapp.renderings.urls"
     settings_form = SettingsForm
     import_help = "renderings/import_help.html"
+    options_title = "Options"
+    example_pattern = "{model}/{view}/{configuration}"
     engine = "reviewapp.renderings.engine.RenderingsEngine"
     export_columns = exporting.COLUMNS
     file_exports = {"heatmaps": pictures.export_heat_maps}
 
-    def plan_import(self, project: Project, order: Order, paths: Sequence[str], report: Report) -> Plan:
-        return importing.plan(project, order, paths, report)
+    def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
+        return importing.plan(project, order, [entry.path for entry in entries], report)
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         stored = predictions.of(item)
@@ -59,7 +62,7 @@ class Renderings(Workflow):
             "version": prediction and prediction.version.number,
         }
 
-    def export_rows(self, items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
+    def export_rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
         return exporting.rows(items)
 
     def training_needs(self, scope: Scope) -> str:

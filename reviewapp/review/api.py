@@ -1,4 +1,5 @@
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
@@ -141,10 +142,16 @@ def take(request: Request, slug: str) -> Response:
 def item_decisions(request: Request, item_id: int) -> Response:
     if request.method == "GET":
         history = Decision.objects.filter(item=item_for(request.user, item_id, may=May.SEE))
-        return Response(DecisionSerializer(history.select_related("reviewer").order_by("pk"), many=True).data)
+        return Response(
+            DecisionSerializer(
+                history.select_related("reviewer").defer("content").order_by("pk"), many=True
+            ).data
+        )
     item = item_for(request.user, item_id, may=May.REVIEW)
     sent = validated(NewDecisionSerializer, request.data)
-    decision = decisions.record(item=item, reviewer=people.signed_in(request), **sent)
+    decision = decisions.record(
+        item=item, reviewer=people.signed_in(request), more=cast(Mapping[str, Any], request.data), **sent
+    )
     return Response(DecisionSerializer(decision).data, status=201)
 
 

@@ -132,8 +132,12 @@ def record(
     duration_ms: int | None = None,
     revision: int | None = None,
     key: str = "",
+    more: Mapping[str, Any] | None = None,
 ) -> Decision:
-    """Label an item, or with the label "skip" send it to the back of the queue."""
+    """Label an item, or with the label "skip" send it to the back of the queue.
+
+    `more` is whatever else was sent, for the workflow to read.
+    """
     project = item.project
     if label != SKIP:
         _check_label(project, label)
@@ -148,9 +152,11 @@ def record(
         )
         if label == SKIP:
             return _skip(standing, decision)
+        decision.content = project.workflow.decision_content(item, decision, more or {})
         if decision.revision == standing.revision:
-            if (standing.decided_by, standing.label, standing.note) == (reviewer.pk, label, note):
-                return Decision.objects.get(pk=standing.decision_id or 0)
+            repeated = (standing.decided_by, standing.label, standing.note) == (reviewer.pk, label, note)
+            if repeated and decision.replaces and decision.replaces.content == decision.content:
+                return decision.replaces
             if not standing.open_to(project, reviewer):
                 raise NotAllowed(
                     f"Someone else has labelled {item.path} {standing.label}; only an admin can change that."

@@ -33,6 +33,8 @@ class Decision(models.Model):
     # The revision's label once this decision is applied.
     label = models.CharField(max_length=30, blank=True)
     note = models.TextField(blank=True)
+    # What the workflow keeps beyond a label, such as masks.
+    content = models.JSONField(null=True)
     source = models.CharField(max_length=20, choices=Source)
     duration_ms = models.PositiveIntegerField(null=True)
     # The label, score and version of the prediction that stood at the time.

@@ -11,7 +11,7 @@ from reviewapp.server.supervisor import GRACE_SECONDS, Child
 MOST_WEB_PROCESSES = 8
 THREADS = 8
 # People come first: a page never waits for a job, nor a short job for training.
-NICENESS = {"quick": 5, "long": 15}
+NICENESS = {"click": 0, "quick": 3, "long": 10}
 
 
 def web(address: Address) -> Child:
@@ -28,12 +28,11 @@ def web(address: Address) -> Child:
         "--no-control-socket",
     ]
     hosts = filter(None, [os.environ.get("WALKAROUND_HOSTS"), *address.host_names()])
-    return _child(command, WALKAROUND_HOSTS=",".join(hosts))
+    return _child(command, 0, WALKAROUND_HOSTS=",".join(hosts))
 
 
 def worker(queue: str) -> Child:
     command = [
-        *("nice", "-n", str(NICENESS[queue])),
         *(sys.executable, "-m", "celery", "--quiet", "--app=reviewapp.celery", "worker"),
         "--pool=solo",
         f"--queues={queue}",
@@ -43,9 +42,11 @@ def worker(queue: str) -> Child:
         "--without-heartbeat",
     ]
     # Celery tells root to pass --uid, an option that `serve` does not have.
-    return _child(command, PYTHONWARNINGS="ignore:You're running the worker with superuser privileges")
+    return _child(
+        command, NICENESS[queue], PYTHONWARNINGS="ignore:You're running the worker with superuser privileges"
+    )
 
 
-def _child(command: list[str], **variables: str) -> Child:
+def _child(command: list[str], niceness: int, **variables: str) -> Child:
     # Children start in another folder, where a relative WALKAROUND_HOME would mean something else.
-    return Child(command, variables | {"WALKAROUND_HOME": str(home.location())})
+    return Child(command, variables | {"WALKAROUND_HOME": str(home.location())}, niceness)

@@ -71,6 +71,8 @@ def _run(name: str, arguments: list[str]) -> None:
     from reviewapp.server import database
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "reviewapp.settings"
+    # Torch's idle threads otherwise spin for so long that two busy workers slow each other many times over.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     try:
         django.setup()
     except ValueError as error:

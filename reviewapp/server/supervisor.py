@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from reviewapp.server.errors import SetupError
@@ -22,9 +23,10 @@ class Service(Protocol):
 
 
 class Child:
-    """A program in a process group of its own, which dies as a whole with it or with this process."""
+    """A program in a session of its own, which dies as a whole with it or with this process."""
 
-    def __init__(self, command: list[str], variables: dict[str, str]) -> None:
+    def __init__(self, command: list[str], variables: dict[str, str], niceness: int = 0) -> None:
+        self._niceness = niceness
         self._command = command
         self._variables = variables
         self._running: tuple[Tether, subprocess.Popen[bytes]] | None = None
@@ -34,16 +36,21 @@ class Child:
 
     def start(self) -> None:
         self.kill()
-        tether = Tether("kill", "-s", "KILL", "0")
         process = subprocess.Popen(
-            self._command,
+            ["nice", "-n", str(self._niceness), *self._command],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             cwd=CODE_ROOT,
             env=os.environ | self._variables,
-            process_group=tether.group,
+            start_new_session=True,
         )
-        self._running = tether, process
+        self._running = Tether("kill", "-s", "KILL", "--", f"-{process.pid}"), process
+        if self._niceness:
+            # Linux may share the processor between sessions first, and each PostgreSQL connection is one.
+            # It takes one such request in a tenth of a second from an ordinary user.
+            time.sleep(0.11)
+            with suppress(OSError):
+                Path(f"/proc/{process.pid}/autogroup").write_text(str(self._niceness))
 
     def terminate(self) -> None:
         if self._running:
@@ -53,7 +60,7 @@ class Child:
         if self._running:
             tether, process = self._running
             with suppress(ProcessLookupError):
-                os.killpg(tether.group, signal.SIGKILL)
+                os.killpg(process.pid, signal.SIGKILL)
             tether.cut()
             process.wait()
             self._running = None

@@ -23,7 +23,6 @@ class Tether:
             cwd=CODE_ROOT,
             process_group=0,
         )
-        self.group = self._shell.pid
 
     def cut(self) -> None:
         """Dismiss the shell without running the command."""

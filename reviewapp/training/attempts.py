@@ -14,7 +14,7 @@ from django.utils.module_loading import import_string
 from ml.progress import Progress, silent
 from ml.weights import Unavailable
 from reviewapp.refusals import Refused
-from reviewapp.training import jobs
+from reviewapp.training import jobs, kinds
 from reviewapp.training.models import Job
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Attempt:
         heart = threading.Thread(target=self._beat, daemon=True)
         heart.start()
         try:
-            self._finish(Job.State.DONE, result=import_string(jobs.HANDLING[self.job.kind].function)(self))
+            self._finish(Job.State.DONE, result=import_string(self.job.handling.function)(self))
         except Stopped:
             self._row.update(state=Job.State.QUEUED, token=None)
         except KeyboardInterrupt:
@@ -83,13 +83,13 @@ class Attempt:
         self._row.update(state=state, token=None, finished_at=Now(), **fields)
 
     def _beat(self) -> None:
-        handling = jobs.HANDLING[self.job.kind]
+        handling = self.job.handling
         # Someone who watches in a terminal is waiting for this very job.
         gives_way = handling.gives_way and self._watcher is silent
         while not self._over.wait(BEAT_SECONDS):
             try:
                 alive = self._row.update(heartbeat_at=Now(), **self._progress)
-                urgent = jobs.waiting(handling.lane).filter(kind__in=jobs.urgent_kinds())
+                urgent = jobs.waiting(handling.lane).filter(kind__in=kinds.urgent())
                 if not alive or (gives_way and urgent.exists()):
                     self._stop.set()
             except (DatabaseError, InterfaceError):

@@ -75,7 +75,11 @@ def _engine(scope: Scope) -> Engine[Any]:
 
 def _items(scope: Scope) -> list[Item]:
     related = scope.items.select_related("image", "decision", "prediction")
-    return list(related.defer("prediction__heat", "decision__note", "decision__model_said").order_by("path"))
+    return list(
+        related.defer(
+            "prediction__heat", "decision__note", "decision__model_said", "decision__content"
+        ).order_by("path")
+    )
 
 
 def _progress(attempt: Attempt, scope: Scope) -> Progress:
@@ -84,7 +88,7 @@ def _progress(attempt: Attempt, scope: Scope) -> Progress:
 
 def _fingerprint(recipe: Recipe) -> str:
     seen = [(item.pk, item.revision, item.label) for item in recipe.items]
-    return hashlib.sha256(json.dumps([seen, recipe.settings]).encode()).hexdigest()
+    return hashlib.sha256(json.dumps([seen, recipe.decision_ids, recipe.settings]).encode()).hexdigest()
 
 
 def _train_scope(attempt: Attempt, scope: Scope) -> str:
@@ -106,6 +110,7 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
             log.exception("The active version of %s cannot score", scope)
     model = engine.fit(recipe, progress)
     opinions = engine.predict(model, items, progress)
+    engine.measure(model, items, progress)
     progress("saving", 0, 1)
     with tempfile.TemporaryDirectory() as files:
         thresholds = engine.save(model, Path(files))

@@ -3,15 +3,31 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypedDict, TypeVar
 
+from django.conf import settings
+
+from ml.cache import FeatureCache
 from ml.progress import Progress
 from reviewapp.projects.models import Item, Scope
 from reviewapp.review.ranking import Ranking
 from reviewapp.training.models import ModelVersion, Prediction
 
 M = TypeVar("M")
+
+
+class Resources(TypedDict):
+    cache: FeatureCache
+    weights: Path
+
+
+@cache
+def resources() -> Resources:
+    """Where this installation keeps features and pretrained weights, as `ml` takes them."""
+    features = FeatureCache(settings.FEATURE_CACHE_DIR, settings.FEATURE_CACHE_BYTES)
+    return {"cache": features, "weights": settings.WEIGHTS_DIR}
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,9 @@ class Engine(ABC, Generic[M]):
     @abstractmethod
     def predict(self, model: M, items: Sequence[Item], progress: Progress) -> list[Prediction]:
         """One unsaved prediction an item, in order. The caller fills in which item and version it is."""
+
+    def measure(self, model: M, items: Sequence[Item], progress: Progress) -> None:
+        """Any slow part of judging a new model, done before the transaction that stores it."""
 
     @abstractmethod
     def objection(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:

@@ -2,7 +2,6 @@
 
 import logging
 import uuid
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -15,35 +14,20 @@ from reviewapp.accounts.models import User
 from reviewapp.celery import WAKE, app
 from reviewapp.projects.access import May, project_for, require
 from reviewapp.projects.models import Project
+from reviewapp.training import kinds
 from reviewapp.training.models import OPEN, Job
 
 log = logging.getLogger(__name__)
 
 SILENCE = timedelta(seconds=20)
 MAX_DEATHS = 3
-
-
-@dataclass(frozen=True)
-class Handling:
-    # Each lane has its own worker, so that short jobs never wait behind training.
-    lane: str
-    function: str
-    # Whether it stops, to go on later, when other work is waiting in its lane.
-    gives_way: bool = False
-
-
-HANDLING = {
-    Job.Kind.IMPORT.value: Handling("quick", "reviewapp.imports.uploads.run"),
-    Job.Kind.SCORE.value: Handling("quick", "reviewapp.training.cycle.score", gives_way=True),
-    Job.Kind.TRAIN.value: Handling("long", "reviewapp.training.cycle.train"),
-    Job.Kind.SURVEY.value: Handling("long", "reviewapp.training.cycle.survey", gives_way=True),
-}
+FLEETING_KEPT = timedelta(minutes=10)
 
 
 def request(
     *,
     project: Project,
-    kind: Job.Kind,
+    kind: str,
     subject: str = "",
     arguments: dict[str, Any] | None = None,
     user: User | None = None,
@@ -55,7 +39,7 @@ def request(
         states = OPEN if join_running else [Job.State.QUEUED]
         if same := project.jobs.filter(kind=kind, subject=subject, state__in=states).first():
             return same
-        transaction.on_commit(lambda: wake(HANDLING[kind].lane))
+        transaction.on_commit(lambda: wake(kinds.all_kinds()[kind].lane))
         return project.jobs.create(kind=kind, subject=subject, arguments=arguments or {}, requested_by=user)
 
 
@@ -75,13 +59,10 @@ def waiting(lane: str) -> QuerySet[Job]:
         kind=OuterRef("kind"),
         subject=OuterRef("subject"),
     )
-    kinds = [kind for kind, handling in HANDLING.items() if handling.lane == lane]
-    ready = Job.objects.filter(~Exists(twin), state=Job.State.QUEUED, kind__in=kinds)
-    return ready.order_by(Case(When(kind__in=urgent_kinds(), then=0), default=1), "pk")
-
-
-def urgent_kinds() -> list[str]:
-    return [kind for kind, handling in HANDLING.items() if not handling.gives_way]
+    in_lane = [kind for kind, handling in kinds.all_kinds().items() if handling.lane == lane]
+    ready = Job.objects.filter(~Exists(twin), state=Job.State.QUEUED, kind__in=in_lane)
+    urgency = Case(When(kind__in=kinds.urgent(), then=0), When(kind__in=kinds.fleeting(), then=2), default=1)
+    return ready.order_by(urgency, "pk")
 
 
 @transaction.atomic
@@ -120,3 +101,7 @@ def recover() -> None:
         error=f"Its worker died {MAX_DEATHS} times. The machine may have run out of memory.",
     )
     lost.update(state=Job.State.QUEUED, token=None, deaths=F("deaths") + 1)
+
+
+def forget_fleeting() -> None:
+    Job.objects.filter(kind__in=kinds.fleeting(), finished_at__lt=Now() - FLEETING_KEPT).delete()

@@ -1,16 +1,22 @@
+from enum import StrEnum
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+
+from reviewapp.training import kinds
 
 
 class Job(models.Model):
     """The truth about a piece of background work; Celery's message only wakes a worker."""
 
-    class Kind(models.TextChoices):
-        IMPORT = "import", "Import"
-        SCORE = "score", "Scoring"
-        TRAIN = "train", "Training"
-        SURVEY = "survey", "Choosing the first images to label"
+    class Kind(StrEnum):
+        """The core's kinds. Workflows add their own."""
+
+        IMPORT = "import"
+        SCORE = "score"
+        TRAIN = "train"
+        SURVEY = "survey"
 
     class State(models.TextChoices):
         QUEUED = "queued", "Waiting"
@@ -20,7 +26,7 @@ class Job(models.Model):
         CANCELLED = "cancelled", "Cancelled"
 
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="jobs")
-    kind = models.CharField(max_length=20, choices=Kind)
+    kind = models.CharField(max_length=20, db_index=True)
     # Two waiting jobs of one kind and subject are the same job.
     subject = models.CharField(max_length=100, blank=True)
     arguments = models.JSONField(default=dict)
@@ -46,7 +52,11 @@ class Job(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()} {self.pk}"
+        return f"{self.handling.title} {self.pk}"
+
+    @property
+    def handling(self) -> kinds.Handling:
+        return kinds.all_kinds()[self.kind]
 
     @property
     def is_open(self) -> bool:

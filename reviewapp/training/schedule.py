@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from django.db import connection
+
 from reviewapp.accounts.models import User
 from reviewapp.projects.models import Project, Scope
 from reviewapp.review.models import Action
@@ -18,8 +20,14 @@ def retrain(*, project: Project, user: User | None = None) -> Job:
 
 
 def new_labels(project: Project, *, at_most: int) -> int:
-    since = project.decisions.filter(pk__gt=project.trained_through, action=Action.LABEL)
-    return since[:at_most].count()
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT count(*) FROM (
+                   SELECT FROM review_decision WHERE project_id = %s AND id > %s AND action = %s LIMIT %s
+               ) AS since""",
+            [project.pk, project.trained_through, Action.LABEL.value, at_most],
+        )
+        return int(cursor.fetchone()[0])
 
 
 def retrain_if_due(project: Project) -> None:

@@ -31,6 +31,7 @@ def _patrol(lanes: list[str]) -> None:
         try:
             close_old_connections()
             jobs.recover()
+            jobs.forget_fleeting()
             uploads.discard_spent()
             for lane in lanes:
                 if not _working.locked() and jobs.waiting(lane).exists():

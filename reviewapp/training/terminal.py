@@ -35,7 +35,7 @@ def see_through(job: Job, progress: Progress) -> Job:
     """Run a job here, or follow it if a worker has it, until it is over."""
     while job.is_open:
         jobs.recover()
-        if claimed := jobs.claim(jobs.waiting(jobs.HANDLING[job.kind].lane).filter(pk=job.pk)):
+        if claimed := jobs.claim(jobs.waiting(job.handling.lane).filter(pk=job.pk)):
             Attempt(claimed, progress).run()
         else:
             progress(job.stage or "Waiting", job.done, job.total)
@@ -47,5 +47,5 @@ def see_through(job: Job, progress: Progress) -> Job:
 def complete(job: Job, progress: Progress) -> list[str]:
     """What the job did, line by line; a job that did not finish is refused with its reason."""
     if see_through(job, progress).state != Job.State.DONE:
-        raise Refused(job.error or f"{job.get_kind_display()} was cancelled.")
+        raise Refused(job.error or f"{job.handling.title} was cancelled.")
     return list(job.result["lines"])

@@ -14,7 +14,7 @@ from reviewapp.accounts import people
 from reviewapp.projects.access import May, project_for
 from reviewapp.projects.models import Project
 from reviewapp.refusals import back
-from reviewapp.training import jobs, schedule, versions
+from reviewapp.training import jobs, kinds, schedule, versions
 from reviewapp.training.models import OPEN, Job, ModelVersion
 
 RECENT_VERSIONS = 4
@@ -22,7 +22,7 @@ RECENT_JOBS = 6
 
 
 def _activity(project: Project) -> dict[str, Any]:
-    listed = project.jobs.select_related("requested_by").defer("arguments")
+    listed = project.jobs.exclude(kind__in=kinds.fleeting()).select_related("requested_by").defer("arguments")
     running = list(listed.filter(state__in=OPEN).order_by("-state", "pk").defer("result"))
     return {
         "project": project,

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from reviewapp.projects import tallies
-from reviewapp.projects.access import May, authorise
+from reviewapp.projects.access import May, project_for
 from reviewapp.refusals import Refused
 from reviewapp.review import decisions, queue, ranking
 from reviewapp.review.models import Action, Lease, Source
@@ -25,7 +25,7 @@ def test_everything_agrees_after_random_work(project, stock, bring, owner, revie
     def step():
         who, items = chance.choice([owner, reviewer, teammate]), list(project.items.order_by("path"))
         item, label = chance.choice(items), chance.choice(LABELS)
-        authorise(who, project, may=May.REVIEW)
+        project.allowed = project_for(who, project.slug, may=May.REVIEW).allowed
         stale = ranking.Ranking([(i.pk, Source.ACQUISITION) for i in items if i.scope == item.scope][1:], 0)
         many = {other.pk: other.revision for other in chance.sample(items, 3)}
         chance.choice(

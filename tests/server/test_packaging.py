@@ -48,6 +48,8 @@ def test_every_dependency_is_pinned_within_its_bounds():
     lines = (CODE_ROOT / "constraints.txt").read_text().splitlines()
     pins = dict(line.partition(";")[0].split("==") for line in lines if not line.startswith("#"))
     for requirement in map(Requirement, EVERYTHING):
+        if requirement.marker and not requirement.marker.evaluate():
+            continue
         name = canonicalize_name(requirement.name)
         assert name in pins, "run `make pin`"
         assert pins[name] in requirement.specifier

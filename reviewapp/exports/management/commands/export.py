@@ -17,16 +17,19 @@ class Command(ProductCommand):
         parser.add_argument("slug")
         parser.add_argument("--format", default="csv", choices=[*text.CONTENT_TYPES, *sorted(others)])
         parser.add_argument("--out", required=True, type=Path, metavar="PATH")
+        parser.add_argument(
+            "--source", default="reviewed", choices=text.SOURCES, help="whose masks, for claims"
+        )
 
-    def handle(self, *, slug: str, format: str, out: Path, **options: Any) -> None:
+    def handle(self, *, slug: str, format: str, out: Path, source: str, **options: Any) -> None:
         project = lifecycle.named(slug)
         out.parent.mkdir(parents=True, exist_ok=True)
         if format in text.CONTENT_TYPES:
             with out.open("w", encoding="utf-8", newline="") as file:
-                file.writelines(text.export(project, project.items.all(), format))
+                file.writelines(text.export(project, project.items.all(), format, source))
         elif write := project.workflow.file_exports.get(format):
             with terminal.progress_bar() as progress:
-                write(project, out, progress)
+                write(project, out, source, progress)
         else:
             raise Refused(f"A {project.kind} project has no {format} export.")
         self.stderr.write(f"Wrote {out}", style_func=str)

@@ -1,7 +1,10 @@
+import zipfile
 from argparse import ArgumentParser
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from reviewapp.images.decoding import BadImage
 from reviewapp.imports import importer, sources, tables
 from reviewapp.imports.plan import Attachment, Order, Report
 from reviewapp.projects import lifecycle
@@ -18,7 +21,9 @@ class Command(ProductCommand):
         parser.add_argument("kind", choices=list(all_workflows()))
         parser.add_argument("slug")
         parser.add_argument("path", type=Path, help="a folder, a zip or one image")
-        parser.add_argument("--labels", type=Path, metavar="FILE", help="labels for the images")
+        parser.add_argument(
+            "--labels", type=Path, metavar="FILE", help="CSV; for claims, also COCO, VIA or masks"
+        )
         parser.add_argument(
             "--options", type=Path, metavar="FILE", help="CSV of each configuration's options"
         )
@@ -38,10 +43,10 @@ class Command(ProductCommand):
             pattern=given["pattern"],
             dry_run=given["dry_run"],
         )
-        own = {file.relative_to(root).as_posix() for file in attached.values() if file.is_relative_to(root)}
+        own = tuple(f"{file.relative_to(root)}/" for file in attached.values() if file.is_relative_to(root))
         try:
             with sources.open_path(path) as found, terminal.progress_bar() as progress:
-                entries = [entry for entry in found if entry.path not in own]
+                entries = [entry for entry in found if not f"{entry.path}/".startswith(own)]
                 if not entries and not attached:
                     raise Refused(f"There are no files in {path}.")
                 report = importer.run(project=project, entries=entries, order=order, progress=progress)
@@ -68,5 +73,17 @@ class Command(ProductCommand):
 def _attachment(file: Path | None, root: Path) -> Attachment | None:
     if file is None:
         return None
+    if file.is_dir():
+        # A folder of masks travels as the zip that a browser would send.
+        packed = BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for entry in sources.folder_entries(file):
+                try:
+                    archive.writestr(entry.path, entry.read())
+                except BadImage as error:
+                    raise Refused(f"{file / entry.path}: {error}") from error
+                if packed.tell() > tables.MAX_BYTES:
+                    raise Refused(f"{file} holds more than {tables.MAX_BYTES // 10**6} MB. Split it.")
+        return Attachment(file.name, packed.getvalue())
     with file.open("rb") as opened:
         return Attachment(file.name, opened.read(tables.MAX_BYTES + 1), str(file.parent), str(root))

@@ -1,0 +1,182 @@
+"""Claims, for other systems."""
+
+import tempfile
+import unicodedata
+from io import TextIOWrapper
+from typing import Any
+
+from django.http import FileResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from reviewapp.accounts import people
+from reviewapp.api.protocol import validated
+from reviewapp.claims import casework, exporting, segmenters
+from reviewapp.claims.editor import TAGS
+from reviewapp.claims.importing import MAX_REFERENCE
+from reviewapp.claims.models import Claim, Outcome
+from reviewapp.claims.views import claims_project
+from reviewapp.exports.text import SOURCES
+from reviewapp.projects.access import May
+from reviewapp.projects.cards import ItemSerializer, card
+
+
+class PartSerializer(serializers.Serializer):
+    part = serializers.CharField(allow_null=True, help_text="Null for damage on no known part.")
+    damage = serializers.ListField(child=serializers.CharField())
+    share_of_part = serializers.FloatField(allow_null=True)
+    share_of_photo = serializers.FloatField()
+    confidence = serializers.FloatField()
+    reviewed = serializers.BooleanField()
+    photos = serializers.ListField(child=serializers.CharField())
+
+
+class ClaimSummarySerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    reference = serializers.CharField(source="group.name")
+    status = serializers.SerializerMethodField(help_text=", ".join(casework.STATUSES))
+    route = serializers.CharField()
+    reason = serializers.SerializerMethodField()
+    round = serializers.IntegerField(help_text="Goes up whenever the photos change.")
+    created_at = serializers.DateTimeField()
+
+    def get_status(self, claim: Claim) -> str:
+        return casework.status(claim)
+
+    def get_reason(self, claim: Claim) -> dict[str, str]:
+        return {"code": claim.reason, "message": claim.get_reason_display()}
+
+
+class ClaimSerializer(ClaimSummarySerializer):
+    damaged_parts = PartSerializer(many=True)
+    photos = ItemSerializer(many=True)
+    unreadable = serializers.ListField(child=serializers.CharField())
+    note = serializers.CharField()
+
+
+class NewClaimSerializer(serializers.Serializer):
+    reference = serializers.CharField(max_length=MAX_REFERENCE)
+    photos = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
+
+    def validate_reference(self, reference: str) -> str:
+        if not reference.isprintable():
+            raise serializers.ValidationError("Use printable characters only.")
+        return unicodedata.normalize("NFC", reference)
+
+
+class SearchSerializer(serializers.Serializer):
+    reference = serializers.CharField(default="", allow_blank=True, help_text="Any part of it.")
+    status = serializers.ChoiceField(list(casework.STATUSES), default="", allow_blank=True)
+    before = serializers.IntegerField(min_value=1, max_value=2**63 - 1, default=2**63 - 1, help_text="An id.")
+
+
+class CloseSerializer(serializers.Serializer):
+    outcome = serializers.ChoiceField(Outcome.values)
+    note = serializers.CharField(max_length=2000, default="", allow_blank=True)
+    round = serializers.IntegerField(default=None, allow_null=True, help_text="Refused if no longer current.")
+
+
+class SourceSerializer(serializers.Serializer):
+    source = serializers.ChoiceField(SOURCES, default="reviewed")  # type: ignore[assignment]
+
+
+class OnnxSerializer(serializers.Serializer):
+    file = serializers.FileField(max_length=255)
+
+
+def _whole(claim: Claim) -> dict[str, Any]:
+    photos, closing = casework.photos(claim), claim.closings.filter(round=claim.round).last()
+    return {
+        **ClaimSummarySerializer(claim).data,
+        "damaged_parts": casework.parts(claim, photos),
+        "photos": [card(claim.project, photo) for photo in photos],
+        "unreadable": claim.unreadable,
+        "note": closing.note if closing else "",
+    }
+
+
+@extend_schema(
+    methods=["GET"],
+    summary="Find claims, a hundred at a time, newest first",
+    parameters=[SearchSerializer],
+    responses=ClaimSummarySerializer(many=True),
+)
+@extend_schema(
+    methods=["POST"],
+    summary="Open a claim, or add photos to it",
+    request={"multipart/form-data": NewClaimSerializer},
+    responses={201: ClaimSerializer},
+)
+@extend_schema(tags=TAGS)
+@api_view(["GET", "POST"])
+def claims(request: Request, slug: str) -> Response:
+    if request.method == "GET":
+        project, asked = (
+            claims_project(request, slug, May.SEE),
+            validated(SearchSerializer, request.query_params),
+        )
+        before = asked.pop("before")
+        return Response(
+            ClaimSummarySerializer(
+                casework.search(project, **asked).filter(pk__lt=before)[:100], many=True
+            ).data
+        )
+    project, sent = claims_project(request, slug, May.SUBMIT), validated(NewClaimSerializer, request.data)
+    claim, report = casework.submit(project=project, reference=sent["reference"], files=sent["photos"])
+    page = reverse("claims:claim", args=[slug, claim.pk])
+    return Response({**_whole(claim), "problems": report.as_json()["problems"], "url": page}, status=201)
+
+
+@extend_schema(summary="A claim's route, damaged parts and photos", tags=TAGS, responses=ClaimSerializer)
+@api_view(["GET"])
+def claim(request: Request, slug: str, claim_id: int) -> Response:
+    return Response(_whole(get_object_or_404(claims_project(request, slug, May.SEE).claims, pk=claim_id)))
+
+
+@extend_schema(
+    summary="Accept, ask for more photos, or escalate",
+    tags=TAGS,
+    request=CloseSerializer,
+    responses=ClaimSerializer,
+)
+@api_view(["POST"])
+def close(request: Request, slug: str, claim_id: int) -> Response:
+    project = claims_project(request, slug, May.REVIEW)
+    get_object_or_404(project.claims, pk=claim_id)
+    sent = validated(CloseSerializer, request.data)
+    return Response(
+        _whole(casework.close(project=project, claim_id=claim_id, reviewer=people.signed_in(request), **sent))
+    )
+
+
+@extend_schema(summary="All masks as COCO", tags=TAGS, parameters=[SourceSerializer], responses=dict)
+@api_view(["GET"])
+def coco(request: Request, slug: str) -> FileResponse:
+    project, source = (
+        claims_project(request, slug, May.SEE),
+        validated(SourceSerializer, request.query_params)["source"],
+    )
+    exporting.require_any(project, source)
+    text = TextIOWrapper(tempfile.TemporaryFile(), encoding="utf-8")  # noqa: SIM115  The response closes it.
+    exporting.write_coco(project, text, source)
+    file = text.detach()
+    file.seek(0)
+    return FileResponse(file, as_attachment=True, filename=f"{slug}-{source}.json")
+
+
+@extend_schema(
+    summary="Use your own ONNX part segmenter, and retrain",
+    tags=TAGS,
+    request={"multipart/form-data": OnnxSerializer},
+    responses={202: inline_serializer("Page", {"url": serializers.CharField()})},
+)
+@api_view(["POST"])
+def onnx(request: Request, slug: str) -> Response:
+    project = claims_project(request, slug, May.MANAGE)
+    segmenters.use_onnx(project=project, **validated(OnnxSerializer, request.data))
+    return Response({"url": reverse("models", args=[slug])}, status=202)

@@ -1,0 +1,174 @@
+"""The API calls behind the review screen."""
+
+import uuid
+from typing import Any
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.segments.masks import resize
+from reviewapp.accounts import people
+from reviewapp.api.protocol import validated
+from reviewapp.claims import annotations, classes, readings, runs
+from reviewapp.claims.models import Layer
+from reviewapp.images.api import PRIVATE_CACHE
+from reviewapp.projects.access import May, project_for
+from reviewapp.projects.models import Item
+from reviewapp.refusals import Refused
+from reviewapp.training import jobs, predictions
+from reviewapp.training.models import Job
+
+TAGS = ["claims"]
+MAX_WAITING_CLICKS = 20
+MAX_WAITING_PHOTOS = 6
+STARTED = inline_serializer("Started", {"id": serializers.IntegerField(), "url": serializers.CharField()})
+
+
+class PromptSerializer(serializers.Serializer):
+    points = serializers.ListField(
+        child=serializers.ListField(
+            child=serializers.FloatField(min_value=0, max_value=1), min_length=3, max_length=3
+        ),
+        max_length=50,
+        default=list,
+        help_text="[x, y, inside] with x and y from 0 to 1.",
+    )
+    box = serializers.ListField(
+        child=serializers.FloatField(min_value=0, max_value=1),
+        min_length=4,
+        max_length=4,
+        allow_null=True,
+        default=None,
+    )
+
+
+def _photo(request: Request, slug: str, item_id: int, may: May) -> Item:
+    project = project_for(request.user, slug, may=may, kind="claims")
+    return get_object_or_404(
+        project.items.select_related("image", "decision", "prediction__version"), pk=item_id
+    )
+
+
+@extend_schema(
+    summary="A photo's segments and saved masks",
+    description="Masks are runs of value and length, row by row. 0 is background, 255 not reviewed.",
+    tags=TAGS,
+    responses=dict,
+)
+@api_view(["GET"])
+def masks(request: Request, slug: str, item_id: int) -> Response:
+    item = _photo(request, slug, item_id, May.SEE)
+    size, content, prediction = runs.editing_size(item.image), annotations.of(item), predictions.of(item)
+    predicted, categories = readings.layers(prediction), classes.of(item.project)
+
+    def layer(name: str) -> dict[str, Any]:
+        saved, found = annotations.mask(content, name, size), predicted.get(name)
+        shown: dict[str, Any] = {
+            "segments": None,
+            "table": [],
+            "heat": {},
+            "saved": None if saved is None else runs.encode(saved),
+        }
+        if found is None or prediction is None:
+            return shown
+        columns = (
+            found.classes,
+            found.uncertainty.astype(float).round(3),
+            found.corrected,
+            found.removed,
+            found.likely,
+        )
+        keys = ("class", "uncertainty", "corrected", "removed", "likely")
+        stamp = f"?of={prediction.version_id}.{item.revision}"
+        return shown | {
+            "segments": runs.encode(resize(found.ids, size)),
+            "table": [
+                dict(zip(keys, row, strict=True)) for row in zip(*(c.tolist() for c in columns), strict=True)
+            ],
+            "heat": {
+                m: reverse("claims:heat", args=[slug, item.pk, name, m]) + stamp for m in found.measures
+            },
+        }
+
+    return Response(
+        {
+            "revision": item.revision,
+            "width": size[0],
+            "height": size[1],
+            "threshold": prediction.version.thresholds["doubtful"] if prediction else 0.5,
+            "classes": {
+                name: [
+                    {"value": c.value, "name": c.name, "retired": c.retired}
+                    for c in categories
+                    if c.layer == name and c.value
+                ]
+                for name in Layer.values
+            },
+            "layers": {name: layer(name) for name in Layer.values},
+        }
+    )
+
+
+@extend_schema(
+    summary="One of a layer's uncertainty measures",
+    operation_id="measure_retrieve",
+    tags=TAGS,
+    responses={(200, "image/jpeg"): bytes},
+)
+@api_view(["GET"])
+def heat(request: Request, slug: str, item_id: int, layer: str, measure: str) -> HttpResponse:
+    found = readings.of(_photo(request, slug, item_id, May.SEE)).get(layer)
+    if found is None or measure not in found.measures:
+        raise Http404
+    return HttpResponse(found.measures[measure].tobytes(), content_type="image/jpeg", headers=PRIVATE_CACHE)
+
+
+def _start(request: Request, item: Item, *, kind: str, subject: str, keep: int, **arguments: Any) -> Response:
+    """Someone who clicks or pages faster than the model wants only the newest answers."""
+    user, project = people.signed_in(request), item.project
+    job = jobs.request(
+        project=project,
+        kind=kind,
+        subject=subject,
+        arguments={"item": item.pk, **arguments},
+        user=user,
+        join_running=True,
+    )
+    for overtaken in project.jobs.filter(kind=kind, requested_by=user, state=Job.State.QUEUED).order_by(
+        "-pk"
+    )[keep:]:
+        jobs.cancel(job=overtaken)
+    return Response({"id": job.pk, "url": reverse("api:job", args=[project.slug, job.pk])}, status=202)
+
+
+@extend_schema(
+    summary="Turn clicks or a box into a mask", tags=TAGS, request=PromptSerializer, responses={202: STARTED}
+)
+@api_view(["POST"])
+def outline(request: Request, slug: str, item_id: int) -> Response:
+    item, prompt = _photo(request, slug, item_id, May.REVIEW), validated(PromptSerializer, request.data)
+    if not prompt["points"] and not prompt["box"]:
+        raise Refused("Give at least one point, or a box.")
+    points = [[x, y, bool(inside)] for x, y, inside in prompt["points"]]
+    return _start(
+        request,
+        item,
+        kind="outline",
+        subject=uuid.uuid4().hex,
+        keep=MAX_WAITING_CLICKS,
+        points=points,
+        box=prompt["box"],
+    )
+
+
+@extend_schema(summary="Get a photo ready for clicks", tags=TAGS, request=None, responses={202: STARTED})
+@api_view(["POST"])
+def prepare(request: Request, slug: str, item_id: int) -> Response:
+    item = _photo(request, slug, item_id, May.REVIEW)
+    return _start(request, item, kind="prepare", subject=str(item.pk), keep=MAX_WAITING_PHOTOS)

@@ -1,0 +1,57 @@
+from typing import Any
+
+from django import forms
+
+from reviewapp.claims.models import Layer, Outcome
+from reviewapp.projects.models import Project
+
+OURS, PROBABILITIES, ONNX = "ours", "probabilities", "onnx"
+
+
+class SettingsForm(forms.Form):
+    tolerance = forms.FloatField(
+        initial=5,
+        min_value=0.1,
+        max_value=50,
+        label="Tolerated error among automatic claims, in percent",
+        help_text="Automation stays off until the 95% upper bound of that error is lower.",
+    )
+    segmenter = forms.ChoiceField(
+        initial=OURS,
+        label="Part segmenter",
+        choices=[
+            (OURS, "Trained here"),
+            (PROBABILITIES, "Imported probabilities (.npz)"),
+            (ONNX, "The ONNX file on the Classes page"),
+        ],
+        help_text="A change takes effect at the next training.",
+    )
+
+
+def option(project: Project, name: str) -> Any:
+    return project.options.get(name, SettingsForm.base_fields[name].initial)
+
+
+class SearchForm(forms.Form):
+    reference = forms.CharField(required=False, max_length=200, widget=forms.SearchInput)
+    status = forms.ChoiceField(
+        required=False,
+        choices=[("", "All"), ("open", "Waiting for a person"), ("automatic", "Automatic"), *Outcome.choices],
+    )
+    before = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
+
+
+class CloseForm(forms.Form):
+    outcome = forms.ChoiceField(choices=Outcome.choices)
+    note = forms.CharField(required=False, max_length=2000)
+    round = forms.IntegerField()
+
+
+class NewClassForm(forms.Form):
+    layer = forms.ChoiceField(choices=Layer.choices)
+    name = forms.CharField(max_length=100)
+
+
+class ClassForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    retired = forms.BooleanField(required=False)

@@ -1,0 +1,136 @@
+"""Plans an import of claim photos: which claim each belongs to, and what came with them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import partial
+from pathlib import PurePosixPath
+
+from django.db import transaction
+
+from ml.progress import Progress
+from reviewapp.claims import casework, mask_import, routing, segmenters
+from reviewapp.imports import matching, patterns, tables
+from reviewapp.imports.plan import Attachment, Order, Place, Plan, Report
+from reviewapp.imports.sources import Entry
+from reviewapp.projects.models import Project
+from reviewapp.refusals import Refused
+
+SCOPE = "Photos"
+MAX_REFERENCE = 200
+COLUMNS = {
+    "file": ["file name", "#filename", "file path", "path", "image", "image name", "photo"],
+    "claim": ["reference", "claim id", "claim number", "claim no", "claim reference"],
+    "region_shape_attributes": [],
+    "region_attributes": [],
+}
+# Folders that hold a data set, not one claim.
+_COLLECTIONS = {"jpegimages", "images", "image", "img", "imgs", "photos", "pictures", "data", "dataset"}
+_COLLECTIONS |= {"train", "training", "val", "valid", "validation", "test", "testing", ""}
+_PAPERWORK = {".json", ".csv", ".txt", ".md", ".xml", ".pdf", ".doc", ".docx", ".xlsx", ".eml", ""}
+
+
+def plan(project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
+    outputs = [entry for entry in entries if entry.path.lower().endswith(".npz")]
+    paths = []
+    for entry in entries:
+        suffix = PurePosixPath(entry.path).suffix.lower()
+        if suffix in (".json", ".csv"):
+            report.refuse(entry.path, "not a photo; if it holds labels, give it as the labels file")
+        elif suffix != ".npz":
+            paths.append(entry.path)
+    planned = Plan(
+        places={path: Place("", SCOPE, claim) for path, claim in _claims(order, paths, report).items()}
+    )
+
+    for source in filter(None, (order.options, order.labels)):
+        # JSON and zips hold masks; anything else is a table.
+        is_table = source is order.options or not mask_import.recognises(source)
+        table = None
+        if is_table:
+            required = [
+                ["file"],
+                ["claim"] if source is order.options else ["claim", "region_shape_attributes"],
+            ]
+            table = tables.read(source.data, name=source.name, columns=COLUMNS, required=required)
+            if "claim" in table.headers:
+                _read_claims(project, source, table, planned, report)
+        if source is order.labels and (table is None or "region_shape_attributes" in table.headers):
+            planned.labels = mask_import.labels(project, source, table, planned.places, report)
+    if claims := len({place.group for place in planned.places.values()}):
+        report.findings.append(f"Claims: {claims:,}.")
+    planned.finish = partial(_finish, project, order, planned, outputs, report)
+    return planned
+
+
+def _claims(order: Order, paths: Sequence[str], report: Report) -> dict[str, str]:
+    if order.group:
+        return dict.fromkeys(paths, order.group)
+    if order.pattern:
+        read = patterns.reader(order.pattern, origin=order.origin, fields=["claim"], greedy="claim")
+        found = {path: read(path) for path in paths}
+        for path in [path for path, fields in found.items() if fields is None]:
+            report.refuse(path, f"does not fit the pattern {order.pattern}")
+        return {path: fields["claim"] for path, fields in found.items() if fields}
+
+    files = [PurePosixPath(path) for path in paths]
+    crowd = Counter(file.parent for file in files)
+
+    def claim(file: PurePosixPath) -> str:
+        # A claim's own folder may keep its pictures in one called "photos".
+        named = [name for name in file.parent.parts or (order.origin,) if name.casefold() not in _COLLECTIONS]
+        labelled_set = order.labels is not None and not file.parent.parts
+        if named and crowd[file.parent] <= casework.MAX_PHOTOS and not labelled_set:
+            return "/".join(named)
+        return str(file.with_suffix(""))
+
+    return {str(file): claim(file) for file in files}
+
+
+def _read_claims(
+    project: Project, source: Attachment, table: tables.Table, planned: Plan, report: Report
+) -> None:
+    rows = [row for row in table.rows if row.cells["claim"]]
+    matches = matching.match(project, source, [row.cells["file"] for row in rows], planned.places)
+    said, unmatched = defaultdict(set), []
+    for row, paths in zip(rows, matches, strict=True):
+        if len(row.cells["claim"]) > MAX_REFERENCE or not row.cells["claim"].isprintable():
+            raise Refused(
+                f"{source.name}, line {row.line}: a reference is 1 to {MAX_REFERENCE} printable characters."
+            )
+        if len(paths) == 1:
+            said[paths[0]].add(row.cells["claim"])
+        else:
+            unmatched.append(f"line {row.line}, {row.cells['file'][:200]}")
+    for path in said.keys() & planned.places.keys():
+        if len(said[path]) == 1:
+            planned.places[path] = Place("", SCOPE, *said[path])
+        else:
+            del planned.places[path]
+            report.refuse(path, f"{source.name} puts it in several claims")
+    report.note(f"Rows of {source.name} that match no file, or several", unmatched)
+
+
+def _finish(
+    project: Project,
+    order: Order,
+    planned: Plan,
+    outputs: Sequence[Entry],
+    report: Report,
+    progress: Progress,
+) -> None:
+    """A claim with a photo that could not be read must not be settled on its other photos."""
+    refused = {path for path, _ in report.problems}
+    failed = defaultdict(set)
+    for path in refused & planned.places.keys():
+        if order.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
+            failed[planned.places[path].group].add(path)
+    arrived = planned.places.keys() - refused
+    with transaction.atomic():
+        concerned = project.claims.filter(group__name__in=failed) | project.claims.exclude(unreadable=[])
+        for claim in concerned.select_related("group").select_for_update(of=["self"], no_key=True):
+            unreadable = (set(claim.unreadable) - arrived) | failed[claim.group.name]
+            same = project.claims.filter(pk=claim.pk)
+            same.update(unreadable=sorted(unreadable))
+            if unreadable - set(claim.unreadable):
+                routing.reopen(project, same)
+    segmenters.store_outputs(project, outputs, report, progress)

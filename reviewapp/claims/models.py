@@ -1,0 +1,124 @@
+from django.conf import settings
+from django.db import models
+
+REVIEWED = "reviewed"
+# Not a car, or too poor a photo. It teaches nothing and shows no damage.
+UNUSABLE = "unusable"
+
+
+class Layer(models.TextChoices):
+    PARTS = "parts"
+    DAMAGE = "damage"
+
+
+class Category(models.Model):
+    """A class of part or of damage. Never deleted, so that a value in a mask means one thing for good."""
+
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="categories")
+    layer = models.CharField(max_length=10, choices=Layer)
+    # Its value in masks. A file's own background class has 0.
+    value = models.PositiveSmallIntegerField()
+    name = models.CharField(max_length=100)
+    # As they stood in the file that it came from.
+    number = models.BigIntegerField(null=True)
+    supercategory = models.CharField(max_length=100, blank=True)
+    # Not offered and not trained, but kept in the masks that have it.
+    retired = models.BooleanField(default=False)
+    # A default that nobody has used or edited, which an imported file's classes may displace.
+    placeholder = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint("project", "layer", "value", name="one_category_a_value")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Route(models.TextChoices):
+    PERSON = "person"
+    AUTOMATIC = "automatic"
+
+
+class Reason(models.TextChoices):
+    NO_MODEL = "no_model", "No model for both parts and damage has been trained yet."
+    UNPROCESSED = "unprocessed_photo", "A photo has not been processed."
+    UNUSABLE = "unusable_photo", "A person marked a photo as unusable."
+    NO_DAMAGE = "no_damage_found", "The model found no damage."
+    BACKGROUND = "damage_on_background", "Some damage lies on no known part."
+    DOUBTFUL = "doubtful_damage", "Some damage, or a part under it, may be wrong."
+    OFF = "automation_off", "Automation is off until held-out claims show that it is safe."
+    AUDIT = "audit", "The model is sure, but this claim is in the random audit."
+    IN_HAND = "in_review", "A person has started to review it."
+    CONFIDENT = "confident", "All damage lies on segments that the model is sure of."
+
+
+class Outcome(models.TextChoices):
+    ACCEPTED = "accepted", "Accepted"
+    MORE_PHOTOS = "more_photos", "More photos asked for"
+    ESCALATED = "escalated", "Escalated"
+
+
+class Claim(models.Model):
+    """A reference (the group's name) and its photos (the group's items)."""
+
+    group = models.OneToOneField("projects.Group", models.CASCADE, related_name="claim")
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="claims", db_index=False)
+    # Goes up whenever its photos change, which routes and opens the claim again.
+    round = models.PositiveIntegerField(default=1)
+    # Paths of photos that were sent but could not be read.
+    unreadable = models.JSONField(default=list)
+    route = models.CharField(max_length=10, choices=Route, default=Route.PERSON)
+    reason = models.CharField(max_length=30, choices=Reason, default=Reason.UNPROCESSED)
+    # This round's closing, if any.
+    outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
+    # The damaged parts as they stood when it was closed or went automatic. Later models change nothing.
+    settled_parts = models.JSONField(null=True)
+    routed_by = models.ForeignKey("training.ModelVersion", models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "id"], name="claim_by_project")]
+
+    def __str__(self) -> str:
+        return self.group.name
+
+
+class Closing(models.Model):
+    """A person's word on a claim. Changing one's mind is a new row."""
+
+    claim = models.ForeignKey(Claim, models.CASCADE, related_name="closings")
+    round = models.PositiveIntegerField()
+    reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT)
+    outcome = models.CharField(max_length=20, choices=Outcome)
+    note = models.TextField(blank=True)
+    parts = models.JSONField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.claim} {self.outcome}"
+
+
+class Assessment(models.Model):
+    """What is known of one version's quality."""
+
+    version = models.OneToOneField("training.ModelVersion", models.CASCADE, related_name="assessment")
+    # The paper's figures on the photos that were held out and labelled when it was trained.
+    figures = models.JSONField()
+    # [doubt, wrong] for each claim: training claims out of fold, and held-out claims as of the last scoring.
+    training_trials = models.JSONField()
+    held_out_trials = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"assessment of {self.version}"
+
+
+class OnnxFile(models.Model):
+    """The insurer's own part segmenter."""
+
+    project = models.OneToOneField("projects.Project", models.CASCADE, related_name="onnx_file")
+    name = models.CharField(max_length=255)
+    stored_as = models.CharField(max_length=200)
+
+    def __str__(self) -> str:
+        return self.name

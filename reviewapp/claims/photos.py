@@ -1,0 +1,45 @@
+"""Items as the models take them, and the jobs behind the click tool. Importing this loads torch."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ml.segments import prompting
+from ml.segments.arrays import Output, Photo
+from reviewapp.claims import runs
+from reviewapp.images import files
+from reviewapp.projects.models import Item, Project
+from reviewapp.training.attempts import Attempt
+from reviewapp.training.engine import resources
+
+LONGEST_SIDE = 1280
+
+
+def photo(project: Project, item: Item, external: Callable[[], Output] | None = None) -> Photo:
+    image = item.image
+    load = partial(files.pixels, project, image.sha256, LONGEST_SIDE)
+    return Photo(image.sha256, load, external, size=(image.width, image.height))
+
+
+def _item(attempt: Attempt) -> Item:
+    return attempt.job.project.items.select_related("image").get(pk=attempt.job.arguments["item"])
+
+
+def prepare(attempt: Attempt) -> dict[str, Any]:
+    prompting.prepare(photo(attempt.job.project, _item(attempt)), progress=attempt.progress, **resources())
+    return {}
+
+
+def outline(attempt: Attempt) -> dict[str, Any]:
+    item, asked = _item(attempt), attempt.job.arguments
+    inside = prompting.outline(
+        photo(attempt.job.project, item),
+        points=[tuple(point) for point in asked["points"]],
+        box=tuple(asked["box"]) if asked["box"] else None,
+        size=runs.editing_size(item.image),
+        progress=attempt.progress,
+        **resources(),
+    )
+    return {"runs": runs.encode(inside.astype(np.uint8))}

@@ -1,0 +1,112 @@
+"""Sends each claim to a person, with the reason, or settles it automatically."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from django.db.models import F, QuerySet
+
+from ml.segments import damage, routing
+from ml.segments.arrays import BACKGROUND
+from reviewapp.claims import findings, readings
+from reviewapp.claims.forms import option
+from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Claim, Reason, Route
+from reviewapp.projects.models import Item, Project, Side
+from reviewapp.training import predictions
+from reviewapp.training.models import ModelVersion
+
+
+def policy(assessment: Assessment, tolerance: float) -> routing.Policy:
+    training, held_out = assessment.training_trials, assessment.held_out_trials
+    return routing.policy(
+        [routing.Trial(*t) for t in training], [routing.Trial(*t) for t in held_out], tolerance
+    )
+
+
+def tolerance(project: Project) -> float:
+    return float(option(project, "tolerance")) / 100
+
+
+def by_claim(items: Iterable[Item]) -> dict[int, list[Item]]:
+    grouped = defaultdict(list)
+    for item in items:
+        grouped[item.group_id].append(item)
+    return grouped
+
+
+def trials(
+    project: Project, items: Sequence[Item], pieces: Mapping[int, list[damage.Piece] | None], side: Side
+) -> list[routing.Trial]:
+    """The claims that lie wholly on one side, judged by these pieces (by item id) against people's masks."""
+    reviewed = project.items.filter(side=side, label=REVIEWED).values_list("pk", "decision__content__damaged")
+    truth = dict(reviewed)
+    found = []
+    for photos in by_claim(items).values():
+        if any(photo.side != side or pieces.get(photo.pk) is None for photo in photos):
+            continue
+        seen = [piece for photo in photos for piece in pieces[photo.pk] or []]
+        said: list[list[int] | None] = [
+            [] if photo.label == UNUSABLE else truth.get(photo.pk) for photo in photos
+        ]
+        wrong = (
+            None if None in said else damage.damaged_parts(seen) != {p for parts in said for p in parts or []}
+        )
+        found.append(routing.Trial(routing.doubt(seen), wrong))
+    return found
+
+
+def reopen(project: Project, claims: QuerySet[Claim]) -> None:
+    """Their photos have changed, so what was decided no longer holds."""
+    trained = project.scopes.filter(active_version__isnull=False).exists()
+    reason = Reason.UNPROCESSED if trained else Reason.NO_MODEL
+    claims.update(
+        round=F("round") + 1,
+        route=Route.PERSON,
+        reason=reason,
+        outcome="",
+        settled_parts=None,
+        routed_by=None,
+    )
+
+
+def route_open_claims(project: Project, version: ModelVersion) -> None:
+    """Call it while the scope is locked, which keeps new photos out."""
+    rule = policy(Assessment.objects.get(version=version), tolerance(project))
+    waiting = project.claims.filter(route=Route.PERSON, outcome="")
+    claims = list(waiting.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"))
+    items = project.items.filter(group__claim__in=waiting).select_related("prediction")
+    photos = by_claim(items.defer("prediction__heat", "prediction__signature").order_by("path"))
+    changed = []
+    for claim in claims:
+        reason = _reason(claim, photos[claim.group_id], version, rule)
+        if reason == Reason.CONFIDENT:
+            claim.route, claim.routed_by = Route.AUTOMATIC, version
+            claim.settled_parts = findings.damaged_parts(project, photos[claim.group_id])
+        if reason != claim.reason:
+            claim.reason = reason
+            changed.append(claim)
+    Claim.objects.bulk_update(changed, ["route", "reason", "routed_by", "settled_parts"], batch_size=500)
+
+
+def _reason(claim: Claim, photos: Sequence[Item], version: ModelVersion, rule: routing.Policy) -> Reason:
+    opinions = [predictions.of(photo) for photo in photos]
+    if claim.unreadable or not all(
+        p and p.version_id == version.pk and "unread" not in p.details for p in opinions
+    ):
+        return Reason.UNPROCESSED
+    if any(photo.label == UNUSABLE for photo in photos):
+        return Reason.UNUSABLE
+    each = [readings.pieces(opinion) for opinion in opinions]
+    if None in each:
+        return Reason.NO_MODEL
+    pieces = [piece for found in each for piece in found or []]
+    if not damage.damaged_parts(pieces):
+        return Reason.NO_DAMAGE
+    if any(piece.part == BACKGROUND for piece in pieces):
+        return Reason.BACKGROUND
+    if routing.doubt(pieces) > (routing.HIGHEST_THRESHOLD if rule.threshold is None else rule.threshold):
+        return Reason.DOUBTFUL
+    if not rule.on:
+        return Reason.OFF
+    if claim.group.held_out:
+        return Reason.AUDIT
+    return Reason.IN_HAND if any(photo.label for photo in photos) else Reason.CONFIDENT

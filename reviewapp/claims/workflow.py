@@ -1,0 +1,123 @@
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from ml.segments.arrays import MIN_PHOTOS
+from reviewapp.claims import annotations, casework, demo, exporting, importing
+from reviewapp.claims.forms import ONNX, OURS, SettingsForm, option
+from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Layer, OnnxFile
+from reviewapp.imports.plan import Order, Plan, Report
+from reviewapp.imports.sources import Entry
+from reviewapp.projects.models import Item, Project, Role, Scope, Side
+from reviewapp.projects.workflow import Evidence, Figure, Tab, Workflow
+from reviewapp.review.models import Decision
+from reviewapp.training import predictions
+from reviewapp.training.kinds import Handling
+from reviewapp.training.models import ModelVersion
+
+# Fewer held-out photos than this give an interval that can't be trusted either.
+MIN_EVIDENCE = 5
+
+
+class Claims(Workflow):
+    kind = "claims"
+    title = "Claims"
+    reviewer_role = Role.QA
+    labels = (REVIEWED, UNUSABLE)
+    tabs = (
+        Tab("Claims", "claims:claims"),
+        Tab("Review", "claims:review", needs="review"),
+        Tab("Automation", "claims:automation"),
+        Tab("Classes", "claims:classes", needs="manage"),
+    )
+    urls = "reviewapp.claims.urls"
+    settings_form = SettingsForm
+    import_help = "claims/import_help.html"
+    options_title = "CSV of each file's claim"
+    example_pattern = "{claim}_*"
+    engine = "reviewapp.claims.engine.ClaimsEngine"
+    export_columns = exporting.COLUMNS
+    file_exports = {"coco": exporting.coco, "masks": exporting.masks}
+    jobs = {
+        "outline": Handling("Outlining", "click", "reviewapp.claims.photos.outline", fleeting=True),
+        "prepare": Handling(
+            "Preparing", "quick", "reviewapp.claims.photos.prepare", gives_way=True, fleeting=True
+        ),
+    }
+    version_page = "claims:version"
+    # A photo is minutes of work, and people should soon be correcting a model instead of drawing.
+    retrain_every = 10
+
+    def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
+        return importing.plan(project, order, entries, report)
+
+    def admitted(self, project: Project, items: Sequence[Item]) -> None:
+        casework.admit(project, items)
+
+    def decision_content(self, item: Item, decision: Decision, sent: Mapping[str, Any]) -> Any:
+        if decision.label != REVIEWED:
+            return None
+        if decision.revision != item.revision:
+            item = Item(project=item.project, image=item.revisions.get(number=decision.revision).image)
+        before = decision.replaces.content if decision.replaces else None
+        return annotations.edited(item, before or {}, sent.get("masks"))
+
+    def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
+        here, prediction = [item.project.slug, item.pk], predictions.of(item)
+        return {
+            "claim": item.group.name,
+            "claim_url": reverse("claims:claim", args=[item.project.slug, item.group.claim.pk]),
+            "processed": prediction is not None and "unread" not in prediction.details,
+            "uncertainty": prediction and prediction.uncertainty,
+            "editor_url": reverse("claims:masks", args=here),
+            "outline_url": reverse("claims:outline", args=here),
+            "prepare_url": reverse("claims:prepare", args=here),
+        }
+
+    def export_rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
+        return exporting.rows(items, source)
+
+    def training_needs(self, scope: Scope) -> str:
+        segmenter = option(scope.project, "segmenter")
+        if segmenter == ONNX and not OnnxFile.objects.filter(project=scope.project).exists():
+            return "training needs the ONNX file; upload it on the Classes page."
+        if segmenter != OURS:
+            return ""
+        usable = scope.items.filter(project=scope.project_id, side=Side.TRAINING, label=REVIEWED)
+        have = max(
+            usable.filter(decision__content__has_key=layer).values("image").distinct()[:MIN_PHOTOS].count()
+            for layer in Layer.values
+        )
+        short = MIN_PHOTOS - have
+        return (
+            f"training needs {short} more reviewed photo{'s' * (short > 1)}, not counting held-out ones."
+            if short
+            else ""
+        )
+
+    def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
+        stored = Assessment.objects.filter(version__in=versions).values_list("version_id", "figures")
+        return {version: _evidence(figures) for version, figures in stored}
+
+    def add_demo(self) -> None:
+        demo.add()
+
+
+def _evidence(figures: dict[str, Any]) -> Evidence:
+    parts, damage = figures["photos"] or 0, figures["damage_photos"] or 0
+    auroc = next((row["auroc"] for row in figures["auroc"] or [] if row["default"]), None)
+    named = [
+        ("mIoU", figures["miou"], parts),
+        ("AUROC", auroc, parts),
+        ("Damage IoU", figures["damage_iou"], damage),
+    ]
+    if shown := [
+        Figure(name, *interval) for name, interval, photos in named if interval and photos >= MIN_EVIDENCE
+    ]:
+        return Evidence(shown, max(parts, damage))
+    short = max(MIN_EVIDENCE - max(parts, damage), 1)
+    return Evidence(
+        missing=f"Not enough evidence yet: it needed {short} more reviewed held-out photo{'s' * (short > 1)}."
+    )

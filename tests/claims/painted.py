@@ -1,0 +1,86 @@
+"""Tiny photos whose colours say what they show, and an instant model that reads them.
+
+The left half is the front bumper (part 1) and the right half the rear bumper (2), but for a strip of
+background along the top. Red is a scratch (damage 1), and its green value is the model's doubt.
+"""
+
+import cc3d
+import numpy as np
+from PIL import Image
+
+from ml.segments.arrays import Reading, Segmentation
+from reviewapp.claims import runs
+from tests import pictures
+
+SIZE = WIDTH, HEIGHT = 40, 20
+PLACES = {"front": np.s_[10:14, 4:10], "rear": np.s_[10:14, 28:34], "sky": np.s_[2:8, 4:10]}
+
+
+def parts():
+    mask = np.ones((HEIGHT, WIDTH), np.uint8)
+    mask[:, WIDTH // 2 :] = 2
+    mask[:4] = 0
+    return mask
+
+
+def damage(*places):
+    mask = np.zeros((HEIGHT, WIDTH), np.uint8)
+    for place in places:
+        mask[PLACES[place]] = 1
+    return mask
+
+
+def photo(seed, *places, doubt=0.1):
+    pixels = np.full((HEIGHT, WIDTH, 3), 60, np.uint8)
+    pixels[damage(*places) > 0] = (255, round(doubt * 100), 0)
+    pixels[0, 0] = (0, *divmod(seed, 256))
+    return pictures.encoded(Image.fromarray(pixels))
+
+
+def sent(*places):
+    """A whole review, as the browser sends it."""
+    layers = {"parts": runs.encode(parts()), "damage": runs.encode(damage(*places))}
+    return {"label": "reviewed", "masks": {"width": WIDTH, "height": HEIGHT, **layers}}
+
+
+def _segmentation(mask, doubt):
+    ids = (cc3d.connected_components(mask + 1) - 1).astype(np.uint16)
+    classes = np.zeros(ids.max() + 1, np.uint8)
+    classes[ids] = mask
+    uncertainty = np.where(classes > 0, doubt, 0).astype(np.float32)
+    corrected = np.where(uncertainty > 0.8, 0, classes).astype(np.uint8)
+    return Segmentation(
+        ids, classes, uncertainty, corrected, classes * 0, classes[:, None], {"entropy": mask}
+    )
+
+
+class Model:
+    thresholds = {"doubtful": 0.5, "correction": 0.8}
+
+    def read(self, photo):
+        pixels = photo.load()
+        red = pixels[..., 0] == 255
+        doubt = pixels[..., 1][red].max(initial=0) / 100
+        embedding = np.float16([1, 0])
+        return Reading(_segmentation(parts(), 0.01), _segmentation(red.astype(np.uint8), doubt), embedding)
+
+    def save(self, folder):
+        (folder / "model.json").write_text("{}")
+
+
+def install(monkeypatch):
+    """Returns the examples of each training."""
+    trainings = []
+
+    def fit(examples, *, out_of_fold, **_):
+        trainings.append(examples)
+        for index, example in enumerate(examples):
+            out_of_fold(index, Model().read(example.photo))
+        return Model()
+
+    nothing = {"photos": 0, "damage_photos": 0, "miou": None, "damage_iou": None, "auroc": []}
+    monkeypatch.setattr("ml.segments.training.fit", fit)
+    monkeypatch.setattr("ml.segments.model.load", lambda *_, **__: Model())
+    monkeypatch.setattr("ml.segments.evidence.evaluate", lambda *_, **__: nothing)
+    monkeypatch.setattr("ml.segments.acquisition.embed", lambda *_, **__: np.float16([1, 0]))
+    return trainings
