@@ -4,7 +4,7 @@ import { BACKGROUND } from "./layer.js";
 
 const $ = (selector) => document.querySelector(selector);
 const digits = [...document.querySelectorAll("#digits button")];
-const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").replaceAll("_", " ").toLowerCase();
 
 export class Classes {
   #slots = { parts: [], damage: [] }; // While drawing, a class keeps its digit.

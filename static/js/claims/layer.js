@@ -27,7 +27,8 @@ export class Layer {
   }
 
   nameOf(value) {
-    return this.classes.find((entry) => entry.value === value)?.name ?? (value === BACKGROUND ? "Background" : `Class ${value}`);
+    if (value === BACKGROUND) return "background";
+    return this.classes.find((entry) => entry.value === value)?.name.replaceAll("_", " ") ?? `class ${value}`;
   }
 
   get offered() {

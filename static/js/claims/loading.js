@@ -17,10 +17,12 @@ export function preload(card, changed) {
   const load = async (tries) => {
     image.src = card.image_url;
     try {
-      [loaded.editor] = await Promise.all([get(card.editor_url), image.decode()]);
-      loaded.error = null;
+      const [editor] = await Promise.all([get(card.editor_url), image.decode()]);
+      // Those masks would belong to another picture.
+      if (editor.revision !== card.revision) loaded.error = new Error("A newer photo has taken its place. Reload the page to get it.");
+      else Object.assign(loaded, { editor, error: null });
     } catch (error) {
-      loaded.error = error;
+      loaded.error = Object.assign(new Error(`${error.message} Still trying.`), { signedOut: error.signedOut });
       setTimeout(load, Math.min(1000 * tries, 10000), tries + 1);
     }
     changed();

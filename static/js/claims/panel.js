@@ -41,8 +41,9 @@ function aboutPhoto({ layer, layers, doubts }, tool) {
 function aboutSaving({ parts, damage }) {
   const [ofParts, ofDamage] = [parts.extent(true), damage.extent(true)];
   if (!ofParts && !ofDamage) return "Nothing to save yet. Draw a part, or mark the photo unusable.";
-  const first = { all: "Saves the parts as shown.", marks: "Saves only the parts you checked." }[ofParts] ?? "Says nothing about parts: none are drawn.";
-  if (ofParts === "all" && ofDamage && !damage.blank) return "Saves the parts and the damage as shown.";
+  const all = parts.hasModel ? "Saves the parts as shown." : "Saves the parts drawn, and all else as background.";
+  const first = { all, marks: "Saves only the parts you checked." }[ofParts] ?? "Says nothing about parts: none are drawn.";
+  if (ofParts === "all" && parts.hasModel && ofDamage && !damage.blank) return "Saves the parts and the damage as shown.";
   if (!ofDamage) return `${first} Says nothing about damage until you open it.`;
   return `${first} ${damage.blank ? "Saves that there is no damage." : "Saves the damage as shown."}`;
 }
@@ -55,7 +56,7 @@ export function drawPanel(sheet, { name: toolName, tool }, current) {
   const { layer, selection, doubts } = sheet;
   const [heading, sentence, tag = ""] = selection ? aboutSelection(sheet) : aboutPhoto(sheet, toolName);
   write("#about h2", heading);
-  write("#about p", tool.pending ? "Accept it, or choose another class." : sentence);
+  write("#about p", tool.pending ? (tool.acceptable ? "Accept it, or choose another class." : TOOL_HELP[toolName]) : sentence);
   write("#about .tag", tag);
   $("#about .tag").classList.toggle("doubt", Boolean(selection?.segment && layer.open[selection.id] && layer.doubts.includes(selection.id)));
   write("#will-save", aboutSaving(sheet));

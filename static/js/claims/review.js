@@ -25,7 +25,7 @@ let shownAt = 0;
 function whyNoPhoto(card) {
   const error = card?.loaded.error;
   if (error?.signedOut) return ["You are signed out", "Reload the page to sign in. Your work is kept."];
-  if (error) return ["This photo does not load", `${error.message} Still trying ${card.file}. You can skip it.`];
+  if (error) return ["This photo does not load", `${card.file}: ${error.message} You can skip it.`];
   if (card || !(claim || deck.state)) return ["Loading…", ""];
   if (!claim) return whyNothing(deck.state, "photo", EMPTY);
   if (!claim.photos.length) return ["This claim has no photos", "Import some under its reference."];
