@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from ml.segments.quality import miou
 
+from ml.segments.quality import miou
 from reviewapp.claims import annotations, readings
 from reviewapp.claims.models import REVIEWED, Layer
 from reviewapp.projects.models import Item, Side

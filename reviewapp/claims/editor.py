@@ -153,8 +153,8 @@ def _start(request: Request, item: Item, *, kind: str, subject: str, keep: int, 
 @api_view(["POST"])
 def outline(request: Request, slug: str, item_id: int) -> Response:
     item, prompt = _photo(request, slug, item_id, May.REVIEW), validated(PromptSerializer, request.data)
-    if not prompt["points"] and not prompt["box"]:
-        raise Refused("Give at least one point, or a box.")
+    if not any(inside for _, _, inside in prompt["points"]) and not prompt["box"]:
+        raise Refused("Give at least one point inside, or a box.")
     points = [[x, y, bool(inside)] for x, y, inside in prompt["points"]]
     return _start(
         request,

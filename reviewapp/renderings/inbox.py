@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Window
-from django.db.models.functions import RowNumber
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from reviewapp.accounts.models import User
 from reviewapp.projects.access import May
@@ -29,7 +29,12 @@ class Stack:
 
     pile: Pile
     count: int
-    covers: list[Forwarded]
+    among: QuerySet[Forwarded]
+
+    @cached_property
+    def covers(self) -> list[Forwarded]:
+        members = self.among.filter(pile=self.pile).select_related("item__image")
+        return list(members.order_by("odd", "-likeness")[:COVERS])
 
 
 def waiting(project: Project) -> QuerySet[Forwarded]:
@@ -44,26 +49,14 @@ def waiting(project: Project) -> QuerySet[Forwarded]:
 
 def stacks(project: Project, *, family: str | None = None, view: str | None = None) -> list[Stack]:
     """The largest first, and the piles of one-offs last."""
-    members = waiting(project)
-    if family:
-        members = members.filter(pile__scope__family=family)
-    if view:
-        members = members.filter(pile__scope__name=view)
-    ranked = members.annotate(
-        place=Window(RowNumber(), partition_by="pile", order_by=["odd", "-likeness"]),
-        size=Window(Count("*"), partition_by="pile"),
+    wanted = {"pile__scope__family": family, "pile__scope__name": view}
+    members = waiting(project).filter(
+        **{field: value for field, value in wanted.items() if value is not None}
     )
-    first = {
-        item: (pile, size)
-        for item, pile, size in ranked.filter(place__lte=COVERS).values_list("item", "pile", "size")
-    }
-    covers = Forwarded.objects.filter(item__in=first).select_related(
-        "item__image", "pile__scope", "pile__resembles"
-    )
-    found: dict[int, Stack] = {}
-    for member in covers.order_by("odd", "-likeness"):
-        found.setdefault(member.pile_id, Stack(member.pile, first[member.pk][1], [])).covers.append(member)
-    return sorted(found.values(), key=lambda stack: (stack.pile.box is None, -stack.count, stack.pile.pk))
+    counts = dict(members.values_list("pile").annotate(Count("pk")))
+    piles = Pile.objects.filter(pk__in=counts).select_related("scope", "resembles")
+    found = [Stack(pile, counts[pile.pk], members) for pile in piles]
+    return sorted(found, key=lambda stack: (stack.pile.box is None, -stack.count, stack.pile.pk))
 
 
 def unfamiliar(items: QuerySet[Item]) -> QuerySet[Item]:

@@ -57,9 +57,7 @@ def sign_off(request: HttpRequest, slug: str) -> HttpResponse:
             (d, faults.suspects([sighting.finding.item for sighting in d.sightings])) for d in still_open
         ],
         "fixed": [d for d in dossiers if d not in still_open],
-        "stacks": [
-            stack for stack in inbox.stacks(project, family=family) if stack.pile.scope.family == family
-        ],
+        "stacks": inbox.stacks(project, family=family),
         "drift": [(scope, count) for scope, count in inbox.drift(project) if scope.family == family],
     }
     return render(request, "renderings/sign_off.html", context)
