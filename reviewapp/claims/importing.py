@@ -17,6 +17,8 @@ from reviewapp.refusals import Refused
 
 SCOPE = "Photos"
 MAX_REFERENCE = 200
+# A folder with more labelled photos than this is a data set. As one claim, it could be held out whole.
+LABELLED_CLAIM = 12
 COLUMNS = {
     "file": ["file name", "#filename", "file path", "path", "image", "image name", "photo"],
     "claim": ["reference", "claim id", "claim number", "claim no", "claim reference"],
@@ -78,7 +80,9 @@ def _claims(order: Order, paths: Sequence[str], report: Report) -> dict[str, str
     def claim(file: PurePosixPath) -> str:
         # A claim's own folder may keep its pictures in one called "photos".
         named = [name for name in file.parent.parts or (order.origin,) if name.casefold() not in _COLLECTIONS]
-        labelled_set = order.labels is not None and not file.parent.parts
+        labelled_set = order.labels is not None and (
+            not file.parent.parts or crowd[file.parent] > LABELLED_CLAIM
+        )
         if named and crowd[file.parent] <= casework.MAX_PHOTOS and not labelled_set:
             return "/".join(named)
         return str(file.with_suffix(""))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from django.db import Error as DatabaseFault
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils.module_loading import import_string
 
 from ml.progress import Progress
@@ -73,8 +73,8 @@ def _engine(scope: Scope) -> Engine[Any]:
     return engine
 
 
-def _items(scope: Scope) -> list[Item]:
-    related = scope.items.select_related("image", "decision", "prediction")
+def _items(scope: Scope, *conditions: Q) -> list[Item]:
+    related = scope.items.filter(*conditions).select_related("image", "decision", "prediction")
     return list(
         related.defer(
             "prediction__heat", "decision__note", "decision__model_said", "decision__content"
@@ -179,8 +179,10 @@ def _refresh(attempt: Attempt, scope: Scope) -> int:
     if scope.active_version is None:
         schedule.refresh([scope])
         return 0
+    # New images first, so that someone who waits for one does not wait for the whole scope to load.
+    scored = _score_missing(attempt, scope, _items(scope, ~Q(prediction__version=scope.active_version)))
     items, engine = _items(scope), _engine(scope)
-    scored = _score_missing(attempt, scope, items)
+    scored += _score_missing(attempt, scope, items)
     attempt.progress(f"{scope}: ranking the queue", 0, 1)
     opinions = [item.prediction for item in items]
     with attempt.commit():

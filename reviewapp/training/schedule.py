@@ -33,7 +33,8 @@ def new_labels(project: Project, *, at_most: int) -> int:
 def retrain_if_due(project: Project) -> None:
     due = project.retrain_every
     if due and new_labels(project, at_most=due) == due:
-        jobs.request(project=project, kind=Job.Kind.TRAIN, arguments={"automatic": True}, join_running=True)
+        # Training that is under way has not seen these labels, so this waits for it.
+        jobs.request(project=project, kind=Job.Kind.TRAIN, arguments={"automatic": True})
 
 
 def refresh(scopes: Iterable[Scope]) -> list[Job]:
