@@ -25,8 +25,10 @@ ANCHORS = 32
 # Shifts, and zooms or turns at the corners, below these many pixels are the estimate's own error.
 SHIFT_ERROR = 0.15
 AFFINE_ERROR = 1.0
-# Below this median correlation between their outlines, renderings share no frame.
-SHARED_FRAME = 0.45
+# A zoom or turn is believed when it leaves less than this share of the mismatch that a shift leaves.
+AFFINE_GAIN = 0.8
+# Renderings share no frame when most have no other whose outline correlates this well.
+SHARED_FRAME = 0.65
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,11 @@ class Camera:
     @cached_property
     def fixed(self) -> bool:
         """Whether the view has one camera position at all, give or take what can be undone."""
-        pairs = torch.pdist(torch.nn.functional.layer_norm(self.outlines.float(), SIZE).flatten(1))
-        correlation = 1 - pairs.square() / (2 * HEIGHT * WIDTH)
-        return not len(pairs) or bool(correlation.median() >= SHARED_FRAME)
+        correlation = torch.corrcoef(self.outlines.flatten(1).float()).nan_to_num(1)
+        # The best match of each, since a view may alternate between a few cameras or backdrops.
+        return len(self.outlines) < 2 or bool(
+            correlation.fill_diagonal_(0).amax(dim=1).median() >= SHARED_FRAME
+        )
 
     def read(
         self, cache: FeatureCache, renderings: Sequence[Rendering], progress: Progress
@@ -81,12 +85,14 @@ class Camera:
         shares = solver @ (registration.undo(edges, warp).ravel() - mean)
         blend = (mean + shares @ deviations).reshape(SIZE)
         warp = registration.refine(blend, edges, warp, cv2.MOTION_AFFINE)
-        travel = registration.travel(warp)
-        if np.abs(travel - travel.mean(axis=1, keepdims=True)).max() < AFFINE_ERROR:
-            shift = np.column_stack([np.eye(2), travel.mean(axis=1)]).astype(np.float32)
-            warp = registration.refine(blend, edges, shift, cv2.MOTION_TRANSLATION)
-            if np.abs(warp - STILL).max() < SHIFT_ERROR:
-                return {}
+        shift = np.column_stack([np.eye(2), registration.travel(warp).mean(axis=1)]).astype(np.float32)
+        shift = registration.refine(blend, edges, shift, cv2.MOTION_TRANSLATION)
+        if registration.mismatch(blend, edges, warp) >= AFFINE_GAIN * registration.mismatch(
+            blend, edges, shift
+        ):
+            warp = shift
+        if np.abs(registration.travel(warp)).max() < SHIFT_ERROR:
+            return {}
         # Interpolating at the working size would blur the edges that faults are judged by.
         original = rendering.load()
         if original.shape[0] > 4 * HEIGHT:

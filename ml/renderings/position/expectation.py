@@ -45,7 +45,7 @@ class Expectation:
 
     @classmethod
     def fit(cls, sample: Sample, chosen: Tensor, trim: float = 0) -> tuple["Expectation", Deviation]:
-        """Learn from the chosen indices, and measure all. `trim` is the share of faults to allow at a tile."""
+        """Learn from the chosen indices and measure all. `trim` allows that share of faults at a tile."""
         keys, scale = sample.keys, _context_scale(sample.coordinates)
         model = cls(
             [keys[i] for i in chosen.tolist()],
@@ -56,10 +56,10 @@ class Expectation:
         )
         residual = model._residual(sample)
         usual = residual[:, chosen]
-        whitening = _whitening(usual)
+        whitening = _whitening(usual, sample.jitter)
         if trim:
             energy = _energy(usual @ whitening)
-            whitening = _whitening(usual * (energy <= _quantile(energy, 1 - trim))[:, :, None])
+            whitening = _whitening(usual * (energy <= _quantile(energy, 1 - trim))[:, :, None], sample.jitter)
         model = replace(model, whitening=whitening)
         whitened, energy = model._whiten(keys, residual)
         limit = _quantile(energy[:, chosen], 0.99 - 2 * trim)[:, 0] + 0.3 * energy[:, chosen].mean() + 1
@@ -116,8 +116,8 @@ def _kernel(a: Tensor, b: Tensor) -> Tensor:
     return (distance / -KERNEL_WIDTH).exp()
 
 
-def _whitening(residual: Tensor) -> Tensor:
-    covariance = residual.mT @ residual / residual.shape[1] + NOISE * torch.eye(DEPTH)
+def _whitening(residual: Tensor, jitter: Tensor) -> Tensor:
+    covariance = residual.mT @ residual / residual.shape[1] + jitter + NOISE * torch.eye(DEPTH)
     return torch.linalg.inv(torch.linalg.cholesky(covariance.double())).mT.float().contiguous()
 
 

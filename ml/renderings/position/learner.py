@@ -27,6 +27,7 @@ MOST_FOR_TILING = 500
 # Before a model exists, one rendering in this many is a typical one, so that both classes turn up.
 TYPICAL_EVERY = 4
 TYPICAL = 25
+UNIQUENESS_WEIGHT = 3
 
 
 class PositionLearner:
@@ -41,14 +42,20 @@ class PositionLearner:
         if not pool:
             return np.empty(0, np.intp)
         camera, tiling, seen = self._look(pool, _shuffled(pool, seed)[:MOST_UNLABELLED], seed, progress)
-        chosen = references.least_odd(seen, torch.arange(len(seen.keys)), (0.15, 0.35), progress)
-        expectation, _ = Expectation.fit(seen, chosen, trim=references.BLIND_TRIM)
+        everything = torch.arange(len(seen.keys))
+        # Against the typical renderings, recurring faults stand out, but so do rare options.
+        typical_ones = references.least_odd(seen, everything, (0.15, 0.35), progress)
+        strict, _ = Expectation.fit(seen, typical_ones, trim=references.BLIND_TRIM)
+        progress("Finding outliers", 0, 1)
+        # Against the whole pool, only what is unique does.
+        lenient, _ = Expectation.fit(seen, everything[: references.MOST])
         oddness, signatures = [], []
         for start in range(0, len(pool), model.CHUNK):
             report = part_of(progress, start, len(pool))
             part = sample.read(self.cache, camera, tiling, pool[start : start + model.CHUNK], report)
-            deviation = expectation.deviation(part)
-            oddness.append(references.oddness(deviation).numpy())
+            deviation = strict.deviation(part)
+            uniqueness = references.oddness(lenient.deviation(part))
+            oddness.append((references.oddness(deviation) + UNIQUENESS_WEIGHT * uniqueness).numpy())
             signatures.append(explanation.signatures(deviation))
         ranked = acquisition.order(-np.concatenate(oddness), np.concatenate(signatures), seed=seed)
         count = min(TYPICAL, len(pool) // TYPICAL_EVERY)
@@ -67,7 +74,13 @@ class PositionLearner:
         require_both_classes(defective)
         renderings, labels = _draw(pool, defective, seed)
         camera, tiling, seen = self._look(pool, renderings, seed, progress)
-        expectation, deviation = Expectation.fit(seen, references.grow(seen, labels, progress))
+        if camera.fixed:
+            labels = references.without_slips(seen, labels)
+            chosen = references.grow(seen, labels, progress)
+        else:
+            # Where places say little, references chosen by label would only echo the labels to the head.
+            chosen = references.least_odd(seen, torch.arange(len(seen.keys)), (0.35,), progress)
+        expectation, deviation = Expectation.fit(seen, chosen)
         progress("Fitting the head", 0, 1)
         patterns = Patterns.of(seen.keys, deviation)
         labelled = patterns.take(labels.index)

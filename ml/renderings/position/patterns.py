@@ -14,7 +14,7 @@ from ml.renderings.position.tiles import COLUMNS, DEPTH, ROWS, TILES
 # Tiles on each side of the peak.
 REACH = 2
 # Patterns at least this alike show the same thing.
-LOOKALIKE = 0.45
+LOOKALIKE = 0.35
 
 
 @dataclass(frozen=True)

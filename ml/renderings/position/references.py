@@ -12,17 +12,18 @@ from torch import Tensor
 from ml.progress import Progress
 from ml.renderings.position import head
 from ml.renderings.position.expectation import Deviation, Expectation
-from ml.renderings.position.patterns import LOOKALIKE, Patterns
+from ml.renderings.position.patterns import Patterns
 from ml.renderings.position.sample import Sample
 
 # Bounds a model's size and the time to fit it.
 MOST = 1200
 # With fewer ok labels than this, the least odd renderings help to start.
 ENOUGH_OK = 40
-# Of the renderings that look ok, the share that is believed after each round.
-GROWTH = (0.6, 1.0)
+ROUNDS = 2
 # With no labels: the references to start from, and the share of faults to allow at any one tile.
 BLIND_START, BLIND_TRIM = 300, 0.1
+# The same share among renderings labelled ok, and how alike patterns must be to vote on a label.
+SLIP_TRIM, SAME_PATTERN = 0.02, 0.6
 
 
 @dataclass(frozen=True)
@@ -55,25 +56,42 @@ def least_odd(sample: Sample, candidates: Tensor, shares: tuple[float, ...], pro
     return chosen
 
 
+def without_slips(sample: Sample, labels: Labels) -> Labels:
+    """Set aside ok labels on what looks like a labelled fault, since one would hide all its other cases.
+
+    An odd rendering that is labelled ok and resembles no fault stays: it shows a rare option.
+    """
+    labelled = sample.take(labels.index)
+    _, deviation = Expectation.fit(labelled, (~labels.defective).nonzero()[:MOST, 0], trim=SLIP_TRIM)
+    patterns = Patterns.of(labelled.keys, deviation)
+    votes = (patterns.likeness(patterns) - SAME_PATTERN).clamp(min=0)
+    against, support = votes[:, labels.defective].sum(dim=1), votes[:, ~labels.defective].sum(dim=1)
+    keep = labels.defective | (against <= support)
+    return labels if labels.defective[keep].all() else Labels(labels.index[keep], labels.defective[keep])
+
+
 def grow(sample: Sample, labels: Labels, progress: Progress) -> Tensor:
     """Indices of the references. The sample is in random order."""
     ok = labels.index[~labels.defective]
     everything = torch.arange(len(sample.keys))
     unlabelled = everything[~torch.isin(everything, labels.index)]
-    chosen = ok[:MOST]
-    if len(ok) < ENOUGH_OK and len(unlabelled):
-        chosen = torch.cat([ok, least_odd(sample, unlabelled, (0.15,), progress)])
-    for step, share in enumerate(GROWTH):
-        progress("Learning what ok looks like", step, len(GROWTH) + 1)
+
+    def measured(chosen: Tensor) -> Tensor:
         _, deviation = Expectation.fit(sample, chosen)
         patterns = Patterns.of(sample.keys, deviation)
-        measurements = measure(deviation, patterns, patterns.take(labels.index), labels.defective)
+        return measure(deviation, patterns, patterns.take(labels.index), labels.defective)
+
+    chosen = ok[:MOST]
+    if len(ok) < ENOUGH_OK:
+        # A fault in a tenth of the pool no longer looks odd, but by then it has been labelled.
+        _, like_fault, like_ok = measured(ok)[unlabelled].T
+        candidates = unlabelled[like_fault <= like_ok.clamp(min=SAME_PATTERN)]
+        if len(candidates):
+            chosen = torch.cat([ok, least_odd(sample, candidates, (0.2,), progress)])
+    for step in range(ROUNDS):
+        progress("Learning what ok looks like", step, ROUNDS)
+        measurements = measured(chosen)
         score = head.fit(measurements[labels.index], labels.defective)[0].score(measurements)
-        # An odd rendering labelled ok is a rare option, unless it looks more like a labelled fault.
-        _, like_fault, like_ok = measurements[ok].T
-        slip = (score[ok] > 0) & (like_fault > like_ok.clamp(min=LOOKALIKE))
-        likely = unlabelled[score[unlabelled] < 0]
-        believed = likely[score[likely].argsort(stable=True)][: int(share * len(likely))]
-        chosen = torch.cat([ok if slip.all() else ok[~slip], believed.sort().values])[:MOST]
-    progress("Learning what ok looks like", len(GROWTH), len(GROWTH) + 1)
+        chosen = torch.cat([ok, unlabelled[score[unlabelled] < 0]])[:MOST]
+    progress("Learning what ok looks like", ROUNDS, ROUNDS)
     return chosen

@@ -51,6 +51,12 @@ def refine(template: Array, edges: Array, warp: Array, motion: int) -> Array:
     return warp
 
 
+def mismatch(template: Array, edges: Array, warp: Array) -> float:
+    """One minus the correlation that `refine` maximises."""
+    smooth = [cv2.GaussianBlur(each, (3, 3), 0) for each in (template, undo(edges, warp))]
+    return 1 - cv2.computeECC(smooth[0], smooth[1])
+
+
 def travel(warp: Array) -> Array:
     """(2, 4): how far each corner moves across and down."""
     return (warp - STILL) @ CORNERS

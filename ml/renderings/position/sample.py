@@ -20,10 +20,15 @@ CHUNK = 64
 @dataclass(frozen=True)
 class Sample:
     keys: list[str]
+    jitter: Tensor  # The tiling's.
     coordinates: Tensor  # (n, TILES, DEPTH) float16
     visible: Tensor  # (n, TILES)
     warps: Tensor  # (n, 2, 3)
     colours: Tensor  # (n, TILES, 3)
+
+    def take(self, indices: Tensor) -> "Sample":
+        rows = (tensor[indices] for tensor in (self.coordinates, self.visible, self.warps, self.colours))
+        return Sample([self.keys[index] for index in indices.tolist()], self.jitter, *rows)
 
     @property
     def thumbnails(self) -> Tensor:
@@ -42,4 +47,6 @@ def read(
         report = part_of(progress, start, len(renderings))
         images, warps = camera.read(cache, renderings[start : start + CHUNK], report)
         parts.append((tiling.encode(images), tiles.visible(warps), warps, palette.colours(images)))
-    return Sample([rendering.key for rendering in renderings], *map(torch.cat, zip(*parts, strict=True)))
+    return Sample(
+        [rendering.key for rendering in renderings], tiling.jitter, *map(torch.cat, zip(*parts, strict=True))
+    )

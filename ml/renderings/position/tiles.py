@@ -1,6 +1,6 @@
 """A rendering as a grid of tiles, each in the few coordinates that matter at its own position."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ml.renderings.position.registration import HEIGHT, WIDTH
+from ml.renderings.position.registration import HEIGHT, STILL, WIDTH, undo
 
 SIDE = 8
 GRID = ROWS, COLUMNS = HEIGHT // SIDE, WIDTH // SIDE
@@ -18,12 +18,15 @@ COMPONENTS = 16
 DEPTH = COMPONENTS + 1
 # Light and paint multiply, so a logarithm makes them add. One unit is about one grey level at mid tones.
 BRIGHTNESS = (96 * np.log(np.arange(256) + 32)).astype(np.float32)
+# What registering an image leaves behind: a shift in pixels, and a share of a 3 x 3 blur.
+SHIFT_LEFT, BLUR_LEFT = 0.06, 0.06
 
 
 @dataclass(frozen=True)
 class Tiling:
     mean: Tensor  # (TILES, 1, SIDE * SIDE * 3)
     components: Tensor  # (TILES, SIDE * SIDE * 3, COMPONENTS) float16
+    jitter: Tensor  # (TILES, DEPTH, DEPTH) covariance of what an imperfectly undone camera movement changes.
 
     @classmethod
     def fit(cls, images: Tensor, generator: torch.Generator) -> "Tiling":
@@ -38,7 +41,8 @@ class Tiling:
             for _ in range(3):
                 basis = torch.linalg.qr(tiles.mT @ (tiles @ basis) + basis).Q
             components.append(basis.half())
-        return cls(torch.cat(means), torch.cat(components))
+        tiling = cls(torch.cat(means), torch.cat(components), torch.empty(0))
+        return replace(tiling, jitter=tiling._jitter(images[:64], generator))
 
     def encode(self, images: Tensor) -> Tensor:
         """(n, height, width, 3) bytes as (n, TILES, DEPTH) float16."""
@@ -48,15 +52,27 @@ class Tiling:
         ):
             tiles = _cut(row).sub_(mean)
             inside = tiles @ basis
-            outside = torch.linalg.vector_norm(
-                tiles.baddbmm_(inside, basis.mT, alpha=-1), dim=2, keepdim=True
-            )
+            whole, part = (torch.linalg.vector_norm(each, dim=2, keepdim=True) for each in (tiles, inside))
+            outside = (whole**2 - part**2).clamp(min=0).sqrt()
             rows.append(torch.cat([inside, outside], dim=2).transpose(0, 1).half())
         return torch.cat(rows, dim=1)
 
+    def _jitter(self, images: Tensor, generator: torch.Generator) -> Tensor:
+        errors = torch.randn(len(images), 3, generator=generator).numpy()
+        shaken = []
+        for image, (across, down, soften) in zip(images.numpy(), errors, strict=True):
+            moved = undo(image, STILL + SHIFT_LEFT * np.array([[0, 0, across], [0, 0, down]]))
+            share = BLUR_LEFT * float(soften)
+            shaken.append(cv2.addWeighted(moved, 1 - share, cv2.GaussianBlur(moved, (3, 3), 0), share, 0))
+        change = (
+            (self.encode(torch.from_numpy(np.stack(shaken))) - self.encode(images)).float().transpose(0, 1)
+        )
+        return change.mT @ change / len(images)
+
     @cached_property
     def _basis(self) -> Tensor:
-        return self.components.float()
+        """Orthonormal again, which rounding to float16 had spoilt."""
+        return torch.linalg.qr(self.components.float()).Q.contiguous()
 
 
 def visible(warps: Tensor) -> Tensor:
