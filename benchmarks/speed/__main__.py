@@ -10,13 +10,25 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from benchmarks.speed import browsing, pages, pictures, retraining, reviewing, server, transfers, walkaround
+from benchmarks.speed import (
+    browsing,
+    claims,
+    pages,
+    pictures,
+    retraining,
+    reviewing,
+    server,
+    transfers,
+    walkaround,
+)
 from benchmarks.speed.label_studio import LabelStudio
 from benchmarks.speed.meter import Figure, Table
 from benchmarks.speed.tool import Tool, WrongResult
 
 # In the order that they run: reading before labelling, and whatever adds items last.
-PHASES = ["start", "list", "export", "pages", "loop", "browser", "team", "upload", "commands", "retrain"]
+PHASES = ["start", "list", "export", "pages", "loop", "browser", "team", "upload", "commands"]
+OWN_PROJECT = ["retrain", "claims"]
+PHASES += OWN_PROJECT
 SMALL = 1000
 PICTURES = 300
 
@@ -47,7 +59,7 @@ def _options() -> argparse.Namespace:
 def _measure(options: argparse.Namespace, running: server.Server, keep: Path) -> Table:
     sizes, large = [SMALL, options.items], [options.items]
     stock = pictures.write(keep / "pictures" / "fill", PICTURES)
-    filled = sizes if set(options.phases) - {"start", "retrain"} else []
+    filled = sizes if set(options.phases) - {"start", *OWN_PROJECT} else []
     for size in filled:
         running.filling("fill", walkaround.slug(size), size, str(stock[0].parent))
     ours, peers = walkaround.Walkaround(running), []
@@ -71,6 +83,7 @@ def _measure(options: argparse.Namespace, running: server.Server, keep: Path) ->
         "upload": (partial(transfers.upload, folder=keep / "pictures"), sizes, [SMALL]),
         "commands": (partial(transfers.commands, folder=keep / "pictures"), sizes, []),
         "retrain": (partial(retraining.retrain, data=options.renderings), [SMALL], []),
+        "claims": (claims.claims, [SMALL], []),
     }
     tools: list[Tool] = [ours, *peers]
     table = Table(sizes, [tool.name for tool in tools])
