@@ -68,11 +68,11 @@ class PositionModel:
         alpha = self.head.alpha(self.head.score(measurements))
         p_defective = evidential.p_defective(alpha)
         heat, box = explanation.heat_and_boxes(deviation, seen.warps)
+        forwarded = p_defective >= self.threshold
         # A new paint is predicted fairly well from the rest of the car. A fault in a new colour is not.
-        coherent = self.palette.new(seen.colours) & (deviation.surprise < explanation.HALF_HEAT)
-        unfamiliar = coherent.sum(dim=1) > self.palette.limit
-        if self.faults_recur:
-            unfamiliar |= p_defective >= self.threshold
+        coherent = (deviation.surprise < explanation.HALF_HEAT) | ~forwarded[:, None]
+        repainted = (self.palette.new(seen.colours) & coherent).sum(dim=1) > self.palette.limit
+        new_kind = self.suspects.lack(patterns) & (repainted | self.faults_recur)
         return Scores(
             p_defective=p_defective.numpy(),
             margin=evidential.margin(alpha).numpy(),
@@ -81,7 +81,7 @@ class PositionModel:
             heat=heat,
             box=box,
             nearest_ok=self.ok.nearest(seen.keys, seen.thumbnails),
-            unfamiliar=(unfamiliar & self.suspects.lack(patterns)).numpy(),
+            unfamiliar=torch.where(forwarded, new_kind, repainted).numpy(),
         )
 
     def save(self, folder: Path) -> None:

@@ -20,10 +20,13 @@ MOST = 1200
 # With fewer ok labels than this, the least odd renderings help to start.
 ENOUGH_OK = 40
 ROUNDS = 2
+MOST_EXTRA_ODDNESS = 1.5
 # With no labels: the references to start from, and the share of faults to allow at any one tile.
 BLIND_START, BLIND_TRIM = 300, 0.1
-# The same share among renderings labelled ok, and how alike patterns must be to vote on a label.
-SLIP_TRIM, SAME_PATTERN = 0.02, 0.6
+# The share of ok labels that are checked for being slips.
+SLIPS = 0.1
+# Patterns must be this alike to vote on each other's label.
+SAME_PATTERN = 0.6
 
 
 @dataclass(frozen=True)
@@ -62,11 +65,15 @@ def without_slips(sample: Sample, labels: Labels) -> Labels:
     An odd rendering that is labelled ok and resembles no fault stays: it shows a rare option.
     """
     labelled = sample.take(labels.index)
-    _, deviation = Expectation.fit(labelled, (~labels.defective).nonzero()[:MOST, 0], trim=SLIP_TRIM)
+    ok = (~labels.defective).nonzero()[:MOST, 0]
+    _, deviation = Expectation.fit(labelled, ok)
+    # As a reference, a slip would explain away the very cases that could vote against it.
+    plain = ok[oddness(deviation)[ok].argsort(stable=True)][: len(ok) - int(SLIPS * len(ok))]
+    _, deviation = Expectation.fit(labelled, plain)
     patterns = Patterns.of(labelled.keys, deviation)
     votes = (patterns.likeness(patterns) - SAME_PATTERN).clamp(min=0)
     against, support = votes[:, labels.defective].sum(dim=1), votes[:, ~labels.defective].sum(dim=1)
-    keep = labels.defective | (against <= support)
+    keep = labels.defective | (against <= support + 1 - SAME_PATTERN)
     return labels if labels.defective[keep].all() else Labels(labels.index[keep], labels.defective[keep])
 
 
@@ -92,6 +99,9 @@ def grow(sample: Sample, labels: Labels, progress: Progress) -> Tensor:
         progress("Learning what ok looks like", step, ROUNDS)
         measurements = measured(chosen)
         score = head.fit(measurements[labels.index], labels.defective)[0].score(measurements)
-        chosen = torch.cat([ok, unlabelled[score[unlabelled] < 0]])[:MOST]
+        odd, _, like_ok = measurements.T
+        # When all labelled faults are glaring, the head's boundary alone would let milder ones in.
+        ordinary = (odd < odd[score < 0].median() + MOST_EXTRA_ODDNESS) | (like_ok > SAME_PATTERN)
+        chosen = torch.cat([ok, unlabelled[((score < 0) & ordinary)[unlabelled]]])[:MOST]
     progress("Learning what ok looks like", ROUNDS, ROUNDS)
     return chosen

@@ -24,4 +24,5 @@ def choose(scores: Tensor, labelled_scores: Tensor, defective: Tensor) -> Tensor
     ranked = scores.sort(descending=True).values
     found = chance(ranked, labelled_scores, defective).cumsum(dim=0)
     best = int((5 * found / (4 * found[-1] + torch.arange(1, len(ranked) + 1))).argmax())
-    return ranked[best : best + 2].mean()
+    # Where the pool leaves a gap, stay near its ok side: the next fault may be subtler than the known ones.
+    return torch.lerp(ranked[min(best + 1, len(ranked) - 1)], ranked[best], 0.2)
