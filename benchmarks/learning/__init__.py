@@ -1,0 +1,1 @@
+"""Simulated labelling with the learners and the acquisition that the product uses."""
