@@ -28,7 +28,7 @@ def changed(split: Split, change: Change, name: str) -> Split:
 
 def _moved(image: Image, shift: NDArray[np.float64], degrees: float = 0, zoom: float = 1) -> Image:
     height, width = image.shape[:2]
-    warp = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, zoom)
+    warp = np.asarray(cv2.getRotationMatrix2D((width / 2, height / 2), degrees, zoom), float)
     warp[:, 2] += shift
     moved = cv2.warpAffine(image, warp, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
     return np.asarray(moved, np.uint8)

@@ -58,9 +58,7 @@ def _f2(views: Views) -> NDArray[np.float64]:
 def _curves(deal: Views, random: Views) -> None:
     for name, views in (("DEAL", deal), ("random", random)):
         f2 = _f2(views)
-        print(
-            f"\n{name}, {f2.shape[1]} seeds. labels: {', '.join(views)}; mean, its sd over seeds, 95% interval"
-        )
+        print(f"\n{name}, {f2.shape[1]} seeds. labels: {', '.join(views)}; mean, sd, 95% interval")
         for step, budget in enumerate(BUDGETS):
             low, high = metrics.f2_interval(
                 [np.array(runs[0].defective) for runs in views.values()],
@@ -102,9 +100,8 @@ def _sizes_and_explanations(runs: Sequence[Run]) -> None:
     print(f"ok forwarded: {forwarded[~defective].mean():.3f}")
     for low, high in itertools.pairwise(SIZES):
         chosen = defective & (size >= low) & (size < high)
-        print(
-            f"recall, {low} to {high} pixels ({chosen.sum() / defective.sum():.0%}): {forwarded[chosen].mean():.3f}"
-        )
+        share = chosen.sum() / defective.sum()
+        print(f"recall, {low} to {high} pixels ({share:.0%} of faults): {forwarded[chosen].mean():.3f}")
     for name in runs[0].explanations:
         print(f"{name}: {np.mean([run.explanations[name] for run in runs]):.3f}")
 

@@ -39,5 +39,5 @@ def test_the_threshold_favours_recall_as_f2_does_whatever_share_of_labels_is_wro
     scores = 6 * torch.randn(3000, generator=generator)
     defective = torch.rand(3000, generator=generator) < scores.sigmoid()
     said = defective ^ (torch.rand(3000, generator=generator) < wrong)
-    # F2 is best where the chance of a fault is a fifth of that F2 (Lipton et al., 2014).
+    # F2 is best where the chance of a fault is a fifth of that F2.
     assert threshold.choose(scores, scores, said).sigmoid() == pytest.approx(0.95 / 5, abs=0.05)

@@ -94,7 +94,7 @@ class Camera:
         if np.abs(registration.travel(warp)).max() < SHIFT_ERROR:
             return {}
         # Interpolating at the working size would blur the edges that faults are judged by.
-        original = rendering.load()
+        original: Array = rendering.load()
         if original.shape[0] > 4 * HEIGHT:
             original = cv2.resize(original, (4 * WIDTH, 4 * HEIGHT), interpolation=cv2.INTER_AREA)
         steady = registration.undo(original, registration.rescaled(warp, original.shape[:2]))

@@ -62,6 +62,7 @@ class Expectation:
             whitening = _whitening(usual * (energy <= _quantile(energy, 1 - trim))[:, :, None], sample.jitter)
         model = replace(model, whitening=whitening)
         whitened, energy = model._whiten(keys, residual)
+        # The floor keeps a tile that never varies, such as the backdrop, from magnifying noise.
         limit = _quantile(energy[:, chosen], 0.99 - 2 * trim)[:, 0] + 0.3 * energy[:, chosen].mean() + 1
         return replace(model, limit=limit), Deviation(whitened.transpose(0, 1), energy.T / limit)
 
@@ -70,14 +71,13 @@ class Expectation:
         return Deviation(whitened.transpose(0, 1), energy.T / self.limit)
 
     def _residual(self, sample: Sample) -> Tensor:
-        """(TILES, n, DEPTH). A reference is predicted from the others (Rasmussen and Williams, 5.4.2)."""
+        """(TILES, n, DEPTH). A reference is predicted from the others, which the inverse kernel gives."""
         keys, coordinates, visible = sample.keys, sample.coordinates, sample.visible
         own = self._own(keys)
         known = own >= 0
         weights = torch.empty(len(keys), len(self.keys))
-        weights[~known] = (
-            _kernel(self._context(coordinates[~known]), self._contexts) @ self._inverse
-        ).float()
+        likeness = _kernel(self._context(coordinates[~known]), self._contexts)
+        weights[~known] = (likeness @ self._inverse).float()
         rows = self._inverse[own[known]] / -self._inverse.diagonal()[own[known], None]
         weights[known] = rows.scatter(1, own[known, None], 0).float()
         residual = coordinates.flatten(1).float().addmm_(weights, self._targets, alpha=-1)

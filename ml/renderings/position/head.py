@@ -11,7 +11,8 @@ EPOCHS = 100
 FOLDS = 5
 # The weights before any label: oddness, likeness to a fault, likeness to an ok rendering, appearance.
 USUAL = torch.tensor([4.0, 6.0, -6.0, 6.0])
-PULL = 2.0
+# How strongly the weights are drawn to those, and the evidence's hurdle to zero.
+PULL, HURDLE_PULL = 2.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,9 @@ def fit(measurements: Tensor, defective: Tensor) -> tuple[Head, Tensor]:
         for epoch in range(EPOCHS):
             score = (usual * growth.exp()) @ (measurements - centre).T + bias[:, :1]
             losses = evidential.loss(_alpha(score, bias[:, 1:]).flatten(0, 1), target, epoch)
+            penalty = PULL * growth.square().sum() + HURDLE_PULL * bias[:, 1].square().sum()
             optimiser.zero_grad()
-            (
-                (losses * used.flatten()).sum()
-                + PULL * growth.square().sum()
-                + 0.5 * bias[:, 1].square().sum()
-            ).backward()
+            ((losses * used.flatten()).sum() + penalty).backward()
             optimiser.step()
     weight = usual * growth.detach().exp()
     offset = bias.detach() - torch.stack([weight @ centre, torch.zeros(FOLDS + 1)], dim=1)

@@ -27,6 +27,7 @@ MOST_FOR_TILING = 500
 # Before a model exists, one rendering in this many is a typical one, so that both classes turn up.
 TYPICAL_EVERY = 4
 TYPICAL = 25
+# An outlier that is unique is far more often a fault than one that recurs.
 UNIQUENESS_WEIGHT = 3
 
 

@@ -15,6 +15,8 @@ from ml.renderings.position.tiles import COLUMNS, DEPTH, ROWS, TILES
 REACH = 2
 # Patterns at least this alike show the same thing.
 LOOKALIKE = 0.35
+# Patterns recur when fewer than this share have no lookalike.
+LONE_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,10 @@ class Patterns:
         columns = (place % COLUMNS).clamp(REACH, COLUMNS - 1 - REACH) + steps
         tiles = (rows[:, :, None] * COLUMNS + columns[:, None, :]).flatten(1)
         share = deviation.surprise.gather(1, tiles) / peak.clamp(min=1e-6)
+        # Tiles far below the peak are noise, and the peak must not drown its neighbours.
         weight = (share - 0.1).clamp(0, 0.4)
         values = deviation.residual[torch.arange(len(tiles))[:, None], tiles] * weight[:, :, None]
-        return cls(list(keys), tiles, functional.normalize(values, dim=(1, 2)).half())
+        return cls(list(keys), tiles, functional.normalize(values.flatten(1)).view_as(values).half())
 
     def take(self, indices: Tensor) -> "Patterns":
         return Patterns([self.keys[i] for i in indices.tolist()], self.tiles[indices], self.values[indices])
@@ -55,5 +58,5 @@ class Patterns:
         return (self.likeness(others) < LOOKALIKE).all(dim=1)
 
     def recur(self) -> bool:
-        """Whether the next pattern will very likely have a lookalike, by Good and Turing's estimate."""
-        return bool(self.lack(self).sum() + 1 < 0.15 * len(self.keys))
+        """Whether the next pattern will very likely have a lookalike, as nearly all of these do."""
+        return bool(self.lack(self).sum() + 1 < LONE_SHARE * len(self.keys))

@@ -20,6 +20,7 @@ MOST = 1200
 # With fewer ok labels than this, the least odd renderings help to start.
 ENOUGH_OK = 40
 ROUNDS = 2
+# How far above the median of the ok-looking a reference's oddness may be.
 MOST_EXTRA_ODDNESS = 1.5
 # With no labels: the references to start from, and the share of faults to allow at any one tile.
 BLIND_START, BLIND_TRIM = 300, 0.1

@@ -39,7 +39,7 @@ def search(template: Array, edges: Array) -> Array:
 
 
 def refine(template: Array, edges: Array, warp: Array, motion: int) -> Array:
-    """A better warp by ECC (Evangelidis and Psarakis, 2008), or the same one if the two do not match."""
+    """A better warp by maximising correlation, or the same one if the two do not match."""
     with contextlib.suppress(cv2.error):
         stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-3)
         found = cv2.findTransformECC(
