@@ -26,7 +26,7 @@ BLOCKS = [3, 7, 9, 11]
 SIDES = (448, 336)
 EMBEDDING_SIDE = 140
 EMBEDDING = 64
-THUMBNAIL = 256
+THUMBNAIL = 128
 
 
 @dataclass(frozen=True)
@@ -117,9 +117,13 @@ def network(folder: Path) -> Any:
         model = timm.create_model(REPO.removeprefix("timm/"), dynamic_img_size=True)
     model.load_state_dict(load_file(weights.fetch(NAME, folder) / "model.safetensors"), assign=True)
     # Autocast would convert the weights again for every photo.
+    return model.to(device(), precision()).eval()
+
+
+def precision() -> torch.dtype:
+    """The type in which `fast_precision` multiplies."""
     with fast_precision():
-        halved = torch.is_autocast_enabled(device().type)
-    return model.to(device(), torch.bfloat16 if halved else torch.float32).eval()
+        return torch.bfloat16 if torch.is_autocast_enabled(device().type) else torch.float32
 
 
 def _square(image: NDArray[np.uint8], side: int) -> NDArray[Any]:

@@ -1,12 +1,16 @@
-"""The small network that turns a backbone's patches into class logits at any point of the photo."""
+"""The small network that turns a backbone's patches into class logits at any point of the photo.
+
+Convolutions over the patches say what is where; the colours around each point then place the edges.
+"""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-FEATURES = 256
+FEATURES = 384
 WIDTH = 96
 FINE = 32
+WINDOW = 7
 
 
 class Head(nn.Module):
@@ -14,26 +18,29 @@ class Head(nn.Module):
         super().__init__()
         self.enter = nn.Linear(FEATURES, WIDTH)
         self.place = nn.Linear(2, WIDTH)
-        self.pose = nn.Sequential(nn.Linear(3 * WIDTH, WIDTH), nn.GELU(), nn.Linear(WIDTH, WIDTH))
         self.blocks = nn.ModuleList(nn.Conv2d(WIDTH, WIDTH, 3, padding=1) for _ in range(2))
-        self.split = nn.Linear(WIDTH, 4 * FINE)
+        self.split = nn.Linear(WIDTH, 2 * 2 * FINE)
+        self.edges = nn.Sequential(nn.Linear(3 * WINDOW**2, FINE), nn.ReLU(), nn.Linear(FINE, FINE))
+        self.refine = nn.Sequential(nn.Linear(FINE, 2 * FINE), nn.ReLU(), nn.Linear(2 * FINE, FINE))
         self.classify = nn.Linear(FINE, classes)
 
-    def forward(self, patches: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, patches: Tensor, points: Tensor, windows: Tensor) -> tuple[Tensor, Tensor]:
         """Logits (photos, points, classes), and the features before the last layer.
 
         patches: (photos, side, side, FEATURES). points: (photos, points, 2), x and y from -1 to 1.
+        windows: the `contrasts` at those points.
         """
-        where = grid(patches.shape[1]).to(patches.device)
-        x = self.enter(patches) + self.place(where)
-        basis = functional.pad(3 * where, (1, 0), value=1).flatten(0, 1)
-        moments = basis.T @ x.relu().flatten(1, 2) / len(basis)
-        x = (x + self.pose(moments.flatten(1))[:, None, None]).permute(0, 3, 1, 2)
+        photos, side = patches.shape[:2]
+        x = (self.enter(patches) + self.place(grid(side).to(points))).permute(0, 3, 1, 2)
         for block in self.blocks:
             x = x + block(x.relu())
-        fine = functional.pixel_shuffle(self.split(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2), 2)
-        sampled = functional.grid_sample(fine.float(), points[:, None], "bilinear", "border", False)
-        features = sampled[:, :, 0].transpose(1, 2)
+        quarters = self.split(functional.layer_norm(x.permute(0, 2, 3, 1), (WIDTH,)))
+        fine = quarters.unflatten(3, (2, 2, FINE)).transpose(2, 3).reshape(photos, 2 * side, 2 * side, FINE)
+        sampled = functional.grid_sample(
+            fine.permute(0, 3, 1, 2).float(), points[:, None], padding_mode="border", align_corners=False
+        )
+        features = sampled[:, :, 0].transpose(1, 2).contiguous()
+        features = features + self.refine(features + self.edges(windows))
         return self.classify(features).float(), features
 
 
@@ -41,3 +48,22 @@ def grid(side: int) -> Tensor:
     """(side, side, 2): x and y of each cell's centre, from -1 to 1."""
     centres = (2 * torch.arange(side) + 1) / side - 1
     return torch.stack(torch.meshgrid(centres, centres, indexing="xy"), dim=-1)
+
+
+def contrasts(thumbnails: Tensor, points: Tensor) -> Tensor:
+    """(photos, points, 3 * WINDOW²): how the pixels around each point differ from its own, whatever the paint.
+
+    thumbnails: (photos, side, side, 3) uint8.
+    """
+    photos, side = thumbnails.shape[:2]
+    reach = WINDOW // 2
+    padded = functional.pad(thumbnails.permute(0, 3, 1, 2) / 40, (reach,) * 4, mode="replicate")
+    stride = side + 2 * reach
+    x, y = ((points + 1) * side / 2).long().unbind(dim=-1)
+    corners = (torch.arange(photos).to(x)[:, None] * stride + y) * stride + x
+    # Whole rows of a window are copied at once, which is several times faster than pixel by pixel.
+    rows = padded.permute(0, 2, 3, 1).flatten().unfold(0, 3 * WINDOW, 3)
+    starts = corners[..., None] + stride * torch.arange(WINDOW).to(x)
+    windows = rows.index_select(0, starts.flatten()).view(*starts.shape, -1)
+    centres = windows[:, :, reach, None, 3 * reach : 3 * reach + 3].repeat(1, 1, 1, WINDOW)
+    return windows.sub_(centres).tanh_().flatten(2)

@@ -15,7 +15,7 @@ from ml.device import device, fast_precision
 from ml.progress import Progress
 from ml.segments import masks
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Photo, Truth
-from ml.segments.backbone import Backbone
+from ml.segments.backbone import THUMBNAIL, Backbone, precision
 from ml.segments.head import FEATURES, grid
 
 Labelled = Sequence[tuple[Photo, Truth]]
@@ -27,6 +27,7 @@ PHOTOS_FOR_REDUCTION = 96
 @dataclass(frozen=True)
 class Batch:
     patches: Tensor  # (photos, side, side, FEATURES)
+    thumbnails: Tensor  # (photos, THUMBNAIL, THUMBNAIL, 3)
     points: Tensor  # (photos, points, 2)
     channels: Tensor  # (photos, points) the true class of each.
     areas: Tensor  # (photos, points) the share of its photo that each stands for.
@@ -65,10 +66,11 @@ class Lessons:
         random: np.random.Generator,
         progress: Progress,
     ) -> None:
-        shapes = [(*view.shape[:2], FEATURES) for view in backbone.views(labelled[0][0])]
-        fields = [(f"view{view}", np.float16, shape) for view, shape in enumerate(shapes)]
-        fields += [
-            ("pixel", np.uint16, (POINTS,)),
+        views = backbone.views(labelled[0][0])
+        fields = [
+            *((f"view{index}", np.float16, (*view.shape[:2], FEATURES)) for index, view in enumerate(views)),
+            ("thumbnail", np.uint8, (THUMBNAIL, THUMBNAIL, 3)),
+            ("pixel", np.int32, (POINTS,)),
             ("channel", np.uint8, (POINTS,)),
             ("area", np.float32, (POINTS,)),
         ]
@@ -77,28 +79,31 @@ class Lessons:
         self.unsought = np.array(
             [[c not in t.classes and c != BACKGROUND for c in classes] for _, t in labelled]
         )
-        self.places = grid(LABEL_SIDE).flatten(0, 1)
+        self.places = grid(LABEL_SIDE).flatten(0, 1).numpy()
         channels = np.full(256, UNKNOWN, np.uint8)
         channels[list(classes)] = range(len(classes))
         for index, (photo, truth) in enumerate(labelled):
             progress("Preparing photos", index, len(labelled))
             with fast_precision():
-                views = [reduce(view).half().cpu().numpy() for view in backbone.views(photo)]
+                reduced = [reduce(view).half().cpu().numpy() for view in backbone.views(photo)]
             mask = channels[masks.resize(truth.load(), (LABEL_SIDE, LABEL_SIDE))]
-            self.rows[index] = (*views, *_points(mask, random))
+            self.rows[index] = (*reduced, backbone.thumbnail(photo), *_points(mask, random))
 
     def batch(self, photos: NDArray[Any], view: int, points: int, random: np.random.Generator) -> Batch:
         start = random.integers(POINTS - points + 1)
-        pixel, channel, area = (
-            torch.from_numpy(self.rows[name][photos, start : start + points].astype(kind))
-            for name, kind in (("pixel", np.int64), ("channel", np.int64), ("area", np.float32))
+        pixels, channels, areas = (
+            self.rows[name][photos, start : start + points] for name in ("pixel", "channel", "area")
         )
-        patches, unsought = (
-            torch.from_numpy(each[photos]) for each in (self.rows[f"view{view}"], self.unsought)
+        arrays = (
+            self.rows[f"view{view}"][photos],
+            self.rows["thumbnail"][photos],
+            self.places[pixels],
+            channels.astype(np.int64),
+            areas,
+            self.unsought[photos],
         )
-        return Batch(
-            *(each.to(device()) for each in (patches.float(), self.places[pixel], channel, area, unsought))
-        )
+        patches, *others = (torch.from_numpy(array).to(device()) for array in arrays)
+        return Batch(patches.to(precision()), *others)
 
 
 def _points(mask: NDArray[np.uint8], random: np.random.Generator) -> tuple[NDArray[Any], ...]:

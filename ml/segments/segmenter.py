@@ -15,12 +15,9 @@ from ml.device import device, fast_precision
 from ml.progress import Progress
 from ml.segments import teaching
 from ml.segments.arrays import BACKGROUND, Output, Photo
-from ml.segments.backbone import Backbone
-from ml.segments.head import FEATURES, Head, grid
+from ml.segments.backbone import THUMBNAIL, Backbone, precision
+from ml.segments.head import FEATURES, Head, contrasts, grid
 from ml.segments.lessons import Labelled, Lessons, reduction
-
-# Logits are computed on a square of this side, and enlarged from there.
-DETAIL = 128
 
 
 @dataclass(frozen=True)
@@ -36,24 +33,28 @@ class Segmenter:
     ) -> Output:
         """At `size` (width, height), by all heads, or by the one that did not train on `fold`."""
         heads = self.heads if fold is None else [self.heads[fold]]
-        points = grid(DETAIL).view(1, -1, 2).to(device())
+        points = grid(THUMBNAIL).view(1, -1, 2).to(device())
+        thumbnail = torch.from_numpy(backbone.thumbnail(photo))[None].to(device())
         opinions, norms = [], []
         for view, patches in enumerate(backbone.views(photo)):
-            mirrored = view and self.mirror is not None
+            if view and self.mirror is None:
+                patches = patches.flip(1)
+            elif view:
+                points, thumbnail = points * points.new_tensor([-1, 1]), thumbnail.flip(2)
+            windows = contrasts(thumbnail, points).to(precision())
             with fast_precision():
-                reduced = self.reduce(patches.flip(1) if view and not mirrored else patches)[None]
-                answers = [
-                    head(reduced, points * points.new_tensor([-1 if mirrored else 1, 1])) for head in heads
-                ]
-            logits = torch.cat([logits for logits, _ in answers]).mean(dim=0)
-            opinions.append(logits[:, self.mirror] if mirrored else logits)
+                reduced = self.reduce(patches)[None]
+                answers = [head(reduced, points, windows) for head in heads]
+            opinions.append(torch.cat([logits for logits, _ in answers]).mean(dim=0).T.contiguous())
             norms += [features[0].float().norm(dim=-1) for _, features in answers]
         first, second = opinions
-        disagreement = (first.softmax(dim=1) - second.softmax(dim=1)).abs().sum(dim=1) / 2
+        if self.mirror is not None:
+            second = second[self.mirror]
+        disagreement = (first.softmax(dim=0) - second.softmax(dim=0)).abs().sum(dim=0) / 2
         planes = torch.vstack(
-            [((first + second) / 2).softmax(dim=1).T, torch.stack(norms).mean(dim=0), disagreement]
+            [((first + second) / 2).softmax(dim=0), torch.stack(norms).mean(dim=0), disagreement]
         )
-        planes = functional.interpolate(planes.view(1, -1, DETAIL, DETAIL), size[::-1], mode="bilinear")
+        planes = functional.interpolate(planes.view(1, -1, THUMBNAIL, THUMBNAIL), size[::-1], mode="bilinear")
         enlarged = planes[0].cpu().numpy()
         return Output(enlarged[:-2], self.classes, enlarged[-2], enlarged[-1])
 

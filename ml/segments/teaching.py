@@ -11,15 +11,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from ml.device import device, fast_precision
-from ml.segments.head import Head
+from ml.segments.head import FINE, Head, contrasts
 from ml.segments.lessons import Batch, Lessons
+from ml.segments.muon import Muon
 
 BATCH = 4
 POINTS = 1024
+# Hiding patches makes a head use their surroundings, which matters most when photos are few.
+HIDDEN = 0.25
 
 
 def steps_for(photos: int) -> int:
-    return round(40 * min(photos, 4000) ** 0.55)
+    return round(27 * photos**0.55)
 
 
 def teach(
@@ -34,8 +37,7 @@ def teach(
     with torch.random.fork_rng():
         torch.manual_seed(int(random.integers(1 << 31)))
         head = Head(lessons.unsought.shape[1]).to(device(), memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, steps, pct_start=0.1)
+    schedules = _schedules(head, steps)
     order = np.concatenate([random.permutation(photos) for _ in range(steps * BATCH // len(photos) + 1)])
     for step in range(steps):
         stepped(step)
@@ -43,13 +45,33 @@ def teach(
         batch = lessons.batch(order[step * BATCH :][:BATCH], view, POINTS, random)
         if view:
             batch = _mirrored(batch, mirror)
+        batch.patches[torch.from_numpy(random.random(batch.patches.shape[:3]) < HIDDEN)] = 0
+        windows = contrasts(batch.thumbnails, batch.points)
         with fast_precision():
-            logits, _ = head(batch.patches, batch.points)
-        optimiser.zero_grad()
+            logits, _ = head(batch.patches, batch.points, windows)
+        head.zero_grad()
         loss(logits, batch).backward()
-        optimiser.step()
-        schedule.step()
+        for schedule in schedules:
+            schedule.optimizer.step()
+            schedule.step()
     return head.eval().requires_grad_(False)
+
+
+def _schedules(head: Head, steps: int) -> list[torch.optim.lr_scheduler.LambdaLR]:
+    """Muon for the hidden matrices and Adam for the rest. Short runs have few photos, so they decay more."""
+    last = head.classify.weight
+    hidden = [p for p in head.parameters() if p.ndim > 1 and p.shape[1] >= FINE and p is not last]
+    rest = [p for p in head.parameters() if not any(p is matrix for matrix in hidden)]
+    decay = min(0.5, 75 / steps)
+    return [
+        torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda step: min(1, (step + 1) / (0.05 * steps), (1 - step / steps) / 0.7)
+        )
+        for optimiser in (
+            Muon(hidden, lr=0.025, weight_decay=decay),
+            torch.optim.AdamW(rest, lr=0.0125, weight_decay=decay, fused=True),
+        )
+    ]
 
 
 def _mirrored(batch: Batch, mirror: Tensor | None) -> Batch:
@@ -57,6 +79,7 @@ def _mirrored(batch: Batch, mirror: Tensor | None) -> Batch:
         return replace(batch, patches=batch.patches.flip(2))
     return replace(
         batch,
+        thumbnails=batch.thumbnails.flip(2),
         points=batch.points * batch.points.new_tensor([-1, 1]),
         channels=mirror[batch.channels],
         unsought=batch.unsought[:, mirror],
@@ -65,16 +88,17 @@ def _mirrored(batch: Batch, mirror: Tensor | None) -> Batch:
 
 def loss(logits: Tensor, batch: Batch) -> Tensor:
     """Cross-entropy, plus one minus a soft IoU of each class in the batch. Channel 0 is background."""
-    p = logits.softmax(dim=-1)
-    true = functional.one_hot(batch.channels, p.shape[-1]).to(p)
     # On background, a class that nobody looked for is as right as background itself.
-    excused = true[..., :1] * batch.unsought[:, None]
-    right = (p * (true + excused)).sum(dim=-1)
-    weights = batch.areas.sqrt()
-    entropy = -(weights * (right + 1e-8).log()).sum() / (weights.sum() + 1e-8)
-    areas = batch.areas.flatten()
-    both = areas @ (true * right[..., None]).flatten(0, 1)
-    size = areas @ true.flatten(0, 1)
-    union = size + areas @ (p * (1 - true - excused)).flatten(0, 1)
-    present = size > 0
-    return entropy + ((1 - both / (union + 1e-8)) * present).sum() / present.sum().clamp_min(1)
+    if batch.unsought.any():
+        excused = (batch.channels == 0)[..., None] & batch.unsought[:, None]
+        either = excused | (torch.arange(logits.shape[-1], device=logits.device) == 0)
+        background = logits.masked_fill(~either, -1e4).logsumexp(dim=-1, keepdim=True)
+        logits = torch.cat([background, logits.masked_fill(excused, -1e4)[..., 1:]], dim=-1)
+    log_p = logits.flatten(0, 1).log_softmax(dim=1)
+    channels, areas = batch.channels.flatten(), batch.areas.flatten()
+    surprise = functional.nll_loss(log_p, channels, reduction="none")
+    entropy = areas.sqrt() @ surprise / (areas.sqrt().sum() + 1e-8)
+    nothing = torch.zeros_like(log_p[0])
+    both, size = (nothing.index_add(0, channels, each) for each in (areas * (-surprise).exp(), areas))
+    missed = 1 - both / (size + areas @ log_p.exp() - both + 1e-8)
+    return entropy + missed[size > 0].sum() / (size > 0).sum().clamp_min(1)
