@@ -1,7 +1,8 @@
 """Judges versions by held-out labels.
 
 Held-out renderings stand in a fixed random order. Within a stratum, the sample is everything up to the
-first one that nobody has decided, so it is random whatever else people chose to label.
+first one that nobody has decided, less whatever follows its last spot check. So it does not depend on what
+else people chose to label: a confirmed pile, for one, labels the defects and leaves the good ones open.
 """
 
 from collections import defaultdict
@@ -37,7 +38,8 @@ def in_random_order(project: Project, items: Sequence[Item]) -> list[int]:
 
 def strata_of(predictions: Sequence[Prediction]) -> NDArray[np.intp]:
     scores = np.array([prediction.score for prediction in predictions])
-    return audit.stratify(scores, np.array([prediction.label == DEFECTIVE for prediction in predictions]))
+    # The unfamiliar do not reach the inbox, so a defect among them has not been found.
+    return audit.stratify(scores, np.array([p.label == DEFECTIVE and not p.unfamiliar for p in predictions]))
 
 
 def keep_frame(
@@ -62,20 +64,27 @@ def samples(versions: Sequence[ModelVersion]) -> dict[int, list[audit.Stratum]]:
     ids = {item for strata in frames.values() for stratum in strata for item, _ in stratum["held_out"]}
     # By revision, so that an older version is still judged on the images that it saw.
     decided: defaultdict[tuple[int, int], str] = defaultdict(str)
+    checked = set()
     with connection.cursor() as cursor:
         # One text parameter: the ORM and the planner would each go through the ids one by one.
         cursor.execute(
-            """SELECT item_id, revision, action, label FROM review_decision
+            """SELECT item_id, revision, action, label, source FROM review_decision
                WHERE item_id IN (SELECT unnest(string_to_array(%s, ','))::bigint) ORDER BY id""",
             [",".join(map(str, ids))],
         )
-        for item, revision, action, label in cursor.fetchall():
+        for item, revision, action, label, source in cursor.fetchall():
+            if source in (Source.AUDIT, Source.IMPORTED):
+                checked.add((item, revision))
             decided[item, revision] = (decided[item, revision] or action) if action == Action.SKIP else label
 
     def sample(stratum: dict) -> audit.Stratum:
         labels = [decided[item, revision] for item, revision in stratum["held_out"]]
         waiting = labels.count("")
-        known = [label for label in labels[: labels.index("") if waiting else None] if label in CLASSES]
+        if waiting:
+            del labels[labels.index("") :]
+            while labels and tuple(stratum["held_out"][len(labels) - 1]) not in checked:
+                labels.pop()
+        known = [label for label in labels if label in CLASSES]
         return audit.Stratum(stratum["size"], len(known), known.count(DEFECTIVE), waiting)
 
     return {version: [sample(stratum) for stratum in strata] for version, strata in frames.items()}

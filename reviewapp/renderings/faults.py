@@ -87,7 +87,9 @@ def _status(finding: Finding) -> Status:
         return Status.PRESENT
     if item.label == OK:
         return Status.GONE
-    if prediction and prediction.label == DEFECTIVE and not prediction.unfamiliar:
+    if prediction and prediction.unfamiliar:
+        prediction = None
+    if prediction and prediction.label == DEFECTIVE:
         return Status.STILL_THERE if _overlap(prediction.details["box"], finding.box) else Status.ELSEWHERE
     if item.label == DEFECTIVE:
         return Status.STILL_THERE

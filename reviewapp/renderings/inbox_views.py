@@ -61,7 +61,7 @@ def pile(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
         "pile": anchor.pile,
         "cards": tiles,
         "total": len(odd),
-        "suspects": faults.suspects(shown),
+        "suspects": faults.suspects(list(project.items.filter(pk__in=odd).only("project", "group", "scope"))),
         "known": project.faults.filter(family=anchor.pile.scope.family).order_by("name"),
     }
     return render(request, "renderings/pile.html", context)

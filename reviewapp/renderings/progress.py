@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
-from django.db.models import Count, Sum, Value
+from django.db.models import Count, Q, Sum, Value
 from django.db.models.functions import Least
 
 from ml.renderings import audit
@@ -74,7 +74,7 @@ def by_car_model(project: Project, *, only: str | None = None) -> list[CarProgre
     samples = audits.samples([*active.values(), *earlier.values()])
     counts = tallies.by_scope(project)
     forwarded = Counter(dict(inbox.waiting(project).values_list("pile__scope").annotate(Count("pk"))))
-    caught = project.items.filter(label=DEFECTIVE, prediction__label=OK)
+    caught = project.items.filter(Q(prediction__label=OK) | Q(prediction__unfamiliar=True), label=DEFECTIVE)
     caught_by_hand = Counter(dict(caught.values_list("scope").annotate(Count("pk"))))
     timed = project.decisions.filter(duration_ms__isnull=False).values_list("item__scope")
     spent = Counter(dict(timed.annotate(ms=Sum(Least("duration_ms", Value(LONGEST_LOOK_MS))))))

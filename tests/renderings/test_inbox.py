@@ -4,11 +4,14 @@ from io import StringIO
 
 import numpy as np
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect
 
+from reviewapp.projects import lifecycle
 from reviewapp.renderings import inbox
 from reviewapp.renderings.models import Fault
 from reviewapp.review import decisions
+from reviewapp.training.models import Prediction
 from tests import pictures
 from tests.colour_learner import ColourModel
 
@@ -129,3 +132,25 @@ def test_a_disputed_label_is_offered_once_and_never_a_held_out_one(project, trai
         f"{PAGES}/gallery/relabel/", {"items": f"{wrong.pk}:1", "label": "ok", "source": "second_look"}
     )
     assert offered() == []
+
+
+def test_an_unfamiliar_new_render_does_not_clear_a_fault(api, reviewer, confirm, bring, run_jobs):
+    confirm(1)
+    bring({"side/C0000-bad.png": pictures.tiny(1000)})
+    run_jobs()
+    Prediction.objects.update(unfamiliar=True)
+    assert api(reviewer).get(f"{API}/faults/").json()[0]["renderings"] == {
+        "rendered again, not judged yet": 1
+    }
+
+
+def test_a_piles_causes_count_the_renderings_beyond_its_grid(trained, signed_in, reviewer, monkeypatch):
+    monkeypatch.setattr("reviewapp.renderings.inbox_views.GRID", 10)
+    page = signed_in(reviewer).get(reverse("renderings:pile", args=["cars", trained[33].pk]))
+    assert [(cause.affected, cause.others) for cause in page.context["suspects"]] == [(100, 0)]
+
+
+def test_a_project_with_piles_and_faults_can_be_deleted(project, confirm):
+    confirm(3)
+    lifecycle.delete(project=project)
+    assert not Fault.objects.exists()

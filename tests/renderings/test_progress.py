@@ -5,8 +5,9 @@ from django.core.management import call_command
 from PIL import Image
 from playwright.sync_api import expect
 
+from ml.renderings.audit import FORWARDED
+from reviewapp.renderings import audits, inbox, progress
 from reviewapp.renderings import pictures as drawn
-from reviewapp.renderings import progress
 from reviewapp.review import decisions
 from reviewapp.training.models import Prediction
 from tests import pictures
@@ -88,3 +89,19 @@ def test_cold_parts_of_a_heat_map_are_see_through():
     heat = pictures.encoded(Image.fromarray(np.array([[0, 255]], np.uint8)))
     alpha = np.array(Image.open(BytesIO(drawn.overlay(heat))).convert("RGBA"))[0, :, 3]
     assert alpha[0] == 0 < alpha[1] < 255
+
+
+def test_confirming_a_pile_adds_nothing_to_the_sample(project, trained, api, reviewer):
+    label_next(api(reviewer), 8, audit_only=True)
+    version = project.scopes.get().active_version
+    before = audits.samples([version])[version.pk][FORWARDED]
+    *defects, _ = version.audit_frame.strata[FORWARDED]["held_out"]
+    inbox.confirm(project=project, reviewer=reviewer, revisions=dict(defects), name="Red door", note="")
+    after = audits.samples([version])[version.pk][FORWARDED]
+    assert after.waiting == 1 < before.waiting
+    assert after.sampled == before.sampled > 0
+
+
+def test_a_defect_that_is_held_back_as_unfamiliar_does_not_count_as_forwarded():
+    both = [Prediction(label="defective", score=0.9, unfamiliar=strange) for strange in (False, True)]
+    assert (audits.strata_of(both) == FORWARDED).tolist() == [True, False]
