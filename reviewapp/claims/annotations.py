@@ -83,11 +83,12 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
         if strange := used - {BACKGROUND, UNKNOWN} - {c.value for c in categories if c.layer == layer}:
             raise Refused(f"There is no class {min(strange)} among the {layer}.")
         classes.mark_used(item.project, layer, used)
-        looked_for = set(classes.active(categories, layer))
-        if UNKNOWN in used and layer in before:
+        old, looked_for = mask(before, layer), set(classes.active(categories, layer))
+        new = _keeping_detail(old, new)
+        if old is not None and (UNKNOWN in used or np.array_equal(old, resize(new, old.shape[::-1]))):
             # Background that nobody has looked at again still means only what it meant.
             looked_for = set(before[layer]["classes"])
-        content = with_layer(content, layer, _keeping_detail(mask(before, layer), new), looked_for)
+        content = with_layer(content, layer, new, looked_for)
     return summarised(item, content)
 
 

@@ -16,7 +16,7 @@ from rest_framework.response import Response
 
 from reviewapp.accounts import people
 from reviewapp.api.protocol import validated
-from reviewapp.claims import casework, exporting, segmenters
+from reviewapp.claims import casework, exporting, segmenters, submitting
 from reviewapp.claims.editor import TAGS
 from reviewapp.claims.importing import MAX_REFERENCE
 from reviewapp.claims.models import Claim, Outcome
@@ -37,7 +37,7 @@ class PartSerializer(serializers.Serializer):
 
 
 class ClaimSummarySerializer(serializers.Serializer):
-    id = serializers.IntegerField()
+    id = serializers.IntegerField(source="pk")
     reference = serializers.CharField(source="group.name")
     status = serializers.SerializerMethodField(help_text=", ".join(casework.STATUSES))
     route = serializers.CharField()
@@ -127,7 +127,7 @@ def claims(request: Request, slug: str) -> Response:
             ).data
         )
     project, sent = claims_project(request, slug, May.SUBMIT), validated(NewClaimSerializer, request.data)
-    claim, report = casework.submit(project=project, reference=sent["reference"], files=sent["photos"])
+    claim, report = submitting.submit(project=project, reference=sent["reference"], files=sent["photos"])
     page = reverse("claims:claim", args=[slug, claim.pk])
     return Response({**_whole(claim), "problems": report.as_json()["problems"], "url": page}, status=201)
 

@@ -1,27 +1,19 @@
-"""Opening, finding and closing claims."""
+"""Admitting, finding and closing claims."""
 
-import hashlib
-import unicodedata
 from collections.abc import Sequence
-from functools import partial
-from pathlib import PurePosixPath
 from typing import Any
 
-from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import QuerySet
 
-from ml.progress import silent
 from reviewapp.accounts.models import User
 from reviewapp.claims import findings, routing
-from reviewapp.claims.models import Claim, Closing, Outcome, Route
-from reviewapp.images import decoding
-from reviewapp.imports import importer, sources
-from reviewapp.imports.plan import Order, Report
+from reviewapp.claims.models import UNUSABLE, Claim, Closing, Outcome, Reason, Route
 from reviewapp.projects import listing
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Item, Project
-from reviewapp.refusals import Conflict, NotAllowed, Refused, TooLarge
+from reviewapp.refusals import Conflict, NotAllowed
+from reviewapp.review.models import Decision
 
 MAX_PHOTOS = 100
 # Parts of the claims list, by what has become of a claim.
@@ -59,44 +51,22 @@ def admit(project: Project, items: Sequence[Item]) -> None:
     routing.reopen(project, project.claims.filter(group__in=groups))
 
 
-def submit(*, project: Project, reference: str, files: Sequence[UploadedFile]) -> tuple[Claim, Report]:
-    """Open a claim, or add photos to it. Sending a photo again changes nothing."""
-    if len(files) > MAX_PHOTOS:
-        raise TooLarge(f"Send at most {MAX_PHOTOS} photos at once.")
-    # References such as 2027/118 are common, and a path can't hold a slash.
-    folder = reference.replace("/", "_").replace("\\", "_").lstrip(".") or "claim"
-    taken = project.items.filter(path__startswith=f"{folder}/").values_list(
-        "path", "image__sha256", "group__name"
+def reconsider(item: Item, decision: Decision) -> None:
+    """A claim stays automatic only while no person contradicts it. The decision is about to stand."""
+    automatic = item.project.claims.filter(pk=item.group_id, **STATUSES["automatic"])
+    if (claim := automatic.first()) is None:
+        return
+    its_photos = photos(claim)
+    for photo in its_photos:
+        if photo.pk == item.pk:
+            photo.label, photo.decision = decision.label, decision
+    before, after = (
+        {(row["part"], *row["damage"]) for row in rows}
+        for rows in (parts(claim, its_photos), findings.damaged_parts(item.project, its_photos))
     )
-    held = {path: (sha256, claim) for path, sha256, claim in taken}
-    entries = {}
-    for file in files:
-        digest = hashlib.sha256()
-        for chunk in file.chunks():
-            digest.update(chunk)
-        name, mine = PurePosixPath(file.name or "photo"), (digest.hexdigest(), reference)
-        path = f"{folder}/{unicodedata.normalize('NFC', name.name)}"
-        if held.setdefault(path, mine) != mine:
-            # Phones give many photos one name, and a new one must not replace the last.
-            mark = hashlib.sha256("".join(mine).encode()).hexdigest()[:8]
-            path = f"{folder}/{name.stem}-{mark}{name.suffix}"
-        entries[path] = sources.Entry(path, file.size or 0, "", partial(_read, file))
-    order = Order(group=reference)
-    report = importer.run(
-        project=project, entries=sources.listing(entries.values()), order=order, progress=silent
-    )
-    claim = project.claims.filter(group__name=reference).select_related("group").first()
-    if claim is None or not (report.added or report.unchanged or report.replaced):
-        raise Refused(
-            "No photo could be read. " + " ".join(f"{path}: {why}." for path, why in report.problems)
-        )
-    return claim, report
-
-
-def _read(file: UploadedFile) -> bytes:
-    decoding.check_size(file.size or 0)
-    file.seek(0)
-    return bytes(file.read())
+    if decision.label == UNUSABLE or before != after:
+        reason = Reason.UNUSABLE if decision.label == UNUSABLE else Reason.IN_HAND
+        automatic.update(route=Route.PERSON, reason=reason, settled_parts=None, routed_by=None)
 
 
 @transaction.atomic
@@ -115,12 +85,16 @@ def close(
         and May.MANAGE not in project.allowed
     ):
         raise NotAllowed(f"{last.reviewer} has accepted this claim; only an admin can change that.")
-    found = findings.damaged_parts(project, photos(claim))
+    # Whoever accepts an automatic claim has seen its frozen list, not what a newer model makes of it.
+    frozen = claim.settled_parts if status(claim) == "automatic" else None
+    found = findings.damaged_parts(project, photos(claim)) if frozen is None else frozen
     if not last or (last.reviewer, last.outcome, last.note, last.parts) != (reviewer, outcome, note, found):
         Closing.objects.create(
             claim=claim, round=claim.round, reviewer=reviewer, outcome=outcome, note=note, parts=found
         )
     # Only acceptance is final; an escalated claim's list follows the corrections that are still to come.
     claim.outcome, claim.settled_parts = outcome, found if outcome == Outcome.ACCEPTED else None
-    claim.save(update_fields=["outcome", "settled_parts"])
+    if claim.route == Route.AUTOMATIC and outcome != Outcome.ACCEPTED:
+        claim.route, claim.reason, claim.routed_by = Route.PERSON, Reason.IN_HAND, None
+    claim.save(update_fields=["outcome", "settled_parts", "route", "reason", "routed_by"])
     return claim

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from itertools import count
+from itertools import chain, count
 
 from django.db import transaction
 
@@ -82,11 +82,16 @@ def _new(project: Project, known: list[Category], layer: str, name: str) -> Cate
     return category
 
 
+def _called(name: str, known: Sequence[Category]) -> Category | None:
+    now = (c for c in known if plain(c.name) == plain(name) and not (c.placeholder and c.retired))
+    once = (c for c in known if plain(name) in c.former_names)
+    return next(chain(now, once, (c for c in known if plain(c.name) == plain(name))), None)
+
+
 def _layer(incoming: labels.Category, known: Sequence[Category]) -> str:
     if plain(incoming.supercategory) in Layer.values:
         return plain(incoming.supercategory)
-    same = next((c for c in known if plain(c.name) == plain(incoming.name)), None)
-    if same:
+    if same := _called(incoming.name, known):
         return same.layer
     return Layer.DAMAGE if sounds_like_damage(incoming.name) else Layer.PARTS
 
@@ -97,8 +102,8 @@ def adopt(project: Project, incoming: Sequence[labels.Category]) -> list[Categor
     known, adopted = _locked(project), []
     for each in incoming:
         layer = _layer(each, known)
-        same = (c for c in known if c.layer == layer and plain(c.name) == plain(each.name))
-        category = next(same, None) or _new(project, known, layer, each.name)
+        same = _called(each.name, [c for c in known if c.layer == layer])
+        category = same or _new(project, known, layer, each.name)
         if category.placeholder or category.pk is None:
             category.name, category.retired, category.placeholder = each.name, False, False
             category.supercategory = each.supercategory[:MAX_NAME]
@@ -131,19 +136,29 @@ def add(*, project: Project, layer: str, name: str) -> None:
 @transaction.atomic
 def edit(*, category: Category, name: str, retired: bool) -> None:
     _check_free(_locked(category.project), name, but=category.pk)
-    Category.objects.filter(pk=category.pk).update(name=name, retired=retired, placeholder=False)
+    category.refresh_from_db()
+    # No file has named an unused default, and its new name may mean something else.
+    if not category.placeholder:
+        category.former_names = sorted({*category.former_names, plain(category.name)} - {plain(name)})
+    category.name, category.retired, category.placeholder = name, retired, False
+    category.save()
 
 
-def numbered(project: Project) -> dict[tuple[str, int], labels.Category]:
-    """Classes for an export, by layer and value. Those that came from no file are numbered after the rest."""
+def in_order(project: Project) -> dict[Category, int]:
+    """Classes with their ids, by id. Those that came from no file are numbered after the rest."""
     categories = listed(project)
     spare = count(max((c.number or 0 for c in categories), default=0) + 1)
     numbers = {c: next(spare) if c.number is None else c.number for c in categories}
+    return dict(sorted(numbers.items(), key=lambda pair: pair[1]))
+
+
+def numbered(project: Project) -> dict[tuple[str, int], labels.Category]:
+    """Classes for an export, by layer and value."""
 
     def supercategory(c: Category) -> str:
         # Say the layer where the name alone would put it in the other one when it is imported again.
         obvious = (c.layer == Layer.DAMAGE) == sounds_like_damage(c.name)
         return c.supercategory if obvious else c.layer
 
-    ordered = sorted(categories, key=numbers.__getitem__)
-    return {(c.layer, c.value): labels.Category(numbers[c], c.name, supercategory(c)) for c in ordered}
+    numbers = in_order(project).items()
+    return {(c.layer, c.value): labels.Category(number, c.name, supercategory(c)) for c, number in numbers}

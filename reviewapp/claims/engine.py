@@ -114,11 +114,15 @@ class ClaimsEngine(Engine[Bundle]):
     def _uploaded(self, stored_as: str) -> Onnx:
         with default_storage.open(stored_as) as file:
             data = file.read()
+        row = OnnxFile.objects.filter(project=self.project, stored_as=stored_as)
         try:
-            run = _session(data)
-            return Onnx(data, run, segmenters.channel_values(self.project, run.names, run.channels))
+            run, values = _session(data), row.values_list("channels", flat=True).first()
+            values = values or segmenters.channel_values(self.project, run.names, run.channels)
         except (external.BadModel, Refused) as error:
-            raise Refused(f"The ONNX file cannot be used: {error}") from error
+            advice = "Upload another, or choose a different part segmenter in Settings."
+            raise Refused(f"The ONNX file cannot be used: {str(error).rstrip('.')}. {advice}") from error
+        row.update(channels=values)
+        return Onnx(data, run, tuple(values))
 
     def save(self, model: Bundle, folder: Path) -> dict[str, float]:
         model.model.save(folder)
@@ -138,12 +142,18 @@ class ClaimsEngine(Engine[Bundle]):
         found = []
         for done, item in enumerate(items):
             progress("Segmenting photos", done, len(items))
-            if photo := self._photo(item, model.segmenter, model.onnx):
-                reading = model.model.read(photo)
-                found.append(readings.to_prediction(reading, doubt=acquisition.doubt(reading)))
-            else:
-                found.append(readings.unread("Its probabilities (.npz) have not been imported."))
+            found.append(self._prediction(model, item))
         return found
+
+    def _prediction(self, model: Bundle, item: Item) -> Prediction:
+        if not (photo := self._photo(item, model.segmenter, model.onnx)):
+            return readings.unread("Its probabilities (.npz) have not been imported.")
+        try:
+            reading = model.model.read(photo)
+        except external.BadModel as error:
+            # One photo that their network fails on must not hold up every other claim.
+            return readings.unread(str(error))
+        return readings.to_prediction(reading, doubt=acquisition.doubt(reading))
 
     def measure(self, model: Bundle, items: Sequence[Item], progress: Progress) -> None:
         held_out = [item for item in items if item.side == Side.HELD_OUT]

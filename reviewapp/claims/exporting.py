@@ -131,4 +131,6 @@ def coco(project: Project, out: Path, source: str, progress: Progress) -> None:
 
 def masks(project: Project, out: Path, source: str, progress: Progress) -> None:
     require_any(project, source)
-    writing.png_masks(list(classes.numbered(project).values()), _photos(project, source, progress), out)
+    # A file's own background class is pixel 0 like any other background, whatever its id.
+    known = [category for (_, value), category in classes.numbered(project).items() if value != BACKGROUND]
+    writing.png_masks(known, _photos(project, source, progress), out)

@@ -15,6 +15,9 @@ from reviewapp.claims.models import UNUSABLE, Layer
 from reviewapp.projects.models import Item, Project
 from reviewapp.training import predictions
 
+# No doubt at all stands for a person's word, however sure the model is.
+_LEAST_DOUBT = 1e-6
+
 
 def best_known(item: Item) -> dict[str, tuple[Mask, NDArray[np.float32]]]:
     """By layer, at the editing size: people's mask with the raw one in its gaps, and its uncertainty."""
@@ -28,7 +31,7 @@ def best_known(item: Item) -> dict[str, tuple[Mask, NDArray[np.float32]]]:
         doubt = gaps.astype(np.float32)
         if model := predicted.get(layer):
             ids = resize(model.ids, size)[gaps]
-            values[gaps], doubt[gaps] = model.classes[ids], model.uncertainty[ids]
+            values[gaps], doubt[gaps] = model.classes[ids], np.maximum(model.uncertainty[ids], _LEAST_DOUBT)
         found[layer] = values, doubt
     return found
 

@@ -1,17 +1,16 @@
 """Plans an import of claim photos: which claim each belongs to, and what came with them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
-from django.db import transaction
-
-from ml.progress import Progress
 from reviewapp.claims import casework, mask_import, routing, segmenters
+from reviewapp.claims.models import Reason
 from reviewapp.imports import matching, patterns, tables
 from reviewapp.imports.plan import Attachment, Order, Place, Plan, Report
 from reviewapp.imports.sources import Entry
+from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Refused
 
@@ -60,7 +59,12 @@ def plan(project: Project, order: Order, entries: Sequence[Entry], report: Repor
             planned.labels = mask_import.labels(project, source, table, planned.places, report)
     if claims := len({place.group for place in planned.places.values()}):
         report.findings.append(f"Claims: {claims:,}.")
-    planned.finish = partial(_finish, project, order, planned, outputs, report)
+    missing = defaultdict(set)
+    for path, place in planned.places.items():
+        if order.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
+            missing[place.group].add(path)
+    planned.batch_read = partial(_note_missing, project, planned.places, missing)
+    planned.finish = partial(segmenters.store_outputs, project, outputs, report)
     return planned
 
 
@@ -112,29 +116,29 @@ def _read_claims(
             del planned.places[path]
             report.refuse(path, f"{source.name} puts it in several claims")
     report.note(f"Rows of {source.name} that match no file, or several", unmatched)
+    unlisted = [f"{path} in {place.group}" for path, place in planned.places.items() if path not in said]
+    report.note(f"Files to which {source.name} gives no claim", unlisted)
 
 
-def _finish(
+def _note_missing(
     project: Project,
-    order: Order,
-    planned: Plan,
-    outputs: Sequence[Entry],
-    report: Report,
-    progress: Progress,
+    places: Mapping[str, Place],
+    missing: defaultdict[str, set[str]],
+    stored: set[str],
+    refused: set[str],
 ) -> None:
-    """A claim with a photo that could not be read must not be settled on its other photos."""
-    refused = {path for path, _ in report.problems}
-    failed = defaultdict(set)
-    for path in refused & planned.places.keys():
-        if order.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
-            failed[planned.places[path].group].add(path)
-    arrived = planned.places.keys() - refused
-    with transaction.atomic():
-        concerned = project.claims.filter(group__name__in=failed) | project.claims.exclude(unreadable=[])
-        for claim in concerned.select_related("group").select_for_update(of=["self"], no_key=True):
-            unreadable = (set(claim.unreadable) - arrived) | failed[claim.group.name]
-            same = project.claims.filter(pk=claim.pk)
-            same.update(unreadable=sorted(unreadable))
-            if unreadable - set(claim.unreadable):
-                routing.reopen(project, same)
-    segmenters.store_outputs(project, outputs, report, progress)
+    """A claim must not be settled on some of its photos, while another is unreadable or still to come."""
+    lifecycle.lock(project)
+    names = {places[path].group for path in stored | refused}
+    for path in stored:
+        missing[places[path].group].discard(path)
+    for claim in project.claims.filter(group__name__in=names).select_related("group").order_by("pk"):
+        before, now = set(claim.unreadable), missing[claim.group.name]
+        same = project.claims.filter(pk=claim.pk)
+        if claim.reason not in (Reason.UNPROCESSED, Reason.NO_MODEL) or claim.outcome:
+            # It got no new photo in this batch, and those to come may all be known ones.
+            now = now & refused
+        if (after := (before - stored) | now) != before:
+            same.update(unreadable=sorted(after))
+        if (now & refused) - before:
+            routing.reopen(project, same)

@@ -72,11 +72,16 @@ def labels(
                 by_layer[ours.layer][theirs.name] = ours.value
         return by_layer
 
+    drawn_anywhere = {name for photo in found.photos for name in photo.names}
+
     def content(photo: Labelled, item: Item, before: Any) -> annotations.Content:
         merged = dict(before or {})
         for layer, value_of in list(values().items()):
-            # Every photo of a car has parts, so none drawn means that nobody drew them. Damage may be absent.
-            stated = photo.names & value_of.keys() or layer == Layer.DAMAGE
+            # Every photo of a car has parts, so none drawn means that nobody drew them. Damage may be absent,
+            # unless the file draws only parts and merely lists classes of damage.
+            stated = photo.names & value_of.keys() or (
+                layer == Layer.DAMAGE and (drawn_anywhere & value_of.keys() or not drawn_anywhere)
+            )
             if layer in photo.layers if photo.layers is not None else stated:
                 try:
                     drawn = photo.draw((item.image.width, item.image.height), value_of, layer)

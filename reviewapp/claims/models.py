@@ -19,6 +19,8 @@ class Category(models.Model):
     # Its value in masks. A file's own background class has 0.
     value = models.PositiveSmallIntegerField()
     name = models.CharField(max_length=100)
+    # Label files and segmenters go on using a name after it has been changed here.
+    former_names = models.JSONField(default=list)
     # As they stood in the file that it came from.
     number = models.BigIntegerField(null=True)
     supercategory = models.CharField(max_length=100, blank=True)
@@ -62,11 +64,11 @@ class Outcome(models.TextChoices):
 class Claim(models.Model):
     """A reference (the group's name) and its photos (the group's items)."""
 
-    group = models.OneToOneField("projects.Group", models.CASCADE, related_name="claim")
+    group = models.OneToOneField("projects.Group", models.CASCADE, primary_key=True, related_name="claim")
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="claims", db_index=False)
     # Goes up whenever its photos change, which routes and opens the claim again.
     round = models.PositiveIntegerField(default=1)
-    # Paths of photos that were sent but could not be read.
+    # Paths of photos that were sent but could not be read, or that an import has not reached yet.
     unreadable = models.JSONField(default=list)
     route = models.CharField(max_length=10, choices=Route, default=Route.PERSON)
     reason = models.CharField(max_length=30, choices=Reason, default=Reason.UNPROCESSED)
@@ -78,7 +80,7 @@ class Claim(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        indexes = [models.Index(fields=["project", "id"], name="claim_by_project")]
+        indexes = [models.Index(fields=["project", "group"], name="claim_by_project")]
 
     def __str__(self) -> str:
         return self.group.name
@@ -119,6 +121,8 @@ class OnnxFile(models.Model):
     project = models.OneToOneField("projects.Project", models.CASCADE, related_name="onnx_file")
     name = models.CharField(max_length=255)
     stored_as = models.CharField(max_length=200)
+    # Each channel's class value, fixed at its first training: the project's classes may change later.
+    channels = models.JSONField(null=True)
 
     def __str__(self) -> str:
         return self.name

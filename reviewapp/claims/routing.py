@@ -23,6 +23,8 @@ def policy(assessment: Assessment, tolerance: float) -> routing.Policy:
 
 
 def tolerance(project: Project) -> float:
+    # An admin may have lowered it since a long job loaded the project.
+    project.refresh_from_db(fields=["options"])
     return float(option(project, "tolerance")) / 100
 
 
@@ -36,10 +38,13 @@ def by_claim(items: Iterable[Item]) -> dict[int, list[Item]]:
 def trials(
     project: Project, items: Sequence[Item], pieces: Mapping[int, list[damage.Piece] | None], side: Side
 ) -> list[routing.Trial]:
-    """The claims that lie wholly on one side, judged by these pieces (by item id) against people's masks."""
+    """The claims that lie wholly on one side, judged by these pieces (by item id) against people's masks.
+
+    A photo that was sent again under another reference is no new evidence, so it counts in one claim only.
+    """
     reviewed = project.items.filter(side=side, label=REVIEWED).values_list("pk", "decision__content__damaged")
     truth = dict(reviewed)
-    found = []
+    judged = []
     for photos in by_claim(items).values():
         if any(photo.side != side or pieces.get(photo.pk) is None for photo in photos):
             continue
@@ -50,7 +55,13 @@ def trials(
         wrong = (
             None if None in said else damage.damaged_parts(seen) != {p for parts in said for p in parts or []}
         )
-        found.append(routing.Trial(routing.doubt(seen), wrong))
+        judged.append((routing.Trial(routing.doubt(seen), wrong), {photo.image_id for photo in photos}))
+    found, counted = [], set[int]()
+    # Of claims that share a photo, a wrong one counts before a right one, and that before an unreviewed one.
+    for trial, images in sorted(judged, key=lambda pair: (not pair[0].wrong, pair[0].wrong is None)):
+        if counted.isdisjoint(images):
+            found.append(trial)
+            counted |= images
     return found
 
 

@@ -24,8 +24,8 @@ from reviewapp.imports.plan import Report
 from reviewapp.imports.sources import Entry
 from reviewapp.projects.models import Item, Project
 from reviewapp.refusals import Refused, TooLarge
-from reviewapp.training import schedule
-from reviewapp.training.models import Prediction
+from reviewapp.training import jobs
+from reviewapp.training.models import Job, Prediction
 
 MAX_ONNX_BYTES = 10**9
 
@@ -34,12 +34,15 @@ def channel_values(project: Project, names: Sequence[str] | None, channels: int)
     """The class value of each channel: by name, or else background and then the parts in order."""
     if names is not None:
         incoming = [labels.Category(None, name, Layer.PARTS) for name in names]
-        values = tuple(category.value for category in classes.adopt(project, incoming))
-        if len(set(values)) < len(values):
-            raise Refused("two of its classes have the same name")
+        with transaction.atomic():
+            values = tuple(category.value for category in classes.adopt(project, incoming))
+            if len(set(values)) < len(values):
+                raise Refused("two of its classes have the same name")
+            if BACKGROUND not in values:
+                # Under another name it would be a part, and damage beside the car would lie on it.
+                raise Refused("one of its classes must be called background")
         return values
-    parts = classes.active(classes.of(project), Layer.PARTS)
-    ordered = [value for layer, value in classes.numbered(project) if layer == Layer.PARTS and value in parts]
+    ordered = classes.active(list(classes.in_order(project)), Layer.PARTS)
     if channels != len(ordered) + 1:
         raise Refused(
             f"it has {channels} unnamed channels, but the project has background and {len(ordered)} parts"
@@ -62,15 +65,17 @@ def stored_output(project: Project, item: Item) -> Output:
 
 def store_outputs(project: Project, entries: Sequence[Entry], report: Report, progress: Progress) -> None:
     """`car.jpg.npz` or `car.npz` belongs to the photo car.jpg beside it."""
-    stored = 0
+    stored, refused = 0, {path for path, _ in report.problems}
     for done, entry in enumerate(entries):
         progress("Storing probabilities", done, len(entries))
         stem = entry.path[: -len(".npz")]
-        near = project.items.filter(path__gte=stem, path__lt=f"{stem}/").select_related("image", "scope")
+        near = project.items.filter(path__startswith=stem).select_related("image", "scope")
         items = [item for item in near if stem in (item.path, str(PurePosixPath(item.path).with_suffix("")))]
         try:
             if len(items) != 1:
                 raise Refused("no photo has this name" if not items else "several photos have this name")
+            if items[0].path in refused:
+                raise Refused("its photo was left out")
             stored += _store(project, items[0], entry.read())
             report.scopes[items[0].scope.family, items[0].scope.name] += 0
         except (BadImage, BadModel, Refused) as error:
@@ -94,15 +99,16 @@ def _store(project: Project, item: Item, data: bytes) -> bool:
     file = BytesIO()
     np.savez_compressed(file, probabilities=small, classes=values)
     default_storage.save(_name(project, item), ContentFile(file.getvalue()))
-    if option(project, "segmenter") == PROBABILITIES:
-        Prediction.objects.filter(item__image=item.image_id).delete()
+    Prediction.objects.filter(item__image=item.image_id, version__settings__segmenter=PROBABILITIES).delete()
     return True
 
 
 def _choose(project: Project, segmenter: str) -> None:
+    project.refresh_from_db(fields=["options"])
     project.options = {**project.options, "segmenter": segmenter}
     project.save(update_fields=["options"])
-    schedule.retrain(project=project)
+    # Training that is under way uses the last segmenter, so this waits for it.
+    jobs.request(project=project, kind=Job.Kind.TRAIN)
 
 
 @transaction.atomic
@@ -114,6 +120,6 @@ def use_onnx(*, project: Project, file: UploadedFile) -> None:
         transaction.on_commit(partial(default_storage.delete, old.stored_as))
     stored_as = default_storage.save(f"{project.folder}/onnx/{uuid.uuid4().hex}", file)
     OnnxFile.objects.update_or_create(
-        project=project, defaults={"name": file.name or "", "stored_as": stored_as}
+        project=project, defaults={"name": file.name or "", "stored_as": stored_as, "channels": None}
     )
     _choose(project, ONNX)

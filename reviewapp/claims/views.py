@@ -100,7 +100,7 @@ def all_classes(request: HttpRequest, slug: str) -> HttpResponse:
     if request.method == "POST":
         classes.add(project=project, **cleaned(NewClassForm(request.POST)))
         return redirect("claims:classes", slug)
-    listed = [category for category in classes.listed(project) if category.value]
+    listed = [category for category in classes.in_order(project) if category.value]
     context = {
         "project": project,
         "layers": [(layer, [c for c in listed if c.layer == layer]) for layer in Layer],

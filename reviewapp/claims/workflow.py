@@ -57,18 +57,21 @@ class Claims(Workflow):
         casework.admit(project, items)
 
     def decision_content(self, item: Item, decision: Decision, sent: Mapping[str, Any]) -> Any:
-        if decision.label != REVIEWED:
-            return None
-        if decision.revision != item.revision:
-            item = Item(project=item.project, image=item.revisions.get(number=decision.revision).image)
-        before = decision.replaces.content if decision.replaces else None
-        return annotations.edited(item, before or {}, sent.get("masks"))
+        current = decision.revision == item.revision
+        if decision.label == REVIEWED:
+            image = item.image if current else item.revisions.get(number=decision.revision).image
+            before = decision.replaces.content if decision.replaces else None
+            seen = Item(project=item.project, image=image)
+            decision.content = annotations.edited(seen, before or {}, sent.get("masks"))
+        if current:
+            casework.reconsider(item, decision)
+        return decision.content
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         here, prediction = [item.project.slug, item.pk], predictions.of(item)
         return {
             "claim": item.group.name,
-            "claim_url": reverse("claims:claim", args=[item.project.slug, item.group.claim.pk]),
+            "claim_url": reverse("claims:claim", args=[item.project.slug, item.group_id]),
             "processed": prediction is not None and "unread" not in prediction.details,
             "uncertainty": prediction and prediction.uncertainty,
             "editor_url": reverse("claims:masks", args=here),

@@ -78,11 +78,12 @@ def _bring_files(
             present = Item.objects.filter(project_id=project.pk or 0, path__in=[e.path for e in batch])
             known = {item.path: item for item in present.select_related("image", "scope", "group")}
             read = partial(_read, project, known, plan, not report.dry_run)
-            arrivals = []
+            arrivals, refused = [], set()
             for entry, outcome in zip(batch, threads.map(read, batch), strict=True):
                 progress("Checking and storing images", done := done + 1, len(entries))
                 if isinstance(outcome, str):
                     report.refuse(entry.path, outcome)
+                    refused.add(entry.path)
                     continue
                 item, place = known.get(entry.path), outcome.place
                 if item and _elsewhere(item, place):
@@ -95,8 +96,12 @@ def _bring_files(
                 report.unchanged += outcome.facts is None
                 if item is None or outcome.facts or (outcome.stamp and outcome.stamp != item.stamp):
                     arrivals.append(outcome)
-            if arrivals and not report.dry_run:
-                intake.admit(project, arrivals)
+            if not report.dry_run:
+                with transaction.atomic():
+                    if arrivals:
+                        intake.admit(project, arrivals)
+                    if plan.batch_read:
+                        plan.batch_read({entry.path for entry in batch} - refused, refused)
     report.note("Files that stay where an earlier import put them", kept_in_place)
 
 

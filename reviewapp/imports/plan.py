@@ -61,6 +61,8 @@ class Plan:
     labels: dict[str, Label] = field(default_factory=dict)
     # By (family, group name).
     group_details: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
+    # Called in the transaction that stores each batch of files, with those stored and those refused.
+    batch_read: Callable[[set[str], set[str]], None] | None = None
     # Whatever else the workflow has to store, once the files are in.
     finish: Callable[[Progress], None] | None = None
 

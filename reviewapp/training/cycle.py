@@ -45,7 +45,8 @@ def train(attempt: Attempt) -> dict[str, Any]:
         except Exception as error:
             # Trouble with one scope must not keep all later ones from ever being trained.
             log.exception("Training %s failed", scope)
-            lines.append(f"{scope}: {type(error).__name__}: {error}")
+            kind = "" if isinstance(error, Refused) else f"{type(error).__name__}: "
+            lines.append(f"{scope}: {kind}{error}")
             failed = True
     if failed:
         raise Refused("\n".join(lines))

@@ -135,6 +135,11 @@ def test_claims_come_from_folders_a_pattern_or_a_column(project, bring):
     }
 
 
+def test_a_photo_that_the_table_of_claims_leaves_out_is_reported(bring):
+    report = bring({"p.png": painted.photo(5), "q.png": painted.photo(6)}, labels="file,claim\np.png,C3\n")
+    assert report.notes == ["Files to which labels.csv gives no claim (1): q.png in q"]
+
+
 def test_editing_one_spot_keeps_a_finer_masks_detail(project, bring, api, reviewer):
     bring({"a.png": painted.photo(1)}, labels=coco([[0, 0, 9, 0, 0, 9]]))
     item = project.items.get()

@@ -1,10 +1,6 @@
-from itertools import count
-
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 
 from ml.segments.routing import Trial, policy, upper_bound
-from reviewapp.projects import heldout
 from reviewapp.training import schedule
 from tests.claims import painted
 
@@ -23,38 +19,6 @@ def test_only_training_claims_choose_the_threshold():
     training = [Trial(0.1, False)] * 20 + [Trial(0.3, True), Trial(0.3, False)]
     assert policy(training, [Trial(0.4, False)] * 500, 0.05).threshold == 0.1
     assert not policy([Trial(0.1, True)], [Trial(0.1, False)] * 500, 0.05).on
-
-
-@pytest.fixture
-def send(project, api, person, run_jobs, trainings):
-    """send(*photos): a claim through the API, as it stands once it is scored. Not a held-out one."""
-    client = api(person("system", "client"))
-    names = (f"N/{n}" for n in count())
-
-    def post(*photos, reference=None, held_out=False):
-        reference = reference or next(n for n in names if heldout.draws(project, "", n) == held_out)
-        files = [SimpleUploadedFile("image.png", data) for data in photos]
-        opened = client.post(API, {"reference": reference, "photos": files}, format="multipart").json()
-        assert opened["route"] == "person"
-        run_jobs()
-        return client.get(f"{API}{opened['id']}/").json()
-
-    return post
-
-
-@pytest.fixture
-def history(project, bring, review, retrain):
-    """Fifty claims on which people agreed with the model: enough for a tolerance of 50%, not of 5%."""
-    bring({f"old{n}/a.png": painted.photo(n, "front", doubt=0.2) for n in range(50)})
-    for item in project.items.all():
-        review(item, "front")
-    retrain()
-
-
-@pytest.fixture
-def automated(project, history):
-    project.options = {"tolerance": 50}
-    project.save()
 
 
 def test_without_a_model_or_without_evidence_a_person_decides(send, request):

@@ -34,13 +34,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="claim",
-            name="group",
-            field=models.OneToOneField(
-                on_delete=django.db.models.deletion.CASCADE, related_name="claim", to="projects.group"
-            ),
-        ),
-        migrations.AddField(
-            model_name="claim",
             name="project",
             field=models.ForeignKey(
                 db_index=False,
@@ -86,6 +79,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="claim",
-            index=models.Index(fields=["project", "id"], name="claim_by_project"),
+            index=models.Index(fields=["project", "group"], name="claim_by_project"),
         ),
     ]
