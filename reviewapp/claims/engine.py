@@ -85,6 +85,7 @@ class ClaimsEngine(Engine[Bundle]):
         labelled = [item for item in training_items if item.label == REVIEWED]
         if segmenter == PROBABILITIES:
             labelled = [item for item in labelled if segmenters.has_output(self.project, item)]
+            settings["probabilities"] = segmenters.last_stored(self.project, labelled)
         # The others are listed only so that a claim with an unlabelled photo is known to be incomplete.
         claims = {item.group_id for item in labelled}
         items = [item for item in training_items if item.group_id in claims]

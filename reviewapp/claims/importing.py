@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
+from ml.progress import Progress
 from reviewapp.claims import casework, mask_import, routing, segmenters
-from reviewapp.claims.models import Reason
+from reviewapp.claims.models import REVIEWED, Reason
 from reviewapp.imports import matching, patterns, tables
 from reviewapp.imports.plan import Attachment, Order, Place, Plan, Report
 from reviewapp.imports.sources import Entry
@@ -64,7 +65,7 @@ def plan(project: Project, order: Order, entries: Sequence[Entry], report: Repor
         if order.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
             missing[place.group].add(path)
     planned.batch_read = partial(_note_missing, project, planned.places, missing)
-    planned.finish = partial(segmenters.store_outputs, project, outputs, report)
+    planned.finish = partial(_finish, project, planned, outputs, report)
     return planned
 
 
@@ -142,3 +143,13 @@ def _note_missing(
             same.update(unreadable=sorted(after))
         if (now & refused) - before:
             routing.reopen(project, same)
+
+
+def _finish(
+    project: Project, planned: Plan, outputs: Sequence[Entry], report: Report, progress: Progress
+) -> None:
+    settled = project.claims.filter(**casework.STATUSES["automatic"]).values("group")
+    for item in project.items.filter(group__in=settled, label=REVIEWED) if planned.labels else ():
+        if item.decision and item.path in planned.labels:
+            casework.reconsider(item, item.decision)
+    segmenters.store_outputs(project, outputs, report, progress)

@@ -11,6 +11,7 @@ from ml.segments.arrays import Output, Photo
 from reviewapp.claims import runs
 from reviewapp.images import files
 from reviewapp.projects.models import Item, Project
+from reviewapp.training import jobs
 from reviewapp.training.attempts import Attempt
 from reviewapp.training.engine import resources
 
@@ -29,6 +30,9 @@ def _item(attempt: Attempt) -> Item:
 
 def prepare(attempt: Attempt) -> dict[str, Any]:
     prompting.prepare(photo(attempt.job.project, _item(attempt)), progress=attempt.progress, **resources())
+    # A click that nobody waits for, so that the first real one finds its worker's model loaded.
+    rehearsal = {**attempt.job.arguments, "points": [[0.5, 0.5, True]], "box": None}
+    jobs.request(project=attempt.job.project, kind="outline", subject="rehearsal", arguments=rehearsal)
     return {}
 
 

@@ -58,6 +58,11 @@ def has_output(project: Project, item: Item) -> bool:
     return default_storage.exists(_name(project, item))
 
 
+def last_stored(project: Project, items: Sequence[Item]) -> str:
+    """When the newest of these photos' probabilities arrived, so that replacing them calls for training."""
+    return str(max((default_storage.get_modified_time(_name(project, item)) for item in items), default=""))
+
+
 def stored_output(project: Project, item: Item) -> Output:
     with default_storage.open(_name(project, item)) as file, np.load(BytesIO(file.read())) as arrays:
         return Output(arrays["probabilities"].astype(np.float32), tuple(arrays["classes"].tolist()))

@@ -1,5 +1,6 @@
 """Ways in which a claim could be settled, or stay settled, on what no longer holds."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
@@ -146,3 +147,13 @@ def test_any_printable_reference_opens_a_claim(api, reviewer, reference):
     photos = [SimpleUploadedFile(name, painted.photo(len(name))) for name in ("...", ".a", "é" * 250)]
     answer = api(reviewer).post(API, {"reference": reference, "photos": photos}, format="multipart").json()
     assert (answer["reference"], len(answer["photos"])) == (reference, 3)
+
+
+def test_imported_masks_that_contradict_an_automatic_claim_send_it_to_a_person(
+    project, send, automated, bring
+):
+    claim = send(painted.photo(100, "front"))
+    at_the_rear = {"name": "rect", "x": 28, "y": 10, "width": 6, "height": 4}
+    regions = [{"shape_attributes": at_the_rear, "region_attributes": {"name": "scratch"}}]
+    bring({}, labels=json.dumps({"x": {"filename": claim["photos"][0]["file"], "regions": regions}}))
+    assert (claim["route"], project.claims.get(pk=claim["id"]).route) == ("automatic", "person")
