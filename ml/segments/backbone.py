@@ -36,7 +36,18 @@ class Backbone:
 
     def views(self, photo: Photo) -> list[Tensor]:
         """(rows, columns, features) for the photo and for its mirror image."""
+        arrays = {
+            name: torch.from_numpy(array).to(device()) for name, array in self._quantised(photo).items()
+        }
+        return [arrays[f"levels{view}"].float().mul_(arrays[f"step{view}"]) for view in range(len(SIDES))]
 
+    def remember(self, photo: Photo) -> None:
+        """Put into the cache everything that training asks about a photo."""
+        self._quantised(photo)
+        self._glance(photo)
+        self.embedding(photo)
+
+    def _quantised(self, photo: Photo) -> Arrays:
         def compute() -> Arrays:
             image, arrays = photo.load(), {}
             for view, side in enumerate(SIDES):
@@ -47,11 +58,7 @@ class Backbone:
                 arrays[f"step{view}"] = step.cpu().numpy()
             return arrays
 
-        arrays = self._cached(f"{REPO}, blocks {BLOCKS} at {SIDES}", photo, compute)
-        return [
-            torch.from_numpy(arrays[f"levels{view}"] * arrays[f"step{view}"]).to(device())
-            for view in range(len(SIDES))
-        ]
+        return self._cached(f"{REPO}, blocks {BLOCKS} at {SIDES}", photo, compute)
 
     def embedding(self, photo: Photo) -> NDArray[np.float16]:
         """(EMBEDDING,) unit length. A photo with someone else's segmenter needs no pretrained weights."""

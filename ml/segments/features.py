@@ -17,8 +17,9 @@ from scipy import sparse
 from ml.segments.arrays import BACKGROUND, MEASURES, Mask, Output
 from ml.segments.measures import Maps, measure
 
-# The paper's three, then its fullest with the segment's place, rivals and neighbours.
-SETS = ("uncertainty only", "reduced", "all", "all + context")
+# The paper's fullest set, with the segment's class probabilities, place and neighbours.
+CONTEXT = "all + context"
+SETS = ("uncertainty only", "reduced", "all", CONTEXT)
 REGIONS = ("", "_interior", "_boundary")
 Columns = dict[str, NDArray[Any]]
 
@@ -38,7 +39,7 @@ class Segments:
             return np.column_stack([self.paper[name] for name in MEASURES]).astype(np.float32)
         names = [*MEASURES, "log_size"] if feature_set == "reduced" else list(self.paper)
         columns = [*(self.paper[name] for name in names), self.classes[:, None] == classes]
-        if feature_set == "all + context":
+        if feature_set == CONTEXT:
             columns += [*self.context.values(), self.probabilities @ (self.channels[:, None] == classes)]
         return np.column_stack(columns).astype(np.float32)
 
@@ -72,8 +73,11 @@ def describe(output: Output) -> tuple[NDArray[np.uint32], Segments, Maps]:
     rivals = probabilities * (np.arange(len(channels)) != channel[:, None])
     y, x = (np.indices(ids.shape, np.float32) + 0.5) / np.array(ids.shape, np.float32)[:, None, None]
     moved = np.zeros_like(x) if output.disagreement is None else output.disagreement
-    x, y, moved = _means(np.stack([x, y, moved]), flat, size).T
+    # Unlike the measures, log-odds still tell sure from very sure, and the blur at edges hardly moves them.
+    doubt = maps["one_minus_p"].clip(1e-6, 1 - 1e-6)
+    x, y, moved, log_odds = _means(np.stack([x, y, moved, np.log(1 / doubt - 1)]), flat, size).T
     context = {
+        "log_odds": log_odds,
         "x": x,
         "y": y,
         "disagreement": moved,

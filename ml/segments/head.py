@@ -51,13 +51,13 @@ def grid(side: int) -> Tensor:
 
 
 def contrasts(thumbnails: Tensor, points: Tensor) -> Tensor:
-    """(photos, points, 3 * WINDOW²): how the pixels around each point differ from its own, whatever the paint.
+    """(photos, points, 3 * WINDOW²): how the pixels around each point differ from its own.
 
     thumbnails: (photos, side, side, 3) uint8.
     """
     photos, side = thumbnails.shape[:2]
     reach = WINDOW // 2
-    padded = functional.pad(thumbnails.permute(0, 3, 1, 2) / 40, (reach,) * 4, mode="replicate")
+    padded = functional.pad(thumbnails.permute(0, 3, 1, 2) / 50, (reach,) * 4, mode="replicate")
     stride = side + 2 * reach
     x, y = ((points + 1) * side / 2).long().unbind(dim=-1)
     corners = (torch.arange(photos).to(x)[:, None] * stride + y) * stride + x
@@ -66,4 +66,4 @@ def contrasts(thumbnails: Tensor, points: Tensor) -> Tensor:
     starts = corners[..., None] + stride * torch.arange(WINDOW).to(x)
     windows = rows.index_select(0, starts.flatten()).view(*starts.shape, -1)
     centres = windows[:, :, reach, None, 3 * reach : 3 * reach + 3].repeat(1, 1, 1, WINDOW)
-    return windows.sub_(centres).tanh_().flatten(2)
+    return windows.sub_(centres).clamp_(-1, 1).flatten(2)

@@ -16,23 +16,23 @@ from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
 from ml.progress import Progress
-from ml.segments.features import SETS, Segments
+from ml.segments.features import CONTEXT, SETS, Segments
 
 Scores = NDArray[Any]
-DEFAULT = ("XGBoost", SETS[-1])
-FALLBACK = ("None", "mean margin")
+DEFAULT = ("XGBoost", CONTEXT)
+FALLBACK = ("None", "mean log-odds")
 FOLDS = 5
-GRID = {"max_depth": (2, 4), "min_child_weight": (1, 8)}
+GRID = {"max_depth": (2, 4), "min_child_weight": (2, 8)}
 FIXED = {
     "objective": "binary:logistic",
-    "eta": 0.08,
+    "eta": 0.06,
     "subsample": 0.7,
     "colsample_bynode": 0.3,
     "max_bin": 64,
     "nthread": 1,
 }
 MAX_TREES = 300
-# Of right segments and of wrong ones, in every fold's training set. With fewer, a plain measure ranks better.
+# Of right segments and of wrong ones, in every fold's training set.
 MIN_SEGMENTS = 15
 MAX_SEGMENTS = 20_000
 
@@ -45,7 +45,7 @@ class Logistic:
     @classmethod
     def fit(cls, table: NDArray[Any], wrong: NDArray[np.bool_]) -> "Logistic":
         scaler = StandardScaler().fit(table)
-        model = LogisticRegression(C=0.1, max_iter=500).fit(scaler.transform(table), wrong)
+        model = LogisticRegression(C=1 / table.shape[1], max_iter=500).fit(scaler.transform(table), wrong)
         weights = model.coef_[0] / scaler.scale_
         return cls(weights.tolist(), float(model.intercept_[0] - weights @ scaler.mean_))
 
@@ -55,54 +55,56 @@ class Logistic:
 
 @dataclass(frozen=True)
 class Judge:
+    """The default trees correct a smooth `start`, so that their scores rank finely even with few segments."""
+
     classes: list[int]
     trees: dict[str, xgboost.Booster]  # By feature set. Empty where there were too few segments.
     baselines: dict[str, Logistic]
-    calibration: Logistic | None
+    start: Logistic  # Of `_outline`.
+    calibration: Logistic
 
     def uncertainty(self, segments: Segments) -> NDArray[np.float32]:
         """(n,) the chance that each segment is wrong."""
-        if self.calibration is None:
-            return segments.paper["one_minus_margin"].clip(0, 1).astype(np.float32)
-        logit = self._trees_logit(DEFAULT[1], segments)
+        logit = self._logit(CONTEXT, segments)
         return expit(self.calibration.logit(logit[:, None])).astype(np.float32)
 
     def rankings(self, segments: Segments) -> dict[tuple[str, str], Scores]:
         """Every classifier's scores, by its name and its features. Higher is more likely wrong."""
-        scores = {("XGBoost", name): self._trees_logit(name, segments) for name in self.trees}
+        scores = {("XGBoost", name): self._logit(name, segments) for name in self.trees}
         for name, baseline in self.baselines.items():
             scores["Logistic regression", name] = baseline.logit(segments.table(name, self.classes))
         if not self.trees:
             scores[FALLBACK] = self.uncertainty(segments)
         return scores | {("None", "mean entropy"): segments.paper["entropy"]}
 
-    def _trees_logit(self, feature_set: str, segments: Segments) -> Scores:
+    def _logit(self, feature_set: str, segments: Segments) -> Scores:
+        start = self.start.logit(_outline(segments)) * (feature_set == CONTEXT)
+        if not self.trees:
+            return start
         table = segments.table(feature_set, self.classes)
-        return self.trees[feature_set].inplace_predict(table, predict_type="margin")
+        return self.trees[feature_set].inplace_predict(table, predict_type="margin", base_margin=start)
 
     def save(self, folder: Path, layer: str) -> None:
         for name, booster in self.trees.items():
-            booster.save_model(folder / f"{layer}-trees-{SETS.index(name)}.json")
-        settings = {
-            "classes": self.classes,
-            "baselines": {name: asdict(baseline) for name, baseline in self.baselines.items()},
-            "calibration": self.calibration and asdict(self.calibration),
-        }
-        (folder / f"{layer}-judge.json").write_text(json.dumps(settings))
+            booster.save_model(_trees_file(folder, layer, name))
+        settings = json.dumps(vars(self) | {"trees": list(self.trees)}, default=asdict)
+        (folder / f"{layer}-judge.json").write_text(settings)
 
     @classmethod
     def load(cls, folder: Path, layer: str) -> "Judge":
         saved = json.loads((folder / f"{layer}-judge.json").read_text())
-        baselines = {name: Logistic(**fields) for name, fields in saved["baselines"].items()}
-        trees = {
-            name: xgboost.Booster(
-                {"nthread": 1}, model_file=folder / f"{layer}-trees-{SETS.index(name)}.json"
-            )
-            for name in baselines
-        }
+        files = {name: _trees_file(folder, layer, name) for name in saved["trees"]}
         return cls(
-            saved["classes"], trees, baselines, saved["calibration"] and Logistic(**saved["calibration"])
+            saved["classes"],
+            {name: xgboost.Booster({"nthread": 1}, model_file=file) for name, file in files.items()},
+            {name: Logistic(**fields) for name, fields in saved["baselines"].items()},
+            Logistic(**saved["start"]),
+            Logistic(**saved["calibration"]),
         )
+
+
+# Even odds of being wrong at a typical probability of 0.73, since segmenters are overconfident.
+UNTRAINED = Judge([], {}, {}, Logistic([-1, 0], 1), Logistic([1], 0))
 
 
 def fit(
@@ -118,7 +120,6 @@ def fit(
 
     `wrong` holds 1, 0, or NaN where nobody knows, for each segment of each photo.
     """
-    fallback = Judge([], {}, {}, None)
     labels = np.concatenate([[], *wrong])
     groups = np.repeat(claims, [len(each) for each in wrong])
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(labels)))[:MAX_SEGMENTS]
@@ -126,29 +127,33 @@ def fit(
     count = min(FOLDS, len(set(groups)))
     splits = list(GroupKFold(count).split(rows, groups=groups)) if count > 1 else []
     if not splits or any(np.bincount(labels[train], minlength=2).min() < MIN_SEGMENTS for train, _ in splits):
-        return fallback, [fallback.uncertainty(segments) for segments in photos]
+        return UNTRAINED, [UNTRAINED.uncertainty(segments) for segments in photos]
 
     classes = sorted({int(value) for segments in photos for value in segments.classes})
-    tables = {name: np.vstack([p.table(name, classes) for p in photos])[rows] for name in feature_sets}
-    table = tables[DEFAULT[1]]
-    settings, rounds = _search(xgboost.DMatrix(table, labels, nthread=1), splits, seed, progress)
+    outlines = np.vstack([_outline(segments) for segments in photos])[rows]
+    start = Logistic.fit(outlines, labels)
+    data, baselines = {}, {}
+    for name in feature_sets:
+        table = np.vstack([segments.table(name, classes) for segments in photos])[rows]
+        margin = start.logit(outlines) * (name == CONTEXT)
+        data[name] = xgboost.DMatrix(table, labels, base_margin=margin, nthread=1)
+        baselines[name] = Logistic.fit(table, labels)
+    searches = {name: _search(each, splits, seed, progress) for name, each in data.items()}
+    trees = {name: xgboost.train(settings, data[name], n) for name, (settings, n) in searches.items()}
 
-    def grow(features: NDArray[Any], train: NDArray[Any] | slice) -> xgboost.Booster:
-        return xgboost.train(settings, xgboost.DMatrix(features[train], labels[train], nthread=1), rounds)
-
-    trees = {name: grow(features, slice(None)) for name, features in tables.items()}
-    unseen, logits = {}, np.zeros(len(rows))
+    unseen, logits, (settings, rounds) = {}, np.zeros(len(rows)), searches[CONTEXT]
     for train, test in splits:
-        booster = grow(table, train)
+        booster = xgboost.train(settings, data[CONTEXT].slice(train), rounds)
         unseen |= dict.fromkeys(groups[test].tolist(), booster)
-        logits[test] = booster.inplace_predict(table[test], predict_type="margin")
+        logits[test] = booster.predict(data[CONTEXT].slice(test), output_margin=True)
     calibration = Logistic.fit(logits[:, None], labels)
-    baselines = {name: Logistic.fit(features, labels) for name, features in tables.items()}
     scores = [
-        Judge(classes, {DEFAULT[1]: unseen.get(claim, trees[DEFAULT[1]])}, {}, calibration).uncertainty(photo)
+        Judge(classes, {CONTEXT: unseen.get(claim, trees[CONTEXT])}, {}, start, calibration).uncertainty(
+            photo
+        )
         for photo, claim in zip(photos, claims, strict=True)
     ]
-    return Judge(classes, trees, baselines, calibration), scores
+    return Judge(classes, trees, baselines, start, calibration), scores
 
 
 def _search(data: xgboost.DMatrix, splits: Any, seed: int, progress: Progress) -> tuple[dict[str, Any], int]:
@@ -164,3 +169,11 @@ def _search(data: xgboost.DMatrix, splits: Any, seed: int, progress: Progress) -
         losses = history["test-logloss-mean"]
         trials.append((losses[-1], settings, len(losses)))
     return min(trials, key=lambda trial: trial[0])[1:]
+
+
+def _outline(segments: Segments) -> NDArray[Any]:
+    return np.column_stack([segments.context["log_odds"], segments.paper["log_size"]])
+
+
+def _trees_file(folder: Path, layer: str, feature_set: str) -> Path:
+    return folder / f"{layer}-trees-{SETS.index(feature_set)}.json"

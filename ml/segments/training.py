@@ -1,7 +1,6 @@
 """Training a claims model: segmenters, then their judges and thresholds from out-of-fold predictions."""
 
 import functools
-import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,37 +13,20 @@ from ml import weights as pretrained
 from ml.cache import FeatureCache
 from ml.progress import Progress, silent
 from ml.segments import backbone, correction, meta, quality, segmenter, sides
-from ml.segments.arrays import MIN_PHOTOS, Example, Output, Reading, Segmentation, Truth
-from ml.segments.features import SETS, Segments
-from ml.segments.model import ClaimsModel, Layer, cut, segmentation
+from ml.segments.arrays import MIN_PHOTOS, Example, Reading
+from ml.segments.drafts import Draft
+from ml.segments.features import CONTEXT, SETS
+from ml.segments.model import ClaimsModel, Layer
 
 FOLDS = 3
 
 
 @dataclass(frozen=True)
-class Draft:
-    """One layer of a photo, by a segmenter that did not train on it."""
+class Study:
+    """A layer's segmenter, and what it makes of examples that it did not train on."""
 
-    packed_ids: bytes  # Compressed, as every photo's draft waits for the judge.
-    shape: tuple[int, ...]
-    segments: Segments
-    truth: quality.Overlap | None
-
-    @classmethod
-    def of(cls, output: Output, truth: Truth | None) -> "Draft":
-        ids, segments, _ = cut(output)
-        overlap = truth and quality.overlap(ids, segments.classes, truth)
-        return cls(zlib.compress(ids.tobytes(), 1), ids.shape, segments, overlap)
-
-    def wrong(self, precision: float = quality.PRECISION) -> meta.Scores:
-        """(n,) 1 or 0, or NaN where nobody knows."""
-        if self.truth is None:
-            return np.full(len(self.segments.classes), np.nan)
-        return np.heaviside(precision - self.truth.precision, 1)
-
-    def finish(self, layer: Layer, uncertainty: meta.Scores) -> Segmentation:
-        ids = np.frombuffer(bytearray(zlib.decompress(self.packed_ids)), np.uint16).reshape(self.shape)
-        return segmentation(layer, ids, self.segments, uncertainty, {})
+    segmenter: segmenter.Segmenter | None
+    drafts: dict[int, Draft]  # By the example's index.
 
 
 def fit(
@@ -66,46 +48,80 @@ def fit(
     """
     external = external or any(example.photo.external for example in examples)
     model = ClaimsModel(backbone.Backbone(cache, weights), {}, external)
-    claims = groups(examples)
-    truths = {"parts": [e.parts for e in examples], "damage": [e.damage for e in examples]}
     layers, unseen = {}, {}
-    for name, labels in truths.items():
-        own, folds = None, {}
-        if name == "damage" or not external:
-            if sum(truth is not None for truth in labels) < MIN_PHOTOS:
-                continue
-            twins = sides.twins(names) if name == "parts" else {}
-            own, folds = _segmenter(model, name, examples, labels, claims, twins, seed, progress)
-        drafts = {}
-        for index, (example, truth) in enumerate(zip(examples, labels, strict=True)):
-            progress(f"Checking {name} on unseen photos", index, len(examples))
-            trained_on = len(folds) == 1 and claims[index] in folds
-            if trained_on or not (truth or out_of_fold):
-                continue
-            if output := model.output(own, example.photo, folds.get(claims[index])):
-                drafts[index] = Draft.of(output, truth)
-        judge, scores = meta.fit(
-            [draft.segments for draft in drafts.values()],
-            [draft.wrong() for draft in drafts.values()],
-            [claims[index] for index in drafts],
-            feature_sets=SETS if name == "parts" else [meta.DEFAULT[1]],
-            seed=seed,
-            progress=progress,
-        )
-        unseen[name] = dict(zip(drafts, zip(drafts.values(), scores, strict=True), strict=True))
-        scored = [(draft.segments, each, draft.truth) for draft, each in unseen[name].values() if draft.truth]
-        layers[name] = Layer(own, judge, correction.thresholds(scored))
-    for index, example in enumerate(examples if out_of_fold else ()):
-        progress("Reading photos out of fold", index, len(examples))
-        found = {
-            name: photos[index][0].finish(layers[name], photos[index][1])
-            for name, photos in unseen.items()
-            if index in photos
-        }
-        if out_of_fold:
+    for name in ("parts", "damage"):
+        if studied := study(model, name, examples, names=names, seed=seed, progress=progress):
+            layers[name], scores = conclude(name, studied, seed=seed, progress=progress)
+            unseen[name] = studied.drafts, dict(zip(studied.drafts, scores, strict=True))
+    if out_of_fold:
+        for index, example in enumerate(examples):
+            progress("Reading photos out of fold", index, len(examples))
+            found = {
+                name: drafts[index].finish(layers[name], uncertainties[index])
+                for name, (drafts, uncertainties) in unseen.items()
+                if index in drafts
+            }
             embedding = model.backbone.embedding(example.photo)
             out_of_fold(index, Reading(found.get("parts"), found.get("damage"), embedding))
     return replace(model, layers=layers)
+
+
+def study(
+    model: ClaimsModel,
+    name: str,
+    examples: Sequence[Example],
+    *,
+    names: Mapping[int, str],
+    seed: int,
+    progress: Progress,
+) -> Study | None:
+    """None where the layer needs a segmenter of ours and too few photos have it labelled."""
+    claims, truths = groups(examples), [getattr(example, name) for example in examples]
+    own, folds = None, {}
+    if name == "damage" or not model.external:
+        labelled = [(example.photo, truth) for example, truth in zip(examples, truths, strict=True) if truth]
+        if len(labelled) < MIN_PHOTOS:
+            return None
+        pretrained.fetch(backbone.NAME, model.backbone.folder, progress)
+        for done, (photo, _) in enumerate(labelled):
+            progress("Looking at photos", done, len(labelled))
+            model.backbone.remember(replace(photo, load=functools.cache(photo.load)))
+        owners = [claim for claim, truth in zip(claims, truths, strict=True) if truth]
+        folds = _folds(owners, seed)
+        own = segmenter.train(
+            model.backbone,
+            labelled,
+            [folds[claim] for claim in owners],
+            twins=sides.twins(names) if name == "parts" else {},
+            layer=name,
+            seed=seed,
+            progress=progress,
+        )
+    drafts = {}
+    for index, (example, claim) in enumerate(zip(examples, claims, strict=True)):
+        progress(f"Checking {name} on unseen photos", index, len(examples))
+        seen_by_all = folds.keys() == {claim}
+        if not seen_by_all and (output := model.output(own, example.photo, folds.get(claim))):
+            drafts[index] = Draft.of(output, truths[index], claim)
+    return Study(own, drafts)
+
+
+def conclude(
+    name: str, studied: Study, *, seed: int, progress: Progress, precision: float = quality.PRECISION
+) -> tuple[Layer, list[meta.Scores]]:
+    """The layer with its judge and thresholds, and the out-of-fold uncertainties of each draft."""
+    drafts = list(studied.drafts.values())
+    judge, scores = meta.fit(
+        [draft.segments for draft in drafts],
+        [draft.wrong(precision) for draft in drafts],
+        [draft.claim for draft in drafts],
+        # The other feature sets serve only the evidence, which is about parts.
+        feature_sets=SETS if name == "parts" else [CONTEXT],
+        seed=seed,
+        progress=progress,
+    )
+    scored = [(d.segments, each, d.truth) for d, each in zip(drafts, scores, strict=True) if d.truth]
+    return Layer(studied.segmenter, judge, correction.thresholds(scored)), scores
 
 
 def groups(examples: Sequence[Example]) -> list[int]:
@@ -118,31 +134,10 @@ def groups(examples: Sequence[Example]) -> list[int]:
     return [joined[index] for index in range(len(examples))]
 
 
-def _segmenter(
-    model: ClaimsModel,
-    name: str,
-    examples: Sequence[Example],
-    truths: Sequence[Truth | None],
-    claims: Sequence[int],
-    twins: Mapping[int, int] | None,
-    seed: int,
-    progress: Progress,
-) -> tuple[segmenter.Segmenter, dict[int, int]]:
-    """The segmenter, and the fold of each claim that it trained on."""
-    labelled = [(example.photo, truth) for example, truth in zip(examples, truths, strict=True) if truth]
-    owners = [claim for claim, truth in zip(claims, truths, strict=True) if truth]
-    pretrained.fetch(backbone.NAME, model.backbone.folder, progress)
-    for done, (photo, _) in enumerate(labelled):
-        progress("Looking at photos", done, len(labelled))
-        once = replace(photo, load=functools.cache(photo.load))
-        model.backbone.views(once)
-        model.backbone.size(once)
+def _folds(owners: Sequence[int], seed: int) -> dict[int, int]:
+    """Each claim's fold, from the claim of each photo. The largest go first, each to the emptiest fold."""
     folds, sizes = {}, [0] * FOLDS
     for claim, size in Counter(np.random.default_rng(seed).permutation(owners).tolist()).most_common():
         folds[claim] = sizes.index(min(sizes))
         sizes[folds[claim]] += size
-    photo_folds = [folds[claim] for claim in owners]
-    trained = segmenter.train(
-        model.backbone, labelled, photo_folds, twins=twins, layer=name, seed=seed, progress=progress
-    )
-    return trained, folds
+    return folds
