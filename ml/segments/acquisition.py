@@ -18,7 +18,7 @@ def embed(photo: Photo, *, cache: FeatureCache, weights: Path) -> NDArray[np.flo
     """The same as a reading's embedding, at a small part of its cost and without a trained model."""
     from ml.segments.backbone import Backbone
 
-    return Backbone(cache, weights).embedding(photo)
+    return Backbone(cache, weights).embedding(photo, external=photo.external is not None)
 
 
 def doubt(reading: Reading) -> float:

@@ -45,7 +45,7 @@ class Backbone:
         """Put into the cache everything that training asks about a photo."""
         self._quantised(photo)
         self._glance(photo)
-        self.embedding(photo)
+        self.embedding(photo, external=photo.external is not None)
 
     def _quantised(self, photo: Photo) -> Arrays:
         def compute() -> Arrays:
@@ -60,15 +60,15 @@ class Backbone:
 
         return self._cached(f"{REPO}, blocks {BLOCKS} at {SIDES}", photo, compute)
 
-    def embedding(self, photo: Photo) -> NDArray[np.float16]:
-        """(EMBEDDING,) unit length. A photo with someone else's segmenter needs no pretrained weights."""
+    def embedding(self, photo: Photo, *, external: bool) -> NDArray[np.float16]:
+        """(EMBEDDING,) unit length. With someone else's segmenter it is of colours, and needs no weights."""
 
         def compute() -> Arrays:
             patches, token = self._blocks(photo.load(), EMBEDDING_SIDE)[-1]
             pooled = functional.normalize(torch.stack([token, patches.mean(dim=(0, 1))]), dim=1)
             return {"pooled": pooled.flatten().half().cpu().numpy()}
 
-        if photo.external:
+        if external:
             description = cv2.resize(self.thumbnail(photo), (8, 8), interpolation=cv2.INTER_AREA) - 127.5
         else:
             description = self._cached(f"{REPO}, pooled at {EMBEDDING_SIDE}", photo, compute)["pooled"]

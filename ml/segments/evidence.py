@@ -1,6 +1,6 @@
 """The paper's evidence for a model, from photos that it never saw. Nothing here feeds back into it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -88,7 +88,7 @@ def rankings(
     rows = []
     for classifier, features in photos[0]:
         scores = np.concatenate([photo[classifier, features] for photo in photos])[keep]
-        if (area := _auroc(wrong, scores, claims)) is None:
+        if (area := bootstrap.interval(auroc(wrong, scores), claims)) is None:
             return []
         precisions, recalls, _ = precision_recall_curve(wrong, scores)
         rows.append(
@@ -105,8 +105,8 @@ def rankings(
     return rows
 
 
-def _auroc(wrong: NDArray[np.bool_], scores: NDArray[Any], claims: Sequence[str]) -> list[float] | None:
-    """Ranked once for all of the bootstrap's draws, which scikit-learn would each sort again."""
+def auroc(wrong: NDArray[np.bool_], scores: NDArray[Any]) -> Callable[[NDArray[Any]], float]:
+    """As a function of how often each segment is drawn. scikit-learn would sort again for every draw."""
     _, ranks = np.unique(scores, return_inverse=True)
 
     def area(drawn: NDArray[Any]) -> float:
@@ -114,7 +114,7 @@ def _auroc(wrong: NDArray[np.bool_], scores: NDArray[Any], claims: Sequence[str]
         pairs = bad.sum() * good.sum()
         return float(bad @ (good.cumsum() - good / 2) / pairs) if pairs else np.nan
 
-    return bootstrap.interval(area, claims)
+    return area
 
 
 def _pooled_iou(trials: Sequence[Trial], first_class: int = 0) -> list[float] | None:

@@ -21,6 +21,7 @@ from ml.segments.features import CONTEXT, SETS, Segments
 Scores = NDArray[Any]
 DEFAULT = ("XGBoost", CONTEXT)
 FALLBACK = ("None", "mean log-odds")
+ENTROPY = ("None", "mean entropy")
 FOLDS = 5
 GRID = {"max_depth": (2, 4), "min_child_weight": (2, 8)}
 FIXED = {
@@ -75,7 +76,7 @@ class Judge:
             scores["Logistic regression", name] = baseline.logit(segments.table(name, self.classes))
         if not self.trees:
             scores[FALLBACK] = self.uncertainty(segments)
-        return scores | {("None", "mean entropy"): segments.paper["entropy"]}
+        return scores | {ENTROPY: segments.paper["entropy"]}
 
     def _logit(self, feature_set: str, segments: Segments) -> Scores:
         start = self.start.logit(_outline(segments)) * (feature_set == CONTEXT)

@@ -55,7 +55,8 @@ class ClaimsModel:
                 ids, segments, maps = cut(output)
                 uncertainty = layer.judge.uncertainty(segments)
                 found[name] = segmentation(layer, ids, segments, uncertainty, heat_maps(output, maps))
-        return Reading(found.get("parts"), found.get("damage"), self.backbone.embedding(photo))
+        embedding = self.backbone.embedding(photo, external=self.external)
+        return Reading(found.get("parts"), found.get("damage"), embedding)
 
     def output(self, segmenter: Segmenter | None, photo: Photo, fold: int | None = None) -> Output | None:
         """At the reading's size. None for a photo that should bring its own output and does not."""

@@ -44,7 +44,7 @@ def teach(
         view = step % 2
         batch = lessons.batch(order[step * BATCH :][:BATCH], view, POINTS, random)
         if view:
-            batch = _mirrored(batch, mirror)
+            batch = mirrored(batch, mirror)
         batch.patches[torch.from_numpy(random.random(batch.patches.shape[:3]) < HIDDEN)] = 0
         windows = contrasts(batch.thumbnails, batch.points)
         with fast_precision():
@@ -74,7 +74,7 @@ def _schedules(head: Head, steps: int) -> list[torch.optim.lr_scheduler.LambdaLR
     ]
 
 
-def _mirrored(batch: Batch, mirror: Tensor | None) -> Batch:
+def mirrored(batch: Batch, mirror: Tensor | None) -> Batch:
     if mirror is None:
         return replace(batch, patches=batch.patches.flip(2))
     return replace(

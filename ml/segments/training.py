@@ -61,7 +61,7 @@ def fit(
                 for name, (drafts, uncertainties) in unseen.items()
                 if index in drafts
             }
-            embedding = model.backbone.embedding(example.photo)
+            embedding = model.backbone.embedding(example.photo, external=external)
             out_of_fold(index, Reading(found.get("parts"), found.get("damage"), embedding))
     return replace(model, layers=layers)
 

@@ -1,0 +1,29 @@
+"""A backbone that sees only colours, so that training takes a moment and needs no download."""
+
+import pytest
+import torch
+from torch.nn import functional
+
+from ml.cache import FeatureCache
+from ml.segments import backbone, teaching
+
+
+class Colours:
+    cls_token = torch.zeros(1)
+    mix = torch.randn(len(backbone.BLOCKS), 96, 3, 1, 1, generator=torch.Generator().manual_seed(0))
+
+    def forward_intermediates(self, pixels, **_):
+        blocks = [functional.conv2d(functional.avg_pool2d(pixels, 42), mix).sin() for mix in self.mix]
+        return [(block, block.mean(dim=(2, 3))[:, None]) for block in blocks]
+
+
+@pytest.fixture(scope="module")
+def where(tmp_path_factory):
+    """The keywords `cache` and `weights`."""
+    folder = tmp_path_factory.mktemp("segments")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(backbone, "network", lambda folder: Colours())
+        patch.setattr("ml.weights.fetch", lambda *_: None)
+        patch.setattr(teaching, "POINTS", 256)
+        patch.setattr(teaching, "steps_for", lambda photos: 40)
+        yield {"cache": FeatureCache(folder / "cache", 10**9), "weights": folder / "weights"}
