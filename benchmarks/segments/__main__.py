@@ -90,7 +90,9 @@ class Benchmark:
         with tempfile.TemporaryDirectory() as scratch:
             fitted.save(Path(scratch))
             start = time.process_time()
-            loaded = model.load(Path(scratch), **self.where | {"cache": FeatureCache(Path(scratch), 10**9)})
+            loaded = model.load(
+                Path(scratch), cache=FeatureCache(Path(scratch), 10**9), weights=self.backbone.folder
+            )
             report.line("Loading", f"{time.process_time() - start:.2f} s of CPU")
             seconds = []
             for example in self.test[:7]:

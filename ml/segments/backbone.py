@@ -51,7 +51,7 @@ class Backbone:
         def compute() -> Arrays:
             image, arrays = photo.load(), {}
             for view, side in enumerate(SIDES):
-                blocks = self._blocks(cv2.flip(image, 1) if view else image, side)
+                blocks = self._blocks(np.ascontiguousarray(image[:, ::-1]) if view else image, side)
                 patches = torch.cat([functional.layer_norm(b, b.shape[-1:]) for b, _ in blocks], dim=-1)
                 step = patches.abs().amax(dim=(0, 1)).clamp_min(1e-6) / 127
                 arrays[f"levels{view}"] = (patches / step).round().to(torch.int8).contiguous().cpu().numpy()

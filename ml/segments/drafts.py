@@ -23,7 +23,7 @@ class Draft:
     @classmethod
     def of(cls, output: Output, truth: Truth | None, claim: int) -> "Draft":
         ids, segments, _ = cut(output)
-        overlap = truth and quality.overlap(ids, segments.classes, truth)
+        overlap = quality.overlap(ids, segments.classes, truth) if truth else None
         return cls(claim, zlib.compress(ids.tobytes(), 1), ids.shape, segments, overlap)
 
     def wrong(self, precision: float) -> NDArray[np.float64]:

@@ -39,7 +39,7 @@ def summarise(model: ClaimsModel, parts: Sequence[Trial], damage: Sequence[Trial
         "raw": bootstrap.mean([_wrong_classes(trial.raw) for trial in parts], claims),
         "corrected": bootstrap.mean([_wrong_classes(trial.corrected) for trial in parts], claims),
     }
-    ious = quality.class_iou(np.sum([trial.raw for trial in parts], axis=0)) if parts else []
+    ious = quality.class_iou(np.sum([trial.raw for trial in parts], axis=0)) if parts else np.empty(0)
     return {
         "photos": len(parts),
         "damage_photos": len(damage),

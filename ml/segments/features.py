@@ -44,7 +44,7 @@ class Segments:
         return np.column_stack(columns).astype(np.float32)
 
 
-def components(mask: Mask) -> NDArray[np.uint32]:
+def components(mask: Mask) -> NDArray[Any]:
     """(height, width) segment numbers from 0, the background's segments included."""
     return cc3d.connected_components(mask.astype(np.uint16) + 1, connectivity=8, out_dtype=np.uint32) - 1
 

@@ -23,6 +23,7 @@ class Head(nn.Module):
         self.edges = nn.Sequential(nn.Linear(3 * WINDOW**2, FINE), nn.ReLU(), nn.Linear(FINE, FINE))
         self.refine = nn.Sequential(nn.Linear(FINE, 2 * FINE), nn.ReLU(), nn.Linear(2 * FINE, FINE))
         self.classify = nn.Linear(FINE, classes)
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, patches: Tensor, points: Tensor, windows: Tensor) -> tuple[Tensor, Tensor]:
         """Logits (photos, points, classes), and the features before the last layer.

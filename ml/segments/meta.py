@@ -142,7 +142,8 @@ def fit(
     searches = {name: _search(each, splits, seed, progress) for name, each in data.items()}
     trees = {name: xgboost.train(settings, data[name], n) for name, (settings, n) in searches.items()}
 
-    unseen, logits, (settings, rounds) = {}, np.zeros(len(rows)), searches[CONTEXT]
+    unseen: dict[int, xgboost.Booster] = {}
+    logits, (settings, rounds) = np.zeros(len(rows)), searches[CONTEXT]
     for train, test in splits:
         booster = xgboost.train(settings, data[CONTEXT].slice(train), rounds)
         unseen |= dict.fromkeys(groups[test].tolist(), booster)
@@ -167,7 +168,7 @@ def _search(data: xgboost.DMatrix, splits: Any, seed: int, progress: Progress) -
         history = xgboost.cv(
             settings, data, MAX_TREES, folds=splits, early_stopping_rounds=15, as_pandas=False
         )
-        losses = history["test-logloss-mean"]
+        losses = np.asarray(history["test-logloss-mean"])
         trials.append((losses[-1], settings, len(losses)))
     return min(trials, key=lambda trial: trial[0])[1:]
 

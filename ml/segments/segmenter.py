@@ -73,7 +73,7 @@ class Segmenter:
         heads = nn.ModuleList(Head(len(saved["classes"])) for _ in range(saved["heads"]))
         modules = nn.ModuleDict({"reduce": reduce, "heads": heads})
         modules.load_state_dict(state)
-        modules.to(device(), memory_format=torch.channels_last).eval()
+        modules.to(device()).eval()
         mirror = saved["mirror"] and torch.tensor(saved["mirror"], device=device())
         return cls(tuple(saved["classes"]), mirror, reduce, heads)
 
@@ -97,7 +97,8 @@ def train(
         mirror = torch.tensor([classes.index(twins.get(c, c)) for c in classes], device=device())
     reduce = reduction(backbone, labelled, random)
     lessons = Lessons(backbone, labelled, classes, reduce, random, progress)
-    count, steps = max(folds) + 1, teaching.steps_for(len(labelled))
+    count = max(folds) + 1
+    steps = (teaching.steps_for_damage if layer == "damage" else teaching.steps_for)(len(labelled))
     heads = nn.ModuleList()
 
     def stepped(step: int) -> None:

@@ -25,6 +25,11 @@ def steps_for(photos: int) -> int:
     return round(27 * photos**0.55)
 
 
+def steps_for_damage(photos: int) -> int:
+    """Fewer: no two dents are alike, so a head soon learns its photos by heart."""
+    return min(steps_for(photos), 70 + photos // 2)
+
+
 def teach(
     lessons: Lessons,
     photos: NDArray[Any],
@@ -36,7 +41,7 @@ def teach(
     """`mirror` gives each channel's twin, or is None where the mirrored view has to be turned back."""
     with torch.random.fork_rng():
         torch.manual_seed(int(random.integers(1 << 31)))
-        head = Head(lessons.unsought.shape[1]).to(device(), memory_format=torch.channels_last)
+        head = Head(lessons.unsought.shape[1]).to(device())
     schedules = _schedules(head, steps)
     order = np.concatenate([random.permutation(photos) for _ in range(steps * BATCH // len(photos) + 1)])
     for step in range(steps):
