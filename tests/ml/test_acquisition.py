@@ -23,9 +23,13 @@ def test_twenty_near_copies_do_not_crowd_out_five_distinct_renderings():
     assert sorted(order) == list(range(25))
 
 
-def test_variety_does_not_bring_forward_a_confident_rendering():
-    signature = np.eye(2)[[0] * 500 + [1]]
-    assert acquisition.order(np.arange(501.0), signature, seed=0).tolist().index(500) > 300
+def test_a_confident_group_gets_one_spot_check_and_a_confident_loner_none():
+    signature = unit(np.random.default_rng(0).normal(size=(1000, 64)))
+    signature[700:900] = signature[700]
+    order = acquisition.order(np.arange(1000.0), signature, seed=0)
+    [check] = order[:50][order[:50] >= 50]
+    assert 700 <= check < 900
+    assert sorted(order) == list(range(1000))
 
 
 def test_the_seed_breaks_ties():

@@ -50,17 +50,19 @@ class PositionLearner:
         progress("Finding outliers", 0, 1)
         # Against the whole pool, only what is unique does.
         lenient, _ = Expectation.fit(seen, everything[: references.MOST])
-        oddness, signatures = [], []
+        oddness, uniqueness, signatures = [], [], []
         for start in range(0, len(pool), model.CHUNK):
             report = part_of(progress, start, len(pool))
             part = sample.read(self.cache, camera, tiling, pool[start : start + model.CHUNK], report)
             deviation = strict.deviation(part)
-            uniqueness = references.oddness(lenient.deviation(part))
-            oddness.append((references.oddness(deviation) + UNIQUENESS_WEIGHT * uniqueness).numpy())
+            uniqueness.append(references.oddness(lenient.deviation(part)).numpy())
+            oddness.append(references.oddness(deviation).numpy() + UNIQUENESS_WEIGHT * uniqueness[-1])
             signatures.append(explanation.signatures(deviation))
-        ranked = acquisition.order(-np.concatenate(oddness), np.concatenate(signatures), seed=seed)
+        ranked = acquisition.varied(-np.concatenate(oddness), np.concatenate(signatures), seed=seed)
         count = min(TYPICAL, len(pool) // TYPICAL_EVERY)
-        typical = np.random.default_rng(seed).choice(ranked[len(pool) // 2 :], count, replace=False)
+        # Typical of the whole pool, since the strict references may lack an option altogether.
+        common = np.concatenate(uniqueness).argsort(kind="stable")[: len(pool) // 2]
+        typical = np.random.default_rng(seed).choice(common, count, replace=False)
         outliers = ranked[~np.isin(ranked, typical)]
         return np.insert(outliers, (TYPICAL_EVERY - 1) * np.arange(1, count + 1), typical)
 
