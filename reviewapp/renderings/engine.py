@@ -26,6 +26,8 @@ from reviewapp.training.models import ModelVersion, Prediction
 SEED = 0
 # No learner looks closer than this, and a larger image would only cost memory.
 LONGEST_SIDE = 2048
+# Fewer unfamiliar renderings than this in a batch are rare faults, not a new option, and are forwarded.
+DRIFT_COUNT, DRIFT_SHARE = 3, 0.04
 
 
 def _learner(name: str) -> Learner:
@@ -66,13 +68,14 @@ class RenderingsEngine(Engine[Model]):
 
     def predict(self, model: Model, items: Sequence[Item], progress: Progress) -> list[Prediction]:
         scores = model.score(self._renderings(items), progress)
+        drifted = scores.unfamiliar.sum() >= max(DRIFT_COUNT, DRIFT_SHARE * len(items))
         return [
             Prediction(
                 label=DEFECTIVE if scores.p_defective[i] >= model.threshold else OK,
                 score=float(scores.p_defective[i]),
                 uncertainty=float(scores.uncertainty[i]),
                 margin=float(scores.margin[i]),
-                unfamiliar=bool(scores.unfamiliar[i]),
+                unfamiliar=bool(drifted and scores.unfamiliar[i]),
                 details={
                     "box": [round(float(x), 4) for x in scores.box[i]],
                     "nearest_ok": scores.nearest_ok[i],

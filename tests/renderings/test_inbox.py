@@ -154,3 +154,15 @@ def test_a_project_with_piles_and_faults_can_be_deleted(project, confirm):
     confirm(3)
     lifecycle.delete(project=project)
     assert not Fault.objects.exists()
+
+
+def test_a_lone_unfamiliar_rendering_is_forwarded(project, trained, bring, run_jobs, monkeypatch):
+    usual = ColourModel.score
+
+    def one_strange(model, renderings, progress):
+        return replace(usual(model, renderings), unfamiliar=np.arange(len(renderings)) == 0)
+
+    monkeypatch.setattr(ColourModel, "score", one_strange)
+    bring({f"side/new{n}.png": pictures.tiny(2000 + n, defective=True) for n in range(10)})
+    run_jobs()
+    assert (inbox.waiting(project).count(), inbox.drift(project)) == (110, [])
