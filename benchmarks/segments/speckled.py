@@ -31,7 +31,7 @@ class Probe:
             chosen = random.choice(side**2, PATCHES_A_PHOTO, replace=False)
             rows.append(patches.reshape(side**2, -1)[chosen])
             labels.append(masks.resize(example.parts.load(), (side, side)).ravel()[chosen])
-        self.model = LogisticRegression(max_iter=300).fit(np.vstack(rows), np.concatenate(labels))
+        self.model = LogisticRegression(max_iter=2000).fit(np.vstack(rows), np.concatenate(labels))
 
     def attached(self, examples: Sequence[Example]) -> list[Example]:
         return [replace(e, photo=replace(e.photo, external=partial(self._output, e.photo))) for e in examples]

@@ -66,10 +66,9 @@ def order(
         pick = int(np.argmax(gains * weights))
         picks.append(pick)
         nearer = np.flatnonzero(likeness[pick] > covered)
-        gains -= (
-            weights[nearer]
-            @ (likeness[nearer].T.clip(covered[nearer], likeness[pick, nearer]) - covered[nearer]).T
-        )
-        covered[nearer] = likeness[pick, nearer]
+        # What this pick does for those photos, no other can do again.
+        before, after = covered[nearer], likeness[pick, nearer]
+        gains -= (likeness[:, nearer].clip(before, after) - before) @ weights[nearer]
+        covered[nearer] = after
         gains[pick] = -np.inf
     return np.concatenate([candidates[picks], np.delete(waiting, picks)])
