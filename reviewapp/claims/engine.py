@@ -187,6 +187,9 @@ class ClaimsEngine(Engine[Bundle]):
     def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
         embeddings = {}
         pool = [item for item in items if item.side == Side.TRAINING]
+        if option(self.project, "segmenter") != OURS:
+            # Its first version needs no labels and ranks the queue itself, without our backbone.
+            pool = []
         for done, item in enumerate(pool):
             progress("Looking at photos", done, len(pool))
             embeddings[item.pk] = acquisition.embed(photos.photo(self.project, item), **resources())
