@@ -9,14 +9,18 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import MD5
 
-from ml.renderings import causes
+from ml.renderings import causes, groups
 from reviewapp.projects.models import Group, Item
+from reviewapp.renderings import ordering
 from reviewapp.renderings.labels import DEFECTIVE, OK
 from reviewapp.renderings.models import Fault, Finding
 from reviewapp.training import predictions
+from reviewapp.training.models import Prediction
 
 # Enough unaffected configurations to know how common each option is.
 MOST_COMPARED = 3000
+# A little under the cosine at which two faults share a pile.
+NEARLY_SAME = 0.6
 
 
 class Status(StrEnum):
@@ -104,12 +108,39 @@ def _overlap(a: Sequence[float], b: Sequence[float]) -> bool:
 
 def suspects(items: Sequence[Item]) -> list[causes.Cause] | None:
     """Options that set these renderings apart from the rest of their views; None without options."""
-    inside = {item.group_id for item in items}
+    inside, scopes = {item.group_id for item in items}, {item.scope_id for item in items}
+    found = _over_represented(inside, scopes)
+    if not found:
+        return found
+    # Piles follow looks, and one fault looks different under another light. So a cause has to hold
+    # with the defects that nearly resemble these counted in, or it only explains how they were piled.
+    wider = _over_represented(inside | _lookalikes(items), scopes) or []
+    return [
+        cause for cause in found if any((c.option, c.value) == (cause.option, cause.value) for c in wider)
+    ]
+
+
+def _lookalikes(items: Sequence[Item]) -> set[int]:
+    """The configurations of predicted defects that look nearly like these renderings."""
+    configurations: set[int] = set()
+    for scope in {item.scope_id for item in items}:
+        scored = Prediction.objects.filter(scope=scope)
+        own = list(scored.filter(item__in=[item.pk for item in items[:MOST_COMPARED]]).only("signature"))
+        forwarded = scored.filter(label=DEFECTIVE).annotate(configuration=F("item__group"))
+        defects = list(forwarded.only("signature")[:MOST_COMPARED])
+        # Signatures differ in length while a scope is being scored by another learner.
+        if own and defects and len({len(p.signature) for p in own + defects}) == 1:
+            alike = ordering.signatures(defects) @ groups.centre(ordering.signatures(own)) >= NEARLY_SAME
+            configurations.update(p.configuration for p, near in zip(defects, alike, strict=True) if near)
+    return configurations
+
+
+def _over_represented(inside: set[int], scopes: set[int]) -> list[causes.Cause] | None:
     described = Group.objects.exclude(details={})
     affected = list(described.filter(pk__in=inside).values_list("details", flat=True))
     if not affected:
         return None
-    peers = Item.objects.filter(scope__in={item.scope_id for item in items}).values("group")
+    peers = Item.objects.filter(scope__in=scopes).values("group")
     # Ordered by a hash, because orders of import and of names often follow the options.
     others = described.filter(pk__in=peers).exclude(pk__in=inside).order_by(MD5("name"))[:MOST_COMPARED]
     return causes.over_represented(affected, list(others.values_list("details", flat=True)))
@@ -118,13 +149,13 @@ def suspects(items: Sequence[Item]) -> list[causes.Cause] | None:
 def table(dossier: Dossier) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
     """Columns and rows for an export: one row a rendering, with its configuration's options."""
     fault = dossier.fault
-    groups = Group.objects.in_bulk({sighting.finding.item.group_id for sighting in dossier.sightings})
+    configurations = Group.objects.in_bulk({sighting.finding.item.group_id for sighting in dossier.sightings})
     columns = ["fault", "state", "fault_note", "model", "configuration", "view", "file", "revision", "status"]
-    options = sorted({name for group in groups.values() for name in group.details})
+    options = sorted({name for group in configurations.values() for name in group.details})
 
     def row(sighting: Sighting) -> tuple[Any, ...]:
         item = sighting.finding.item
-        group = groups[item.group_id]
+        group = configurations[item.group_id]
         where = (group.name, item.scope.name, item.path, sighting.finding.revision, sighting.status.value)
         return (fault.name, fault.state, fault.note, fault.family, *where, *map(group.details.get, options))
 

@@ -47,6 +47,10 @@ def pile(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     if anchor is None or not odd:
         return redirect("renderings:inbox", slug)
     items = listing.with_relations(project.items.all()).in_bulk(list(odd)[:GRID])
+    # What the model is unsure of is often an option that it has not learned yet, not a fault.
+    members = list(project.items.filter(pk__in=odd).only("project", "group", "scope"))
+    sure = [item for item in members if not odd[item.pk]]
+    suspects = faults.suspects(sure) if sure else []
     shown = [items[pk] for pk in odd if pk in items]
     tiles = [
         {
@@ -61,7 +65,7 @@ def pile(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
         "pile": anchor.pile,
         "cards": tiles,
         "total": len(odd),
-        "suspects": faults.suspects(list(project.items.filter(pk__in=odd).only("project", "group", "scope"))),
+        "suspects": suspects and faults.suspects(members),
         "known": project.faults.filter(family=anchor.pile.scope.family).order_by("name"),
     }
     return render(request, "renderings/pile.html", context)

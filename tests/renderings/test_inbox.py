@@ -8,7 +8,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from reviewapp.projects import lifecycle
-from reviewapp.renderings import inbox
+from reviewapp.renderings import faults, inbox
 from reviewapp.renderings.models import Fault
 from reviewapp.review import decisions
 from reviewapp.training.models import Prediction
@@ -166,3 +166,9 @@ def test_a_lone_unfamiliar_rendering_is_forwarded(project, trained, bring, run_j
     bring({f"side/new{n}.png": pictures.tiny(2000 + n, defective=True) for n in range(10)})
     run_jobs()
     assert (inbox.waiting(project).count(), inbox.drift(project)) == (110, [])
+
+
+def test_an_option_that_only_splits_one_fault_into_two_piles_is_no_cause(project, trained):
+    defects = project.items.filter(path__contains="bad")
+    one_paint = list(defects.filter(group__details__paint="p1"))
+    assert [(cause.option, cause.value) for cause in faults.suspects(one_paint)] == [("trim", "sport")]
