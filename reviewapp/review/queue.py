@@ -91,7 +91,9 @@ _LEASE_NEXT = f"""
         WHERE review_lease.expires_at <= %(now)s
         RETURNING item_id, source
     )
-    SELECT EXISTS (SELECT FROM heads), (SELECT item_id FROM leased), (SELECT source FROM leased)"""
+    SELECT EXISTS (SELECT FROM heads), (SELECT item_id FROM leased), (SELECT source FROM leased),
+           -- A lease that a crash forgets only frees its item, so nobody waits for the disk.
+           set_config('synchronous_commit', 'off', true)"""
 
 # While rankings switch, the statement above can see an entry whose item was labelled a moment ago.
 _RETURN_IF_LABELLED = """
@@ -114,7 +116,7 @@ def take(*, project: Project, reviewer: User, count: int = 1, among: Selection =
             if len(held) == count:
                 break
             cursor.execute(_LEASE_NEXT, parameters())
-            any_free, item_id, source = cursor.fetchone()
+            any_free, item_id, source, _ = cursor.fetchone()
             if not any_free:
                 break
             if item_id:

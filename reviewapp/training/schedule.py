@@ -30,9 +30,19 @@ def new_labels(project: Project, *, at_most: int) -> int:
         return int(cursor.fetchone()[0])
 
 
+def _training_waits(project: Project) -> bool:
+    """Asked at every decision until that job starts, so it has to be cheaper than requesting it again."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT FROM training_job WHERE state = 'queued' AND project_id = %s AND kind = %s",
+            [project.pk, Job.Kind.TRAIN.value],
+        )
+        return bool(cursor.rowcount)
+
+
 def retrain_if_due(project: Project) -> None:
     due = project.retrain_every
-    if due and new_labels(project, at_most=due) == due:
+    if due and new_labels(project, at_most=due) == due and not _training_waits(project):
         # Training that is under way has not seen these labels, so this waits for it.
         jobs.request(project=project, kind=Job.Kind.TRAIN, arguments={"automatic": True})
 
