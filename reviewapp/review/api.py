@@ -9,12 +9,12 @@ from rest_framework.response import Response
 
 from reviewapp.accounts import people
 from reviewapp.api.protocol import validated
-from reviewapp.projects import listing, tallies
+from reviewapp.projects import tallies
 from reviewapp.projects.access import May, item_for, project_for
 from reviewapp.projects.cards import ItemSerializer, card
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Refused
-from reviewapp.review import decisions, queue
+from reviewapp.review import decisions, fetching, queue
 from reviewapp.review.models import Decision, Source
 
 MAX_HELD = 12
@@ -70,7 +70,7 @@ def _selection(asked: dict[str, Any]) -> queue.Selection:
 
 
 def _cards(project: Project, held: list[queue.Held]) -> list[dict[str, Any]]:
-    items = listing.with_relations(project.items.all()).in_bulk([lease.item_id for lease in held])
+    items = fetching.by_id([lease.item_id for lease in held])
     return [
         {**card(project, items[lease.item_id], blind=lease.source == Source.AUDIT), "chosen_by": lease.source}
         for lease in held

@@ -115,3 +115,15 @@ def test_held_out_items_come_without_the_models_opinion(project, stock, learner,
     client.post(f"/api/v1/items/{unlabelled_again.pk}/undo/")
     card = client.post(NEXT).json()
     assert (card["id"], card["chosen_by"], card["p_defective"]) == (unlabelled_again.pk, "audit", None)
+
+
+def test_a_leased_item_reads_the_same_as_that_item_alone(project, stock, learner, run_jobs, api, reviewer):
+    stock(30, labelled=16)
+    client = api(reviewer)
+    for scored in (False, True):
+        cards = client.post("/api/v1/projects/cars/queue/", {"count": 6}).json()["items"]
+        card = next(card for card in cards if card.pop("chosen_by") != "audit")
+        assert card == client.get(f"/api/v1/items/{card['id']}/").json()
+        assert (card["version"] == 1) == scored
+        schedule.retrain(project=project)
+        run_jobs()
