@@ -13,6 +13,7 @@ from scipy.special import softmax
 
 from ml.segments.probabilities import (
     MAX_CLASSES,
+    MAX_ONNX_BYTES,
     BadModel,
     Probabilities,
     class_names,
@@ -23,7 +24,6 @@ from ml.segments.probabilities import (
 
 __all__ = ["BadModel", "OnnxSegmenter", "read_probabilities"]
 
-MAX_ONNX_BYTES = 1_000_000_000
 MAX_INPUT_SIDE = 2048
 # A network that takes any size gets this long side, and sides that a stride of 32 divides.
 DYNAMIC_SIDE, STRIDE = 512, 32

@@ -18,6 +18,8 @@ Probabilities = NDArray[np.float32]  # (classes, height, width), summing to 1 at
 
 LONG_SIDE = 768
 MAX_CLASSES = UNKNOWN
+# Here, so that the web process can check an upload without loading ONNX Runtime.
+MAX_ONNX_BYTES = 1_000_000_000
 MAX_ARRAY_BYTES = 1_000_000_000
 MAX_NAMES_BYTES = 1_000_000
 # How far a pixel's sum may be from 1. Half precision needs about 0.01.

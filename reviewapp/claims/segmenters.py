@@ -15,7 +15,7 @@ from django.db import transaction
 from ml.progress import Progress
 from ml.segments.arrays import BACKGROUND, Output
 from ml.segments.formats import labels
-from ml.segments.probabilities import BadModel, read_probabilities
+from ml.segments.probabilities import MAX_ONNX_BYTES, BadModel, read_probabilities
 from reviewapp.claims import classes
 from reviewapp.claims.forms import ONNX, OURS, PROBABILITIES, option
 from reviewapp.claims.models import Layer, OnnxFile
@@ -26,8 +26,6 @@ from reviewapp.projects.models import Item, Project
 from reviewapp.refusals import Refused, TooLarge
 from reviewapp.training import jobs
 from reviewapp.training.models import Job, Prediction
-
-MAX_ONNX_BYTES = 10**9
 
 
 def channel_values(project: Project, names: Sequence[str] | None, channels: int) -> tuple[int, ...]:
