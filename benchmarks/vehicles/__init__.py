@@ -1,0 +1,1 @@
+"""Measures the vehicle checks on public data."""
