@@ -21,7 +21,13 @@ class Pretrained:
 
 
 CATALOGUE = {
+    "detr": Pretrained(
+        repo="facebook/detr-resnet-50",
+        licence="Apache-2.0",
+        files=("config.json", "preprocessor_config.json", "model.safetensors"),
+    ),
     "dinov2": Pretrained(repo="timm/vit_small_patch14_reg4_dinov2.lvd142m", licence="Apache-2.0"),
+    "efficientnet": Pretrained(repo="timm/efficientnet_b2.ra_in1k", licence="Apache-2.0"),
     "resnet18": Pretrained(repo="timm/resnet18.a1_in1k", licence="Apache-2.0"),
     "sam2": Pretrained(
         repo="facebook/sam2.1-hiera-tiny", licence="Apache-2.0", files=("config.json", "model.safetensors")

@@ -1,0 +1,82 @@
+"""Which vehicle a photo is of: the largest and most central one that a detector finds."""
+
+import functools
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoImageProcessor, AutoModelForObjectDetection
+
+from ml.device import device
+from ml.segments.backbone import precision
+from ml.vehicles.photo import Box, Photo
+from ml.weights import fetch
+
+# COCO's and Pascal VOC's names, and those that other detectors use.
+VEHICLES = {"car", "van", "truck", "lorry", "bus", "motorcycle", "motorbike", "taxi", "vehicle"}
+# DETR was trained on larger photos, but a car that a photo is of is large.
+SIDE = 448
+SMALLEST_SIDE = 32
+CONFIDENCE = 0.5
+SAME_VEHICLE = 0.6  # Intersection over union.
+
+
+@dataclass(frozen=True)
+class Car:
+    box: Box
+    confidence: float
+    others: tuple[Box, ...]  # Bystanders.
+
+
+def find(photo: Photo, *, weights: Path, detector: str = "") -> Car | None:
+    """`detector` is a transformers object-detection model's hub name or folder; DETR by default."""
+    pixels = photo.reduced(SIDE)
+    if min(pixels.shape[:2]) < SMALLEST_SIDE:
+        return None
+    processor, model = _load(weights, detector)
+    # Other detectors may work at their own size only.
+    inputs = processor(pixels, return_tensors="pt", **({} if detector else {"do_resize": False}))
+    with torch.inference_mode():
+        outputs = model(**inputs.to(model.device, model.dtype))
+    outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
+    [found] = processor.post_process_object_detection(outputs, threshold=CONFIDENCE)
+    vehicles = [
+        (Box(*box.clamp(0, 1).tolist()), score.item())
+        for box, score, label in zip(found["boxes"], found["scores"], found["labels"], strict=True)
+        if model.config.id2label[label.item()].lower() in VEHICLES
+    ]
+    return choose(vehicles)
+
+
+def choose(vehicles: list[tuple[Box, float]]) -> Car | None:
+    """The most prominent of these boxes with their confidences."""
+    if not vehicles:
+        return None
+    box, confidence = max(vehicles, key=lambda vehicle: _prominence(vehicle[0]) * vehicle[1])
+    # A detector may report one vehicle twice, as a car and as a lorry.
+    others = tuple(other for other, _ in vehicles if other != box and _overlap(box, other) < SAME_VEHICLE)
+    return Car(box, confidence, others)
+
+
+def _prominence(box: Box) -> float:
+    return _area(box) * (1 - math.hypot(box.left + box.right - 1, box.top + box.bottom - 1) / 2) ** 2
+
+
+def _area(box: Box) -> float:
+    return max(box.right - box.left, 0) * max(box.bottom - box.top, 0)
+
+
+def _overlap(a: Box, b: Box) -> float:
+    shared = _area(
+        Box(max(a.left, b.left), max(a.top, b.top), min(a.right, b.right), min(a.bottom, b.bottom))
+    )
+    return shared / max(_area(a) + _area(b) - shared, 1e-9)
+
+
+@functools.cache
+def _load(weights: Path, detector: str) -> tuple[Any, Any]:
+    source = detector or fetch("detr", weights)
+    model = AutoModelForObjectDetection.from_pretrained(source, use_safetensors=True, dtype=precision())
+    return AutoImageProcessor.from_pretrained(source), model.to(device()).eval()
