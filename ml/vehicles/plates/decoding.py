@@ -1,0 +1,72 @@
+"""From the recogniser's probabilities for several pictures of one line to the text they agree on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.vehicles.plates.networks import ALPHABET, LATIN
+from ml.vehicles.plates.text import key
+
+Steps = NDArray[np.float32]  # (steps, len(ALPHABET))
+
+_CHINESE = 1 + len(LATIN)  # The first such class.
+_FOLD = np.eye(len(ALPHABET), dtype=np.float32)[
+    [ALPHABET.index(key(symbol) or symbol) for symbol in ALPHABET]
+]
+
+
+class Reading(NamedTuple):
+    text: str
+    confidence: float  # The text's mean probability over the pictures, with O/0 and I/1 folded.
+
+
+def vote(pictures: Sequence[Steps]) -> Reading:
+    """Each picture proposes a text, and all of them weigh each proposal."""
+    pictures = [_province_first(steps) for steps in pictures]
+    folded = [steps @ _FOLD for steps in pictures]
+    proposals = sorted({_likeliest(steps) for steps in pictures})
+    support = {
+        text: float(np.mean([likelihood(steps, text) for steps in folded])) for text in map(key, proposals)
+    }
+    winner = max(support, key=support.__getitem__)
+    spellings = [text for text in proposals if key(text) == winner]
+    spelling = max(spellings, key=lambda text: sum(likelihood(steps, text) for steps in pictures))
+    return Reading(spelling, min(support[winner], 1.0))
+
+
+def likelihood(steps: Steps, text: str) -> float:
+    """The probability of `text` over all its alignments: CTC's forward pass (Graves et al., 2006)."""
+    states = np.zeros(2 * len(text) + 1, int)
+    states[1::2] = [ALPHABET.index(character) for character in text]
+    may_skip_blank = states[2:] != states[:-2]
+    reached = np.zeros(len(states))
+    reached[0] = 1
+    for step in steps[:, states]:
+        before = reached.copy()
+        reached[1:] += before[:-1]
+        reached[2:] += before[:-2] * may_skip_blank
+        reached *= step
+    return float(reached[-2:].sum())
+
+
+def _likeliest(steps: Steps) -> str:
+    path = steps.argmax(axis=1)
+    return "".join(ALPHABET[index] for index in path[np.diff(path, prepend=0) != 0] if index)
+
+
+def _province_first(steps: Steps) -> Steps:
+    """A Chinese character before a letter is a province. Anywhere else it is an emblem or a seal."""
+    steps = steps.copy()
+    path = steps.argmax(axis=1)
+    latin = np.flatnonzero((path > 0) & (path < _CHINESE))
+    chinese = steps[:, _CHINESE:].sum(axis=1)
+    provinces = steps[:, _CHINESE:-1].copy()
+    steps[:, _CHINESE:] = 0
+    if len(latin) >= 5 and latin[0] > 0 and key(ALPHABET[path[latin[0]]], strict=True).isalpha():
+        at = int(chinese[: latin[0]].argmax())
+        steps[at, _CHINESE:-1] = chinese[at] * provinces[at] / (provinces[at].sum() + 1e-12)
+        chinese[at] = 0
+    steps[:, 0] += chinese
+    return steps

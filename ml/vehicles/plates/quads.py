@@ -1,0 +1,71 @@
+"""Four-cornered regions of a picture: (4, 2) as (x, y) in pixels, clockwise from the top left."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.vehicles.photo import Pixels
+
+Quad = NDArray[np.float32]
+Points = NDArray[np.float32]  # (n, 2)
+
+
+def rectangle(left: float, top: float, right: float, bottom: float) -> Quad:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
+
+
+UNIT = rectangle(0, 0, 1, 1)
+
+
+def size(quad: Quad) -> tuple[float, float]:
+    """The mean length of its top and bottom, and of its sides."""
+    top, right, bottom, left = np.linalg.norm(quad - np.roll(quad, -1, axis=0), axis=1)
+    return float(top + bottom) / 2, float(left + right) / 2
+
+
+def ordered(corners: Points) -> Quad:
+    """Of the two pairs of opposite sides, the more level becomes the top and the bottom."""
+    offsets = corners - corners.mean(axis=0)
+    clockwise = corners[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
+    sides = np.roll(clockwise, -1, axis=0) - clockwise
+    rightwards = sides[:, 0] / (np.linalg.norm(sides, axis=1) + 1e-6)
+    return np.roll(clockwise, -int(rightwards.argmax()), axis=0).astype(np.float32)
+
+
+def moved(points: Points, source: Quad, target: Quad) -> Points:
+    """Where the change of perspective that takes `source` to `target` takes the points."""
+    matrix = cv2.getPerspectiveTransform(source, target)
+    return np.asarray(cv2.perspectiveTransform(points[None].astype(np.float32), matrix)[0], np.float32)
+
+
+def around(points: Points, like: Quad) -> Quad:
+    """The smallest region that holds the points and is a rectangle in the same plane as `like`."""
+    flat = moved(points, like, UNIT)
+    return moved(rectangle(*flat.min(axis=0), *flat.max(axis=0)), UNIT, like)
+
+
+def grown(quad: Quad, sideways: float, upwards: float) -> Quad:
+    """With margins, both in units of its height."""
+    width, height = size(quad)
+    across = sideways * height / width
+    return moved(rectangle(-across, -upwards, 1 + across, 1 + upwards), UNIT, quad)
+
+
+def straightened(pixels: Pixels, quad: Quad, width: int, height: int) -> Pixels:
+    """The region seen head-on."""
+    limits = np.array(pixels.shape[1::-1])
+    low = np.clip(np.floor(quad.min(axis=0)).astype(int) - 2, 0, limits - 1)
+    high = np.clip(np.ceil(quad.max(axis=0)).astype(int) + 2, low + 1, limits)
+    part, quad = pixels[low[1] : high[1], low[0] : high[0]], (quad - low).astype(np.float32)
+    # Warping only samples, which would turn a large photo's fine detail into noise.
+    shrink = min(round(size(quad)[1] / height), *part.shape[:2])
+    if shrink > 1:
+        part = np.asarray(cv2.resize(part, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA))
+        quad = quad / np.float32(shrink)
+    # OpenCV counts from the middle of the first pixel.
+    matrix = cv2.getPerspectiveTransform(quad - 0.5, rectangle(0, 0, width, height) - 0.5)
+    return np.asarray(
+        cv2.warpPerspective(
+            part, matrix, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+        )
+    )
