@@ -1,0 +1,1 @@
+"""Whether a photo is a new, first-hand view of the car."""
