@@ -1,0 +1,55 @@
+"""How much a line of text looks like the chosen car's plate, in points that add up like log odds."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ml.vehicles.photo import Box
+from ml.vehicles.plates.decoding import Reading
+
+LENGTHS = {1: -7, 2: -5, 3: -3, 4: -1, 5: 0, 6: 0.5, 7: 0.5, 8: 0.5, 9: 0, 10: -0.5, 11: -3}
+USUAL_HEIGHT = 0.65  # Of a plate in its vehicle's box, from the top.
+
+
+def wording(reading: Reading) -> float:
+    """Holds for any country: a plate is short, and mostly mixes letters with digits."""
+    text = reading.text
+    digits, letters = sum(map(str.isdigit, text)), sum(map(str.isalpha, text))
+    # T0YOTA is still a word.
+    plain_digits = sum(character in "23456789" for character in text)
+    if not digits:
+        mix = -2.0
+    elif not letters:
+        mix = 0.0 if digits <= 8 else -3.0  # A telephone number, or a date.
+    else:
+        mix = 1.0 if plain_digits or digits > 1 else -1.0
+    return LENGTHS.get(len(text), -9) + mix + math.log(0.2 + 0.8 * reading.confidence)
+
+
+def place(centre: Sequence[float], car: Box) -> float:
+    """Plates are rarely near a roof or the ground, where signs and watermarks show through the box."""
+    across, down = _within(centre, car)
+    return -8 * (max(0.35 - down, 0) + 2 * max(down - 0.95, 0) + max(abs(across - 0.5) - 0.45, 0))
+
+
+def prominence(height: float, tallest: float) -> float:
+    """The registration is the largest text on a plate, and on most cars."""
+    return 1.5 * math.log(height / tallest)
+
+
+def on_bystander(centre: Sequence[float], car: Box | None, others: Sequence[Box]) -> bool:
+    """Where boxes overlap, text belongs to the vehicle on which it is nearer to a plate's usual place."""
+
+    def distance(vehicle: Box) -> float:
+        across, down = _within(centre, vehicle)
+        inside = 0 <= across <= 1 and 0 <= down <= 1
+        # From an angle a plate may be anywhere across the box, but it stays as high.
+        return math.hypot((across - 0.5) / 2, down - USUAL_HEIGHT) if inside else math.inf
+
+    return any(distance(other) < (distance(car) if car else math.inf) for other in others)
+
+
+def _within(centre: Sequence[float], box: Box) -> tuple[float, float]:
+    across, down = np.subtract(centre, box[:2]) / np.maximum(np.subtract(box[2:], box[:2]), 1e-6)
+    return float(across), float(down)

@@ -1,0 +1,59 @@
+"""A second, closer look at a line of text, to find the rest of the plate that it may be part of."""
+
+import numpy as np
+
+from ml.vehicles.photo import Pixels
+from ml.vehicles.plates import quads
+from ml.vehicles.plates.lines import find_lines
+from ml.vehicles.plates.quads import Quad
+
+HEIGHT = 30  # At which the detector sees the line.
+GAP = 1.0  # In line heights: an emblem's width. Further away, text is not on the same plate.
+PIECE = 0.55  # The least height of a piece against the line's. A Russian region code has three quarters.
+ROW = 0.6  # The same for a second row. State names and dealers' frames have half or less.
+
+
+def gather(pixels: Pixels, seed: Quad, known: list[Quad]) -> tuple[Quad, list[Quad]]:
+    """The whole row that `seed` is in, and rows of a like height right above or below it.
+
+    `known` are the lines that the first look found.
+    """
+    region = quads.grown(seed, 2.5, 1.6)
+    lines = find_lines(pixels, region, HEIGHT / quads.size(seed)[1])
+    anchor = max(lines, key=lambda line: shared(seed, line), default=seed)
+    if shared(seed, anchor) < 0.2:
+        anchor = seed
+    row = _joined(anchor, lines + known)
+    neighbours: list[Quad] = []
+    for line in sorted(lines, key=lambda line: -quads.size(line)[1]):
+        left, top, right, bottom = _seen_from(row, line)
+        beside = min(right, 1) - max(left, 0) > 0.6 * min(right - left, 1)
+        touches = -0.45 < max(top - 1, -bottom) < 0.5
+        new = all(shared(line, other) < 0.5 for other in neighbours)
+        if beside and touches and new and ROW < bottom - top < 1 / ROW:
+            neighbours.append(_joined(line, lines))
+    return row, neighbours
+
+
+def shared(line: Quad, other: Quad) -> float:
+    """The share of `line` that `other` covers."""
+    left, top, right, bottom = np.clip(_seen_from(line, other), 0, 1)
+    return float((right - left) * (bottom - top))
+
+
+def _joined(anchor: Quad, lines: list[Quad]) -> Quad:
+    row = anchor
+    for line in sorted(lines, key=lambda line: float(np.linalg.norm((line - anchor).mean(axis=0)))):
+        length, height = quads.size(row)
+        left, top, right, bottom = _seen_from(row, line)
+        level = min(bottom, 1) - max(top, 0) > 0.65 * min(bottom - top, 1)
+        alike = PIECE < quads.size(line)[1] / height < 1 / PIECE
+        if level and alike and max(left - 1, -right) * length < GAP * height:
+            row = quads.moved(quads.rectangle(min(left, 0), 0, max(right, 1), 1), quads.UNIT, row)
+    return row
+
+
+def _seen_from(line: Quad, other: Quad) -> tuple[float, float, float, float]:
+    """The left, top, right and bottom of `other`, where `line` is the unit square."""
+    x, y = quads.moved(other, line, quads.UNIT).T
+    return x[[0, 3]].mean(), y[:2].mean(), x[1:3].mean(), y[2:].mean()
