@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
 
+from ml.binomial import upper_bound
 from ml.segments.arrays import BACKGROUND
 from ml.segments.damage import Piece, damaged_parts
 
@@ -51,11 +51,6 @@ def doubt(found: Sequence[Piece]) -> float:
     if not damaged_parts(found) or any(piece.part == BACKGROUND for piece in found):
         return NEVER
     return max(piece.doubt for piece in found)
-
-
-def upper_bound(wrong: int, checked: int | np.ndarray, level: float = 0.95) -> np.ndarray:
-    """The one-sided Clopper-Pearson bound of an error rate."""
-    return np.where(checked > wrong, betaincinv(wrong + 1, np.maximum(checked - wrong, 1), level), 1.0)
 
 
 def policy(training: Sequence[Trial], held_out: Sequence[Trial], tolerance: float) -> Policy:

@@ -1,6 +1,7 @@
 import pytest
 
-from ml.segments.routing import Trial, policy, upper_bound
+from ml.binomial import upper_bound
+from ml.segments.routing import Trial, policy
 from reviewapp.training import schedule
 from tests.claims import painted
 

@@ -1,0 +1,53 @@
+"""The similarity from which two cars count as one, for a target share of false approvals."""
+
+import random
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ml.binomial import upper_bound
+from ml.progress import Progress
+from ml.vehicles.car.matching import Example, Matcher
+
+# Each photo meets the other cars that look most like it, since a cheat would pick one of those.
+RIVALS = 8
+MAX_PHOTOS = 400
+
+
+def impostor_scores(
+    matcher: Matcher, examples: Sequence[Example], *, seed: int, progress: Progress
+) -> list[float]:
+    """The similarities of different cars that look alike and stand at angles near enough to be judged."""
+    chosen = random.Random(seed).sample(list(examples), min(len(examples), MAX_PHOTOS))
+    if not chosen:
+        return []
+    look = lru_cache(maxsize=None)(lambda place: chosen[place].load())
+    vectors = np.array([look(place).vector for place in range(len(chosen))], np.float32)
+    identities = np.array([example.identity for example in chosen])
+    cosines = np.where(identities[:, None] == identities, -np.inf, vectors @ vectors.T)
+    pairs = {
+        (min(a, b), max(a, b))
+        for a, rivals in enumerate(np.argsort(-cosines, axis=1)[:, :RIVALS].tolist())
+        for b in rivals
+        if np.isfinite(cosines[a, b])
+    }
+    scores = []
+    for done, (a, b) in enumerate(sorted(pairs)):
+        progress("setting the threshold", done, len(pairs))
+        likeness = matcher.compare(look(a), look(b))
+        if not likeness.too_far:
+            scores.append(likeness.similarity)
+    return scores
+
+
+def threshold(impostors: Sequence[float], *, target: float, default: float) -> float:
+    """The lowest that keeps false approvals under the target with 95% confidence.
+
+    Too few impostors to show that can only raise the default, never lower it.
+    """
+    descending = np.sort(impostors)[::-1]
+    allowed = np.flatnonzero(upper_bound(np.arange(len(descending)), len(descending)) <= target)
+    if len(allowed):
+        return float(np.nextafter(descending[allowed[-1]], np.inf))
+    return max([default, *np.nextafter(descending[int(target * len(descending)) :][:1], np.inf).tolist()])

@@ -1,0 +1,38 @@
+"""Everything that can be learned from one photo alone, so that no photo is processed twice."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ml.vehicles import quality
+from ml.vehicles.car import finding, looks
+from ml.vehicles.photo import Photo
+from ml.vehicles.plates import reading
+from ml.vehicles.spoof import copies, traces
+
+# Stored inspections that were made by another recipe are made again.
+RECIPE = f"1; {looks.RECIPE}; {traces.RECIPE}"
+
+
+@dataclass(frozen=True)
+class Inspection:
+    car: finding.Car | None
+    plate: reading.Plate | None
+    look: looks.Look | None
+    quality: quality.Quality
+    traces: traces.Traces
+    fingerprint: copies.Fingerprint
+
+
+def inspect(photo: Photo, *, weights: Path, detector: str = "") -> Inspection:
+    """Nothing that the sender declared is known here, so nothing can steer the reading."""
+    car = finding.find(photo, weights=weights, detector=detector)
+    box = car.box if car else None
+    plate = reading.read(photo, box, car.others if car else ())
+    return Inspection(
+        car=car,
+        plate=plate,
+        look=box and looks.describe(photo, box, plate.corners if plate else None, weights=weights),
+        quality=quality.assess(photo, box),
+        traces=traces.measure(photo, weights=weights),
+        fingerprint=copies.fingerprint(photo, box),
+    )
