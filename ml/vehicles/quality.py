@@ -6,14 +6,16 @@ import cv2
 import numpy as np
 
 from ml.vehicles.photo import Box, Photo, Pixels
+from ml.vehicles.sharpness import edge_widths
 
 WHOLE = Box(0, 0, 1, 1)
-# The car is measured at this many pixels square, so a better camera changes no figure.
+# The rim of a car's box is mostly background, which may be sharp or white when the car is not.
+CORE = Box(0.08, 0.08, 0.92, 0.92)
+# The car is measured at about this many pixels square, so a better camera changes no figure.
 SIDE = 320
-BLUR = 2.0
-DARK = 50
-BRIGHT = 0.6
-SMALLEST_SIDE = 100
+SMALLEST_SIDE = 140  # A plate's characters are then about 7 pixels high.
+SMALLEST_SHARE = 0.03
+DEFOCUS, SHAKE = 1.65, 2.1  # A cheap phone stays under 1.55 and 1.75.
 EDGE = 0.008
 
 
@@ -24,29 +26,56 @@ class Quality:
 
 
 def assess(photo: Photo, car: Box | None) -> Quality:
-    cut = (car or WHOLE).cut(photo.pixels)
-    side = float(np.sqrt(cut.shape[0] * cut.shape[1]))
-    grey = cv2.cvtColor(cv2.resize(cut, (SIDE, SIDE), interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY)
-    measures = {
-        "blur": _blur(np.asarray(grey)),
-        "highlights": float(np.percentile(grey, 98)),
-        "blown": float((grey > 250).mean()),
-        "side": side,
+    box = car or WHOLE
+    height, width = box.cut(photo.pixels).shape[:2]
+    grey = CORE.cut(_standard(box.cut(photo.pixels)))
+    scene = Photo(photo.reduced(640)).reduced(200)
+    widths = edge_widths(grey)
+    shadows, middle, highlights = np.percentile(grey, [5, 50, 98])
+    seen = {
+        "defocus": widths.mean(),
+        "shake": widths.max(),
+        "shadows": shadows,
+        "middle": middle,
+        "highlights": highlights,
+        "blown": (grey >= 245).mean(),
+        "scene": np.median(scene.max(axis=2)),
+        **_colours(scene),
+        "side": np.sqrt(height * width),
+        "share": height * width / (photo.height * photo.width),
     }
+    # A black car still has glints or a lit scene, and a white one has dark tyres and glass.
+    dark = highlights < 70 or max(middle, seen["scene"]) < 20
+    bright = seen["blown"] > (0.25 if shadows > 70 else 0.5) or shadows > 130
+    small = seen["side"] < SMALLEST_SIDE or seen["share"] < SMALLEST_SHARE
+    off_colour = seen["colour"] < 4 or seen["vivid"] > 0.45 or seen["garish"] > 0.06
     found = {
-        "blurred": measures["blur"] > BLUR,
-        "too_dark": measures["highlights"] < DARK,
-        "too_bright": measures["blown"] > BRIGHT,
-        "too_small": side < SMALLEST_SIDE,
+        # Lost edges and lost colour follow from some other faults, whose hints then help more.
+        "blurred": (seen["defocus"] > DEFOCUS or seen["shake"] > SHAKE) and not (small or dark),
+        "too_dark": dark,
+        "too_bright": bright,
+        "saturation": off_colour and not (dark or bright),
+        "too_small": small,
         "cut_off": car is not None and (car.left < EDGE) != (car.right > 1 - EDGE),
     }
-    return Quality(tuple(fault for fault, present in found.items() if present), measures)
+    faults = tuple(fault for fault, present in found.items() if present)
+    return Quality(faults, {name: round(float(value), 3) for name, value in seen.items()})
 
 
-def _blur(grey: Pixels) -> float:
-    fine, coarse = (
-        np.percentile(np.abs(np.diff(cv2.GaussianBlur(grey.astype(np.float32), (0, 0), s))), 99.5) + 1e-3
-        for s in (1, 3)
-    )
-    ratio = max(float(fine / coarse) ** 2, 1.01)
-    return float(np.sqrt(max(9 - ratio, 0) / (ratio - 1)))
+def _standard(car: Pixels) -> Pixels:
+    grey = cv2.cvtColor(car, cv2.COLOR_RGB2GRAY)
+    scale = SIDE / np.sqrt(grey.size)
+    size = [max(1, round(length * scale)) for length in grey.shape[::-1]]
+    return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC))
+
+
+def _colours(scene: Pixels) -> dict[str, float]:
+    """The strongest colour; the share that is fully saturated; and that share without its commonest hue.
+
+    Paint is vivid in one hue, and a filter in all of them.
+    """
+    hue, saturation, value = cv2.split(cv2.cvtColor(scene, cv2.COLOR_RGB2HSV))
+    shares = np.bincount(hue[(saturation > 215) & (value > 60)] // 10, minlength=18) / hue.size
+    paint = (np.roll(shares, 1) + shares + np.roll(shares, -1)).max()
+    colour = float(np.percentile(np.ptp(scene, axis=2), 99.95))
+    return {"colour": colour, "vivid": shares.sum(), "garish": shares.sum() - paint}

@@ -1,38 +1,116 @@
-"""From a photo's traces to a suspicion."""
+"""From a photo's traces to a suspicion, by rules alone or with weights learned from a project's verdicts."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GroupKFold
 
-from ml.vehicles.spoof.traces import Traces
+from ml.vehicles.spoof import cues
+from ml.vehicles.spoof.traces import Measures, Traces
+
+FILE = "spoof.json"
+FALSE_ALARMS = 0.02
+FEWEST = 10  # Of real photos, of spoofs, and of groups.
+FOLDS = 5
+PENALTY = 0.02
+# The weights are learned as if half of all photos were spoofs. This log-odds makes it one in four.
+RARITY = 1.1
+# Evidence this plain always flags, so that one screenshot approved by mistake cannot switch the check off.
+CERTAIN = 0.99
 
 
 @dataclass(frozen=True)
 class Suspicion:
     score: float
     flagged: bool
-    kind: str
+    kind: str  # "screenshot" or "recapture" when flagged.
 
 
 @dataclass(frozen=True)
 class Detector:
     threshold: float = 0.5
+    # One for each of `_evidence`. They replace the rule for faint traces; plain ones always count.
+    weights: tuple[float, ...] = ()
 
     def judge(self, traces: Traces) -> Suspicion:
-        score = float(traces.features[0])
-        return Suspicion(score, score > self.threshold, "screenshot" if score > self.threshold else "")
+        seen = traces.named()
+        faint = cues.second_hand(seen)
+        if self.weights:
+            faint = min(_evidence(seen) @ self.weights - RARITY, cues.steady(seen))
+        odds = {"screenshot": cues.screenshot(seen), "recapture": max(cues.surface(seen), faint)}
+        kind = max(odds, key=odds.__getitem__)
+        score = float(expit(odds[kind]))
+        return Suspicion(score, score > self.threshold, kind if score > self.threshold else "")
 
     def save(self, folder: Path) -> None:
-        (folder / "spoof.json").write_text(json.dumps({"threshold": self.threshold}))
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / FILE).write_text(json.dumps(asdict(self)))
 
     @classmethod
     def load(cls, folder: Path) -> "Detector":
-        return cls(**json.loads((folder / "spoof.json").read_text()))
+        saved = json.loads((folder / FILE).read_text())
+        return cls(saved["threshold"], tuple(saved["weights"]))
 
 
 def fit(traces: Sequence[Traces], spoofed: Sequence[bool], groups: Sequence[str], *, seed: int) -> Detector:
-    real = [each.features[0] for each, spoof in zip(traces, spoofed, strict=True) if not spoof]
-    return Detector(float(np.quantile(real, 0.98, method="higher"))) if len(real) >= 50 else Detector()
+    """The rules or learned weights, whichever ranks unseen groups better, flagging at most 2% of real photos."""
+    truth = np.array(spoofed, bool)
+    if min(truth.sum(), (~truth).sum(), len(set(groups))) < FEWEST:
+        return Detector()
+    seen = [each.named() for each in traces]
+    evidence = np.array([_evidence(each) for each in seen])
+    faint = np.array([max(cues.screenshot(each), cues.surface(each)) <= 0 for each in seen])
+
+    def learn(rows: NDArray[np.intp]) -> Detector:
+        rows = rows[faint[rows]]
+        return Detector(weights=_regress(evidence[rows], truth[rows]))
+
+    unseen = np.zeros(len(truth))
+    for train, test in GroupKFold(FOLDS, shuffle=True, random_state=seed).split(evidence, truth, groups):
+        detector = learn(train)
+        unseen[test] = [detector.judge(traces[row]).score for row in test]
+    by_rules = np.array([Detector().judge(each).score for each in traces])
+    better = roc_auc_score(truth, unseen) > roc_auc_score(truth, by_rules)
+    detector, scores = (learn(np.arange(len(truth))), unseen) if better else (Detector(), by_rules)
+    # A few dozen real photos cannot show that a threshold under even odds is safe.
+    strict = float(np.quantile(scores[~truth], 1 - FALSE_ALARMS, method="higher"))
+    return replace(detector, threshold=min(max(detector.threshold, strict), CERTAIN))
+
+
+def _evidence(seen: Measures) -> NDArray[np.float64]:
+    """A constant, then measures that recapture raises, each in steps of about its spread in real photos."""
+    return np.array(
+        [
+            1,
+            (seen.softness - 0.8) / 0.3,
+            (seen.grain - 0.3) / 0.15,
+            (seen.edge_grain - 0.25) / 0.15,
+            (seen.grid - 0.8) / 0.2,
+            max(seen.black - 10, 0) / 30,
+            np.clip(cues.dull(seen), -3, 2),
+            -seen.drawn / 0.15,
+        ]
+    )
+
+
+def _regress(evidence: NDArray[np.float64], truth: NDArray[np.bool_]) -> tuple[float, ...]:
+    """Balanced logistic regression; nothing if a class is missing.
+
+    No weight but the constant's may be negative, so that it cannot learn that the examples' camera is a spoof.
+    """
+    if len(set(truth)) < 2:
+        return ()
+    sign, share = np.where(truth, 1, -1), 0.5 / np.where(truth, truth.sum(), (~truth).sum())
+
+    def loss(weights: NDArray[np.float64]) -> float:
+        return share @ np.logaddexp(0, -sign * (evidence @ weights)) + PENALTY * weights[1:] @ weights[1:] / 2
+
+    bounds = [(None, None)] + [(0, None)] * (evidence.shape[1] - 1)
+    return tuple(minimize(loss, np.zeros(evidence.shape[1]), bounds=bounds).x.tolist())

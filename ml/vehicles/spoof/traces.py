@@ -1,22 +1,92 @@
-"""What a screen or a print leaves in a photo."""
+"""What a screen or a print leaves in a photo. No measure looks at what the photo is of."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.vehicles.photo import Photo
+from ml.vehicles.photo import Photo, Pixels
+from ml.vehicles.sharpness import edge_widths
+from ml.vehicles.spoof import frames
+from ml.vehicles.spoof.lattice import lattice
 
-RECIPE = "flat rows"
+RECIPE = "lattice, frames, softness and tone 2"
+SMALLEST_SIDE = 64
+FINE = 1600
+
+
+class Measures(NamedTuple):
+    drawn: float = 0  # These four are `frames.controls`.
+    inset: float = 0
+    glyphs: float = 0
+    status_bar: float = 0
+    bezel: float = 0
+    grid: float = 0  # A lattice in fine detail.
+    moire: float = 0  # A coarse one, in brightness or in colour.
+    softness: float = 0  # Of the strongest edges, against the size of the frame.
+    shake: float = 0  # How much wider edges are in one direction than in another, in pixels of 640.
+    grain: float = 0  # Fine texture beyond what the coarser detail predicts.
+    edge_grain: float = 0  # The same on the strongest edges.
+    black: float = 0  # The darkest and the brightest thousandth, from 0 to 255.
+    white: float = 0
 
 
 @dataclass(frozen=True)
 class Traces:
-    features: NDArray[np.float32]
+    features: NDArray[np.float32]  # In the order of `Measures`.
+
+    def named(self) -> Measures:
+        return Measures(*self.features.tolist())
 
 
 def measure(photo: Photo, *, weights: Path) -> Traces:
-    grey = cv2.cvtColor(photo.reduced(1024), cv2.COLOR_RGB2GRAY)
-    return Traces(np.array([(np.ptp(grey, axis=1) <= 2).mean()], np.float32))
+    """`weights` is taken like every other check's, but these measures need no network."""
+    if min(photo.reduced(640).shape[:2]) < SMALLEST_SIDE:
+        return Traces(np.array(Measures(), np.float32))
+    fine, medium, small = (_grey(photo.reduced(longest)) for longest in (FINE, 800, 640))
+    # Reducing a large photo averages its finest grids away.
+    finest = [photo.pixels[..., 1]] if max(photo.height, photo.width) > FINE else []
+    luma, red, blue = cv2.split(cv2.cvtColor(Photo(photo.reduced(800)).reduced(400), cv2.COLOR_RGB2YCrCb))
+    black, white = np.percentile(medium[::2, ::2], [0.1, 99.9])
+    grain, edge_grain = _grain(fine)
+    measures = Measures(
+        **frames.controls(medium),
+        bezel=frames.bezel(medium),
+        grid=max(lattice(channel) for channel in (fine, *finest)),
+        moire=max(lattice(luma), lattice(red.astype(np.float32) + blue)),
+        softness=_softness(small),
+        shake=np.ptp(edge_widths(small)),
+        grain=grain,
+        edge_grain=edge_grain,
+        black=black,
+        white=white,
+    )
+    return Traces(np.array(measures, np.float32))
+
+
+def _grey(pixels: Pixels) -> Pixels:
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+
+
+def _softness(grey: Pixels) -> float:
+    fine, _, coarse = _octaves(grey, 16)
+    return float(np.median((coarse - fine)[coarse >= np.quantile(coarse, 0.8)]))
+
+
+def _grain(grey: Pixels) -> tuple[float, float]:
+    fine, middle, coarse = _octaves(grey, 32)
+    excess = fine - 2 * middle + coarse
+    return float(np.median(excess)), float(np.median(excess[coarse >= np.quantile(coarse, 0.9)]))
+
+
+def _octaves(grey: Pixels, tile: int) -> list[NDArray[Any]]:
+    """Each tile's log amplitude in three octaves of detail, finest first."""
+    sharp = grey.astype(np.float32)
+    blurs = [sharp, *(cv2.GaussianBlur(sharp, (0, 0), sigma) for sigma in (0.8, 1.6, 3.2))]
+    grid = grey.shape[1] // tile, grey.shape[0] // tile
+    powers = (cv2.resize((a - b) ** 2, grid, interpolation=cv2.INTER_AREA) for a, b in pairwise(blurs))
+    return [np.log(np.sqrt(power) + 0.02) for power in powers]
