@@ -9,6 +9,7 @@ from ml.vehicles.photo import Box
 from ml.vehicles.plates.decoding import Reading
 
 LENGTHS = {1: -7, 2: -5, 3: -3, 4: -1, 5: 0, 6: 0.5, 7: 0.5, 8: 0.5, 9: 0, 10: -0.5, 11: -3}
+ON_A_PLATE = 1.5  # For a four-cornered ground round the text.
 USUAL_HEIGHT = 0.65  # Of a plate in its vehicle's box, from the top.
 
 
@@ -33,9 +34,9 @@ def place(centre: Sequence[float], car: Box) -> float:
     return -8 * (max(0.35 - down, 0) + 2 * max(down - 0.95, 0) + max(abs(across - 0.5) - 0.45, 0))
 
 
-def prominence(height: float, tallest: float) -> float:
+def prominence(height: float) -> float:
     """The registration is the largest text on a plate, and on most cars."""
-    return 1.5 * math.log(height / tallest)
+    return 1.5 * math.log(height)
 
 
 def on_bystander(centre: Sequence[float], car: Box | None, others: Sequence[Box]) -> bool:

@@ -11,6 +11,9 @@ from ml.vehicles.plates.text import key
 
 Steps = NDArray[np.float32]  # (steps, len(ALPHABET))
 
+# The recogniser learned from prose, where a province's character is far rarer than on a plate.
+PROVINCE_PRIOR = 20
+
 _CHINESE = 1 + len(LATIN)  # The first such class.
 _FOLD = np.eye(len(ALPHABET), dtype=np.float32)[
     [ALPHABET.index(key(symbol) or symbol) for symbol in ALPHABET]
@@ -34,6 +37,10 @@ def vote(pictures: Sequence[Steps]) -> Reading:
     spellings = [text for text in proposals if key(text) == winner]
     spelling = max(spellings, key=lambda text: sum(likelihood(steps, text) for steps in pictures))
     return Reading(spelling, min(support[winner], 1.0))
+
+
+def joined(rows: Sequence[Reading]) -> Reading:
+    return Reading("".join(row.text for row in rows), float(np.prod([row.confidence for row in rows])))
 
 
 def likelihood(steps: Steps, text: str) -> float:
@@ -66,7 +73,8 @@ def _province_first(steps: Steps) -> Steps:
     steps[:, _CHINESE:] = 0
     if len(latin) >= 5 and latin[0] > 0 and key(ALPHABET[path[latin[0]]], strict=True).isalpha():
         at = int(chinese[: latin[0]].argmax())
-        steps[at, _CHINESE:-1] = chinese[at] * provinces[at] / (provinces[at].sum() + 1e-12)
+        mass = chinese[at] + (PROVINCE_PRIOR - 1) * provinces[at].sum()
+        steps[at, _CHINESE:-1] = mass * provinces[at] / (provinces[at].sum() + 1e-12)
         chinese[at] = 0
     steps[:, 0] += chinese
-    return steps
+    return steps / steps.sum(axis=1, keepdims=True)

@@ -9,9 +9,9 @@ from ml.vehicles.plates.decoding import Steps
 from ml.vehicles.plates.quads import Quad
 
 # The detector marks a line's core. These are PP-OCR's settings for finding it and growing it back.
-CORE = 0.3
+CORE = 0.25
 GROWTH = 1.6
-LEAST_MEAN = 0.45
+LEAST_MEAN = 0.35
 LONGEST = 10  # In heights. Bounds the time that a banner takes.
 
 

@@ -68,7 +68,7 @@ def _glyphs(grey: Pixels, line: Quad) -> NDArray[np.int32]:
             & (x + width < right + 2)
         ]
         if len(boxes):
-            boxes = boxes[abs(boxes[:, 3] / np.median(boxes[:, 3]) - 1) < 0.25]
+            boxes = boxes[abs(boxes[:, 3] / np.median(boxes[:, 3]) - 1) < 0.35]
         # The holes in 0 and D are shapes too, but shorter ones.
         best = max(best, boxes, key=lambda found: found[:, 3].sum())
     return best
@@ -83,10 +83,11 @@ def _band(glyphs: NDArray[np.int32], line: Quad) -> Quad:
     middles, ends = x + width / 2, np.array([left, right])
     first, second = np.nonzero(middles[:, None] > middles)
     edges = []
-    for heights in (y, y + height):
+    # Nearly the hull, for the plates whose letters are smaller than their digits.
+    for heights, outermost in ((y, 20), (y + height, 70)):
         # Theil-Sen: a screw that touches one character does not tilt the line.
         slope = np.median((heights[first] - heights[second]) / (middles[first] - middles[second]))
-        edges.append(np.median(heights - slope * middles) + slope * ends)
+        edges.append(np.percentile(heights - slope * middles, outermost) + slope * ends)
     tops, feet = edges
     if (feet - tops).min() < 0.6 * (feet - tops).max():
         return _band(glyphs[:0], line)
@@ -117,16 +118,26 @@ def _ground(grey: Pixels, lettering: Quad) -> Quad | None:
     for share in (0.5, 0.7, 0.85):
         bright = (grey > ink + share * (paper - ink)).astype(np.uint8)
         areas = cv2.connectedComponents(bright, connectivity=4)[1]
-        counts = np.bincount(areas[inside], minlength=2)[1:]
-        area = (areas == 1 + counts.argmax()).astype(np.uint8)
-        if not counts.any() or area[[0, -1]].any() or area[:, [0, -1]].any():
+        counts = np.bincount(areas[inside], minlength=areas.max() + 1)
+        counts[0] = 0
+        total = counts.sum()
+        counts[areas[[0, -1]]] = counts[areas[:, [0, -1]]] = 0
+        # A rule before a region code, or a character that touches the frame, divides the ground.
+        enclosed = counts > 0.04 * total
+        if counts[enclosed].sum() <= 0.65 * total:
             continue
-        hull = cv2.convexHull(cv2.findContours(area, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0])
+        bridged = cv2.morphologyEx(
+            enclosed[areas].astype(np.uint8), cv2.MORPH_CLOSE, np.ones((1, HEIGHT // 2 + 1), np.uint8)
+        )
+        outlines = cv2.findContours(bridged, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
         if len(hull) < 4:
             continue
         plate = quads.ordered(cv2.approxPolyN(hull.astype(np.float32), 4).reshape(4, 2) + 0.5)
         across, down = quads.size(plate)
         four_sided = cv2.contourArea(hull) > 0.88 * cv2.contourArea(plate)
-        if four_sided and across > 0.75 * length and down > height:
+        x, y = (quads.moved(plate, lettering, quads.UNIT) * (length / height, 1)).T
+        askew = np.abs([x[0] - x[3], x[1] - x[2], y[0] - y[1], y[2] - y[3]]).max()
+        if four_sided and askew < 0.6 and across > 0.7 * length and height < down < 3 * height:
             return plate
     return None

@@ -20,41 +20,64 @@ class View(NamedTuple):
     upwards: float
     stretch: float
     on_plate: bool = False  # Take the perspective and both ends from the plate's outline, if there is one.
-    enhanced: bool = False
+    cleaned: bool = False  # Without coloured emblems and small print.
 
 
+# Two ignore the plate's outline, so that an outline that cuts off a character cannot make a sure reading.
 VIEWS = (
-    View(0.0, 0.15, 1.0, on_plate=True),
-    View(0.1, 0.25, 1.3, enhanced=True),
-    View(0.0, 0.08, 1.2, on_plate=True, enhanced=True),
-    View(0.0, 0.15, 1.0),
-    View(0.15, 0.35, 1.3, on_plate=True),
-    View(0.3, 0.2, 1.15),
+    View(-0.1, 0.12, 1.2, on_plate=True),
+    View(-0.15, 0.08, 1.1, cleaned=True),
+    View(0.0, 0.15, 1.4, on_plate=True, cleaned=True),
+    View(-0.25, 0.15, 1.4, cleaned=True),
+    View(0.0, 0.06, 1.0, on_plate=True),
+    View(-0.1, 0.1, 1.0, on_plate=True, cleaned=True),
 )
+UNANIMOUS = 0.95  # Then the first half of the views is enough.
 # In heights. Narrow lettering, or a plate seen from the side, leaves the recogniser too few steps.
-SHORTEST_CHARACTER = 0.5
+NARROWEST_CHARACTER = 0.45
+SMALL_PRINT = 0.5  # Of the characters' height.
+
+
+def glance(pixels: Pixels, outline: Outline) -> Reading:
+    return vote([_look(pixels, outline, VIEWS[0])])
 
 
 def read_row(pixels: Pixels, outline: Outline) -> Reading:
-    return vote([look(pixels, outline, view) for view in VIEWS])
+    half = len(VIEWS) // 2
+    looks = [_look(pixels, outline, view) for view in VIEWS[:half]]
+    if (reading := vote(looks)).confidence >= UNANIMOUS:
+        return reading
+    return vote(looks + [_look(pixels, outline, view) for view in VIEWS[half:]])
 
 
-def look(pixels: Pixels, outline: Outline, view: View) -> Steps:
-    row = outline.lettering
+def _look(pixels: Pixels, outline: Outline, view: View) -> Steps:
+    row = quads.grown(outline.lettering, view.sideways, 0)
     if view.on_plate and outline.plate is not None:
         x, y = quads.moved(row, outline.plate, quads.UNIT).T
         band = quads.rectangle(max(x.min(), 0), y[:2].mean(), min(x.max(), 1), y[2:].mean())
         row = quads.moved(band, quads.UNIT, outline.plate)
-    row = quads.grown(row, view.sideways, view.upwards)
-    length = max(np.divide(*quads.size(row)), SHORTEST_CHARACTER * outline.glyphs)
+    row = quads.grown(row, 0, view.upwards)
+    length = max(np.divide(*quads.size(row)), NARROWEST_CHARACTER * outline.glyphs)
     width = round(networks.LINE_HEIGHT * float(np.clip(view.stretch * length, 1, LONGEST)))
     picture = quads.straightened(pixels, row, width, networks.LINE_HEIGHT)
-    return networks.characters(_enhanced(picture, outline.light) if view.enhanced else picture)
+    picture = 255 - picture if outline.light else picture
+    # In its brightest channel anything coloured is pale, but coloured characters are still darker than white.
+    grey = picture.max(axis=2) if view.cleaned else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    black, white = np.percentile(grey, (1, 98))
+    grey = np.clip((grey - black) * 255 / max(white - black, 1), 0, 255).astype(np.uint8)
+    if view.cleaned:
+        grey = _without_small_print(grey, networks.LINE_HEIGHT / (1 + 2 * view.upwards))
+    return networks.characters(np.dstack([grey] * 3))
 
 
-def _enhanced(picture: Pixels, light: bool) -> Pixels:
-    """Black on white."""
-    grey = cv2.cvtColor(255 - picture if light else picture, cv2.COLOR_RGB2GRAY)
-    black, white = np.percentile(grey, (2, 95))
-    stretched = np.clip((grey - black) * 255 / max(white - black, 1), 0, 255).astype(np.uint8)
-    return np.dstack([stretched] * 3)
+def _without_small_print(grey: Pixels, height: float) -> Pixels:
+    """Blanks the columns whose ink is much shorter than a character, like a country's code."""
+    level, ink = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
+    # Leaves out the frame, and joins the strokes of a Chinese or a worn character.
+    spare = round((len(grey) - height) / 2) + 1
+    ink[:spare] = ink[-spare:] = 0
+    ink = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((7, 1), np.uint8))
+    small, tall = np.zeros((2, grey.shape[1]), bool)
+    for left, _, across, down, _ in cv2.connectedComponentsWithStats(ink)[2][1:]:
+        (small if down < SMALL_PRINT * height else tall)[max(left - 1, 0) : left + across + 1] = True
+    return np.where(small & ~tall, np.median(grey[grey >= level]), grey).astype(np.uint8)

@@ -1,0 +1,106 @@
+"""The texts in a region of a photo that could be the car's plate."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ml.vehicles.photo import Box, Photo, Pixels
+from ml.vehicles.plates import choosing, quads
+from ml.vehicles.plates.decoding import Reading, joined, vote
+from ml.vehicles.plates.lines import find_lines, recognise
+from ml.vehicles.plates.outline import Outline, trace
+from ml.vehicles.plates.quads import Quad
+from ml.vehicles.plates.rows import ROW, gather, shared, vacancy
+from ml.vehicles.plates.views import glance
+
+WHOLE = Box(0, 0, 1, 1)
+SKIMMED = 6  # Lines that are read once.
+STUDIED = 3  # Of those, at most this many get a closer look.
+OUTCLASSED = 3.5  # Points behind the most promising line.
+SHORT_ROW = 6  # Characters. A plate has two rows so that each can be short.
+LONGEST = 10
+
+
+class Candidate(NamedTuple):
+    reading: Reading  # From a single picture of each row.
+    rows: list[Outline]  # From the top.
+    setting: float = 0  # The points for all but the wording.
+
+    @property
+    def points(self) -> float:
+        return self.setting + choosing.wording(self.reading)
+
+    @property
+    def framed(self) -> bool:
+        return any(row.plate is not None for row in self.rows)
+
+    @property
+    def height(self) -> float:
+        return quads.size(self.rows[-1].lettering)[1]
+
+
+def search(photo: Photo, region: Quad, area: int, car: Box | None, others: Sequence[Box]) -> list[Candidate]:
+    """The likeliest first. The text detector sees the region with `area` pixels."""
+    pixels, extent = photo.pixels, (photo.width, photo.height)
+    scale = min(3.0, (area / max(1.0, float(np.prod(quads.size(region))))) ** 0.5)
+    lines = [
+        line
+        for line in find_lines(pixels, region, scale)
+        if 0.5 < np.divide(*quads.size(line)) < 9
+        and not choosing.on_bystander(line.mean(axis=0) / extent, car, others)
+    ]
+    if not lines:
+        return []
+
+    def place(line: Quad) -> float:
+        return choosing.place(line.mean(axis=0) / extent, car or WHOLE)
+
+    def standing(line: Quad) -> float:
+        return place(line) + choosing.prominence(quads.size(line)[1])
+
+    skimmed = []
+    for line in sorted(lines, key=standing, reverse=True)[:SKIMMED]:
+        reading = vote([recognise(pixels, line)])
+        # It may be only a piece of the plate, so being short costs little yet.
+        wording = choosing.wording(reading) if len(reading.text) > 3 else -2.5 if reading.text else -5
+        skimmed.append((standing(line) + wording, line))
+    skimmed.sort(key=lambda entry: -entry[0])
+
+    found: list[Candidate] = []
+    for promise, line in skimmed:
+        # Until there is a plate, even a poor line is worth the time: a large sign may have outshone it.
+        settled = any(known.framed and known.points > 2 for known in found)
+        if len(found) == STUDIED or (settled and promise < skimmed[0][0] - OUTCLASSED):
+            break
+        if all(shared(line, row.lettering) < 0.3 for known in found for row in known.rows):
+            studied = _study(pixels, line, lines)
+            setting = place(studied.rows[-1].lettering) + choosing.ON_A_PLATE * studied.framed
+            found.append(studied._replace(setting=setting))
+    # Sizes count against the best-worded text's, and being far larger than that is no merit.
+    usual = max(found, key=lambda known: known.points).height
+    sized = [
+        known._replace(setting=known.setting + choosing.prominence(min(known.height / usual, 1.5)))
+        for known in found
+    ]
+    return sorted(sized, key=lambda known: -known.points)
+
+
+def _study(pixels: Pixels, seed: Quad, lines: list[Quad]) -> Candidate:
+    """The seed's whole row, with the second row if the plate has one."""
+    line, neighbours = gather(pixels, seed, lines)
+    row = trace(pixels, line)
+    alone = Candidate(glance(pixels, row), [row])
+    if len(alone.reading.text) > SHORT_ROW:
+        return alone
+    for neighbour in neighbours[:2] + vacancy(row):
+        other = trace(pixels, neighbour)
+        ratio = quads.size(other.lettering)[1] / alone.height
+        if other.glyphs and other.light == row.light and ROW < ratio < 1 / ROW:
+            more = glance(pixels, other)
+            if more.confidence > 0.2 and 0 < len(more.text) <= min(
+                SHORT_ROW, LONGEST - len(alone.reading.text)
+            ):
+                order = 1 if neighbour[:, 1].mean() < line[:, 1].mean() else -1
+                return Candidate(joined([more, alone.reading][::order]), [other, row][::order])
+    return alone
