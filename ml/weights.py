@@ -32,6 +32,11 @@ CATALOGUE = {
     "sam2": Pretrained(
         repo="facebook/sam2.1-hiera-tiny", licence="Apache-2.0", files=("config.json", "model.safetensors")
     ),
+    "siglip": Pretrained(
+        repo="google/siglip-base-patch16-224",
+        licence="Apache-2.0",
+        files=("config.json", "tokenizer.json", "model.safetensors"),
+    ),
 }
 
 

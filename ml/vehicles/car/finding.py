@@ -17,7 +17,7 @@ from ml.weights import fetch
 # COCO's and Pascal VOC's names, and those that other detectors use.
 VEHICLES = {"car", "van", "truck", "lorry", "bus", "motorcycle", "motorbike", "taxi", "vehicle"}
 # DETR was trained on larger photos, but a car that a photo is of is large.
-SIDE = 448
+SIDE = 320
 SMALLEST_SIDE = 32
 CONFIDENCE = 0.5
 SAME_VEHICLE = 0.6  # Intersection over union.

@@ -1,0 +1,82 @@
+"""The car alone: cropped to a square, with its plate and its background painted grey."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from torch import Tensor
+from torch.nn import functional
+
+from ml.segments.backbone import network
+from ml.vehicles.photo import Box, Corners, Photo, Pixels
+
+SIDE = 224
+PATCH = 14  # DINOv2's. It sees the square and a ring of one patch around it.
+SLACK = 0.025  # Detectors' boxes shave off mirrors and bumpers.
+PLATE_SLACK = 1.15
+GREY = (128, 128, 128)
+
+
+class Cutout(NamedTuple):
+    pixels: Pixels  # (SIDE, SIDE, 3)
+    mask: NDArray[np.bool_]  # (SIDE, SIDE), True on the car.
+
+
+def cut_out(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) -> Cutout:
+    framed = _framed(photo, car, plate)
+    model = network(weights)
+    with torch.inference_mode():
+        tokens = model.forward_features(standardised(framed).to(model.cls_token))
+    mask = outline(tokens[0, model.num_prefix_tokens :].float().cpu())
+    return Cutout(np.where(mask[..., None], framed[PATCH:-PATCH, PATCH:-PATCH], np.uint8(GREY)), mask)
+
+
+def standardised(pixels: Pixels) -> Tensor:
+    """(1, 3, height, width), as networks trained on ImageNet take it."""
+    scaled = torch.from_numpy(pixels) / 255 - torch.tensor(IMAGENET_DEFAULT_MEAN)
+    return (scaled / torch.tensor(IMAGENET_DEFAULT_STD)).permute(2, 0, 1)[None]
+
+
+def outline(patches: Tensor) -> NDArray[np.bool_]:
+    """(SIDE, SIDE) from the (patches, features) of the square with its ring, row by row.
+
+    The middle of the box is car and the ring is not. A ridge regression between the two labels the rest.
+    """
+    inner = SIDE // PATCH
+    steps = (torch.arange(inner + 2) - (inner + 1) / 2) / (inner / 2)
+    y, x = torch.cartesian_prod(steps, steps).T
+    middle, ring = x**2 + y**2 < 0.5, torch.maximum(x.abs(), y.abs()) > 1
+    features = functional.normalize(patches, dim=1)
+    features = features - features.mean(dim=0)
+    known, labels = features[middle | ring], torch.where(middle, 1.0, -1.0)[middle | ring]
+    dual = torch.linalg.solve(known @ known.T + torch.eye(len(known)), labels - labels.mean())
+    votes = torch.where(middle, 1.0, features @ (known.T @ dual) + labels.mean())
+    smooth = cv2.resize(votes.reshape(inner + 2, -1).numpy(), None, fx=PATCH, fy=PATCH)
+    _, regions = cv2.connectedComponents((smooth[PATCH:-PATCH, PATCH:-PATCH] > -0.1).astype(np.uint8))
+    # Vehicles are nearly convex, and the hull restores windows that show the background.
+    hull = cv2.convexHull(cv2.findNonZero((regions == regions[SIDE // 2, SIDE // 2]).astype(np.uint8)))
+    return cv2.fillConvexPoly(np.zeros((SIDE, SIDE), np.uint8), hull, (1,)).astype(bool)
+
+
+def _framed(photo: Photo, car: Box, plate: Corners | None) -> Pixels:
+    """The box as a square, and its ring, without the plate. Grey where the photo ends."""
+    side = SIDE + 2 * PATCH
+    size = np.maximum([car.right - car.left, car.bottom - car.top], 1e-3) * (1 + 2 * SLACK) * side / SIDE
+    start = np.array([car.left + car.right, car.top + car.bottom]) / 2 - size / 2
+    inside = np.clip([start, start + size], 0, 1)
+    source = Box(*inside.ravel().tolist()).cut(photo.reduced(1024) if size.min() > 0.4 else photo.pixels)
+    framed = np.full((side, side, 3), GREY, np.uint8)
+    target = Box(*((inside - start) / size).ravel().tolist()).cut(framed)
+    # Averaging areas enlarges in blocks.
+    shrinking = source.size > target.size
+    target[:] = cv2.resize(
+        source, target.shape[1::-1], interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
+    )
+    if plate is not None:
+        corners = plate.mean(axis=0) + (plate - plate.mean(axis=0)) * PLATE_SLACK
+        cv2.fillConvexPoly(framed, ((corners - start) / size * side).round().astype(np.int32), GREY)
+    return framed

@@ -1,0 +1,48 @@
+"""The EfficientNet-B2 car encoder, in two parts: a frozen trunk, and the top that Retrain fits."""
+
+import copy
+import functools
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from ml.device import device
+from ml.segments.backbone import precision
+from ml.vehicles.car.cutout import standardised
+from ml.vehicles.photo import Pixels
+from ml.weights import CATALOGUE, fetch
+
+NAME = "efficientnet"
+FROZEN_STAGES = 6
+
+
+@torch.inference_mode()
+def trunk(pixels: Pixels, *, weights: Path) -> Tensor:
+    """(208, 7, 7) activations, which are stored, so that neither Retrain nor a new version opens a photo."""
+    return _trunk(weights)(standardised(pixels).to(device(), precision()))[0].float().cpu()
+
+
+def top(weights: Path) -> nn.Module:
+    """A copy of the pretrained last stage and head: (cars, 208, 7, 7) to (cars, 1408)."""
+    model = _pretrained(weights)
+    layers = nn.Sequential(*model.blocks[FROZEN_STAGES:], model.conv_head, model.bn2, model.global_pool)
+    return copy.deepcopy(layers).to(device()).eval()
+
+
+@functools.cache
+def _trunk(weights: Path) -> Any:
+    model = _pretrained(weights)
+    layers: Any = copy.deepcopy(nn.Sequential(model.conv_stem, model.bn1, *model.blocks[:FROZEN_STAGES]))
+    return layers.to(device(), precision(), memory_format=torch.channels_last).eval()
+
+
+@functools.cache
+def _pretrained(weights: Path) -> Any:
+    with torch.device("meta"):
+        model = timm.create_model(CATALOGUE[NAME].repo.removeprefix("timm/"))
+    model.load_state_dict(load_file(fetch(NAME, weights) / "model.safetensors"), assign=True)
+    return model

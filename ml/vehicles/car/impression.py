@@ -1,0 +1,66 @@
+"""What SigLIP (Zhai et al., 2023) makes of a cut-out car.
+
+Having learnt from captions, it attends to what people say of a car (make, model, year, colour) and little
+to the angle or the light. Comparing it with sentences gives the paint and the view with no training.
+"""
+
+import functools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn import functional
+from transformers import SiglipModel
+
+from ml.device import device
+from ml.segments.backbone import precision
+from ml.vehicles.photo import Pixels
+from ml.weights import fetch
+
+GRID = 14
+COLOURS = (
+    "white", "black", "grey", "silver", "red", "blue", "green", "yellow", "orange", "brown", "beige", "purple"
+)  # fmt: skip
+# Degrees that one walks round the car from its nose.
+VIEWS = {"front": 0.0, "front three-quarter": 45.0, "side": 90.0, "rear three-quarter": 135.0, "rear": 180.0}
+SHARPNESS = 117  # SigLIP's own scale from cosines to logits.
+
+
+class Impression(NamedTuple):
+    whole: Tensor  # (768,), unit.
+    patches: Tensor  # (GRID * GRID, 768)
+    colours: Tensor  # (COLOURS,) probabilities.
+    turn: float  # Degrees: 0 from the front, 180 from behind, negative on the car's right.
+
+
+@torch.inference_mode()
+def impression(pixels: Pixels, *, weights: Path) -> Impression:
+    model, colours, views = _load(weights)
+    seen = model((torch.from_numpy(pixels).permute(2, 0, 1)[None] / 127.5 - 1).to(device(), precision()))
+    patches = seen.last_hidden_state[0]
+    halves = model.head(torch.stack(patches.unflatten(0, (GRID, GRID)).chunk(2, dim=1)).flatten(1, 2))
+    pooled = functional.normalize(torch.cat([seen.pooler_output, halves]).float().cpu(), dim=1)
+    whole, left, right = (SHARPNESS * pooled @ views.T).softmax(dim=1) @ torch.tensor(list(VIEWS.values()))
+    # SigLIP confuses the words left and right, but knows which half of the picture is more of a front.
+    turn = float(whole if left < right else -whole)
+    paint = (SHARPNESS * colours @ pooled[0]).softmax(dim=0)
+    return Impression(pooled[0], patches.float().cpu(), paint, turn)
+
+
+@functools.cache
+def _load(weights: Path) -> tuple[Any, Tensor, Tensor]:
+    """The image tower, and the sentences for COLOURS and for VIEWS as unit vectors."""
+    folder = fetch("siglip", weights)
+    model: Any = SiglipModel.from_pretrained(folder, use_safetensors=True, dtype=precision())
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    # It was trained on sentences padded to the full length with their end mark.
+    tokenizer.enable_padding(
+        length=model.config.text_config.max_position_embeddings, pad_id=tokenizer.token_to_id("</s>")
+    )
+    sentences = [f"a photo of a {colour} car" for colour in COLOURS]
+    sentences += [f"{view} view of a car" for view in VIEWS]
+    ids = torch.tensor([tokenizer.encode(sentence).ids for sentence in sentences])
+    vectors = functional.normalize(model.text_model(ids).pooler_output.float(), dim=1)
+    return model.vision_model.to(device()), vectors[: len(COLOURS)], vectors[len(COLOURS) :]
