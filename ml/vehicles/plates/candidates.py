@@ -96,7 +96,8 @@ def _study(pixels: Pixels, seed: Quad, lines: list[Quad]) -> Candidate:
     for neighbour in neighbours[:2] + vacancy(row):
         other = trace(pixels, neighbour)
         ratio = quads.size(other.lettering)[1] / alone.height
-        if other.glyphs and other.light == row.light and ROW < ratio < 1 / ROW:
+        enclosed = row.plate is not None and shared(other.lettering, row.plate) > 0.6
+        if other.glyphs and (enclosed or other.light == row.light) and ROW < ratio < 1 / ROW:
             more = glance(pixels, other)
             if more.confidence > 0.2 and 0 < len(more.text) <= min(
                 SHORT_ROW, LONGEST - len(alone.reading.text)

@@ -25,7 +25,7 @@ def wording(reading: Reading) -> float:
         mix = 0.0 if digits <= 8 else -3.0  # A telephone number, or a date.
     else:
         mix = 1.0 if plain_digits or digits > 1 else -1.0
-    return LENGTHS.get(len(text), -9) + mix + math.log(0.2 + 0.8 * reading.confidence)
+    return LENGTHS.get(len(text), -9) + mix + math.log(0.07 + 0.93 * reading.confidence)
 
 
 def place(centre: Sequence[float], car: Box) -> float:

@@ -15,6 +15,7 @@ from ml.vehicles.plates.quads import Quad
 
 HEIGHT = 48  # Of the line, in the picture that is analysed.
 MARGIN = 1.25  # In line heights. A North American plate is twice as high as its characters.
+TAPER = 0.15  # At most this much lower at its far end: a plate is short against its distance.
 SLANTS = np.linspace(-0.8, 0.8, 33)  # Sideways per unit of height.
 
 
@@ -37,7 +38,12 @@ def trace(pixels: Pixels, line: Quad) -> Outline:
     inner = quads.rectangle(margin, margin, margin + length, margin + HEIGHT)
 
     shapes = [_glyphs(side, inner) for side in (grey, 255 - grey)]
-    light = bool(shapes[1][:, 3].sum() > shapes[0][:, 3].sum())
+    # The gaps between characters can pass for shapes, but there is less ink than ground.
+    written = grey[
+        margin + HEIGHT // 6 : -margin - HEIGHT // 6, margin + HEIGHT // 4 : -margin - HEIGHT // 4 + 1
+    ]
+    odds = 1.3 if np.median(written) < written.mean() else 0.7
+    light = bool(odds * (shapes[1][:, 3].sum() + HEIGHT) > shapes[0][:, 3].sum() + HEIGHT)
     grey = 255 - grey if light else grey
     lettering = _slanted(grey, _band(shapes[light], inner))
     plate = _ground(grey, lettering)
@@ -82,15 +88,17 @@ def _band(glyphs: NDArray[np.int32], line: Quad) -> Quad:
         return quads.rectangle(left, top + 0.14 * HEIGHT, right, bottom - 0.14 * HEIGHT)
     middles, ends = x + width / 2, np.array([left, right])
     first, second = np.nonzero(middles[:, None] > middles)
-    edges = []
+    # Theil-Sen: a screw that touches one character does not tilt the line.
+    slopes = [(edge[first] - edge[second]) / (middles[first] - middles[second]) for edge in (y, y + height)]
+    slope = np.median(slopes)
+    spread = np.clip(
+        np.median(slopes[1] - slopes[0]), *(np.array([-TAPER, TAPER]) * np.median(height) / (right - left))
+    )
     # Nearly the hull, for the plates whose letters are smaller than their digits.
-    for heights, outermost in ((y, 20), (y + height, 70)):
-        # Theil-Sen: a screw that touches one character does not tilt the line.
-        slope = np.median((heights[first] - heights[second]) / (middles[first] - middles[second]))
-        edges.append(np.percentile(heights - slope * middles, outermost) + slope * ends)
-    tops, feet = edges
-    if (feet - tops).min() < 0.6 * (feet - tops).max():
-        return _band(glyphs[:0], line)
+    tops, feet = (
+        np.percentile(edge - tilt * middles, outermost) + tilt * ends
+        for edge, tilt, outermost in ((y, slope - spread / 2, 20), (y + height, slope + spread / 2, 70))
+    )
     return np.array([[left, tops[0]], [right, tops[1]], [right, feet[1]], [left, feet[0]]], np.float32)
 
 

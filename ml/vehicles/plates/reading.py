@@ -7,11 +7,11 @@ import numpy as np
 
 from ml.vehicles.photo import Box, Corners, Photo, Pixels
 from ml.vehicles.plates import quads
-from ml.vehicles.plates.candidates import WHOLE, Candidate, search
+from ml.vehicles.plates.candidates import SHORT_ROW, WHOLE, Candidate, search
 from ml.vehicles.plates.decoding import joined
 from ml.vehicles.plates.outline import Outline
 from ml.vehicles.plates.quads import Quad
-from ml.vehicles.plates.rows import shared
+from ml.vehicles.plates.rows import shared, vacancy
 from ml.vehicles.plates.views import read_row
 
 # Leaves the characters about 12 pixels high on a car that is seen from a corner.
@@ -59,6 +59,8 @@ def read(photo: Photo, car: Box | None, others: Sequence[Box] = ()) -> Plate | N
     unrivalled = all(rival.points < best.points - CLEAR_LEAD for rival in found[1:] if _apart(rival, corners))
     # The photo's edge may hide a character.
     whole = bool(shares[:, 0].min() > 0.002 and shares[:, 0].max() < 0.998)
+    # Room for a second row that was not read.
+    whole &= len(best.rows) > 1 or len(text) > SHORT_ROW or not vacancy(best.rows[0])
     sure = confidence >= SURE and best.points >= CONVINCING and on_car and unrivalled and whole
     return Plate(text, confidence, sure, shares.clip(0, 1), _picture(photo.pixels, corners))
 

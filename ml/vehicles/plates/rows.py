@@ -19,8 +19,10 @@ def gather(pixels: Pixels, seed: Quad, known: list[Quad]) -> tuple[Quad, list[Qu
 
     `known` are the lines that the first look found.
     """
-    region = quads.grown(seed, 2.5, 1.6)
-    lines = find_lines(pixels, region, HEIGHT / quads.size(seed)[1])
+    length, height = quads.size(seed)
+    # From afar, two rows may have looked like one squarish line.
+    rows = 2 if length < 1.4 * height else 1
+    lines = find_lines(pixels, quads.grown(seed, 3 / rows, 1.5 / rows), rows * HEIGHT / height)
     anchor = max(lines, key=lambda line: shared(seed, line), default=seed)
     if shared(seed, anchor) < 0.2:
         anchor = seed

@@ -3,10 +3,11 @@
 A frame's edge read as 1, or an emblem read as E, comes and goes with the crop. A character stays.
 """
 
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ml.vehicles.photo import Pixels
 from ml.vehicles.plates import networks, quads
@@ -19,18 +20,18 @@ class View(NamedTuple):
     sideways: float  # Margins, in character heights.
     upwards: float
     stretch: float
-    on_plate: bool = False  # Take the perspective and both ends from the plate's outline, if there is one.
-    cleaned: bool = False  # Without coloured emblems and small print.
+    on_plate: bool  # Take the perspective and both ends from the plate's outline, if there is one.
+    tone: Literal["grey", "pale", "soft"]
 
 
 # Two ignore the plate's outline, so that an outline that cuts off a character cannot make a sure reading.
 VIEWS = (
-    View(-0.1, 0.12, 1.2, on_plate=True),
-    View(-0.15, 0.08, 1.1, cleaned=True),
-    View(0.0, 0.15, 1.4, on_plate=True, cleaned=True),
-    View(-0.25, 0.15, 1.4, cleaned=True),
-    View(0.0, 0.06, 1.0, on_plate=True),
-    View(-0.1, 0.1, 1.0, on_plate=True, cleaned=True),
+    View(-0.1, 0.12, 1.15, on_plate=True, tone="grey"),
+    View(-0.2, 0.12, 1.3, on_plate=False, tone="grey"),
+    View(-0.1, 0.1, 0.9, on_plate=True, tone="pale"),
+    View(-0.1, 0.06, 1.0, on_plate=False, tone="grey"),
+    View(0.0, 0.22, 1.3, on_plate=True, tone="pale"),
+    View(-0.1, 0.15, 1.1, on_plate=True, tone="soft"),
 )
 UNANIMOUS = 0.95  # Then the first half of the views is enough.
 # In heights. Narrow lettering, or a plate seen from the side, leaves the recogniser too few steps.
@@ -61,18 +62,26 @@ def _look(pixels: Pixels, outline: Outline, view: View) -> Steps:
     width = round(networks.LINE_HEIGHT * float(np.clip(view.stretch * length, 1, LONGEST)))
     picture = quads.straightened(pixels, row, width, networks.LINE_HEIGHT)
     picture = 255 - picture if outline.light else picture
-    # In its brightest channel anything coloured is pale, but coloured characters are still darker than white.
-    grey = picture.max(axis=2) if view.cleaned else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    # In its brightest channel an emblem is pale, but coloured characters are still darker than white.
+    pale = _stretched(picture.max(axis=2))
+    grey = pale if view.tone == "pale" else _stretched(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
+    if view.tone == "soft":
+        grey = _stretched(cv2.GaussianBlur(grey, (0, 0), 1.2))
+    # A flat patch would differ from the ground around it, and be read as a 1.
+    ground = cv2.blur(cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((25, 25), np.uint8)), (5, 5))
+    small = _small_print(pale, networks.LINE_HEIGHT / (1 + 2 * view.upwards))
+    hidden = cv2.blur(small[None].astype(np.float32), (3, 1))
+    return networks.characters(np.dstack([grey * (1 - hidden) + ground * hidden] * 3).astype(np.uint8))
+
+
+def _stretched(grey: NDArray[Any]) -> Pixels:
     black, white = np.percentile(grey, (1, 98))
-    grey = np.clip((grey - black) * 255 / max(white - black, 1), 0, 255).astype(np.uint8)
-    if view.cleaned:
-        grey = _without_small_print(grey, networks.LINE_HEIGHT / (1 + 2 * view.upwards))
-    return networks.characters(np.dstack([grey] * 3))
+    return np.clip((grey - black) * 255 / max(white - black, 1), 0, 255).astype(np.uint8)
 
 
-def _without_small_print(grey: Pixels, height: float) -> Pixels:
-    """Blanks the columns whose ink is much shorter than a character, like a country's code."""
-    level, ink = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
+def _small_print(grey: Pixels, height: float) -> NDArray[np.bool_]:
+    """The columns whose ink is much shorter than a character, like a country's code."""
+    ink = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
     # Leaves out the frame, and joins the strokes of a Chinese or a worn character.
     spare = round((len(grey) - height) / 2) + 1
     ink[:spare] = ink[-spare:] = 0
@@ -80,4 +89,4 @@ def _without_small_print(grey: Pixels, height: float) -> Pixels:
     small, tall = np.zeros((2, grey.shape[1]), bool)
     for left, _, across, down, _ in cv2.connectedComponentsWithStats(ink)[2][1:]:
         (small if down < SMALL_PRINT * height else tall)[max(left - 1, 0) : left + across + 1] = True
-    return np.where(small & ~tall, np.median(grey[grey >= level]), grey).astype(np.uint8)
+    return small & ~tall
