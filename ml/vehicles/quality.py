@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ml.vehicles.photo import Box, Photo, Pixels
 from ml.vehicles.sharpness import edge_widths
@@ -16,7 +17,10 @@ SIDE = 320
 SMALLEST_SIDE = 140  # A plate's characters are then about 7 pixels high.
 SMALLEST_SHARE = 0.03
 DEFOCUS, SHAKE = 1.65, 2.1  # A cheap phone stays under 1.55 and 1.75.
-EDGE = 0.008
+# A box this near the photo's left, top, right or bottom touches it. Detectors stop short of the top.
+TOUCHING = np.array([0.012, 0.06, 0.012, 0.012])
+# A whole car meets the border with a bumper, a roof or tyres, and a cut one with its full section.
+SECTION = 0.75
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,8 @@ class Quality:
     measures: dict[str, float]
 
 
-def assess(photo: Photo, car: Box | None) -> Quality:
+def assess(photo: Photo, car: Box | None, mask: NDArray[np.bool_] | None = None) -> Quality:
+    """`mask` is the car's outline over its box. Without it, a car that touches the border is cut off."""
     box = car or WHOLE
     height, width = box.cut(photo.pixels).shape[:2]
     grey = CORE.cut(_standard(box.cut(photo.pixels)))
@@ -43,6 +48,7 @@ def assess(photo: Photo, car: Box | None) -> Quality:
         **_colours(scene),
         "side": np.sqrt(height * width),
         "share": height * width / (photo.height * photo.width),
+        "section": _section(car, np.ones((1, 1), bool) if mask is None else mask) if car else 0,
     }
     # A black car still has glints or a lit scene, and a white one has dark tyres and glass.
     dark = highlights < 70 or max(middle, seen["scene"]) < 20
@@ -56,10 +62,19 @@ def assess(photo: Photo, car: Box | None) -> Quality:
         "too_bright": bright,
         "saturation": off_colour and not (dark or bright),
         "too_small": small,
-        "cut_off": car is not None and (car.left < EDGE) != (car.right > 1 - EDGE),
+        "cut_off": seen["section"] >= SECTION,
     }
     faults = tuple(fault for fault, present in found.items() if present)
     return Quality(faults, {name: round(float(value), 3) for name, value in seen.items()})
+
+
+def _section(car: Box, mask: NDArray[np.bool_]) -> float:
+    """The largest share of the car's height or width that lies along a border of the photo."""
+    touching = np.array([car.left, car.top, 1 - car.right, 1 - car.bottom]) < TOUCHING
+    # The mask reaches a little beyond the box.
+    row, column = (int(0.045 * length) for length in mask.shape)
+    sides = mask[:, column], mask[row], mask[:, -1 - column], mask[-1 - row]
+    return float((touching * [side.mean() for side in sides]).max())
 
 
 def _standard(car: Pixels) -> Pixels:
