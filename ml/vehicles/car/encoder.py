@@ -2,11 +2,14 @@
 
 import copy
 import functools
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import timm
 import torch
+from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
@@ -24,6 +27,11 @@ FROZEN_STAGES = 6
 def trunk(pixels: Pixels, *, weights: Path) -> Tensor:
     """(208, 7, 7) activations, which are stored, so that neither Retrain nor a new version opens a photo."""
     return _trunk(weights)(standardised(pixels).to(device(), precision()))[0].float().cpu()
+
+
+def trunks(stored: Sequence[Mapping[str, NDArray[Any]]]) -> Tensor:
+    """The activations in these Looks' arrays, as one batch."""
+    return torch.from_numpy(np.stack([arrays["trunk"] for arrays in stored]))
 
 
 def top(weights: Path) -> nn.Module:

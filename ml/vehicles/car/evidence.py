@@ -1,5 +1,6 @@
 """How alike two Looks are in each respect."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,15 +8,45 @@ from numpy.typing import NDArray
 
 from ml.vehicles.car.looks import Look
 
+# Degrees. Views 45 degrees apart must stay below it, with the error of two estimates.
+MAX_GAP = 67
+LENGTH = 2.5  # Of a car, in widths.
+# About what lies between the front and the front corner. Wider gaps earn no more allowance.
+MAX_CHANGE = 0.8
 
-def gap(a: Look, b: Look) -> float:
-    """Degrees between the views. Cars are symmetric, so one side stands for the other."""
-    return abs(abs(a.arrays["turn"].item()) - abs(b.arrays["turn"].item()))
+
+def too_far(a: Look, b: Look) -> bool:
+    """Whether the views are too far apart to judge. Cars are symmetric, so one side stands for the other."""
+    return abs(abs(a.arrays["turn"].item()) - abs(b.arrays["turn"].item())) > MAX_GAP
+
+
+def change(a: Look, b: Look) -> float:
+    """The share of the picture that goes to another face of the car from one view to the other.
+
+    It says better than the angle how much less alike one car looks: a step aside from the nose reveals a
+    whole flank, and a step along the flank reveals little.
+    """
+    return min(abs(_flank(a) - _flank(b)), MAX_CHANGE)
+
+
+def _flank(look: Look) -> float:
+    """The flank's share of a box's outline: 0 from the front, 1 from the side, and on to 2 from behind."""
+    angle = math.radians(abs(look.arrays["turn"].item()))
+    flank, end = LENGTH * math.sin(angle), math.cos(angle)
+    return 1 - end / (flank + abs(end))
 
 
 def colour(a: Look, b: Look) -> float:
     """The Bhattacharyya coefficient of the paint names' probabilities."""
     return float(np.sqrt(a.arrays["colours"] * b.arrays["colours"]).sum())
+
+
+def shape(a: Look, b: Look, nuisances: NDArray[np.float32]) -> float:
+    """The mean of the whole cars' cosine and their most alike regions', with the `nuisances` damped."""
+    first, second = (look.arrays["regions"] for look in (a, b))
+    first, second = (unit(regions - regions @ nuisances.T @ nuisances) for regions in (first, second))
+    cosines = first @ second.T
+    return float(cosines[0, 0] + cosines.max()) / 2
 
 
 def details(a: Look, b: Look) -> float:

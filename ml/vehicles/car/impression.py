@@ -19,7 +19,10 @@ from ml.segments.backbone import precision
 from ml.vehicles.photo import Pixels
 from ml.weights import fetch
 
+WIDTH = 768
 GRID = 14
+# Columns of patches. The nose that fills one photo is only a strip of a photo taken from the corner.
+STRIPS = (slice(0, 7), slice(7, 14), slice(3, 11))
 COLOURS = (
     "white", "black", "grey", "silver", "red", "blue", "green", "yellow", "orange", "brown", "beige", "purple"
 )  # fmt: skip
@@ -29,8 +32,8 @@ SHARPNESS = 117  # SigLIP's own scale from cosines to logits.
 
 
 class Impression(NamedTuple):
-    whole: Tensor  # (768,), unit.
-    patches: Tensor  # (GRID * GRID, 768)
+    regions: Tensor  # (4, WIDTH), unit: the whole car, then each of STRIPS.
+    patches: Tensor  # (GRID * GRID, WIDTH)
     colours: Tensor  # (COLOURS,) probabilities.
     turn: float  # Degrees: 0 from the front, 180 from behind, negative on the car's right.
 
@@ -40,13 +43,14 @@ def impression(pixels: Pixels, *, weights: Path) -> Impression:
     model, colours, views = _load(weights)
     seen = model((torch.from_numpy(pixels).permute(2, 0, 1)[None] / 127.5 - 1).to(device(), precision()))
     patches = seen.last_hidden_state[0]
-    halves = model.head(torch.stack(patches.unflatten(0, (GRID, GRID)).chunk(2, dim=1)).flatten(1, 2))
-    pooled = functional.normalize(torch.cat([seen.pooler_output, halves]).float().cpu(), dim=1)
-    whole, left, right = (SHARPNESS * pooled @ views.T).softmax(dim=1) @ torch.tensor(list(VIEWS.values()))
+    strips = [model.head(patches.view(1, GRID, GRID, -1)[:, :, strip].flatten(1, 2)) for strip in STRIPS]
+    pooled = functional.normalize(torch.cat([seen.pooler_output, *strips]).float().cpu(), dim=1)
+    chances = (SHARPNESS * pooled @ views.T).softmax(dim=1)
+    whole, left, right, _ = chances @ torch.tensor(list(VIEWS.values()))
     # SigLIP confuses the words left and right, but knows which half of the picture is more of a front.
     turn = float(whole if left < right else -whole)
     paint = (SHARPNESS * colours @ pooled[0]).softmax(dim=0)
-    return Impression(pooled[0], patches.float().cpu(), paint, turn)
+    return Impression(pooled, patches.float().cpu(), paint, turn)
 
 
 @functools.cache

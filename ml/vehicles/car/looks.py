@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from ml.vehicles.car import encoder
 from ml.vehicles.car.cutout import cut_out
-from ml.vehicles.car.impression import COLOURS, GRID, impression
+from ml.vehicles.car.impression import COLOURS, GRID, WIDTH, impression
 from ml.vehicles.photo import Box, Corners, Photo
 
-RECIPE = "looks 1"
+RECIPE = "looks 2"
 VECTOR = 256
 MASK_SIDE = 56
 
@@ -33,10 +33,10 @@ def describe(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) ->
     patches = seen.patches.numpy()[_coverage(mask, GRID).ravel() > 0.7]
     patches = patches - patches.mean(axis=0)
     # RandomState's stream is frozen, so vectors stay comparable across NumPy's versions.
-    vector = np.random.RandomState(0).randn(VECTOR, len(seen.whole)) @ seen.whole.numpy()
+    vector = np.random.RandomState(0).randn(VECTOR, WIDTH) @ seen.regions[0].numpy()
     arrays = {
         "mask": _coverage(mask, MASK_SIDE) > 0.5,
-        "whole": seen.whole.numpy(),
+        "regions": seen.regions.numpy(),
         "patches": (127 * patches / np.abs(patches).max(axis=1, keepdims=True)).round().astype(np.int8),
         "colours": seen.colours.numpy(),
         "turn": np.array([seen.turn], np.float32),

@@ -1,56 +1,111 @@
 """Whether two photos show the same car, by appearance alone."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file, save_file
+from torch import nn
 
 from ml.progress import Progress
-from ml.vehicles.car import evidence
+from ml.vehicles.car import arcface, encoder, evidence, lessons, trials
+from ml.vehicles.car.impression import WIDTH
+from ml.vehicles.car.lessons import Example
 from ml.vehicles.car.looks import Look
+
+THRESHOLD = 0.86
+DETAILS_SHARE = 0.25
+# What one car's cosines lose for each unit of `evidence.change`. Giving it back lets one threshold be as
+# strict on two photos from the same spot as it is fair to two from different ones.
+SHAPE_ALLOWANCE = 0.11
+DETAILS_ALLOWANCE = 0.16
+# Colour only counts against a pair, as most cars share theirs with many others. Daylight moves it a little.
+SAME_COLOUR = 0.97
+COLOUR_COST = 0.5
+ENCODER_WEIGHTS = (0.0, 0.05, 0.1, 0.2)
 
 
 @dataclass(frozen=True)
 class Likeness:
-    similarity: float
-    too_far: bool
-    parts: dict[str, float]
+    similarity: float  # 0 to 1, the same either way round.
+    too_far: bool  # The angles are too far apart to judge.
+    parts: dict[str, float]  # "colour", "shape" and "details", each 0 to 1.
 
 
-@dataclass(frozen=True)
-class Example:
-    load: Callable[[], Look]
-    identity: str
-    make_model: str
-
-
+@dataclass(eq=False)
 class Matcher:
-    def __init__(self, weights: Path) -> None:
-        self.threshold = 0.85
+    """Untrained as it is made. `fit` sets the fields after `threshold`."""
+
+    weights: Path
+    threshold: float = THRESHOLD
+    nuisances: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, WIDTH), np.float32))
+    top: nn.Module | None = None  # The encoder's.
+    encoder_weight: float = 0.0
+    offset: float = 0.0  # Keeps a threshold as strict as it is untrained.
 
     def compare(self, a: Look, b: Look) -> Likeness:
-        gap = evidence.gap(a, b)
-        turned = min(gap / 45, 1)
-        parts = {
-            "colour": evidence.colour(a, b),
-            "shape": float(a.arrays["whole"] @ b.arrays["whole"]) + 0.06 * turned,
-            "details": evidence.details(a, b) + 0.1 * turned,
-        }
-        parts = {name: float(np.clip(value, 0, 1)) for name, value in parts.items()}
-        similarity = 0.8 * parts["shape"] + 0.2 * parts["details"] - 0.35 * (1 - parts["colour"])
-        return Likeness(max(similarity, 0), gap > 65, parts)
+        change, colour = evidence.change(a, b), evidence.colour(a, b)
+        shape = evidence.shape(a, b, self.nuisances) + SHAPE_ALLOWANCE * change
+        details = evidence.details(a, b) + DETAILS_ALLOWANCE * change
+        similarity = (1 - DETAILS_SHARE) * shape + DETAILS_SHARE * details + self.offset
+        similarity -= COLOUR_COST * max(SAME_COLOUR - colour, 0)
+        if self.top is not None:
+            first, second = arcface.embed(self.top, encoder.trunks([a.arrays, b.arrays]))
+            similarity -= self.encoder_weight * (1 - float(first @ second))
+        parts = {"colour": _share(colour), "shape": _share(shape), "details": _share(details)}
+        return Likeness(_share(similarity), evidence.too_far(a, b), parts)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "matcher.json").write_text(str(self.threshold))
+        numbers = {"threshold": self.threshold, "encoder_weight": self.encoder_weight, "offset": self.offset}
+        (folder / "matcher.json").write_text(json.dumps(numbers))
+        tensors = {} if self.top is None else self.top.state_dict()
+        save_file(tensors | {"nuisances": torch.from_numpy(self.nuisances)}, folder / "matcher.safetensors")
 
     @classmethod
-    def load(cls, folder: Path, weights: Path) -> "Matcher":
-        matcher = cls(weights)
-        matcher.threshold = float((folder / "matcher.json").read_text())
+    def load(cls, folder: Path, weights: Path) -> Self:
+        tensors = load_file(folder / "matcher.safetensors")
+        numbers = json.loads((folder / "matcher.json").read_text())
+        matcher = cls(weights, nuisances=tensors.pop("nuisances").numpy(), **numbers)
+        if tensors:
+            matcher.top = encoder.top(weights)
+            matcher.top.load_state_dict(tensors)
         return matcher
 
 
 def fit(examples: Sequence[Example], *, weights: Path, seed: int, progress: Progress) -> Matcher:
-    return Matcher(weights)
+    """Each lesson is kept only as far as it helps on cars that it was not learnt from."""
+    untrained = Matcher(weights)
+    taught, held = lessons.split(examples, seed=seed)
+    if not taught:
+        return untrained
+    unseen = lessons.load([example for group in held for example in group], progress)
+    pairs, same = trials.pairs(unseen, [len(group) for group in held], seed=seed)
+    if same.all() or not same.any():
+        return untrained
+    looks = lessons.load(taught, progress)
+    top = lessons.fit_encoder(taught, looks, weights=weights, seed=seed, progress=progress)
+    embeddings = arcface.embed(top, encoder.trunks([look.arrays for look in unseen])).cpu().numpy()
+    distances = 1 - (embeddings[pairs[:, 0]] * embeddings[pairs[:, 1]]).sum(axis=1)
+
+    tried: list[tuple[Matcher, NDArray[np.float64]]] = []
+    for done, matcher in enumerate(
+        [untrained, replace(untrained, nuisances=lessons.nuisances(taught, looks))]
+    ):
+        progress("checking on other cars", done, 2)
+        scores = np.array([matcher.compare(unseen[a], unseen[b]).similarity for a, b in pairs])
+        for weight in ENCODER_WEIGHTS:
+            candidate = replace(matcher, top=top if weight else None, encoder_weight=weight)
+            tried.append((candidate, scores - weight * distances))
+    # The untrained matcher comes first, so it wins a tie.
+    best, scores = max(tried, key=lambda trial: trials.separation(trial[1], same))
+    return replace(best, offset=trials.highest(tried[0][1][~same]) - trials.highest(scores[~same]))
+
+
+def _share(value: float) -> float:
+    return min(max(value, 0.0), 1.0)

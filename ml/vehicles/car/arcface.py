@@ -1,0 +1,76 @@
+"""Fits the encoder's top with the additive angular margin loss (Deng et al., 2019)."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ml.device import device, fast_precision
+from ml.progress import Progress
+
+SCALE = 30
+MARGIN = 0.5
+BATCH = 32
+EPOCHS = 12
+MAX_STEPS = 160
+RATE = 1e-3
+UNLABELLED = -1
+
+
+def loss(embeddings: Tensor, centres: Tensor, labels: Tensor) -> Tensor:
+    """embeddings: (photos, width), centres: (classes, width), labels: (photos,). Returns the sum."""
+    cosines = functional.normalize(embeddings, dim=1) @ functional.normalize(centres, dim=1).T
+    # Past 180 degrees the cosine would rise again, and reward the worst mistakes.
+    widened = (cosines.clamp(-1 + 1e-6, 1 - 1e-6).acos() + MARGIN).clamp_max(math.pi).cos()
+    own = labels[:, None] == torch.arange(len(centres), device=labels.device)
+    logits = SCALE * torch.where(own, widened, cosines)
+    return functional.cross_entropy(logits, labels, ignore_index=UNLABELLED, reduction="sum")
+
+
+def train(
+    top: nn.Module, trunks: Tensor, namings: Sequence[Sequence[str]], *, seed: int, progress: Progress
+) -> None:
+    """Fits `top` in place. Each naming gives every one of the `trunks` a class or "", and has its own loss.
+
+    Batch norm keeps its pretrained statistics, which a few hundred cars could only spoil.
+    """
+    start = embed(top, trunks)
+    labels = [_numbered(names) for names in namings if any(names)]
+    centres = [
+        torch.stack([start[numbers == n].mean(dim=0) for n in range(int(numbers.max()) + 1)]).requires_grad_()
+        for numbers in labels
+    ]
+    steps = min(MAX_STEPS, math.ceil(EPOCHS * len(trunks) / BATCH))
+    optimiser = torch.optim.AdamW([*top.parameters(), *centres], RATE, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    chance = torch.Generator().manual_seed(seed)
+    for step in range(steps):
+        progress("learning cars", step, steps)
+        batch = torch.randperm(len(trunks), generator=chance)[:BATCH]
+        # Hiding places keeps a car from being known by one part, which another angle may not show.
+        shown = torch.rand(len(batch), 1, *trunks.shape[2:], generator=chance) > 0.15
+        with fast_precision():
+            embeddings = top(_placed(trunks[batch] * shown))
+        losses = [loss(embeddings.float(), c, n[batch]) for c, n in zip(centres, labels, strict=True)]
+        optimiser.zero_grad()
+        (torch.stack(losses).sum() / len(batch)).backward()
+        optimiser.step()
+        schedule.step()
+
+
+@torch.no_grad()
+def embed(top: nn.Module, trunks: Tensor) -> Tensor:
+    """(photos, width), unit."""
+    return functional.normalize(torch.cat([top(_placed(batch)) for batch in trunks.split(BATCH)]), dim=1)
+
+
+def _placed(trunks: Tensor) -> Tensor:
+    return trunks.to(device(), torch.float32, memory_format=torch.channels_last)
+
+
+def _numbered(names: Sequence[str]) -> Tensor:
+    # "" sorts first, and so becomes UNLABELLED.
+    return torch.from_numpy(np.unique(["", *names], return_inverse=True)[1][1:] - 1).to(device())

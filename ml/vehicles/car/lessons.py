@@ -1,0 +1,83 @@
+"""What Retrain learns from a project's cars: an encoder, and the ways in which photos of one car differ."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import nn
+
+from ml.progress import Progress
+from ml.vehicles.car import arcface, encoder
+from ml.vehicles.car.looks import Look
+
+MIN_GROUPS = 9  # Cars, or models, with two photos or more.
+MAX_PHOTOS = 1000
+MAX_HELD_GROUPS = 40
+MAX_PHOTOS_OF_ONE = 16
+NUISANCES = 64
+DAMPING = 0.02  # A direction with this share of the variance within cars keeps half of its energy.
+
+
+@dataclass(frozen=True)
+class Example:
+    load: Callable[[], Look]
+    identity: str  # Either may be "".
+    make_model: str
+
+
+def split(examples: Sequence[Example], *, seed: int) -> tuple[list[Example], list[list[Example]]]:
+    """Examples to learn from, and groups held back to check on; neither if there are too few.
+
+    A group is one car's photos, or one model's if too few cars were photographed twice.
+    """
+    shuffled = random.Random(seed).sample(list(examples), len(examples))
+    for label in ("identity", "make_model"):
+        named = defaultdict(list)
+        for example in shuffled:
+            named[getattr(example, label)].append(example)
+        nameless = named.pop("", [])
+        groups = [group[:MAX_PHOTOS_OF_ONE] for group in named.values() if len(group) > 1]
+        if len(groups) >= MIN_GROUPS:
+            held = min(len(groups) // 3, MAX_HELD_GROUPS)
+            # A car photographed once still shows its model.
+            alone = nameless + [group[0] for group in named.values() if len(group) == 1]
+            taught = [example for group in groups[held:] for example in group]
+            return (taught + [example for example in alone if example.make_model])[:MAX_PHOTOS], groups[:held]
+    return [], []
+
+
+def load(examples: Sequence[Example], progress: Progress) -> list[Look]:
+    looks: list[Look] = []
+    for example in examples:
+        progress("reading cars", len(looks), len(examples))
+        looks.append(example.load())
+    return looks
+
+
+def fit_encoder(
+    examples: Sequence[Example], looks: Sequence[Look], *, weights: Path, seed: int, progress: Progress
+) -> nn.Module:
+    top = encoder.top(weights)
+    namings = [[example.identity for example in examples], [example.make_model for example in examples]]
+    arcface.train(top, encoder.trunks([look.arrays for look in looks]), namings, seed=seed, progress=progress)
+    return top
+
+
+def nuisances(examples: Sequence[Example], looks: Sequence[Look]) -> NDArray[np.float32]:
+    """(directions, width), scaled for within-class covariance normalisation.
+
+    From identities only: how cars of one model differ is what tells them apart.
+    """
+    wholes = np.array([look.arrays["regions"][0] for look in looks])
+    names = np.array([example.identity for example in examples])
+    residuals = np.zeros_like(wholes)
+    for name in set(names) - {""}:
+        residuals[names == name] = wholes[names == name] - wholes[names == name].mean(axis=0)
+    _, spreads, directions = np.linalg.svd(residuals, full_matrices=False)
+    shares = spreads**2 / max((spreads**2).sum(), 1e-9)
+    removed = 1 - np.sqrt(DAMPING / (DAMPING + shares))
+    return (np.sqrt(removed)[:, None] * directions)[:NUISANCES].astype(np.float32)
