@@ -14,8 +14,8 @@ from ml.vehicles.plates.quads import Quad
 from ml.vehicles.plates.rows import ROW, gather, shared, vacancy
 from ml.vehicles.plates.views import glance
 
-WHOLE = Box(0, 0, 1, 1)
-SKIMMED = 6  # Lines that are read once.
+TALLEST = 0.1  # Of the region. Taller text is no likelier to be a plate.
+SKIMMED = 4  # Lines that are read once; three times as many on a van that is covered in words.
 STUDIED = 3  # Of those, at most this many get a closer look.
 OUTCLASSED = 3.5  # Points behind the most promising line.
 SHORT_ROW = 6  # Characters. A plate has two rows so that each can be short.
@@ -44,27 +44,26 @@ def search(photo: Photo, region: Quad, area: int, car: Box | None, others: Seque
     """The likeliest first. The text detector sees the region with `area` pixels."""
     pixels, extent = photo.pixels, (photo.width, photo.height)
     scale = min(3.0, (area / max(1.0, float(np.prod(quads.size(region))))) ** 0.5)
-    lines = [
-        line
-        for line in find_lines(pixels, region, scale)
-        if 0.5 < np.divide(*quads.size(line)) < 9
-        and not choosing.on_bystander(line.mean(axis=0) / extent, car, others)
-    ]
-    if not lines:
-        return []
 
     def place(line: Quad) -> float:
-        return choosing.place(line.mean(axis=0) / extent, car or WHOLE)
+        return choosing.place(line.mean(axis=0) / extent, car, others)
 
     def standing(line: Quad) -> float:
-        return place(line) + choosing.prominence(quads.size(line)[1])
+        return place(line) + choosing.prominence(min(quads.size(line)[1], TALLEST * quads.size(region)[1]))
 
-    skimmed = []
-    for line in sorted(lines, key=standing, reverse=True)[:SKIMMED]:
+    lines = find_lines(pixels, region, scale)
+    lines = [line for line in lines if 0.5 < np.divide(*quads.size(line)) < 9 and place(line) > -np.inf]
+    if not lines:
+        return []
+    skimmed, best_wording = [], -np.inf
+    for line in sorted(lines, key=standing, reverse=True)[: 3 * SKIMMED]:
         reading = vote([recognise(pixels, line)])
         # It may be only a piece of the plate, so being short costs little yet.
         wording = choosing.wording(reading) if len(reading.text) > 3 else -2.5 if reading.text else -5
         skimmed.append((standing(line) + wording, line))
+        best_wording = max(best_wording, wording)
+        if len(skimmed) >= SKIMMED and best_wording > 1:
+            break
     skimmed.sort(key=lambda entry: -entry[0])
 
     found: list[Candidate] = []
@@ -75,7 +74,7 @@ def search(photo: Photo, region: Quad, area: int, car: Box | None, others: Seque
             break
         if all(shared(line, row.lettering) < 0.3 for known in found for row in known.rows):
             studied = _study(pixels, line, lines)
-            setting = place(studied.rows[-1].lettering) + choosing.ON_A_PLATE * studied.framed
+            setting = place(line) + choosing.ON_A_PLATE * studied.framed
             found.append(studied._replace(setting=setting))
     # Sizes count against the best-worded text's, and being far larger than that is no merit.
     usual = max(found, key=lambda known: known.points).height

@@ -10,6 +10,9 @@ from ml.vehicles.plates.decoding import Reading
 
 LENGTHS = {1: -7, 2: -5, 3: -3, 4: -1, 5: 0, 6: 0.5, 7: 0.5, 8: 0.5, 9: 0, 10: -0.5, 11: -3}
 ON_A_PLATE = 1.5  # For a four-cornered ground round the text.
+# For text in two boxes that suits the bystander's better. Boxes are rough, so it may be read, but never surely.
+CONTESTED = -3.0
+WHOLE = Box(0, 0, 1, 1)
 USUAL_HEIGHT = 0.65  # Of a plate in its vehicle's box, from the top.
 
 
@@ -28,10 +31,15 @@ def wording(reading: Reading) -> float:
     return LENGTHS.get(len(text), -9) + mix + math.log(0.07 + 0.93 * reading.confidence)
 
 
-def place(centre: Sequence[float], car: Box) -> float:
-    """Plates are rarely near a roof or the ground, where signs and watermarks show through the box."""
-    across, down = _within(centre, car)
-    return -8 * (max(0.35 - down, 0) + 2 * max(down - 0.95, 0) + max(abs(across - 0.5) - 0.45, 0))
+def place(centre: Sequence[float], car: Box | None, others: Sequence[Box]) -> float:
+    """Zero where the car's plate could well be, and minus infinity where only a bystander's could."""
+    across, down = _within(centre, car or WHOLE)
+    # Near a roof or the ground, signs and watermarks show through the box.
+    points = -8 * (max(0.35 - down, 0) + 2 * max(down - 0.95, 0) + max(abs(across - 0.5) - 0.45, 0))
+    ours = _distance(centre, car) if car else math.inf
+    if any(_distance(centre, other) < ours for other in others):
+        return points + (CONTESTED if ours < math.inf else -math.inf)
+    return points
 
 
 def prominence(height: float) -> float:
@@ -39,16 +47,11 @@ def prominence(height: float) -> float:
     return 1.5 * math.log(height)
 
 
-def on_bystander(centre: Sequence[float], car: Box | None, others: Sequence[Box]) -> bool:
-    """Where boxes overlap, text belongs to the vehicle on which it is nearer to a plate's usual place."""
-
-    def distance(vehicle: Box) -> float:
-        across, down = _within(centre, vehicle)
-        inside = 0 <= across <= 1 and 0 <= down <= 1
-        # From an angle a plate may be anywhere across the box, but it stays as high.
-        return math.hypot((across - 0.5) / 2, down - USUAL_HEIGHT) if inside else math.inf
-
-    return any(distance(other) < (distance(car) if car else math.inf) for other in others)
+def _distance(centre: Sequence[float], vehicle: Box) -> float:
+    """From a plate's usual place. From an angle it may be anywhere across the box, but it stays as high."""
+    across, down = _within(centre, vehicle)
+    inside = 0 <= across <= 1 and 0 <= down <= 1
+    return math.hypot((across - 0.5) / 2, down - USUAL_HEIGHT) if inside else math.inf
 
 
 def _within(centre: Sequence[float], box: Box) -> tuple[float, float]:

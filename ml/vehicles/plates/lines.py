@@ -38,7 +38,7 @@ def find_lines(pixels: Pixels, region: Quad, scale: float) -> list[Quad]:
     return lines
 
 
-def recognise(pixels: Pixels, line: Quad, stretch: float = 1) -> Steps:
+def recognise(pixels: Pixels, line: Quad) -> Steps:
     width, height = quads.size(line)
-    across = round(networks.LINE_HEIGHT * float(np.clip(stretch * width / height, 1, LONGEST)))
+    across = round(networks.LINE_HEIGHT * float(np.clip(width / height, 1, LONGEST)))
     return networks.characters(quads.straightened(pixels, line, across, networks.LINE_HEIGHT))

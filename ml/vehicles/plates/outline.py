@@ -97,7 +97,7 @@ def _band(glyphs: NDArray[np.int32], line: Quad) -> Quad:
     # Nearly the hull, for the plates whose letters are smaller than their digits.
     tops, feet = (
         np.percentile(edge - tilt * middles, outermost) + tilt * ends
-        for edge, tilt, outermost in ((y, slope - spread / 2, 20), (y + height, slope + spread / 2, 70))
+        for edge, tilt, outermost in ((y, slope - spread / 2, 30), (y + height, slope + spread / 2, 70))
     )
     return np.array([[left, tops[0]], [right, tops[1]], [right, feet[1]], [left, feet[0]]], np.float32)
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from ml.vehicles.photo import Box, Corners, Photo, Pixels
 from ml.vehicles.plates import quads
-from ml.vehicles.plates.candidates import SHORT_ROW, WHOLE, Candidate, search
+from ml.vehicles.plates.candidates import SHORT_ROW, Candidate, search
+from ml.vehicles.plates.choosing import WHOLE
 from ml.vehicles.plates.decoding import joined
 from ml.vehicles.plates.outline import Outline
 from ml.vehicles.plates.quads import Quad
@@ -23,7 +24,7 @@ SMALL_CAR = 0.12
 
 # In the points of `choosing`.
 PLAUSIBLE = -2.0
-CONVINCING = 0.0
+CONVINCING = 1.05  # More than a badge like RX350 gets, or a word on a dealer's plate.
 CLEAR_LEAD = 1.0
 
 SURE = 0.7  # More than two thirds of the views can give.
