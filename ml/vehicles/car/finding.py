@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
@@ -18,8 +19,12 @@ from ml.weights import fetch
 VEHICLES = {"car", "van", "truck", "lorry", "bus", "motorcycle", "motorbike", "taxi", "vehicle"}
 # DETR was trained on larger photos, but a car that a photo is of is large.
 SIDE = 320
+OTHERS_SIDE = 1333  # The most that the usual detectors take.
 SMALLEST_SIDE = 32
-CONFIDENCE = 0.5
+BORDER = 0.25
+SURE = 0.5
+# A van's confidence may be split three ways, between car, lorry and bus.
+POSSIBLE = 0.3
 SAME_VEHICLE = 0.6  # Intersection over union.
 
 
@@ -32,32 +37,46 @@ class Car:
 
 def find(photo: Photo, *, weights: Path, detector: str = "") -> Car | None:
     """`detector` is a transformers object-detection model's hub name or folder; DETR by default."""
-    pixels = photo.reduced(SIDE)
-    if min(pixels.shape[:2]) < SMALLEST_SIDE:
+    if min(photo.reduced(SIDE).shape[:2]) < SMALLEST_SIDE:
         return None
-    processor, model = _load(weights, detector)
-    # Other detectors may work at their own size only.
-    inputs = processor(pixels, return_tensors="pt", **({} if detector else {"do_resize": False}))
-    with torch.inference_mode():
-        outputs = model(**inputs.to(model.device, model.dtype))
-    outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
-    [found] = processor.post_process_object_detection(outputs, threshold=CONFIDENCE)
-    vehicles = [
-        (Box(*box.clamp(0, 1).tolist()), score.item())
-        for box, score, label in zip(found["boxes"], found["scores"], found["labels"], strict=True)
-        if model.config.id2label[label.item()].lower() in VEHICLES
-    ]
-    return choose(vehicles)
+    vehicles = _detect(photo, 0, weights, detector)
+    car = choose(vehicles)
+    if car is None or car.confidence < SURE:
+        # A close-up that fills the frame is easier to recognise with a border round it.
+        car = choose(vehicles + _detect(photo, BORDER, weights, detector))
+    return car
 
 
 def choose(vehicles: list[tuple[Box, float]]) -> Car | None:
     """The most prominent of these boxes with their confidences."""
+    vehicles = [(box, confidence) for box, confidence in vehicles if _area(box) > 0]
     if not vehicles:
         return None
     box, confidence = max(vehicles, key=lambda vehicle: _prominence(vehicle[0]) * vehicle[1])
     # A detector may report one vehicle twice, as a car and as a lorry.
-    others = tuple(other for other, _ in vehicles if other != box and _overlap(box, other) < SAME_VEHICLE)
-    return Car(box, confidence, others)
+    others = [other for other, score in vehicles if score >= SURE and _overlap(box, other) < SAME_VEHICLE]
+    return Car(box, confidence, tuple(others))
+
+
+@torch.inference_mode()
+def _detect(photo: Photo, border: float, weights: Path, detector: str) -> list[tuple[Box, float]]:
+    """The vehicles seen with a grey border, this share of the photo wide, on each side."""
+    processor, model = _load(weights, detector)
+    zoom = 1 + 2 * border
+    pixels = photo.reduced(round((OTHERS_SIDE if detector else SIDE) / zoom))
+    pixels = np.pad(
+        pixels, [(round(border * n),) * 2 for n in pixels.shape[:2]] + [(0, 0)], constant_values=128
+    )
+    # Other detectors may work at their own size only.
+    inputs = processor(pixels, return_tensors="pt", **({} if detector else {"do_resize": False}))
+    outputs = model(**inputs.to(model.device, model.dtype))
+    outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
+    [found] = processor.post_process_object_detection(outputs, threshold=POSSIBLE)
+    return [
+        (Box(*(box * zoom - border).clamp(0, 1).tolist()), score.item())
+        for box, score, label in zip(found["boxes"], found["scores"], found["labels"], strict=True)
+        if model.config.id2label[label.item()].lower() in VEHICLES
+    ]
 
 
 def _prominence(box: Box) -> float:
