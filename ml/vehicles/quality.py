@@ -33,8 +33,8 @@ def assess(photo: Photo, car: Box | None, mask: NDArray[np.bool_] | None = None)
     """`mask` is the car's outline over its box. Without it, a car that touches the border is cut off."""
     box = car or WHOLE
     height, width = box.cut(photo.pixels).shape[:2]
-    grey = CORE.cut(_standard(box.cut(photo.pixels)))
-    scene = Photo(photo.reduced(640)).reduced(200)
+    pixels = photo.reduced(1600)
+    grey, scene = CORE.cut(_standard(box.cut(pixels))), Photo(pixels).reduced(200)
     widths = edge_widths(grey)
     shadows, middle, highlights = np.percentile(grey, [5, 50, 98])
     seen = {
@@ -45,6 +45,7 @@ def assess(photo: Photo, car: Box | None, mask: NDArray[np.bool_] | None = None)
         "highlights": highlights,
         "blown": (grey >= 245).mean(),
         "scene": np.median(scene.max(axis=2)),
+        "scene_blown": (scene.min(axis=2) >= 245).mean(),
         **_colours(scene),
         "side": np.sqrt(height * width),
         "share": height * width / (photo.height * photo.width),
@@ -52,7 +53,8 @@ def assess(photo: Photo, car: Box | None, mask: NDArray[np.bool_] | None = None)
     }
     # A black car still has glints or a lit scene, and a white one has dark tyres and glass.
     dark = highlights < 70 or max(middle, seen["scene"]) < 20
-    bright = seen["blown"] > (0.25 if shadows > 70 else 0.5) or shadows > 130
+    washed_out = shadows > 70 or seen["scene_blown"] > 0.45
+    bright = seen["blown"] > (0.28 if washed_out else 0.5) or shadows > 130
     small = seen["side"] < SMALLEST_SIDE or seen["share"] < SMALLEST_SHARE
     off_colour = seen["colour"] < 4 or seen["vivid"] > 0.45 or seen["garish"] > 0.06
     found = {

@@ -26,7 +26,7 @@ def edge_widths(grey: Pixels) -> NDArray[np.float64]:
 
 def _steepest(grey: Pixels, sigma: float) -> NDArray[np.float32]:
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)
-    gradient = np.array([cv2.Scharr(smooth, -1, *axis).ravel() for axis in ((1, 0), (0, 1))])
+    gradient = np.array([cv2.Scharr(smooth, -1, *axis)[::2, ::2].ravel() for axis in ((1, 0), (0, 1))])
     slopes = np.abs(np.array([np.cos(DIRECTIONS), np.sin(DIRECTIONS)], np.float32).T @ gradient)
-    count = int(STRONGEST * grey.size) + 1
+    count = int(STRONGEST * slopes.shape[1]) + 1
     return np.partition(slopes, -count)[:, -count:].mean(axis=1)

@@ -53,7 +53,7 @@ def _surroundings(photo: Photo, car: Box) -> tuple[Array, Box]:
     """The car and a margin in grey, about SIDE pixels square at most, and the car's place in that."""
     corners = np.reshape(car, (2, 2))
     low, high = np.clip(corners + MARGIN * (corners - corners[::-1]), 0, 1)
-    grey = cv2.cvtColor(Box(*low, *high).cut(photo.pixels), cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(Box(*low, *high).cut(photo.reduced(1600)), cv2.COLOR_RGB2GRAY)
     scale = min(1.0, SIDE / np.sqrt(grey.size), 4 * SIDE / max(grey.shape))
     shape = [max(1, round(length * scale)) for length in grey.shape[::-1]]
     place = (corners - low) / np.maximum(high - low, 1e-6)

@@ -60,7 +60,7 @@ class Detector:
 
 
 def fit(traces: Sequence[Traces], spoofed: Sequence[bool], groups: Sequence[str], *, seed: int) -> Detector:
-    """The rules or learned weights, whichever ranks unseen groups better, flagging at most 2% of real photos."""
+    """Rules or learned weights, whichever rank unseen groups better, set to flag 2% of real photos."""
     truth = np.array(spoofed, bool)
     if min(truth.sum(), (~truth).sum(), len(set(groups))) < FEWEST:
         return Detector()
@@ -95,7 +95,7 @@ def _evidence(seen: Measures) -> NDArray[np.float64]:
             (seen.grid - 0.8) / 0.2,
             max(seen.black - 10, 0) / 30,
             np.clip(cues.dull(seen), -3, 2),
-            -seen.drawn / 0.15,
+            -seen.flat / 0.15,
         ]
     )
 
@@ -103,7 +103,7 @@ def _evidence(seen: Measures) -> NDArray[np.float64]:
 def _regress(evidence: NDArray[np.float64], truth: NDArray[np.bool_]) -> tuple[float, ...]:
     """Balanced logistic regression; nothing if a class is missing.
 
-    No weight but the constant's may be negative, so that it cannot learn that the examples' camera is a spoof.
+    Only the constant may be negative, so a sharper or cleaner camera than the examples' is never suspect.
     """
     if len(set(truth)) < 2:
         return ()

@@ -15,13 +15,16 @@ SLOPES = np.linspace(-0.2, 0.2, 21)
 def controls(grey: Pixels) -> dict[str, float]:
     """Signs of a screenshot, in a picture about 800 pixels long.
 
-    drawn: the share of one exact colour, which sensor noise rules out unless it is clipped.
-    inset: the longest pair of level or upright borders between such an area and a picture, as a share.
-    glyphs: words and icons that float in such areas.
+    flat: the share with no noise at all, because it was drawn, clipped or heavily compressed.
+    drawn: the share that is flat in the two commonest shades, as an app's background is.
+    inset: the longest pair of level or upright borders between that and a picture, as a share.
+    glyphs: words and icons that float in flat areas.
     status_bar: 1 when they sit in both top corners, on one line.
     """
     spread = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     flat = cv2.morphologyEx((spread <= 1).astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    shades = np.argsort(np.bincount(grey[flat > 0], minlength=256))[-2:]
+    drawn = flat & cv2.LUT(grey, (np.abs(np.arange(256)[:, None] - shades) <= 2).any(axis=1).astype(np.uint8))
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(1 - flat)
     left, top, width, height = boxes[:, :4].T
     longest = max(grey.shape)
@@ -31,19 +34,20 @@ def controls(grey: Pixels) -> dict[str, float]:
     middle = top + height / 2
     first, last = (corner & at for at in (left < 0.2 * grey.shape[1], left + width > 0.8 * grey.shape[1]))
     return {
-        "drawn": float(flat.mean()),
-        "inset": max(_borders(grey, flat), _borders(grey.T, flat.T)),
+        "flat": float(flat.mean()),
+        "drawn": float(drawn.mean()),
+        "inset": max(_borders(grey, drawn), _borders(grey.T, drawn.T)),
         "glyphs": float(glyph.sum()),
         "status_bar": float((np.abs(middle[first, None] - middle[last]) < 0.006 * longest).any()),
     }
 
 
-def _borders(grey: Pixels, flat: NDArray[Any]) -> float:
+def _borders(grey: Pixels, drawn: NDArray[Any]) -> float:
     # JPEG rings for up to a block beside a border, so flatness is read a little way off.
     if len(grey) < 40:
         return 0.0
     step = np.abs(grey[11:-9].astype(np.int16) - grey[9:-11]) > 8
-    above, below = flat[:-20] > 0, flat[20:] > 0
+    above, below = drawn[:-20] > 0, drawn[20:] > 0
     return float(min((step & above).mean(axis=1).max(), (step & below).mean(axis=1).max()))
 
 
@@ -59,7 +63,7 @@ def _margin(square: NDArray[Any]) -> NDArray[Any]:
     strip = np.ones((3, 5), np.uint8)
     lightest, darkest = (each(square, strip)[:72].astype(np.int16) for each in (cv2.dilate, cv2.erode))
     inside, plain = square[4:76], lightest - darkest < 10
-    edges = np.dstack(
+    edges = np.stack(
         [
             plain & (lightest < 70) & (inside > lightest + 15),
             # Pure white is a border that an editor added; paper is greyer.
@@ -68,4 +72,4 @@ def _margin(square: NDArray[Any]) -> NDArray[Any]:
     )
     columns = np.arange(40, 152)
     rows = np.arange(72)[:, None, None] + np.round(SLOPES[:, None] * (columns - 96)).astype(int)
-    return edges[rows.clip(0, 71), columns].mean(axis=2).max(axis=(0, 1))
+    return edges.reshape(2, -1).take(rows.clip(0, 71) * 192 + columns, axis=1).mean(axis=3).max(axis=(1, 2))

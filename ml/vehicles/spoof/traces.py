@@ -14,13 +14,14 @@ from ml.vehicles.sharpness import edge_widths
 from ml.vehicles.spoof import frames
 from ml.vehicles.spoof.lattice import lattice
 
-RECIPE = "lattice, frames, softness and tone 2"
+RECIPE = "lattice, frames, softness and tone 3"
 SMALLEST_SIDE = 64
 FINE = 1600
 
 
 class Measures(NamedTuple):
-    drawn: float = 0  # These four are `frames.controls`.
+    flat: float = 0  # These five are `frames.controls`.
+    drawn: float = 0
     inset: float = 0
     glyphs: float = 0
     status_bar: float = 0
@@ -28,7 +29,7 @@ class Measures(NamedTuple):
     grid: float = 0  # A lattice in fine detail.
     moire: float = 0  # A coarse one, in brightness or in colour.
     softness: float = 0  # Of the strongest edges, against the size of the frame.
-    shake: float = 0  # How much wider edges are in one direction than in another, in pixels of 640.
+    blur: float = 0  # The width of the sharpest edges in the worst direction, in pixels of 640.
     grain: float = 0  # Fine texture beyond what the coarser detail predicts.
     edge_grain: float = 0  # The same on the strongest edges.
     black: float = 0  # The darkest and the brightest thousandth, from 0 to 255.
@@ -45,12 +46,15 @@ class Traces:
 
 def measure(photo: Photo, *, weights: Path) -> Traces:
     """`weights` is taken like every other check's, but these measures need no network."""
-    if min(photo.reduced(640).shape[:2]) < SMALLEST_SIDE:
+    pixels = photo.reduced(FINE)
+    fine = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+    medium = Photo(fine).reduced(800)
+    small = Photo(fine).reduced(640)
+    if min(small.shape) < SMALLEST_SIDE:
         return Traces(np.array(Measures(), np.float32))
-    fine, medium, small = (_grey(photo.reduced(longest)) for longest in (FINE, 800, 640))
     # Reducing a large photo averages its finest grids away.
     finest = [photo.pixels[..., 1]] if max(photo.height, photo.width) > FINE else []
-    luma, red, blue = cv2.split(cv2.cvtColor(Photo(photo.reduced(800)).reduced(400), cv2.COLOR_RGB2YCrCb))
+    luma, red, blue = cv2.split(cv2.cvtColor(Photo(pixels).reduced(400), cv2.COLOR_RGB2YCrCb))
     black, white = np.percentile(medium[::2, ::2], [0.1, 99.9])
     grain, edge_grain = _grain(fine)
     measures = Measures(
@@ -59,17 +63,13 @@ def measure(photo: Photo, *, weights: Path) -> Traces:
         grid=max(lattice(channel) for channel in (fine, *finest)),
         moire=max(lattice(luma), lattice(red.astype(np.float32) + blue)),
         softness=_softness(small),
-        shake=np.ptp(edge_widths(small)),
+        blur=edge_widths(small).max(),
         grain=grain,
         edge_grain=edge_grain,
         black=black,
         white=white,
     )
     return Traces(np.array(measures, np.float32))
-
-
-def _grey(pixels: Pixels) -> Pixels:
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
 
 
 def _softness(grey: Pixels) -> float:
@@ -85,8 +85,9 @@ def _grain(grey: Pixels) -> tuple[float, float]:
 
 def _octaves(grey: Pixels, tile: int) -> list[NDArray[Any]]:
     """Each tile's log amplitude in three octaves of detail, finest first."""
-    sharp = grey.astype(np.float32)
-    blurs = [sharp, *(cv2.GaussianBlur(sharp, (0, 0), sigma) for sigma in (0.8, 1.6, 3.2))]
     grid = grey.shape[1] // tile, grey.shape[0] // tile
-    powers = (cv2.resize((a - b) ** 2, grid, interpolation=cv2.INTER_AREA) for a, b in pairwise(blurs))
+    # Whole tiles are averaged several times faster.
+    sharp = grey[: grid[1] * tile, : grid[0] * tile].astype(np.float32)
+    blurs = [sharp, *(cv2.GaussianBlur(sharp, (0, 0), sigma) for sigma in (0.8, 1.6, 3.2))]
+    powers = (cv2.resize(np.square(a - b), grid, interpolation=cv2.INTER_AREA) for a, b in pairwise(blurs))
     return [np.log(np.sqrt(power) + 0.02) for power in powers]
