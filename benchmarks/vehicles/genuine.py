@@ -186,7 +186,7 @@ def report_copies(cars: list[Original], household: list[Original], boxes: Boxes)
 def report_speed(car: Original, box: Box | None) -> None:
     rows = []
     for size in (1600, 1200), (4000, 3000):
-        pixels, start = np.asarray(cv2.resize(car.load(), size)), time.process_time()
+        pixels, start = np.asarray(cv2.resize(car.load(), size), np.uint8), time.process_time()
         for photo in (Photo(pixels) for _ in range(10)):
             quality.assess(photo, box)
             traces.measure(photo, weights=WEIGHTS)

@@ -6,6 +6,7 @@ also match between two honest photos of a car, whose reflections and parallax di
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import cv2
 import numpy as np
@@ -73,7 +74,9 @@ def _same_detail(a: Mapping[str, Array], b: Mapping[str, Array], placement: Arra
         cv2.warpPerspective(each, placement, ours.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         for each in (theirs, np.ones_like(theirs))
     )
-    ours, theirs, covered = (Box(*a["box"].tolist()).cut(each) for each in (ours, theirs, covered))
+    ours, theirs, covered = (
+        Box(*a["box"].tolist()).cut(cast(Array, each)) for each in (ours, theirs, covered)
+    )
     grid = max(1, ours.shape[1] // TILE), max(1, ours.shape[0] // TILE)
     both, first, second, covered = (
         cv2.resize(np.asarray(each), grid, interpolation=cv2.INTER_AREA)

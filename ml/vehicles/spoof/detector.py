@@ -43,7 +43,7 @@ class Detector:
         seen = traces.named()
         faint = cues.second_hand(seen)
         if self.weights:
-            faint = min(_evidence(seen) @ self.weights - RARITY, cues.steady(seen))
+            faint = min(float(_evidence(seen) @ self.weights) - RARITY, cues.steady(seen))
         odds = {"screenshot": cues.screenshot(seen), "recapture": max(cues.surface(seen), faint)}
         kind = max(odds, key=odds.__getitem__)
         score = float(expit(odds[kind]))

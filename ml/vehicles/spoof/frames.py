@@ -24,7 +24,7 @@ def controls(grey: Pixels) -> dict[str, float]:
     spread = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     flat = cv2.morphologyEx((spread <= 1).astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     shades = np.argsort(np.bincount(grey[flat > 0], minlength=256))[-2:]
-    drawn = flat & cv2.LUT(grey, (np.abs(np.arange(256)[:, None] - shades) <= 2).any(axis=1).astype(np.uint8))
+    drawn = (flat > 0) & (np.abs(np.arange(256)[:, None] - shades) <= 2).any(axis=1)[grey]
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(1 - flat)
     left, top, width, height = boxes[:, :4].T
     longest = max(grey.shape)
@@ -47,7 +47,7 @@ def _borders(grey: Pixels, drawn: NDArray[Any]) -> float:
     if len(grey) < 40:
         return 0.0
     step = np.abs(grey[11:-9].astype(np.int16) - grey[9:-11]) > 8
-    above, below = drawn[:-20] > 0, drawn[20:] > 0
+    above, below = drawn[:-20], drawn[20:]
     return float(min((step & above).mean(axis=1).max(), (step & below).mean(axis=1).max()))
 
 

@@ -47,7 +47,7 @@ class Traces:
 def measure(photo: Photo, *, weights: Path) -> Traces:
     """`weights` is taken like every other check's, but these measures need no network."""
     pixels = photo.reduced(FINE)
-    fine = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+    fine = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
     medium = Photo(fine).reduced(800)
     small = Photo(fine).reduced(640)
     if min(small.shape) < SMALLEST_SIDE:
