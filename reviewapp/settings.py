@@ -14,12 +14,17 @@ HOME = home.prepare()
 WEIGHTS_DIR = Path(env.str("WALKAROUND_WEIGHTS", str(HOME / "weights")))
 FEATURE_CACHE_DIR = HOME / "cache"
 FEATURE_CACHE_BYTES = int(env.float("WALKAROUND_CACHE_GB", 20) * 2**30)
+DETECTOR = env.str("WALKAROUND_DETECTOR", "")
 
 DEBUG = False
 SECRET_KEY = env.str("WALKAROUND_SECRET_KEY", "") or home.secret("secret_key")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *map(str.strip, env.list("WALKAROUND_HOSTS", default=[]))]
 
-WORKFLOWS = ["reviewapp.renderings.workflow.Renderings", "reviewapp.claims.workflow.Claims"]
+WORKFLOWS = [
+    "reviewapp.renderings.workflow.Renderings",
+    "reviewapp.claims.workflow.Claims",
+    "reviewapp.vehicles.workflow.Vehicles",
+]
 
 INSTALLED_APPS = [
     "reviewapp.server",
@@ -32,6 +37,7 @@ INSTALLED_APPS = [
     "reviewapp.exports",
     "reviewapp.renderings",
     "reviewapp.claims",
+    "reviewapp.vehicles",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

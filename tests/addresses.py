@@ -39,6 +39,7 @@ def of(project, **overrides):
         "fault_id": project.faults.values_list("pk", flat=True).first() or 1,
         "claim_id": project.claims.values_list("pk", flat=True).first() or 1,
         "category_id": project.categories.values_list("pk", flat=True).first() or 1,
+        "vehicle_id": project.vehicles.values_list("pk", flat=True).first() or 1,
         "layer": "parts",
         "measure": "entropy",
         "member_id": member.pk,

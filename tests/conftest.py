@@ -2,6 +2,8 @@
 
 import shutil
 import signal
+from functools import reduce
+from operator import or_
 
 import psutil
 import pytest
@@ -20,6 +22,7 @@ from reviewapp.imports.plan import Attachment, Order
 from reviewapp.imports.sources import Entry, listing
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project, Role
+from reviewapp.server.children import NICENESS
 from reviewapp.server.cluster import Cluster
 from reviewapp.training import jobs
 from reviewapp.training.attempts import Attempt
@@ -150,7 +153,7 @@ def run_jobs(transactional_db):
     def drain(*kinds):
         ran = []
         while True:
-            waiting = jobs.waiting("click") | jobs.waiting("quick") | jobs.waiting("long")
+            waiting = reduce(or_, map(jobs.waiting, NICENESS))
             job = jobs.claim(waiting.filter(kind__in=kinds) if kinds else waiting)
             if job is None:
                 return ran

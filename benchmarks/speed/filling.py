@@ -97,13 +97,14 @@ def _score(project: Project, scope: Scope, chance: np.random.Generator) -> None:
     opinions = [_opinion(chance, margin=place / len(ids), fault=place % FAULTS) for place in range(len(ids))]
     said = dict(zip(ids, opinions, strict=True))
     decisions.apply(
+        project,
         [
             (
                 standing,
                 standing.new(project, None, source=Source.IMPORTED, label=said[standing.item_id].label),
             )
             for standing in decisions.lock(project, ids[::LABELLED_EVERY])
-        ]
+        ],
     )
     items: list[Item] = list(scope.items.select_related("decision").order_by("path"))
     predictions.store(version, items, opinions)

@@ -94,10 +94,10 @@ def _vehicle(photo: Inspection) -> Check:
 def _plate(photo: Inspection, reference: Inspection | None, record: Record) -> Check:
     plate, theirs = photo.plate, reference.plate if reference else None
     expected = record.registered or (theirs.text if theirs else "")
-    evidence = {"read": plate and plate.text, "declared": record.declared, "reference": expected}
+    evidence: dict[str, Any] = {"read": None, "declared": record.declared, "reference": expected}
     if plate is None:
         return Check(("no_plate",), evidence, ran=False)
-    evidence |= {"confidence": plate.confidence, "corners": plate.corners.tolist()}
+    evidence |= {"read": plate.text, "confidence": plate.confidence, "corners": plate.corners.tolist()}
 
     def differs(other: str) -> bool:
         return text.key(other, strict=record.strict) != text.key(plate.text, strict=record.strict)
@@ -106,7 +106,9 @@ def _plate(photo: Inspection, reference: Inspection | None, record: Record) -> C
     if record.declared and differs(record.declared):
         codes.append("plate_mismatch")
     if (reference or expected) and differs(expected):
-        codes.append("plate_changed" if record.registered or (theirs and theirs.sure) else "reference_unclear")
+        codes.append(
+            "plate_changed" if record.registered or (theirs and theirs.sure) else "reference_unclear"
+        )
     if not (codes or record.declared or expected):
         return Check(("no_reference",), evidence, ran=False)
     return Check(tuple(codes), evidence)

@@ -8,7 +8,7 @@ from functools import cache
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from ml.segments.arrays import BACKGROUND, Mask
 from reviewapp.drawn import cars, painting
@@ -50,7 +50,7 @@ def claims(count: int, *, seed: int) -> Iterator[SyntheticPhoto]:
 def _photo(
     chance: random.Random, claim: str, view: str, options: dict[str, str], marks: int
 ) -> SyntheticPhoto:
-    canvas, parts = _street(chance), _parts(view)
+    canvas, parts = painting.street(chance), _parts(view)
     painting.paint(canvas, cars.SHAPES[view], options)
     pixels, damage = np.array(canvas, np.float32), np.zeros_like(parts)
     panels = [_VALUES[name] for name, _, _ in cars.PARTS[view] if name in _PANELS]
@@ -75,22 +75,6 @@ def _parts(view: str) -> Mask:
         corner, covered = painting.footprint(Shape("", path, clip=clip), mask.size)
         mask.paste(_VALUES[name], corner, covered.point(lambda share: 255 * (share >= 128)))
     return np.asarray(mask)
-
-
-def _street(chance: random.Random) -> Image.Image:
-    def tint(darkest: int, lightest: int) -> tuple[int, ...]:
-        grey = chance.randint(darkest, lightest)
-        return tuple(grey + chance.randint(-14, 14) for _ in range(3))
-
-    image, horizon = Image.new("RGB", (WIDTH, HEIGHT), tint(190, 235)), chance.randint(190, 270)
-    draw = ImageDraw.Draw(image)
-    for _ in range(chance.randint(2, 7)):
-        left = chance.randint(-60, WIDTH)
-        draw.rectangle(
-            (left, chance.randint(20, 170), left + chance.randint(60, 200), horizon), tint(110, 205)
-        )
-    draw.rectangle((0, horizon, WIDTH, HEIGHT), tint(160, 200))
-    return image
 
 
 def _harm(

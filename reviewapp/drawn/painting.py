@@ -1,5 +1,6 @@
 """Shapes to pixels. Each shape is rasterised once, so a car costs only pasting."""
 
+import random
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
@@ -33,6 +34,22 @@ def paint(
             image.paste(
                 _shaded(colours.get(shape.colour, shape.colour), shape.tones, mask.size), corner, mask
             )
+
+
+def street(chance: random.Random) -> Image.Image:
+    def tint(darkest: int, lightest: int) -> tuple[int, ...]:
+        grey = chance.randint(darkest, lightest)
+        return tuple(grey + chance.randint(-14, 14) for _ in range(3))
+
+    image, horizon = Image.new("RGB", (WIDTH, HEIGHT), tint(190, 235)), chance.randint(190, 270)
+    draw = ImageDraw.Draw(image)
+    for _ in range(chance.randint(2, 7)):
+        left = chance.randint(-60, WIDTH)
+        draw.rectangle(
+            (left, chance.randint(20, 170), left + chance.randint(60, 200), horizon), tint(110, 205)
+        )
+    draw.rectangle((0, horizon, WIDTH, HEIGHT), tint(160, 200))
+    return image
 
 
 def caption(image: Image.Image, name: str) -> None:

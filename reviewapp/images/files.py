@@ -34,6 +34,15 @@ def original(project: Project, sha256: str) -> bytes:
     return _read(_name(project, "originals", sha256))
 
 
+def keep(project: Project, shelf: str, sha256: str, data: bytes) -> None:
+    """Store something that was made from an image, in place of what was made before."""
+    default_storage.save(_name(project, shelf, sha256), ContentFile(data))
+
+
+def derived(project: Project, shelf: str, sha256: str) -> bytes:
+    return _read(_name(project, shelf, sha256))
+
+
 def pixels(project: Project, sha256: str, longest: int) -> NDArray[np.uint8]:
     """(height, width, 3), upright."""
     return np.array(decoding.upright(original(project, sha256), longest))

@@ -161,7 +161,7 @@ def _bring_labels(project: Project, plan: Plan, report: Report, progress: Progre
                 fields = {"label": label.label, "note": label.note, "content": content}
                 changes.append((standing, standing.new(project, None, source=Source.IMPORTED, **fields)))
                 report.scopes[item.scope.family, item.scope.name] += 0
-            decisions.apply(changes)
+            decisions.apply(project, changes)
         report.labelled += len(changes)
     report.note("Files that keep the different label a person gave them", overruled)
     report.note("Files whose labels could not be used", unusable)

@@ -67,7 +67,8 @@ def admit(project: Project, arrivals: Sequence[Arrival]) -> None:
     Prediction.objects.filter(item__in=replaced).delete()
     Revision.objects.bulk_create(Revision(item=i, number=i.revision, image=i.image) for i in new + replaced)
     project.workflow.admitted(project, new + replaced)
-    ranking.enqueue([item.pk for item in new + replaced])
+    if project.workflow.queues_arrivals:
+        ranking.enqueue([item.pk for item in new + replaced])
     tallies.shift(counts)
     if new and (new[0].pk - 1).bit_length() != new[-1].pk.bit_length():
         transaction.on_commit(_replan)

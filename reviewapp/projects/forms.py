@@ -23,4 +23,4 @@ class ProjectForm(forms.ModelForm):
 
 class MemberForm(forms.Form):
     user = forms.ModelChoiceField(User.objects.filter(is_active=True).order_by("username"), label="Person")
-    role = forms.ChoiceField(choices=Role.choices, initial=Role.QA)
+    role = forms.ChoiceField(choices=Role.choices)

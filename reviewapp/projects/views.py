@@ -37,8 +37,8 @@ def front_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 def project_settings(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
-    form = ProjectForm(request.POST or None, instance=project)
-    options = project.workflow.settings_form(request.POST or None, initial=project.options)
+    form = ProjectForm(request.POST or None, instance=project, label_suffix="")
+    options = project.workflow.settings_form(request.POST or None, initial=project.options, label_suffix="")
     if form.is_valid() and options.is_valid():
         project.options = options.cleaned_data
         project.save(update_fields=[*ProjectForm.Meta.fields, "options"])
@@ -50,7 +50,7 @@ def project_settings(request: HttpRequest, slug: str) -> HttpResponse:
         "project": project,
         "form": form,
         "options": options,
-        "member_form": MemberForm(),
+        "member_form": MemberForm(initial={"role": project.workflow.reviewer_role}),
         "members": project.members.select_related("user").order_by("user__username"),
     }
     return render(request, "projects/settings.html", context)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -76,6 +76,8 @@ class Workflow(ABC):
     # URL name of a page about one model version, if there is one.
     version_page = ""
     retrain_every = 50
+    # Whether people are offered every item that has no label. If not, the workflow fills the queue itself.
+    queues_arrivals = True
 
     @abstractmethod
     def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
@@ -87,6 +89,9 @@ class Workflow(ABC):
     def decision_content(self, item: Item, decision: Decision, sent: Mapping[str, Any]) -> Any:
         """What to keep with a decision that is about to be stored, from all that was sent with it."""
         return None
+
+    def decided(self, project: Project, item_ids: Sequence[int]) -> None:  # noqa: B027
+        """Called in the transaction that labels these items, skips them or takes that back. It may refuse."""
 
     @abstractmethod
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
@@ -103,6 +108,9 @@ class Workflow(ABC):
     @abstractmethod
     def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
         """What today's held-out labels say about each version, by its id."""
+
+    def patrol(self, lanes: Collection[str]) -> None:  # noqa: B027
+        """The worker of these lanes calls this every few seconds, for upkeep that nobody asks for."""
 
     @abstractmethod
     def add_demo(self) -> None:

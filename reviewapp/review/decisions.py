@@ -80,17 +80,17 @@ def lock(project: Project, item_ids: Sequence[int]) -> list[Standing]:
         return [Standing(*row) for row in cursor.fetchall()]
 
 
-def apply(changes: Sequence[tuple[Standing, Decision]]) -> None:
+def apply(project: Project, changes: Sequence[tuple[Standing, Decision]]) -> None:
     """Store labels and make them stand. One for an image that has since been replaced stays with it."""
     Decision.objects.bulk_create([decision for _, decision in changes])
     current = [
         (standing, decision) for standing, decision in changes if decision.revision == standing.revision
     ]
     ranking.withdraw([standing.item_id for standing, _ in current])
-    _point_at([(standing, decision.pk, decision.label) for standing, decision in current])
+    _point_at(project, [(standing, decision.pk, decision.label) for standing, decision in current])
 
 
-def _point_at(changes: Sequence[tuple[Standing, int | None, str]]) -> None:
+def _point_at(project: Project, changes: Sequence[tuple[Standing, int | None, str]]) -> None:
     if not changes:
         return
     counts: Counter[tuple[int, str]] = Counter()
@@ -108,6 +108,7 @@ def _point_at(changes: Sequence[tuple[Standing, int | None, str]]) -> None:
             [list(column) for column in columns],
         )
     tallies.shift(counts)
+    project.workflow.decided(project, [standing.item_id for standing, _, _ in changes])
 
 
 def _check_label(project: Project, label: str) -> None:
@@ -161,7 +162,7 @@ def record(
                 raise NotAllowed(
                     f"Someone else has labelled {item.path} {standing.label}; only an admin can change that."
                 )
-        apply([(standing, decision)])
+        apply(project, [(standing, decision)])
     schedule.retrain_if_due(project)
     return decision
 
@@ -173,6 +174,7 @@ def _skip(standing: Standing, decision: Decision) -> Decision:
         Item.objects.filter(pk=standing.item_id).update(skipped=True)
         ranking.put(standing.item_id, position=ranking.SKIPPED + 2**30 + decision.pk, source=decision.source)
         Lease.objects.filter(item_id=standing.item_id, reviewer=decision.reviewer).delete()
+        decision.project.workflow.decided(decision.project, [standing.item_id])
     return decision
 
 
@@ -204,7 +206,7 @@ def record_many(
                 fields = {"label": label, "source": source, "revision": standing.revision}
                 changes.append((standing, standing.new(project, reviewer, **fields)))
                 outcome.labelled.append(standing.item_id)
-        apply(changes)
+        apply(project, changes)
     schedule.retrain_if_due(project)
     return outcome
 
@@ -248,5 +250,5 @@ def undo(*, item: Item, reviewer: User, key: str = "") -> Decision:
                 **lease,
             },
         )
-    _point_at([(standing, undone.replaces_id, label)])
+    _point_at(project, [(standing, undone.replaces_id, label)])
     return decision

@@ -7,11 +7,11 @@ from reviewapp.server import home
 from reviewapp.server.address import Address
 from reviewapp.server.supervisor import GRACE_SECONDS, Child
 
-# Every thread keeps a database connection: 64 at most, of PostgreSQL's 100.
-MOST_WEB_PROCESSES = 8
-THREADS = 8
+# Every thread keeps a database connection: 72 at most, of PostgreSQL's 100.
+MOST_WEB_PROCESSES = 6
+THREADS = 12
 # People come first: a page never waits for a job, nor a short job for training.
-NICENESS = {"click": 0, "quick": 3, "long": 10}
+NICENESS = {"click": 0, "verify": 1, "quick": 3, "long": 10}
 
 
 def web(address: Address) -> Child:

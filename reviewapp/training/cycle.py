@@ -57,16 +57,17 @@ def train(attempt: Attempt) -> dict[str, Any]:
 
 def score(attempt: Attempt) -> dict[str, Any]:
     scope = attempt.job.project.scopes.get(pk=int(attempt.job.subject))
-    return {"lines": [f"{scope}: scored {_refresh(attempt, scope):,} images and ranked the queue."]}
+    return {"lines": [f"{scope}: scored {_refresh(attempt, scope):,} images."]}
 
 
 def survey(attempt: Attempt) -> dict[str, Any]:
     scope = attempt.job.project.scopes.get(pk=int(attempt.job.subject))
     if scope.active_version_id:
         return score(attempt)
-    order = _engine(scope).first_ranking(_items(scope), _progress(attempt, scope))
-    ranking.publish(scope=scope, ranking=order, confirm=attempt.confirm)
-    return {"lines": [f"{scope}: ranked {len(order.entries):,} images."]}
+    items = _items(scope)
+    if order := _engine(scope).first_ranking(items, _progress(attempt, scope)):
+        ranking.publish(scope=scope, ranking=order, confirm=attempt.confirm)
+    return {"lines": [f"{scope}: ranked {len(order.entries) if order else 0:,} images."]}
 
 
 def _engine(scope: Scope) -> Engine[Any]:
@@ -75,7 +76,8 @@ def _engine(scope: Scope) -> Engine[Any]:
 
 
 def _items(scope: Scope, *conditions: Q) -> list[Item]:
-    related = scope.items.filter(*conditions).select_related("image", "decision", "prediction")
+    chosen = scope.items.filter(_engine(scope).subjects(), *conditions)
+    related = chosen.select_related("image", "decision", "prediction")
     return list(
         related.defer(
             "prediction__heat", "decision__note", "decision__model_said", "decision__content"
@@ -93,7 +95,9 @@ def _fingerprint(recipe: Recipe) -> str:
 
 
 def _train_scope(attempt: Attempt, scope: Scope) -> str:
-    engine, items, progress = _engine(scope), _items(scope), _progress(attempt, scope)
+    engine, progress = _engine(scope), _progress(attempt, scope)
+    engine.catch_up(attempt)
+    items = _items(scope)
     recipe = engine.recipe([item for item in items if item.side == Side.TRAINING])
     newest = scope.versions.order_by("number").last()
     if newest and newest.fingerprint == _fingerprint(recipe):
@@ -180,9 +184,11 @@ def _refresh(attempt: Attempt, scope: Scope) -> int:
     if scope.active_version is None:
         schedule.refresh([scope])
         return 0
+    engine = _engine(scope)
+    scored = engine.catch_up(attempt)
     # New images first, so that someone who waits for one does not wait for the whole scope to load.
-    scored = _score_missing(attempt, scope, _items(scope, ~Q(prediction__version=scope.active_version)))
-    items, engine = _items(scope), _engine(scope)
+    scored += _score_missing(attempt, scope, _items(scope, ~Q(prediction__version=scope.active_version)))
+    items = _items(scope)
     scored += _score_missing(attempt, scope, items)
     attempt.progress(f"{scope}: ranking the queue", 0, 1)
     opinions = [item.prediction for item in items]
@@ -194,5 +200,6 @@ def _refresh(attempt: Attempt, scope: Scope) -> int:
             return scored
         engine.keep_evidence(scope.active_version, items, opinions)
         order = engine.digest(items, opinions)
-    ranking.publish(scope=scope, ranking=order, confirm=attempt.confirm)
+    if order:
+        ranking.publish(scope=scope, ranking=order, confirm=attempt.confirm)
     return scored

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any, Generic, TypedDict, TypeVar
 
 from django.conf import settings
+from django.db.models import Q
 
 from ml.cache import FeatureCache
 from ml.progress import Progress
 from reviewapp.projects.models import Item, Scope
 from reviewapp.review.ranking import Ranking
+from reviewapp.training.attempts import Attempt
 from reviewapp.training.models import ModelVersion, Prediction
 
 M = TypeVar("M")
@@ -44,6 +46,14 @@ class Engine(ABC, Generic[M]):
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
 
+    def subjects(self) -> Q:
+        """The items that a version learns from, is judged on, and scores."""
+        return Q()
+
+    def catch_up(self, attempt: Attempt) -> int:
+        """Do what imported items need before they can be scored, and say how many needed it."""
+        return 0
+
     @abstractmethod
     def recipe(self, training_items: Sequence[Item]) -> Recipe: ...
 
@@ -74,10 +84,10 @@ class Engine(ABC, Generic[M]):
     ) -> None:
         """Store what is needed to judge this version by held-out labels, now and as more arrive."""
 
-    @abstractmethod
-    def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
-        """The order of the scope's open items while it has no model."""
+    def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking | None:
+        """The order of the scope's open items while it has no model. None leaves the queue as it is."""
+        return None
 
-    @abstractmethod
-    def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
+    def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking | None:
         """Update whatever the workflow derives from the active version's predictions, and rank by them."""
+        return None

@@ -9,6 +9,7 @@ from django.db import close_old_connections
 
 from reviewapp.celery import WAKE, app
 from reviewapp.imports import uploads
+from reviewapp.projects.workflow import all_workflows
 from reviewapp.training import attempts, jobs
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,8 @@ def _patrol(lanes: list[str]) -> None:
             jobs.recover()
             jobs.forget_fleeting()
             uploads.discard_spent()
+            for workflow in all_workflows().values():
+                workflow.patrol(lanes)
             for lane in lanes:
                 if not _working.locked() and jobs.waiting(lane).exists():
                     jobs.wake(lane)

@@ -10,8 +10,8 @@ export class Zoom extends EventTarget {
   x = 0;
   y = 0;
 
-  // `pans` says whether a press on the frame starts a drag.
-  constructor(stage, pans = () => true) {
+  // `pans` says whether a press on the frame starts a drag. One that `follows` another ignores the keys.
+  constructor(stage, pans = () => true, { follows = false } = {}) {
     super();
     this.stage = stage;
     this.frame = stage.querySelector(".frame");
@@ -24,6 +24,7 @@ export class Zoom extends EventTarget {
     this.frame.addEventListener("pointermove", (event) => {
       if (this.frame.hasPointerCapture(event.pointerId)) this.move(event.movementX, event.movementY);
     });
+    if (follows) return;
     for (const button of document.querySelectorAll("[data-zoom]")) {
       button.addEventListener("click", () => this.by(Number(button.dataset.zoom)));
     }
@@ -43,14 +44,28 @@ export class Zoom extends EventTarget {
     if (this.scale !== 1) this.by(0);
   }
 
+  // The scale at which a box just fills the stage.
+  filling([left, top, right, bottom]) {
+    const { stage, frame } = this;
+    return Math.min(stage.offsetWidth / (frame.offsetWidth * (right - left)), stage.offsetHeight / (frame.offsetHeight * (bottom - top)));
+  }
+
+  // The point in the middle of the stage, in shares of the frame.
+  get middle() {
+    return [0.5 - this.x / (this.frame.offsetWidth * this.scale), 0.5 - this.y / (this.frame.offsetHeight * this.scale)];
+  }
+
+  aim(x, y, scale) {
+    this.scale = Math.min(Math.max(scale, 1), MOST);
+    this.x = (0.5 - x) * this.frame.offsetWidth * this.scale;
+    this.y = (0.5 - y) * this.frame.offsetHeight * this.scale;
+    this.move(0, 0);
+  }
+
   // Glides to a box, given in shares of the frame, and leaves enough around it to tell where it is.
   reveal([left, top, right, bottom]) {
-    const { offsetWidth: width, offsetHeight: height, style: { transform } } = this.frame;
-    const filling = Math.min(this.stage.offsetWidth / (width * (right - left)), this.stage.offsetHeight / (height * (bottom - top)));
-    this.scale = Math.min(Math.max(filling / 4, 1), MOST_REVEALED);
-    this.x = (0.5 - (left + right) / 2) * width * this.scale;
-    this.y = (0.5 - (top + bottom) / 2) * height * this.scale;
-    this.move(0, 0);
+    const { transform } = this.frame.style;
+    this.aim((left + right) / 2, (top + bottom) / 2, Math.min(this.filling([left, top, right, bottom]) / 4, MOST_REVEALED));
     if (matchMedia("(prefers-reduced-motion)").matches) return;
     this.frame.animate([{ transform: transform || "none", offset: 0 }], { duration: 140, easing: "ease-out" });
   }

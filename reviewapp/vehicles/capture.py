@@ -1,0 +1,71 @@
+"""The driver's page, and the call behind it."""
+
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import api_view, authentication_classes, permission_classes
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.vehicles.reasons import APPROVED, MENDABLE
+from reviewapp.api.protocol import validated
+from reviewapp.vehicles import links, messages, submitting, waiting
+from reviewapp.vehicles.models import CaptureLink, Inspection
+
+WAIT_SECONDS = 10
+
+
+class PhotoSerializer(serializers.Serializer):
+    photo = serializers.FileField(allow_empty_file=True)
+
+
+def _state(link: CaptureLink, words: dict[str, str]) -> dict[str, Any]:
+    """Only what a driver can mend is told: which other check fired would teach a cheat."""
+    if link.last is None:
+        return {"state": "ready", "hints": []}
+    if links.takes_photo(link):
+        return {"state": "retake", "hints": [words[code] for code in link.last.codes if code in MENDABLE]}
+    return {"state": {"": "checking", APPROVED: APPROVED}.get(link.last.answer, "received"), "hints": []}
+
+
+@login_not_required
+@never_cache
+@require_GET
+def page(request: HttpRequest, secret: str) -> HttpResponse:
+    try:
+        link = links.opened(secret)
+    except Http404:
+        link = None
+    language = messages.language(request, link.language if link else "")
+    context: dict[str, Any] = {
+        "language": language,
+        "words": messages.in_language(language),
+        "secret": secret,
+    }
+    if link:
+        reference = link.vehicle.reference
+        seen = reference and Inspection.objects.filter(image=reference.image_id).only("facing").first()
+        context |= {"start": _state(link, context["words"]), "facing": seen.facing if seen else ""}
+    return render(request, "vehicles/capture.html", context, status=200 if link else 404)
+
+
+@extend_schema(exclude=True)
+@api_view(["GET", "POST"])
+@authentication_classes([])
+@permission_classes([])
+def photo(request: Request, secret: str) -> Response:
+    link = links.opened(secret)
+    if request.method == "POST":
+        submitting.refuse_oversized(request, photos=1)
+        links.use(link, submitting.received(validated(PhotoSerializer, request.data)["photo"]))
+    if link.last:
+        waiting.until_checked(link.last.pk, WAIT_SECONDS)
+        link.last.refresh_from_db()
+    words = messages.in_language(messages.language(request, link.language))
+    return Response(_state(link, words), headers={"Cache-Control": "no-store"})

@@ -1,0 +1,59 @@
+"""The vehicles on file. Only imports and people's approvals write here."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from django.db.models import Q, QuerySet
+
+from ml.vehicles.plates import text
+from ml.vehicles.reasons import REJECTED, RETAKE
+from reviewapp.projects.models import Project
+from reviewapp.vehicles.models import Registration, Vehicle
+
+FIELDS = ("driver", "plate", "make_model", "reference_id")
+
+
+def named(project: Project, external_ids: Collection[str]) -> dict[str, Vehicle]:
+    """These vehicles; those that are new have nothing on file yet."""
+    new = [Vehicle(project=project, external_id=name) for name in sorted(external_ids)]
+    Vehicle.objects.bulk_create(new, ignore_conflicts=True)
+    return {v.external_id: v for v in project.vehicles.filter(external_id__in=external_ids)}
+
+
+def said(registrations: QuerySet[Registration]) -> defaultdict[int, Registration]:
+    """By vehicle id, the last thing that these registrations say of each field."""
+    sums: defaultdict[int, Registration] = defaultdict(Registration)
+    for registration in registrations.select_related("reference").order_by("pk"):
+        if registration.reference and registration.reference.label in (RETAKE, REJECTED):
+            registration.reference = None
+        for name in FIELDS:
+            if value := getattr(registration, name):
+                setattr(sums[registration.vehicle_id], name, value)
+    return sums
+
+
+def amend(new: Sequence[Registration], *, withdrawn: Collection[int] = ()) -> None:
+    """Add registrations, and take back those that approvals of the `withdrawn` items made."""
+    gone = Registration.objects.filter(approved__in=withdrawn)
+    affected = gone | Registration.objects.filter(reference__in=withdrawn)
+    touched = {*affected.values_list("vehicle_id", flat=True), *(entry.vehicle_id for entry in new)}
+    if not touched:
+        return
+    vehicles = list(Vehicle.objects.filter(pk__in=touched).order_by("pk").select_for_update(no_key=True))
+    gone.delete()
+    Registration.objects.bulk_create(new)
+    sums = said(Registration.objects.filter(vehicle__in=touched))
+    for vehicle in vehicles:
+        for name in FIELDS:
+            setattr(vehicle, name, getattr(sums[vehicle.pk], name))
+        vehicle.plate_key = text.key(vehicle.plate)
+    Vehicle.objects.bulk_create(
+        vehicles, update_conflicts=True, update_fields=[*FIELDS, "plate_key"], unique_fields=["id"]
+    )
+
+
+def search(project: Project, words: str) -> QuerySet[Vehicle]:
+    vehicles = project.vehicles.all()
+    if not words:
+        return vehicles
+    return vehicles.filter(Q(external_id=words) | Q(driver=words) | Q(plate_key=text.key(words) or words))

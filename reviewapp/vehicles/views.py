@@ -1,0 +1,134 @@
+"""The pages of a vehicles project."""
+
+from typing import Any, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from ml.vehicles.reasons import REVIEW
+from reviewapp.images.api import PRIVATE_CACHE
+from reviewapp.projects.access import May, project_for
+from reviewapp.projects.cards import card
+from reviewapp.projects.models import Project
+from reviewapp.review.decisions import MAX_NOTE
+from reviewapp.review.models import QueueEntry, Source
+from reviewapp.training.models import ModelVersion
+from reviewapp.vehicles import evidence, links, overview, register, verdicts
+from reviewapp.vehicles.forms import SearchForm, option
+from reviewapp.vehicles.models import MAX_PLATE, Assessment, Inspection, Verification
+
+PAGE = 50
+
+M = TypeVar("M", bound=Model)
+
+
+def vehicles_project(request: HttpRequest, slug: str, may: May) -> Project:
+    return project_for(request.user, slug, may=may, kind="vehicles")
+
+
+def project_overview(request: HttpRequest, slug: str) -> HttpResponse:
+    project = vehicles_project(request, slug, May.SEE)
+    waiting = project.verifications.filter(verdict=REVIEW)
+    figures = overview.of(project)
+    context = {
+        "project": project,
+        "figures": figures,
+        "reasons": [([code], count) for code, count in figures.reasons],
+        "waiting": waiting.count(),
+        "oldest": waiting.order_by("pk").only("created_at").first(),
+        "audits": QueueEntry.objects.filter(scope__in=project.scopes.all(), source=Source.AUDIT).count(),
+        "options": {name: option(project, name) for name in ("shadow", "audit_share", "target_fpr")},
+    }
+    return render(request, "vehicles/overview.html", context)
+
+
+def _searched(request: HttpRequest) -> tuple[SearchForm, dict[str, Any]]:
+    form = SearchForm(request.GET, label_suffix="")
+    form.is_valid()
+    return form, {name: form.cleaned_data.get(name) or "" for name in form.fields}
+
+
+def _page(found: QuerySet[M], before: int) -> dict[str, Any]:
+    rows = list((found.filter(pk__lt=before) if before else found).order_by("-pk")[: PAGE + 1])
+    return {"rows": rows[:PAGE], "next": rows[PAGE - 1].pk if len(rows) > PAGE else None}
+
+
+def verifications(request: HttpRequest, slug: str) -> HttpResponse:
+    project, (form, asked) = vehicles_project(request, slug, May.SEE), _searched(request)
+    found = verdicts.search(project, search=asked["search"], verdict=asked["verdict"])
+    context = {"project": project, "form": form, "filtered": asked["search"] or asked["verdict"]}
+    return render(request, "vehicles/verifications.html", context | _page(found, asked["before"]))
+
+
+def vehicles(request: HttpRequest, slug: str) -> HttpResponse:
+    project, (form, asked) = vehicles_project(request, slug, May.SEE), _searched(request)
+    found = register.search(project, asked["search"]).select_related("reference__image")
+    context = {"project": project, "form": form, "filtered": asked["search"]}
+    return render(request, "vehicles/vehicles.html", context | _page(found, asked["before"]))
+
+
+def vehicle(request: HttpRequest, slug: str, vehicle_id: int) -> HttpResponse:
+    project, (_, asked) = vehicles_project(request, slug, May.SEE), _searched(request)
+    found = get_object_or_404(project.vehicles, pk=vehicle_id)
+    sent = _page(verdicts.listed(project).filter(vehicle=found), asked["before"])
+    return render(request, "vehicles/vehicle.html", {"project": project, "vehicle": found, **sent})
+
+
+@require_POST
+def new_link(request: HttpRequest, slug: str, vehicle_id: int) -> HttpResponse:
+    project = vehicles_project(request, slug, May.SUBMIT)
+    found = get_object_or_404(project.vehicles, pk=vehicle_id)
+    link, path = links.issue(project=project, vehicle=found.external_id)
+    context = {"project": project, "link": link, "url": request.build_absolute_uri(path)}
+    return render(request, "vehicles/link.html", context)
+
+
+def _verification(project: Project, item_id: int) -> Verification:
+    return get_object_or_404(project.verifications.select_related("item__image", "reference"), pk=item_id)
+
+
+def moderate(request: HttpRequest, slug: str) -> HttpResponse:
+    context = {"project": vehicles_project(request, slug, May.REVIEW), "max_note": MAX_NOTE}
+    return render(request, "vehicles/moderate.html", context | {"max_plate": MAX_PLATE})
+
+
+def verification(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
+    project = vehicles_project(request, slug, May.SEE)
+    found = _verification(project, item_id)
+    if getattr(request, "htmx", False):
+        return HttpResponseClientRefresh() if found.checked_at else HttpResponse(status=204)
+    context = {"project": project, "verification": found, "card": card(project, found.item)}
+    return render(request, "vehicles/moderate.html", context | {"max_note": MAX_NOTE, "max_plate": MAX_PLATE})
+
+
+def its_evidence(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
+    project = vehicles_project(request, slug, May.SEE)
+    context = {"project": project, "blind": "blind" in request.GET}
+    return render(request, "vehicles/evidence.html", context | evidence.of(_verification(project, item_id)))
+
+
+def plate(request: HttpRequest, slug: str, sha256: str) -> HttpResponse:
+    project = vehicles_project(request, slug, May.SEE)
+    read = Inspection.objects.filter(image__project=project, image__sha256=sha256).exclude(plate="")
+    return HttpResponse(get_object_or_404(read).plate_jpeg, content_type="image/jpeg", headers=PRIVATE_CACHE)
+
+
+def version(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
+    project = vehicles_project(request, slug, May.SEE)
+    found = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
+    assessed = Assessment.objects.filter(version=found).first()
+    columns = [(found.number, assessed.figures)] if assessed else []
+    if assessed and (contest := assessed.contest):
+        columns = [(found.number, contest["ours"]), (contest["against"], contest["theirs"])]
+    checks = [
+        (
+            title,
+            [[figures[kind].get(name, 0) for kind in ("stops", "adds", "costs")] for _, figures in columns],
+        )
+        for name, title in evidence.CHECKS.items()
+    ]
+    context = {"project": project, "version": found, "columns": columns, "checks": checks}
+    return render(request, "vehicles/version.html", context)

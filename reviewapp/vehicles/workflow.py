@@ -1,0 +1,121 @@
+import uuid
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from reviewapp.imports.plan import Order, Plan, Report
+from reviewapp.imports.sources import Entry
+from reviewapp.projects.models import Item, Project, Role, Scope, Side
+from reviewapp.projects.workflow import Evidence, Figure, Tab, Workflow
+from reviewapp.review import ranking
+from reviewapp.review.models import Decision
+from reviewapp.training import jobs, versions
+from reviewapp.training.kinds import Handling
+from reviewapp.training.models import ModelVersion
+from reviewapp.vehicles import assessment, demo, exporting, importing, verdicts
+from reviewapp.vehicles.forms import SettingsForm
+from reviewapp.vehicles.models import ON_FILE, VERDICTS, Assessment
+
+MIN_LABELS = 5
+
+
+class Vehicles(Workflow):
+    kind = "vehicles"
+    title = "Vehicles"
+    reviewer_role = Role.MODERATOR
+    labels = (*VERDICTS, ON_FILE)
+    tabs = (
+        Tab("Overview", "vehicles:overview"),
+        Tab("Moderate", "vehicles:moderate", needs="review"),
+        Tab("Verifications", "vehicles:verifications"),
+        Tab("Vehicles", "vehicles:vehicles"),
+    )
+    urls = "reviewapp.vehicles.urls"
+    settings_form = SettingsForm
+    import_help = "vehicles/import_help.html"
+    options_title = "CSV of vehicles, without verdicts"
+    example_pattern = "{driver}/{vehicle}/*"
+    engine = "reviewapp.vehicles.engine.VehiclesEngine"
+    export_columns = exporting.COLUMNS
+    file_exports = {}
+    jobs = {
+        "verify": Handling("Verifying", "verify", "reviewapp.vehicles.checking.verify", fleeting=True),
+        "rehearse": Handling(
+            "Warming up", "verify", "reviewapp.vehicles.inspections.rehearse", fleeting=True
+        ),
+    }
+    version_page = "vehicles:version"
+    retrain_every = 500
+    queues_arrivals = False
+    _rehearsed = False
+
+    def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
+        return importing.plan(project, order, [entry.path for entry in entries], report)
+
+    def admitted(self, project: Project, items: Sequence[Item]) -> None:
+        if replaced := [item.pk for item in items if item.revision > 1]:
+            project.verifications.filter(pk__in=replaced).delete()
+            ranking.withdraw(replaced)
+        for scope in {item.scope for item in items if item.revision == 1}:
+            if scope.active_version_id is None:
+                _start_pretrained(scope)
+
+    def decision_content(self, item: Item, decision: Decision, sent: Mapping[str, Any]) -> Any:
+        return verdicts.ruling(item, decision, sent)
+
+    def decided(self, project: Project, item_ids: Sequence[int]) -> None:
+        verdicts.follow(project, item_ids)
+
+    def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
+        evidence = reverse("vehicles:evidence", args=[item.project.slug, item.pk])
+        return {"vehicle": item.group.name, "evidence_url": f"{evidence}?blind" if blind else evidence}
+
+    def export_rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
+        return exporting.rows(items)
+
+    def training_needs(self, scope: Scope) -> str:
+        usable = scope.items.filter(project=scope.project_id, side=Side.TRAINING).exclude(label="")
+        short = MIN_LABELS - usable[:MIN_LABELS].count()
+        needs = f"training needs {short} more decided photo{'s' * (short > 1)}, not counting held-out ones."
+        return needs if short else ""
+
+    def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
+        stored = dict(Assessment.objects.filter(version__in=versions).values_list("version_id", "figures"))
+        return {version.pk: _evidence(stored.get(version.pk)) for version in versions}
+
+    def patrol(self, lanes: Collection[str]) -> None:
+        if "verify" not in lanes:
+            return
+        verdicts.rescue()
+        # Loading the networks takes many seconds, which the first driver should not have to wait.
+        if not self._rehearsed and (project := Project.objects.filter(kind=self.kind).first()):
+            self._rehearsed = True
+            jobs.request(project=project, kind="rehearse")
+
+    def add_demo(self) -> None:
+        demo.add()
+
+
+def _start_pretrained(scope: Scope) -> None:
+    """The defaults are a version too: the first trained one has to beat it, and one can roll back to it."""
+    version = scope.versions.create(
+        number=1,
+        folder=f"{scope.project.folder}/models/{uuid.uuid4().hex}",
+        settings={},
+        seed=0,
+        thresholds={},
+        label_count=0,
+        metrics={},
+    )
+    versions.write_manifest(version, decisions=[])
+    Scope.objects.filter(pk=scope.pk).update(active_version=version)
+
+
+def _evidence(figures: dict[str, Any] | None) -> Evidence:
+    if figures and figures["rates"]:
+        tpr, fpr = figures["rates"]
+        return Evidence([Figure("TPR", *tpr), Figure("FPR", *fpr)], figures["good"] + figures["bad"])
+    missing = figures["missing"] if figures else assessment.shortfall(0, 0)
+    return Evidence(missing=f"Not enough evidence yet: it needs {missing} held-out photos.")

@@ -1,0 +1,117 @@
+import pytest
+from django.core.management import call_command
+
+from reviewapp.projects import lifecycle
+from reviewapp.refusals import Refused
+from tests.vehicles.staged import photo
+
+FILES = {
+    "V1/a.png": photo(shot=1),
+    "V1/b.png": photo("blue", shot=2),
+    "V1/c.png": photo(shot=3),
+    "V1/reference.png": photo(),
+}
+PAST = """Exported verdicts;;;
+Photo;Driver ID;Licence plate;Vehicle ID;Verdict;Reason
+V1/reference.png;D1;AB123CD;V1;;
+V1/a.png;D1;AB123CD;V1;Approved;
+V1/b.png;D9;XX1;V1;rejected;Different car
+V1/c.png;D1;AB123CD;V1;;
+"""
+
+
+def on_file(project):
+    rows = project.vehicles.order_by("external_id")
+    return list(rows.values_list("external_id", "driver", "plate", "make_model", "reference__path"))
+
+
+def test_without_a_table_folders_and_loose_photos_are_vehicles(project, bring):
+    bring(FILES | {"V2.png": photo("a"), "images/V3.png": photo("b")})
+    assert [(row[0], row[4]) for row in on_file(project)] == [
+        ("V1", "V1/reference.png"),
+        ("V2", "V2.png"),
+        ("V3", "images/V3.png"),
+    ]
+    assert not project.verifications.exists()
+
+
+def test_a_pattern_and_a_table_without_photos_describe_vehicles(project, bring):
+    bring({"D1/V1/x.png": photo()}, pattern="{driver}/{vehicle}/*")
+    bring({}, options="vehicle,plate,make,model\nV1,AB 1,Kia,Rio\nV2,CD 2,,\n")
+    assert on_file(project) == [("V1", "D1", "AB 1", "Kia Rio", "D1/V1/x.png"), ("V2", "", "CD 2", "", None)]
+
+
+def test_photos_labelled_by_make_and_model_are_not_taken_for_one_car(project, bring):
+    bring({"7/a.png": photo("a"), "7/b.png": photo("b")}, labels="file,class\n7/a.png,Rio\n7/b.png,Rio\n")
+    assert [(row[0], row[3]) for row in on_file(project)] == [("7/a", "Rio"), ("7/b", "Rio")]
+
+
+def test_past_verdicts_stand_and_open_photos_are_checked(project, bring, networks, run_jobs, queued, system):
+    bring(FILES, labels=PAST)
+    assert [job.error for job in run_jobs()] == [""]
+    assert on_file(project) == [("V1", "D1", "AB123CD", "", "V1/reference.png")]
+    found = project.verifications.order_by("item__path")
+    assert [(v.verdict, v.advice) for v in found] == [
+        ("approved", "approved"),
+        ("rejected", "review"),
+        ("approved", "approved"),
+    ]
+    assert found[1].item.decision.content["reason"] == "different_car"
+    assert queued() == []
+    feed = system.get("/api/v1/projects/cars/verifications/changes/").json()["results"]
+    assert [each["id"] for each in feed] == [found[2].pk]
+
+
+def test_importing_again_doubles_nothing_and_undoes_nobody(project, bring, verify, run_jobs, rule):
+    bring(FILES, labels=PAST)
+    run_jobs()
+    newer = verify(photo("green", "NEW1"), vehicle="V1")
+    rule(newer, "approved", plate="NEW1", reference=True)
+    before = on_file(project), list(project.items.order_by("pk").values_list("label", "decision"))
+    for labels in (PAST, None):
+        bring(FILES, labels=labels)
+        assert (
+            on_file(project),
+            list(project.items.order_by("pk").values_list("label", "decision")),
+        ) == before
+    assert (project.verifications.count(), before[0][0][2]) == (4, "NEW1")
+
+
+def test_a_photo_that_turns_out_rejected_stops_being_the_reference(project, bring):
+    bring({"V1/a.png": photo()})
+    bring({}, labels="file,verdict\nV1/a.png,rejected\n")
+    assert project.vehicles.get().reference is None
+
+
+def test_a_row_may_name_its_own_reference(project, bring, networks, run_jobs):
+    files = {"new/1.png": photo(shot=1), "old/1.png": photo()}
+    bring(files, labels="photo,reference,plate,verdict\nnew/1.png,old/1.png,ab-123-cd,approved\n")
+    run_jobs()
+    assert on_file(project) == [("AB123CD", "", "ab-123-cd", "", "old/1.png")]
+    assert project.verifications.get().advice == "approved"
+
+
+def test_doubtful_rows_are_reported_and_never_trusted(project, bring):
+    rows = "V1/a.png,banana\nV1/b.png,approved\nV1/b.png,rejected\ngone.png,approved\n"
+    report = bring({path: FILES[path] for path in ("V1/a.png", "V1/b.png")}, labels=f"file,verdict\n{rows}")
+    assert len(report.notes) == 3
+    assert project.vehicles.get().reference is None
+    assert not project.decisions.exists()
+    with pytest.raises(Refused, match="labels file"):
+        bring(FILES, options=PAST)
+
+
+def test_an_export_imports_as_the_same_vehicles_and_verdicts(project, bring, networks, run_jobs, tmp_path):
+    bring(FILES, labels=PAST.replace("Different car", "=1+1"))
+    run_jobs()
+    for path, data in FILES.items():
+        (tmp_path / "photos" / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "photos" / path).write_bytes(data)
+    call_command("export", "cars", "--out", table := tmp_path / "out.csv")
+    assert "'=1+1" in table.read_text()
+    call_command("import", "vehicles", "vans", tmp_path / "photos", "--labels", table)
+    copy = lifecycle.named("vans")
+    assert on_file(copy) == on_file(project)
+    ours, theirs = (p.verifications.order_by("item__path") for p in (project, copy))
+    assert [(v.verdict, v.driver) for v in ours] == [(v.verdict, v.driver) for v in theirs]
+    lifecycle.delete(project=copy)
