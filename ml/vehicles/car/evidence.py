@@ -50,10 +50,12 @@ def shape(a: Look, b: Look, nuisances: NDArray[np.float32]) -> float:
 
 
 def details(a: Look, b: Look) -> float:
-    """The mean cosine of the patches that are each other's best match, which are those that both show."""
+    """The mean cosine from each patch to its best match, for the photo that the other explains better.
+
+    A photo from the corner shows all that one from the front does, but not the reverse.
+    """
     cosines = unit(a.arrays["patches"]) @ unit(b.arrays["patches"]).T
-    mutual = (cosines == cosines.max(axis=0)) & (cosines == cosines.max(axis=1, keepdims=True))
-    return float(cosines[mutual].mean())
+    return float(max(cosines.max(axis=0).mean(), cosines.max(axis=1).mean()))
 
 
 def unit(vectors: NDArray[Any]) -> NDArray[np.float32]:
