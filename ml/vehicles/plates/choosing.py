@@ -10,7 +10,7 @@ from ml.vehicles.plates.decoding import Reading
 
 LENGTHS = {1: -7, 2: -5, 3: -3, 4: -1, 5: 0, 6: 0.5, 7: 0.5, 8: 0.5, 9: 0, 10: -0.5, 11: -3}
 ON_A_PLATE = 1.5  # For a four-cornered ground round the text.
-# For text in two boxes that suits the bystander's better. Boxes are rough, so it may be read, but never surely.
+# For text in two boxes that suits the bystander's better. Boxes are rough: it is read, but never surely.
 CONTESTED = -3.0
 WHOLE = Box(0, 0, 1, 1)
 USUAL_HEIGHT = 0.65  # Of a plate in its vehicle's box, from the top.

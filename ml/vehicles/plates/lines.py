@@ -33,7 +33,8 @@ def find_lines(pixels: Pixels, region: Quad, scale: float) -> list[Quad]:
         centre, (long, short), angle = cv2.minAreaRect(points.astype(np.float32))
         long, short = long + 1, short + 1
         margins = GROWTH * long * short / (long + short)
-        line = quads.ordered(cv2.boxPoints((centre, (long + margins, short + margins), angle)))
+        corners = cv2.boxPoints((centre, (long + margins, short + margins), angle))
+        line = quads.ordered(np.asarray(corners, np.float32))
         lines.append(quads.moved(line, quads.rectangle(0, 0, width, height), region))
     return lines
 

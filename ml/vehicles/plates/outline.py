@@ -7,16 +7,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from ml.vehicles.photo import Pixels
 from ml.vehicles.plates import quads
+from ml.vehicles.plates.lettering import HEIGHT, band, glyphs_along, slanted, trimmed
 from ml.vehicles.plates.quads import Quad
 
-HEIGHT = 48  # Of the line, in the picture that is analysed.
 MARGIN = 1.25  # In line heights. A North American plate is twice as high as its characters.
-TAPER = 0.15  # At most this much lower at its far end: a plate is short against its distance.
-SLANTS = np.linspace(-0.8, 0.8, 33)  # Sideways per unit of height.
 
 
 class Outline(NamedTuple):
@@ -37,7 +34,7 @@ def trace(pixels: Pixels, line: Quad) -> Outline:
     grey = np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), np.uint8)
     inner = quads.rectangle(margin, margin, margin + length, margin + HEIGHT)
 
-    shapes = [_glyphs(side, inner) for side in (grey, 255 - grey)]
+    shapes = [glyphs_along(side, inner) for side in (grey, 255 - grey)]
     # The gaps between characters can pass for shapes, but there is less ink than ground.
     written = grey[
         margin + HEIGHT // 6 : -margin - HEIGHT // 6, margin + HEIGHT // 4 : -margin - HEIGHT // 4 + 1
@@ -45,7 +42,7 @@ def trace(pixels: Pixels, line: Quad) -> Outline:
     odds = 1.3 if np.median(written) < written.mean() else 0.7
     light = bool(odds * (shapes[1][:, 3].sum() + HEIGHT) > shapes[0][:, 3].sum() + HEIGHT)
     grey = 255 - grey if light else grey
-    lettering = _slanted(grey, _band(shapes[light], inner))
+    lettering = trimmed(colour, slanted(grey, band(shapes[light], inner)))
     plate = _ground(grey, lettering)
     return Outline(
         quads.moved(lettering, frame, region),
@@ -53,68 +50,6 @@ def trace(pixels: Pixels, line: Quad) -> Outline:
         len(shapes[light]),
         light,
     )
-
-
-def _glyphs(grey: Pixels, line: Quad) -> NDArray[np.int32]:
-    """(n, 4) as left, top, width, height: the dark shapes along the line that are about equally high."""
-    (left, top), (right, bottom) = line[0], line[2]
-    best = np.zeros((0, 4), np.int32)
-    # Against the local mean, because of shadows. Blurred characters only part at a darker level.
-    darkness = cv2.blur(grey.astype(np.float32), (HEIGHT, HEIGHT // 3)) - grey
-    spread = darkness[int(top) + HEIGHT // 4 : int(bottom) - HEIGHT // 4, int(left) : int(right)].std()
-    for level in (0.1, 0.45, 0.8):
-        boxes = cv2.connectedComponentsWithStats((darkness > level * spread).astype(np.uint8))[2][1:, :4]
-        x, y, width, height = boxes.T
-        boxes = boxes[
-            (height > 0.35 * HEIGHT)
-            & (height < 1.15 * HEIGHT)
-            & (width < 1.3 * height)
-            & (abs(y + height / 2 - (top + bottom) / 2) < 0.3 * HEIGHT)
-            & (x > left - 2)
-            & (x + width < right + 2)
-        ]
-        if len(boxes):
-            boxes = boxes[abs(boxes[:, 3] / np.median(boxes[:, 3]) - 1) < 0.35]
-        # The holes in 0 and D are shapes too, but shorter ones.
-        best = max(best, boxes, key=lambda found: found[:, 3].sum())
-    return best
-
-
-def _band(glyphs: NDArray[np.int32], line: Quad) -> Quad:
-    """Between the straight lines along the glyphs' tops and their feet."""
-    (left, top), (right, bottom) = line[0], line[2]
-    x, y, width, height = glyphs.T
-    if len(glyphs) < 3 or np.ptp(x) < 0.35 * (right - left):
-        return quads.rectangle(left, top + 0.14 * HEIGHT, right, bottom - 0.14 * HEIGHT)
-    middles, ends = x + width / 2, np.array([left, right])
-    first, second = np.nonzero(middles[:, None] > middles)
-    # Theil-Sen: a screw that touches one character does not tilt the line.
-    slopes = [(edge[first] - edge[second]) / (middles[first] - middles[second]) for edge in (y, y + height)]
-    slope = np.median(slopes)
-    spread = np.clip(
-        np.median(slopes[1] - slopes[0]), *(np.array([-TAPER, TAPER]) * np.median(height) / (right - left))
-    )
-    # Nearly the hull, for the plates whose letters are smaller than their digits.
-    tops, feet = (
-        np.percentile(edge - tilt * middles, outermost) + tilt * ends
-        for edge, tilt, outermost in ((y, slope - spread / 2, 30), (y + height, slope + spread / 2, 70))
-    )
-    return np.array([[left, tops[0]], [right, tops[1]], [right, feet[1]], [left, feet[0]]], np.float32)
-
-
-def _slanted(grey: Pixels, band: Quad) -> Quad:
-    """The band, leaning so that the strokes in it stand most upright."""
-    length, height = (max(round(side), 4) for side in quads.size(band))
-    edges = cv2.Sobel(quads.straightened(grey, band, length, height), cv2.CV_32F, 1, 0)
-    rows, columns = np.indices(edges.shape)
-
-    def uprightness(slant: float) -> float:
-        shifted = np.rint(columns + slant * (rows - height / 2)).astype(int) + height
-        return float((np.abs(np.bincount(shifted.ravel(), edges.ravel())) ** 3).sum())
-
-    lean = max(SLANTS, key=lambda slant: (uprightness(slant), -abs(slant))) * height / length / 2
-    leaning = quads.UNIT + np.array([[lean, 0], [lean, 0], [-lean, 0], [-lean, 0]], np.float32)
-    return quads.moved(leaning, quads.UNIT, band)
 
 
 def _ground(grey: Pixels, lettering: Quad) -> Quad | None:

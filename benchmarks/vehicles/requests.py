@@ -1,0 +1,154 @@
+"""Whole requests through all the checks of an untrained install, each from an empty history."""
+
+import contextlib
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+from unittest import mock
+
+import cv2
+import numpy as np
+import torch
+
+from benchmarks.vehicles import alterations, labelled, scenarios
+from benchmarks.vehicles.labelled import Labelled, share
+from ml.vehicles import quality, reasons
+from ml.vehicles.car import finding, looks
+from ml.vehicles.car.matching import Matcher
+from ml.vehicles.inspection import Inspection, inspect
+from ml.vehicles.photo import Photo, Pixels
+from ml.vehicles.plates import reading
+from ml.vehicles.spoof import copies, traces
+from ml.vehicles.spoof.detector import Detector
+from ml.vehicles.verdict import Judgement, Record, judge
+
+Judge = Callable[[Inspection, Inspection | None, Record], Judgement]
+Inspect = Callable[[Pixels], Inspection]
+
+STAGES = {
+    "Vehicle": (finding, "find"),
+    "Plate": (reading, "read"),
+    "Look": (looks, "describe"),
+    "Quality": (quality, "assess"),
+    "Spoof traces": (traces, "measure"),
+    "Fingerprint": (copies, "fingerprint"),
+}
+PHONE_PIXELS = 12e6
+TIMED = 8
+
+
+def by_kind(requests: Iterable[scenarios.Request], judged: Judge) -> dict[str, list[Judgement]]:
+    kinds = defaultdict(list)
+    for kind, photo, reference, record in requests:
+        kinds[kind].append(judged(photo, reference, record))
+    return _with_all(kinds)
+
+
+def report_hostile(kinds: dict[str, list[Judgement]]) -> None:
+    _head("Hostile requests, synthetic", "Approved", "Checks that stopped them", "The only check that did")
+    for kind, group in kinds.items():
+        stops = [[name for name, check in each.checks.items() if check.codes] for each in group]
+        alone = _tally(names[0] for names in stops if len(names) == 1)
+        _row(kind, _approved(group), _tally(name for names in stops for name in names), alone)
+
+
+def report_honest(kinds: dict[str, list[Judgement]]) -> None:
+    _head("Honest requests, synthetic", "Approved", "Reasons for the rest")
+    for kind, group in kinds.items():
+        _row(kind, _approved(group), _tally(code for each in group for code in each.codes))
+
+
+def report_real(regions: dict[str, list[Labelled]], inspected: Inspect, judged: Judge) -> None:
+    _head("OpenALPR photos with their true plate", "Pass every check that can run", "Reasons for the rest")
+    kinds = {
+        region.upper(): [judged(inspected(photo.pixels()), None, Record(photo.text)) for photo in photos]
+        for region, photos in regions.items()
+    }
+    for kind, group in _with_all(kinds).items():
+        codes = [[code for code in each.codes if code != "no_reference"] for each in group]
+        _row(kind, share(codes.count([]), len(group)), _tally(code for found in codes for code in found))
+
+
+def report_speed(photos: list[Labelled], inspected: Inspect, judged: Judge) -> None:
+    _head("CPU seconds a photo", "Decoding", *STAGES, "Comparing", "Total")
+    reference = inspected(photos[0].pixels())
+    for name, enlarge in (("As published", False), ("Enlarged to 12 MP", True)):
+        spent: Counter[str] = Counter()
+        for photo in photos:
+            pixels = photo.pixels()
+            if enlarge:
+                pixels = alterations.resized(pixels, (PHONE_PIXELS / pixels[..., 0].size) ** 0.5)
+            file = cv2.imencode(".jpg", pixels[..., ::-1])[1]
+            pixels = _timed(cv2.imdecode, "Decoding", spent)(file, cv2.IMREAD_COLOR_RGB)
+            with _metered(spent):
+                seen = inspected(pixels)
+            _timed(judged, "Comparing", spent)(seen, reference, Record(photo.text))
+        seconds = [spent[stage] / len(photos) for stage in ("Decoding", *STAGES, "Comparing")]
+        _row(name, *(f"{each:.2f}" for each in (*seconds, sum(seconds))))
+
+
+@contextlib.contextmanager
+def _metered(spent: Counter[str]) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for stage, (module, name) in STAGES.items():
+            stack.enter_context(mock.patch.object(module, name, _timed(getattr(module, name), stage, spent)))
+        yield
+
+
+def _timed(function: Callable[..., Any], stage: str, spent: dict[str, Any]) -> Callable[..., Any]:
+    def call(*arguments: Any, **options: Any) -> Any:
+        start = time.process_time()
+        result = function(*arguments, **options)
+        spent[stage] += time.process_time() - start
+        return result
+
+    return call
+
+
+def _with_all(kinds: dict[str, list[Judgement]]) -> dict[str, list[Judgement]]:
+    return kinds | {"All": [judgement for group in kinds.values() for judgement in group]}
+
+
+def _approved(group: list[Judgement]) -> str:
+    return share(sum(each.verdict == reasons.APPROVED for each in group), len(group))
+
+
+def _tally(names: Iterable[str]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in Counter(names).most_common()) or "none"
+
+
+def _head(*cells: str) -> None:
+    print()
+    _row(*cells)
+    _row(*["---"] * len(cells))
+
+
+def _row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def main() -> None:
+    options = labelled.arguments(__doc__)
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    rng = np.random.default_rng(0)
+    judged = partial(judge, matcher=Matcher(options.weights), detector=Detector())
+
+    def inspected(pixels: Pixels) -> Inspection:
+        return inspect(Photo(pixels), weights=options.weights)
+
+    folders = sorted((options.data / "vehicles/same-car").iterdir())[labelled.HALVES[options.half]]
+    cars = scenarios.fleet(folders, inspected, rng)
+    report_hostile(by_kind(scenarios.hostile(cars, rng), judged))
+    report_honest(by_kind(scenarios.honest(cars), judged))
+    print(f"\nThe requests share photos of {len(cars)} cars, so their intervals are too narrow.")
+    regions = {region: labelled.openalpr(options.data, region, options.half) for region in labelled.REGIONS}
+    report_real(regions, inspected, judged)
+    every = [photo for photos in regions.values() for photo in photos]
+    report_speed(every[:: len(every) // TIMED][:TIMED], inspected, judged)
+
+
+if __name__ == "__main__":
+    main()
