@@ -19,6 +19,7 @@ from benchmarks.speed import (
     reviewing,
     server,
     transfers,
+    vehicles,
     walkaround,
 )
 from benchmarks.speed.label_studio import LabelStudio
@@ -27,7 +28,7 @@ from benchmarks.speed.tool import Tool, WrongResult
 
 # In the order that they run: reading before labelling, and whatever adds items last.
 PHASES = ["start", "list", "export", "pages", "loop", "browser", "team", "upload", "commands"]
-OWN_PROJECT = ["retrain", "claims"]
+OWN_PROJECT = ["retrain", "claims", "vehicles"]
 PHASES += OWN_PROJECT
 SMALL = 1000
 PICTURES = 300
@@ -84,6 +85,7 @@ def _measure(options: argparse.Namespace, running: server.Server, keep: Path) ->
         "commands": (partial(transfers.commands, folder=keep / "pictures"), sizes, []),
         "retrain": (partial(retraining.retrain, data=options.renderings), [SMALL], []),
         "claims": (claims.claims, [SMALL], []),
+        "vehicles": (vehicles.verifications, large, []),
     }
     tools: list[Tool] = [ours, *peers]
     table = Table(sizes, [tool.name for tool in tools])

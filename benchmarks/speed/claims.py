@@ -18,7 +18,7 @@ API = "/api/v1/projects/demo-claims"
 PHOTOS = 6
 
 
-def _phone_photo(car: Image.Image, seed: int) -> bytes:
+def phone_photo(car: Image.Image, seed: int) -> bytes:
     """With a sensor's noise, so that it is as large and as slow to decode as a phone's."""
     noise = np.random.default_rng(seed).integers(-6, 7, (3000, 4000, 1), dtype=np.int16)
     file = BytesIO()
@@ -34,7 +34,7 @@ def claims(table: Table, tool: Walkaround, size: int) -> None:
         if not tool.open_jobs():
             break
     cars = synthetic.claims(PHOTOS // 2, seed=time.time_ns())
-    photos, clicks = [_phone_photo(car.image, seed) for seed, car in enumerate(cars)], count()
+    photos, clicks = [phone_photo(car.image, seed) for seed, car in enumerate(cars)], count()
     card: dict[str, Any] = {}
 
     def upload() -> None:

@@ -53,8 +53,8 @@ class Server:
             raise WrongResult(f"walkaround {arguments[0]} failed: {done.stderr}")
         return done.stdout
 
-    def filling(self, function: str, *arguments: object) -> str:
-        code = f"from benchmarks.speed import filling; filling.{function}(*{arguments!r})"
+    def filling(self, function: str, *arguments: object, module: str = "filling") -> str:
+        code = f"from benchmarks.speed import {module}; {module}.{function}(*{arguments!r})"
         return self.command("shell", "--no-imports", "--command", code)
 
     def database(self) -> psycopg.Connection:

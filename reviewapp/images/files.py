@@ -15,32 +15,32 @@ from reviewapp.projects.models import Project
 THUMBNAIL = 480
 
 
-def _name(project: Project, shelf: str, sha256: str) -> str:
+def name(project: Project, shelf: str, sha256: str) -> str:
     return f"{project.folder}/{shelf}/{sha256[:2]}/{sha256}"
 
 
-def _read(name: str) -> bytes:
-    with default_storage.open(name) as file:
+def _read(stored: str) -> bytes:
+    with default_storage.open(stored) as file:
         return bytes(file.read())
 
 
 def store(project: Project, sha256: str, data: bytes) -> None:
-    name = _name(project, "originals", sha256)
-    if not default_storage.exists(name):
-        default_storage.save(name, ContentFile(data))
+    stored = name(project, "originals", sha256)
+    if not default_storage.exists(stored):
+        default_storage.save(stored, ContentFile(data))
 
 
 def original(project: Project, sha256: str) -> bytes:
-    return _read(_name(project, "originals", sha256))
+    return _read(name(project, "originals", sha256))
 
 
 def keep(project: Project, shelf: str, sha256: str, data: bytes) -> None:
     """Store something that was made from an image, in place of what was made before."""
-    default_storage.save(_name(project, shelf, sha256), ContentFile(data))
+    default_storage.save(name(project, shelf, sha256), ContentFile(data))
 
 
 def derived(project: Project, shelf: str, sha256: str) -> bytes:
-    return _read(_name(project, shelf, sha256))
+    return _read(name(project, shelf, sha256))
 
 
 def pixels(project: Project, sha256: str, longest: int) -> NDArray[np.uint8]:
@@ -50,14 +50,14 @@ def pixels(project: Project, sha256: str, longest: int) -> NDArray[np.uint8]:
 
 def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[bytes, str]:
     """Bytes and content type, upright and without metadata. A converted copy is kept for next time."""
-    name = _name(project, "thumbnails" if thumbnail else "converted", sha256)
-    if default_storage.exists(name):
-        kept = _read(name)
+    stored = name(project, "thumbnails" if thumbnail else "converted", sha256)
+    if default_storage.exists(stored):
+        kept = _read(stored)
         return kept, PIL.Image.open(BytesIO(kept)).get_format_mimetype() or ""
     source = original(project, sha256)
     data, content_type = decoding.for_browser(source, THUMBNAIL if thumbnail else None)
     if data != source:
-        default_storage.save(name, ContentFile(data))
+        default_storage.save(stored, ContentFile(data))
     return data, content_type
 
 
