@@ -32,7 +32,9 @@ def cut_out(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) -> 
     with torch.inference_mode():
         tokens = model.forward_features(standardised(framed).to(model.cls_token))
     mask = outline(tokens[0, model.num_prefix_tokens :].float().cpu())
-    return Cutout(np.where(mask[..., None], framed[PATCH:-PATCH, PATCH:-PATCH], np.uint8(GREY)), mask)
+    return Cutout(
+        np.where(mask[..., None], framed[PATCH:-PATCH, PATCH:-PATCH], np.array(GREY, np.uint8)), mask
+    )
 
 
 def standardised(pixels: Pixels) -> Tensor:

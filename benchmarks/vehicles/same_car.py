@@ -1,0 +1,160 @@
+"""Finding the car, its facing, and telling it from others: python -m benchmarks.vehicles.same_car DATA"""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations, product
+from pathlib import Path
+
+import cv2
+import numpy as np
+import platformdirs
+import torch
+
+from benchmarks.segments.report import interval, line, timed
+from benchmarks.vehicles import sightings
+from benchmarks.vehicles.sightings import FRAMES, Sighting
+from ml.progress import silent
+from ml.vehicles.car import arcface, cutout, encoder, evidence, matching
+from ml.vehicles.car.looks import Look
+from ml.vehicles.car.matching import Example, Matcher
+
+Pair = tuple[Sighting, Sighting]
+Score = Callable[[Look, Look], float]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument(
+        "--weights", type=Path, default=platformdirs.user_cache_path("walkaround") / "weights"
+    )
+    data, weights = vars(parser.parse_args()).values()
+    start = time.process_time()
+    cars = sightings.turntable(data, 1, weights)
+    line("CPU a photo to find and describe the car", f"{(time.process_time() - start) / len(cars):.2f} s")
+    relit, streets = sightings.turntable(data, 1, weights, relit=True), sightings.streets(data, 1, weights)
+    for name, seen in (("turntable", cars), ("street", streets)):
+        line(f"Car found, {name}", f"{sum(s.look is not None for s in seen)} of {len(seen)}")
+    _facing(cars)
+
+    untrained, near = Matcher(weights), _turned(cars, cars, (1, 2))
+    other_day = _turned(relit, cars, (-1, 1, 2))
+    twins = [(a, b) for a, b in combinations(sightings.models(data, 1, weights), 2) if a.name == b.name]
+    strangers = [(a, b) for a, b in combinations(streets, 2) if a.name != b.name]
+    kinds = {
+        "Same car, 22.5° apart": _own(_turned(cars, cars, (1,))),
+        "Same car, 45° apart": _own(_turned(cars, cars, (2,))),
+        "Same car, 22.5° or 45°, other light": _own(other_day),
+        "Other car, 0° to 45° apart": [(a, b) for a, b in _turned(cars, cars, (0, 1, 2)) if a.name != b.name],
+        "Other car, street photos": strangers,
+        "Other car of the same model": twins,
+        "Other car of the same model and colour": [
+            (a, b) for a, b in twins if a.look and b.look and a.look.colour == b.look.colour
+        ],
+    }
+    print(f"\n| Untrained, at the threshold of {untrained.threshold} | Pairs | Accepted |\n|---|---|---|")
+    for name, pairs in kinds.items():
+        accepted = _scores(_similarity(untrained), pairs) >= untrained.threshold
+        print(f"| {name} | {len(pairs)} | {accepted.sum()} ({accepted.mean():.1%}) |", flush=True)
+
+    print("\n| TPR at 1% FPR, 22.5° or 45° apart | All negatives | Same colour |\n|---|---|---|")
+    _row("Untrained", _similarity(untrained), near)
+    _row("Untrained, other light", _similarity(untrained), other_day)
+    _row("EfficientNet-B2 alone, ArcFace on make and model", _article(data, weights), near)
+    lessons = {
+        "identities": [
+            Example(partial(_look, s), s.name, "") for s in sightings.turntable(data, 0, weights) if s.look
+        ],
+        "make and model": [
+            Example(partial(_look, s), "", s.name) for s in sightings.models(data, 0, weights)
+        ],
+    }
+    for name, examples in lessons.items():
+        with timed(f"Retrain on {len(examples)} photos"):
+            matcher = matching.fit(examples, weights=weights, seed=0, progress=silent)
+        kept = f"encoder weight {matcher.encoder_weight}, {len(matcher.nuisances)} directions damped"
+        _row(f"Retrained on {name} ({kept})", _similarity(matcher), near)
+
+
+def _look(sighting: Sighting) -> Look:
+    assert sighting.look
+    return sighting.look
+
+
+def _turned(first: Sequence[Sighting], second: Sequence[Sighting], steps: Sequence[int]) -> list[Pair]:
+    return [
+        (a, b)
+        for a, b in product(first, second)
+        if a.name <= b.name and (b.frame - a.frame + 8) % FRAMES - 8 in steps
+    ]
+
+
+def _own(pairs: Sequence[Pair]) -> list[Pair]:
+    return [(a, b) for a, b in pairs if a.name == b.name]
+
+
+def _similarity(matcher: Matcher) -> Score:
+    """Views that the product will not judge count as refused."""
+    return lambda a, b: 0 if (likeness := matcher.compare(a, b)).too_far else likeness.similarity
+
+
+def _scores(score: Score, pairs: Sequence[Pair]) -> np.ndarray:
+    return np.array([score(a.look, b.look) if a.look and b.look else -1 for a, b in pairs])
+
+
+def _article(data: Path, weights: Path) -> Score:
+    """The inDrive article's method, on the 98 models of the first half."""
+    files, size = sightings.model_files(data, 0, step=2), (cutout.SIDE, cutout.SIDE)
+    squares = (np.asarray(cv2.resize(sightings.model_pixels(path), size)) for path in files)
+    trunks = [encoder.trunk(square, weights=weights) for square in squares]
+    top, known = encoder.top(weights), {}
+    arcface.train(top, torch.stack(trunks), [[path.parent.name for path in files]], seed=0, progress=silent)
+
+    def embedding(look: Look) -> torch.Tensor:
+        if id(look) not in known:
+            known[id(look)] = arcface.embed(top, encoder.trunks([look.arrays]))[0]
+        return known[id(look)]
+
+    return lambda a, b: float(embedding(a) @ embedding(b))
+
+
+def _row(name: str, score: Score, pairs: Sequence[Pair]) -> None:
+    """A car's colour is the word that most of its photos got."""
+    scores = _scores(score, pairs)
+    names, cars = np.unique([(a.name, b.name) for a, b in pairs], return_inverse=True)
+    words = np.array(
+        [statistics.mode(b.look.colour for _, b in pairs if b.name == n and b.look) for n in names]
+    )
+    alike = words[cars[:, 0]] == words[cars[:, 1]]
+    print(f"| {name} | {_tpr(scores, cars)} | {_tpr(scores[alike], cars[alike])} |", flush=True)
+
+
+def _tpr(scores: np.ndarray, cars: np.ndarray) -> str:
+    """With a 95% interval from resampling cars. cars: (pairs, 2) numbers."""
+    same, count = cars[:, 0] == cars[:, 1], cars.max() + 1
+
+    def at(times: np.ndarray) -> float:
+        weights = times[cars[~same]].prod(axis=1)
+        limit = np.quantile(scores[~same], 0.99, weights=weights, method="inverted_cdf")
+        return float(np.average(scores[same] > limit, weights=times[cars[same, 0]]))
+
+    draws = np.random.default_rng(0).multinomial(count, np.ones(count) / count, 1000)
+    return interval([at(np.ones(count)), *np.quantile([at(times) for times in draws], [0.025, 0.975])])
+
+
+def _facing(cars: Sequence[Sighting]) -> None:
+    found = [s for s in cars if s.look]
+    turns = np.array([_look(s).arrays["turn"].item() for s in found])
+    errors = abs((turns - [s.frame * 360 / FRAMES for s in found] + 180) % 360 - 180)
+    line("Facing", f"mean error {errors.mean():.1f}°, {(errors <= 22.5).mean():.1%} within 22.5°")
+    print("\n| Degrees apart, on the same side | Asked for a retake |\n|---|---|")
+    for step in range(1, 6):
+        pairs = [(a, b) for a, b in _own(_turned(found, found, (step,))) if a.frame % 8 + step <= 8]
+        print(f"| {step * 360 / FRAMES:g} | {_scores(evidence.too_far, pairs).mean():.1%} |")
+
+
+if __name__ == "__main__":
+    main()
