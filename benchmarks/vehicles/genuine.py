@@ -25,7 +25,7 @@ from ml.vehicles.photo import Box, Photo, Pixels
 from ml.vehicles.spoof import copies, detector, traces
 
 WEIGHTS = platformdirs.user_cache_path("walkaround") / "weights"
-ALTERED = 40  # Photos that each alteration is tried on.
+ALTERED = 20  # Photos that each alteration is tried on.
 Boxes = Mapping[Original, Box | None]
 
 

@@ -12,14 +12,15 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
 
-from ml.vehicles.spoof import cues
-from ml.vehicles.spoof.traces import Measures, Traces
+from ml.vehicles.spoof import cues, texture
+from ml.vehicles.spoof.traces import Traces
 
 FILE = "spoof.json"
 FALSE_ALARMS = 0.02
 FEWEST = 10  # Of real photos, of spoofs, and of groups.
 FOLDS = 5
 PENALTY = 0.02
+TEXTURE_SPREAD = 0.3  # Less than a measure's, since there are many more of them.
 # The weights are learned as if half of all photos were spoofs. This log-odds makes it one in four.
 RARITY = 1.1
 # Evidence this plain always flags, so that one screenshot approved by mistake cannot switch the check off.
@@ -43,7 +44,7 @@ class Detector:
         seen = traces.named()
         faint = cues.second_hand(seen)
         if self.weights:
-            faint = min(float(_evidence(seen) @ self.weights) - RARITY, cues.steady(seen))
+            faint = min(float(_evidence(traces) @ self.weights) - RARITY, cues.steady(seen))
         odds = {"screenshot": cues.screenshot(seen), "recapture": max(cues.surface(seen), faint)}
         kind = max(odds, key=odds.__getitem__)
         score = float(expit(odds[kind]))
@@ -65,7 +66,7 @@ def fit(traces: Sequence[Traces], spoofed: Sequence[bool], groups: Sequence[str]
     if min(truth.sum(), (~truth).sum(), len(set(groups))) < FEWEST:
         return Detector()
     seen = [each.named() for each in traces]
-    evidence = np.array([_evidence(each) for each in seen])
+    evidence = np.array([_evidence(each) for each in traces])
     faint = np.array([max(cues.screenshot(each), cues.surface(each)) <= 0 for each in seen])
 
     def learn(rows: NDArray[np.intp]) -> Detector:
@@ -84,8 +85,9 @@ def fit(traces: Sequence[Traces], spoofed: Sequence[bool], groups: Sequence[str]
     return replace(detector, threshold=min(max(detector.threshold, strict), CERTAIN))
 
 
-def _evidence(seen: Measures) -> NDArray[np.float64]:
-    """A constant, then measures that recapture raises, each in steps of about its spread in real photos."""
+def _evidence(traces: Traces) -> NDArray[np.float64]:
+    """A constant; measures that recapture raises, in steps of about their spread; and the texture."""
+    seen = traces.named()
     return np.array(
         [
             1,
@@ -96,6 +98,7 @@ def _evidence(seen: Measures) -> NDArray[np.float64]:
             max(seen.black - 10, 0) / 30,
             np.clip(cues.dull(seen), -3, 2),
             -seen.flat / 0.15,
+            *traces.features[-texture.FEATURES :],
         ]
     )
 
@@ -103,14 +106,23 @@ def _evidence(seen: Measures) -> NDArray[np.float64]:
 def _regress(evidence: NDArray[np.float64], truth: NDArray[np.bool_]) -> tuple[float, ...]:
     """Balanced logistic regression; nothing if a class is missing.
 
-    Only the constant may be negative, so a sharper or cleaner camera than the examples' is never suspect.
+    No measure's weight may be negative, so being sharper or cleaner than the examples is no evidence.
     """
     if len(set(truth)) < 2:
         return ()
     sign, share = np.where(truth, 1, -1), 0.5 / np.where(truth, truth.sum(), (~truth).sum())
 
-    def loss(weights: NDArray[np.float64]) -> float:
-        return share @ np.logaddexp(0, -sign * (evidence @ weights)) + PENALTY * weights[1:] @ weights[1:] / 2
+    textures = np.arange(evidence.shape[1]) >= evidence.shape[1] - texture.FEATURES
+    centre = np.where(textures, evidence.mean(axis=0), 0)
+    scale = np.where(textures, TEXTURE_SPREAD / (evidence.std(axis=0) + 0.01), 1)
+    signed = sign[:, None] * (evidence - centre) * scale
 
-    bounds = [(None, None)] + [(0, None)] * (evidence.shape[1] - 1)
-    return tuple(minimize(loss, np.zeros(evidence.shape[1]), bounds=bounds).x.tolist())
+    def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        margins, penalised = signed @ weights, np.append(0, weights[1:])
+        value = share @ np.logaddexp(0, -margins) + PENALTY * penalised @ penalised / 2
+        return value, PENALTY * penalised - (share * expit(-margins)) @ signed
+
+    bounds = [(None if free else 0, None) for free in (True, *textures[1:])]
+    weights = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x * scale
+    weights[0] -= weights @ centre
+    return tuple(weights.tolist())

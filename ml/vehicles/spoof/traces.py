@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from ml.vehicles.photo import Photo, Pixels
 from ml.vehicles.sharpness import edge_widths
-from ml.vehicles.spoof import frames
+from ml.vehicles.spoof import frames, texture
 from ml.vehicles.spoof.lattice import lattice
 
-RECIPE = "lattice, frames, softness and tone 3"
+RECIPE = "lattice, frames, softness, tone and texture 1"
 SMALLEST_SIDE = 64
 FINE = 1600
 
@@ -38,20 +38,19 @@ class Measures(NamedTuple):
 
 @dataclass(frozen=True)
 class Traces:
-    features: NDArray[np.float32]  # In the order of `Measures`.
+    features: NDArray[np.float32]  # `Measures`, then `texture.texture`.
 
     def named(self) -> Measures:
-        return Measures(*self.features.tolist())
+        return Measures(*self.features[: -texture.FEATURES].tolist())
 
 
 def measure(photo: Photo, *, weights: Path) -> Traces:
-    """`weights` is taken like every other check's, but these measures need no network."""
     pixels = photo.reduced(FINE)
     fine = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
     medium = Photo(fine).reduced(800)
     small = Photo(fine).reduced(640)
     if min(small.shape) < SMALLEST_SIDE:
-        return Traces(np.array(Measures(), np.float32))
+        return Traces(np.zeros(len(Measures()) + texture.FEATURES, np.float32))
     # Reducing a large photo averages its finest grids away.
     finest = [photo.pixels[..., 1]] if max(photo.height, photo.width) > FINE else []
     luma, red, blue = cv2.split(cv2.cvtColor(Photo(pixels).reduced(400), cv2.COLOR_RGB2YCrCb))
@@ -69,7 +68,7 @@ def measure(photo: Photo, *, weights: Path) -> Traces:
         black=black,
         white=white,
     )
-    return Traces(np.array(measures, np.float32))
+    return Traces(np.array([*measures, *texture.texture(pixels, weights=weights)], np.float32))
 
 
 def _softness(grey: Pixels) -> float:

@@ -1,0 +1,36 @@
+"""Fine texture as the first two stages of a ResNet-18 see it. They respond to grain, not yet to objects."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+
+from ml.device import device
+from ml.vehicles.car.cutout import standardised
+from ml.vehicles.photo import Pixels
+from ml.weights import fetch
+
+NAME = "resnet18"
+PATCH = 96
+FEATURES = 64 + 128
+
+
+def texture(pixels: Pixels, *, weights: Path) -> NDArray[np.float32]:
+    """(FEATURES,): each channel's log mean over nine patches around the middle, which are not resized."""
+    tops, lefts = (np.linspace(0, max(n - PATCH, 0), 5, dtype=int)[1:-1] for n in pixels.shape[:2])
+    patches = [standardised(pixels[y : y + PATCH, x : x + PATCH].copy()) for y in tops for x in lefts]
+    with torch.inference_mode():
+        stages = _network(weights)(torch.cat(patches).to(device()))
+    return torch.cat([stage.mean(dim=(0, 2, 3)) for stage in stages]).add(0.01).log().cpu().numpy()
+
+
+@functools.cache
+def _network(weights: Path) -> Any:
+    network = timm.create_model(NAME, features_only=True, out_indices=(1, 2))
+    network.load_state_dict(load_file(fetch(NAME, weights) / "model.safetensors"), strict=False)
+    return network.to(device()).eval()
