@@ -57,4 +57,4 @@ def share(hits: int, count: int) -> str:
     if not count:
         return "0/0"
     low, high = binomtest(hits, count).proportion_ci(method="wilson")
-    return f"{hits}/{count}, {hits / count:.1%} ({low:.0%} to {high:.0%})"
+    return f"{hits}/{count}, {hits / count:.1%} ({low:.1%} to {high:.1%})"

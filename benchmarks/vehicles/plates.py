@@ -10,6 +10,7 @@ from unittest import mock
 
 import cv2
 import numpy as np
+import torch
 
 from benchmarks.vehicles import labelled
 from benchmarks.vehicles.labelled import Labelled, share
@@ -90,6 +91,8 @@ def score(name: str, group: list[Case]) -> int:
 
 def main() -> None:
     options = labelled.arguments(__doc__)
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
     rng = np.random.default_rng(0)
     sets = {
         region.upper(): labelled.openalpr(options.data, region, options.half) for region in labelled.REGIONS

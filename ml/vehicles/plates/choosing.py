@@ -13,6 +13,7 @@ ON_A_PLATE = 1.5  # For a four-cornered ground round the text.
 # For text in two boxes that suits the bystander's better. Boxes are rough: it is read, but never surely.
 CONTESTED = -3.0
 WHOLE = Box(0, 0, 1, 1)
+BONNET = 0.45  # From the top of its box. Below this a car fills the box from side to side.
 USUAL_HEIGHT = 0.65  # Of a plate in its vehicle's box, from the top.
 
 
@@ -37,6 +38,9 @@ def place(centre: Sequence[float], car: Box | None, others: Sequence[Box]) -> fl
     # Near a roof or the ground, signs and watermarks show through the box.
     points = -8 * (max(0.35 - down, 0) + 2 * max(down - 0.95, 0) + max(abs(across - 0.5) - 0.45, 0))
     ours = _distance(centre, car) if car else math.inf
+    if car and ours < math.inf and down > BONNET:
+        # A vehicle that stands further back is hidden there.
+        others = [other for other in others if other.bottom > car.bottom - 0.1 * (car.bottom - car.top)]
     if any(_distance(centre, other) < ours for other in others):
         return points + (CONTESTED if ours < math.inf else -math.inf)
     return points

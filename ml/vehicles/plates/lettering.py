@@ -14,15 +14,20 @@ SLANTS = np.linspace(-0.8, 0.8, 33)  # Sideways per unit of height.
 OTHER_HUE = 0.15  # In shares of red, green and blue. Shade under a blue sky moves them by half of this.
 
 
-def glyphs_along(grey: Pixels, line: Quad) -> NDArray[np.int32]:
+def glyphs_along(grey: Pixels, line: Quad, *, freed: bool) -> NDArray[np.int32]:
     """(n, 4) as left, top, width, height: the dark shapes along the line that are about equally high."""
     (left, top), (right, bottom) = line[0], line[2]
     best = np.zeros((0, 4), np.int32)
     # Against the local mean, because of shadows. Blurred characters only part at a darker level.
     darkness = cv2.blur(grey.astype(np.float32), (HEIGHT, HEIGHT // 3)) - grey
     spread = darkness[int(top) + HEIGHT // 4 : int(bottom) - HEIGHT // 4, int(left) : int(right)].std()
-    for level in (0.1, 0.45, 0.8):
-        boxes = cv2.connectedComponentsWithStats((darkness > level * spread).astype(np.uint8))[2][1:, :4]
+    inks = [(darkness > level * spread).astype(np.uint8) for level in (0.1, 0.45, 0.8)]
+    if freed:
+        # Characters that touch the frame only part from it once the long level strokes are gone.
+        rule, thicker = np.ones((1, HEIGHT * 2 // 3 + 1), np.uint8), np.ones((3, 3), np.uint8)
+        inks += [ink & ~cv2.dilate(cv2.morphologyEx(ink, cv2.MORPH_OPEN, rule), thicker) for ink in inks[:2]]
+    for ink in inks:
+        boxes = cv2.connectedComponentsWithStats(ink)[2][1:, :4]
         x, y, width, height = boxes.T
         boxes = boxes[
             (height > 0.35 * HEIGHT)

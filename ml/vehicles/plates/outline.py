@@ -34,7 +34,7 @@ def trace(pixels: Pixels, line: Quad) -> Outline:
     grey = np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), np.uint8)
     inner = quads.rectangle(margin, margin, margin + length, margin + HEIGHT)
 
-    shapes = [glyphs_along(side, inner) for side in (grey, 255 - grey)]
+    shapes = [glyphs_along(side, inner, freed=False) for side in (grey, 255 - grey)]
     # The gaps between characters can pass for shapes, but there is less ink than ground.
     written = grey[
         margin + HEIGHT // 6 : -margin - HEIGHT // 6, margin + HEIGHT // 4 : -margin - HEIGHT // 4 + 1
@@ -42,12 +42,14 @@ def trace(pixels: Pixels, line: Quad) -> Outline:
     odds = 1.3 if np.median(written) < written.mean() else 0.7
     light = bool(odds * (shapes[1][:, 3].sum() + HEIGHT) > shapes[0][:, 3].sum() + HEIGHT)
     grey = 255 - grey if light else grey
-    lettering = trimmed(colour, slanted(grey, band(shapes[light], inner)))
+    # Only now, since freeing would also make shapes of all the gaps.
+    glyphs = glyphs_along(grey, inner, freed=True)
+    lettering = trimmed(colour, slanted(grey, band(glyphs, inner)))
     plate = _ground(grey, lettering)
     return Outline(
         quads.moved(lettering, frame, region),
         None if plate is None else quads.moved(plate, frame, region),
-        len(shapes[light]),
+        len(glyphs),
         light,
     )
 

@@ -28,6 +28,8 @@ CONVINCING = 1.05  # More than a badge like RX350 gets, or a word on a dealer's 
 CLEAR_LEAD = 1.0
 
 SURE = 0.7  # More than two thirds of the views can give.
+# With characters lower than this, in pixels, a D loses its corners in every view alike.
+COARSE, SURE_IF_COARSE = 16, 0.8
 PICTURE_WIDTH = 320
 
 
@@ -62,7 +64,8 @@ def read(photo: Photo, car: Box | None, others: Sequence[Box] = ()) -> Plate | N
     whole = bool(shares[:, 0].min() > 0.002 and shares[:, 0].max() < 0.998)
     # Room for a second row that was not read.
     whole &= len(best.rows) > 1 or len(text) > SHORT_ROW or not vacancy(best.rows[0])
-    sure = confidence >= SURE and best.points >= CONVINCING and on_car and unrivalled and whole
+    legible = confidence >= (SURE_IF_COARSE if best.height < COARSE else SURE)
+    sure = legible and best.points >= CONVINCING and on_car and unrivalled and whole
     return Plate(text, confidence, sure, shares.clip(0, 1), _picture(photo.pixels, corners))
 
 

@@ -26,14 +26,15 @@ def gather(pixels: Pixels, seed: Quad, known: list[Quad]) -> tuple[Quad, list[Qu
     anchor = max(lines, key=lambda line: shared(seed, line), default=seed)
     if shared(seed, anchor) < 0.2:
         anchor = seed
+    # The first look may have caught only the dealer's frame or the state's name.
+    for line in lines:
+        if _stacked(anchor, line) and np.all(np.divide(quads.size(line), quads.size(anchor)) > (0.8, 1.3)):
+            anchor = line
     row = _joined(pixels, anchor, lines + known)
     neighbours: list[Quad] = []
     for line in sorted(lines, key=lambda line: -quads.size(line)[1]):
-        left, top, right, bottom = _seen_from(row, line)
-        beside = min(right, 1) - max(left, 0) > 0.6 * min(right - left, 1)
-        touches = -0.45 < max(top - 1, -bottom) < 0.5
         new = all(shared(line, other) < 0.5 for other in neighbours)
-        if beside and touches and new and ROW < bottom - top < 1 / ROW:
+        if new and _stacked(row, line) and ROW < quads.size(line)[1] / quads.size(row)[1] < 1 / ROW:
             neighbours.append(_joined(pixels, line, lines))
     return row, neighbours
 
@@ -55,6 +56,12 @@ def shared(line: Quad, other: Quad) -> float:
     """The share of `line` that `other` covers."""
     left, top, right, bottom = np.clip(_seen_from(line, other), 0, 1)
     return float((right - left) * (bottom - top))
+
+
+def _stacked(row: Quad, line: Quad) -> bool:
+    left, top, right, bottom = _seen_from(row, line)
+    in_line = min(right, 1) - max(left, 0) > 0.6 * min(right - left, 1)
+    return bool(in_line and -0.45 < max(top - 1, -bottom) < 0.5)
 
 
 def _same_ground(pixels: Pixels, line: Quad, other: Quad) -> bool:
