@@ -28,11 +28,12 @@ def inspect(photo: Photo, *, weights: Path, detector: str = "") -> Inspection:
     car = finding.find(photo, weights=weights, detector=detector)
     box = car.box if car else None
     plate = reading.read(photo, box, car.others if car else ())
+    look = box and looks.describe(photo, box, plate.corners if plate else None, weights=weights)
     return Inspection(
         car=car,
         plate=plate,
-        look=box and looks.describe(photo, box, plate.corners if plate else None, weights=weights),
-        quality=quality.assess(photo, box),
+        look=look,
+        quality=quality.assess(photo, box, look.arrays["mask"] if look else None),
         traces=traces.measure(photo, weights=weights),
         fingerprint=copies.fingerprint(photo, box),
     )
