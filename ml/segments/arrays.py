@@ -17,6 +17,8 @@ BACKGROUND = 0
 UNKNOWN = 255
 # Photos with a layer labelled that are needed before that layer can be trained.
 MIN_PHOTOS = 3
+# The ways of finding the unexpected. The first is the default.
+METHODS = ("features", "paper")
 MEASURES = ("one_minus_p", "one_minus_margin", "entropy", "gradient")
 
 
@@ -69,9 +71,21 @@ class Segmentation:
 
 
 @dataclass(frozen=True)
+class Unexpected:
+    """What a photo shows that its part mask does not lead one to expect. Each array covers the whole photo."""
+
+    heat: NDArray[np.uint8]  # On one scale for all photos of a model. At most 192 pixels a side.
+    # Shaped like the parts' ids: 0, or from 1 to n. Only what is on the car, and not damage that was found.
+    regions: NDArray[np.uint8]
+    scores: NDArray[np.float32]  # (n,) from 0 to 1, highest first.
+    imagined: NDArray[np.uint8] | None = None  # RGB: the photo as a GAN redraws it from the mask.
+
+
+@dataclass(frozen=True)
 class Reading:
     """A layer is None where there is no model for it. Both have the same height and width."""
 
     parts: Segmentation | None
     damage: Segmentation | None
     embedding: NDArray[np.float16]  # (at most 64,) unit length; close for photos that look alike.
+    unexpected: Unexpected | None = None
