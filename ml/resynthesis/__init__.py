@@ -1,0 +1,1 @@
+"""Finding what a photo shows that its part mask does not lead one to expect."""
