@@ -25,7 +25,9 @@ def glyphs_along(grey: Pixels, line: Quad, *, freed: bool) -> NDArray[np.int32]:
     if freed:
         # Characters that touch the frame only part from it once the long level strokes are gone.
         rule, thicker = np.ones((1, HEIGHT * 2 // 3 + 1), np.uint8), np.ones((3, 3), np.uint8)
-        inks += [ink & ~cv2.dilate(cv2.morphologyEx(ink, cv2.MORPH_OPEN, rule), thicker) for ink in inks[:2]]
+        inks += [
+            ink * (cv2.dilate(cv2.morphologyEx(ink, cv2.MORPH_OPEN, rule), thicker) == 0) for ink in inks[:2]
+        ]
     for ink in inks:
         boxes = cv2.connectedComponentsWithStats(ink)[2][1:, :4]
         x, y, width, height = boxes.T
