@@ -13,8 +13,8 @@ import numpy as np
 import platformdirs
 import torch
 
-from benchmarks.segments.report import interval, line, timed
-from benchmarks.vehicles import sightings
+from benchmarks.segments.report import interval, line
+from benchmarks.vehicles import sightings, turntable
 from benchmarks.vehicles.sightings import FRAMES, Sighting
 from ml.progress import silent
 from ml.vehicles.car import arcface, cutout, encoder, evidence, matching
@@ -47,6 +47,9 @@ def main() -> None:
     kinds = {
         "Same car, 22.5° apart": _own(_turned(cars, cars, (1,))),
         "Same car, 45° apart": _own(_turned(cars, cars, (2,))),
+        "Same car, 22.5° or 45°, a plate in view": [
+            (a, b) for a, b in _own(near) if {a.frame + 1, b.frame + 1} <= turntable.FRAMES.keys()
+        ],
         "Same car, 22.5° or 45°, other light": _own(other_day),
         "Other car, 0° to 45° apart": [(a, b) for a, b in _turned(cars, cars, (0, 1, 2)) if a.name != b.name],
         "Other car, street photos": strangers,
@@ -73,10 +76,11 @@ def main() -> None:
         ],
     }
     for name, examples in lessons.items():
-        with timed(f"Retrain on {len(examples)} photos"):
-            matcher = matching.fit(examples, weights=weights, seed=0, progress=silent)
+        start = time.process_time()
+        matcher = matching.fit(examples, weights=weights, seed=0, progress=silent)
+        cost = f"{len(examples)} photos, {time.process_time() - start:.0f} s of CPU"
         kept = f"encoder weight {matcher.encoder_weight}, {len(matcher.nuisances)} directions damped"
-        _row(f"Retrained on {name} ({kept})", _similarity(matcher), near)
+        _row(f"Retrained on {name} ({cost}; {kept})", _similarity(matcher), near)
 
 
 def _look(sighting: Sighting) -> Look:
@@ -108,7 +112,7 @@ def _scores(score: Score, pairs: Sequence[Pair]) -> np.ndarray:
 def _article(data: Path, weights: Path) -> Score:
     """The inDrive article's method, on the 98 models of the first half."""
     files, size = sightings.model_files(data, 0, step=2), (cutout.SIDE, cutout.SIDE)
-    squares = (np.asarray(cv2.resize(sightings.model_pixels(path), size)) for path in files)
+    squares = (np.asarray(cv2.resize(sightings.model_pixels(path), size), np.uint8) for path in files)
     trunks = [encoder.trunk(square, weights=weights) for square in squares]
     top, known = encoder.top(weights), {}
     arcface.train(top, torch.stack(trunks), [[path.parent.name for path in files]], seed=0, progress=silent)
