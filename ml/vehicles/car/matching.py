@@ -46,7 +46,7 @@ class Matcher:
     nuisances: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, WIDTH), np.float32))
     top: nn.Module | None = None  # The encoder's.
     encoder_weight: float = 0.0
-    offset: float = 0.0  # Keeps a threshold as strict as it is untrained.
+    offset: float = 0.0  # Makes a threshold as strict as it is untrained, on the cars held back.
 
     def compare(self, a: Look, b: Look) -> Likeness:
         change, colour = evidence.change(a, b), evidence.colour(a, b)
