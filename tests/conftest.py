@@ -8,8 +8,10 @@ from operator import or_
 import psutil
 import pytest
 from django.conf import settings
+from django.contrib.contenttypes.management import create_contenttypes
 from django.core.management import call_command
 from django.db import connections
+from django.db.models.signals import post_migrate
 from django.test import Client
 from playwright.sync_api import expect, sync_playwright
 from rest_framework.test import APIClient
@@ -43,6 +45,9 @@ def django_db_setup(django_db_blocker):
         psutil.Process(postmaster).send_signal(signal.SIGHUP)
         with django_db_blocker.unblock():
             call_command("migrate", verbosity=0)
+        # Nothing uses Django's permissions, and making them after each test takes longer than most tests.
+        post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+        post_migrate.disconnect(create_contenttypes)
         yield
         connections.close_all()
 
