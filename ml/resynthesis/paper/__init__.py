@@ -1,0 +1,1 @@
+"""Error detection through visual dissimilarity ("This is not what I imagined"), as its paper has it."""

@@ -1,0 +1,107 @@
+"""The paper's method as the product uses it: redraw the photo from its mask, and compare the two."""
+
+import contextlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from ml.device import device
+from ml.progress import Progress
+from ml.resynthesis.method import Lesson, predicted
+from ml.resynthesis.paper import dissimilarity, pix2pix, sizes
+from ml.resynthesis.paper.squares import Squares, square_mask, square_photo
+from ml.resynthesis.paper.triplets import Patches
+from ml.segments.arrays import Output, Photo
+from ml.segments.backbone import Backbone
+
+HEAD = "deconvolution"
+WEIGHT = 1.0  # λ
+# Training holds its photos in memory, so from more than this it takes a sample.
+MAX_PHOTOS = 2000
+
+
+@dataclass(frozen=True)
+class Paper:
+    size: sizes.Size
+    head: str
+    generator: pix2pix.Generator
+    comparer: dissimilarity.Comparer
+    unseen: frozenset[int]
+
+    @classmethod
+    def fit(cls, backbone: Backbone, lessons: Sequence[Lesson], *, seed: int, progress: Progress) -> Self:
+        size = sizes.for_this_machine()
+        taught, unseen = split(lessons, seed)
+        squares = Squares.of(taught, size.side, progress)
+        with seeded(seed):
+            generator, _ = pix2pix.train(squares, size, progress)
+        patches = Patches.of(squares.photos, generator.draw(squares.masks), squares.masks, size.patch)
+        with seeded(seed):
+            comparer = dissimilarity.Comparer.new(HEAD, size)
+            dissimilarity.train(comparer, patches, size, WEIGHT, progress)
+        return cls(size, HEAD, generator, comparer, unseen)
+
+    def score(
+        self, backbone: Backbone, photo: Photo, output: Output, fold: int | None = None
+    ) -> NDArray[np.float32]:
+        return self.comparer.compare(square_photo(photo, self.size.side), self._drawn(output)).cpu().numpy()
+
+    def imagine(self, output: Output) -> NDArray[np.uint8]:
+        return self._drawn(output).permute(1, 2, 0).contiguous().cpu().numpy()
+
+    def _drawn(self, output: Output) -> Tensor:
+        return self.generator.draw(square_mask(predicted(output), self.size.side)[None])[0]
+
+    def _networks(self) -> nn.Module:
+        return nn.ModuleDict({"generator": self.generator, "comparer": self.comparer})
+
+    def save(self, folder: Path) -> None:
+        state = {name: each.contiguous() for name, each in self._networks().state_dict().items()}
+        save_file(state, folder / "paper.safetensors")
+        settings = {
+            "size": asdict(self.size),
+            "head": self.head,
+            "classes": self.generator.classes,
+            "unseen": sorted(self.unseen),
+        }
+        (folder / "paper.json").write_text(json.dumps(settings))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        saved = json.loads((folder / "paper.json").read_text())
+        size, head = sizes.Size(**saved["size"]), saved["head"]
+        generator, comparer = (
+            pix2pix.Generator(saved["classes"], size),
+            dissimilarity.Comparer.new(head, size),
+        )
+        paper = cls(size, head, generator, comparer, frozenset(saved["unseen"]))
+        networks = paper._networks().to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        networks.eval().load_state_dict(load_file(folder / "paper.safetensors"))
+        return paper
+
+
+def split(lessons: Sequence[Lesson], seed: int) -> tuple[list[Lesson], frozenset[int]]:
+    """The lessons to train on, and the fold left out: the smallest, where there are several.
+
+    A GAN redraws its own photos better than new ones, so a threshold set on them would flag too much.
+    """
+    folds = Counter(lesson.fold for lesson in lessons).most_common()
+    unseen = frozenset(fold for fold, _ in folds[1:][-1:])
+    taught = [lesson for lesson in lessons if lesson.fold not in unseen]
+    return [taught[i] for i in np.random.default_rng(seed).permutation(len(taught))[:MAX_PHOTOS]], unseen
+
+
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        yield

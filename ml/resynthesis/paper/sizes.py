@@ -1,0 +1,32 @@
+"""How large the networks are and how long they train: one size for two cores, and one for a GPU."""
+
+from dataclasses import dataclass
+
+from ml.device import device
+
+# Fewer photos than this train for fewer steps.
+PLENTY = 250
+
+
+@dataclass(frozen=True)
+class Size:
+    side: int  # Photos are squashed to squares. A power of two, from 32.
+    patch: int  # Divides `side`, and is a multiple of 8.
+    width: int  # Filters in the first layer of each network.
+    gan_steps: int
+    generator_rate: float
+    detector_steps: int
+    detector_rate: float
+
+
+# Short runs need a higher rate than pix2pix's.
+SMALL = Size(128, 16, 16, gan_steps=1400, generator_rate=1e-3, detector_steps=700, detector_rate=1e-3)
+FULL = Size(256, 32, 64, gan_steps=20_000, generator_rate=2e-4, detector_steps=10_000, detector_rate=2e-4)
+
+
+def for_this_machine() -> Size:
+    return FULL if device().type == "cuda" else SMALL
+
+
+def steps_for(photos: int, most: int) -> int:
+    return max(1, round(most * min(1, photos / PLENTY) ** 0.5))
