@@ -52,7 +52,7 @@ class Method(Protocol):
         """(height, width, 3) RGB of any size: the photo redrawn from its mask, if the method draws."""
 
     def save(self, folder: Path) -> None:
-        """Into a folder that exists and is the method's own, as safetensors and JSON."""
+        """Into the model's folder, as safetensors and JSON whose names start with the method's."""
 
     @classmethod
     def load(cls, folder: Path) -> Self: ...

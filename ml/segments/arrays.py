@@ -72,7 +72,7 @@ class Segmentation:
 
 @dataclass(frozen=True)
 class Unexpected:
-    """What a photo shows that its part mask does not lead one to expect. Each array covers the whole photo."""
+    """What a photo shows that its part mask does not lead one to expect. Each array covers all of it."""
 
     heat: NDArray[np.uint8]  # On one scale for all photos of a model. At most 192 pixels a side.
     # Shaped like the parts' ids: 0, or from 1 to n. Only what is on the car, and not damage that was found.

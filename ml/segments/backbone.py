@@ -41,6 +41,11 @@ class Backbone:
         }
         return [arrays[f"levels{view}"].float().mul_(arrays[f"step{view}"]) for view in range(len(SIDES))]
 
+    def patches(self, image: NDArray[np.uint8], side: int) -> Tensor:
+        """(rows, columns, features) of any image, squashed to `side`. Nothing is cached."""
+        blocks = self._blocks(image, side)
+        return torch.cat([functional.layer_norm(block, block.shape[-1:]) for block, _ in blocks], dim=-1)
+
     def remember(self, photo: Photo) -> None:
         """Put into the cache everything that training asks about a photo."""
         self._quantised(photo)
@@ -51,8 +56,7 @@ class Backbone:
         def compute() -> Arrays:
             image, arrays = photo.load(), {}
             for view, side in enumerate(SIDES):
-                blocks = self._blocks(np.ascontiguousarray(image[:, ::-1]) if view else image, side)
-                patches = torch.cat([functional.layer_norm(b, b.shape[-1:]) for b, _ in blocks], dim=-1)
+                patches = self.patches(np.ascontiguousarray(image[:, ::-1]) if view else image, side)
                 step = patches.abs().amax(dim=(0, 1)).clamp_min(1e-6) / 127
                 arrays[f"levels{view}"] = (patches / step).round().to(torch.int8).contiguous().cpu().numpy()
                 arrays[f"step{view}"] = step.cpu().numpy()

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.cache import FeatureCache
+from ml.resynthesis.detector import Detector
 from ml.segments import correction, masks
 from ml.segments.arrays import Output, Photo, Reading, Segmentation
 from ml.segments.backbone import Backbone
@@ -40,6 +41,7 @@ class ClaimsModel:
     backbone: Backbone
     layers: Mapping[str, Layer]  # "parts" and "damage", where there is a model for them.
     external: bool
+    detector: Detector | None = None  # Of the unexpected.
 
     @property
     def thresholds(self) -> dict[str, float]:
@@ -49,14 +51,20 @@ class ClaimsModel:
 
     def read(self, photo: Photo) -> Reading:
         photo = replace(photo, load=functools.cache(photo.load))
-        found = {}
+        found, outputs = {}, {}
         for name, layer in self.layers.items():
             if output := self.output(layer.segmenter, photo):
+                outputs[name] = output
                 ids, segments, maps = cut(output)
                 uncertainty = layer.judge.uncertainty(segments)
                 found[name] = segmentation(layer, ids, segments, uncertainty, heat_maps(output, maps))
         embedding = self.backbone.embedding(photo, external=self.external)
-        return Reading(found.get("parts"), found.get("damage"), embedding)
+        unexpected = None
+        if self.detector and (output := outputs.get("parts")):
+            scores = self.detector.method.score(self.backbone, photo, output)
+            unexpected = self.detector.unexpected(scores, found["parts"], found.get("damage"))
+            unexpected = replace(unexpected, imagined=self.detector.method.imagine(output))
+        return Reading(found.get("parts"), found.get("damage"), embedding, unexpected)
 
     def output(self, segmenter: Segmenter | None, photo: Photo, fold: int | None = None) -> Output | None:
         """At the reading's size. None for a photo that should bring its own output and does not."""
@@ -71,8 +79,15 @@ class ClaimsModel:
             layer.judge.save(folder, name)
             if layer.segmenter:
                 layer.segmenter.save(folder, name)
+        if self.detector:
+            self.detector.save(folder)
         thresholds = {name: layer.thresholds for name, layer in self.layers.items()}
-        settings = {"format": FORMAT, "external": self.external, "thresholds": thresholds}
+        settings = {
+            "format": FORMAT,
+            "external": self.external,
+            "thresholds": thresholds,
+            "detector": bool(self.detector),
+        }
         (folder / "model.json").write_text(json.dumps(settings))
 
 
@@ -88,7 +103,8 @@ def load(folder: Path, *, cache: FeatureCache, weights: Path) -> ClaimsModel:
         )
         for name, thresholds in saved["thresholds"].items()
     }
-    return ClaimsModel(Backbone(cache, weights), layers, saved["external"])
+    detector = Detector.load(folder) if saved.get("detector") else None
+    return ClaimsModel(Backbone(cache, weights), layers, saved["external"], detector)
 
 
 def cut(output: Output) -> tuple[NDArray[np.uint16], Segments, Maps]:

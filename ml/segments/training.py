@@ -1,6 +1,7 @@
 """Training a claims model: segmenters, then their judges and thresholds from out-of-fold predictions."""
 
 import functools
+import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,13 +13,17 @@ from scipy.cluster.hierarchy import DisjointSet
 from ml import weights as pretrained
 from ml.cache import FeatureCache
 from ml.progress import Progress, silent
+from ml.resynthesis import detector
+from ml.resynthesis.method import Lesson
 from ml.segments import backbone, correction, meta, quality, segmenter, sides
-from ml.segments.arrays import MIN_PHOTOS, Example, Reading
+from ml.segments.arrays import METHODS, MIN_PHOTOS, Example, Output, Reading
 from ml.segments.drafts import Draft
 from ml.segments.features import CONTEXT, SETS
 from ml.segments.model import ClaimsModel, Layer
 
 FOLDS = 3
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,20 +44,25 @@ def fit(
     progress: Progress = silent,
     out_of_fold: Callable[[int, Reading], None] | None = None,
     external: bool = False,
+    method: str = METHODS[0],
 ) -> ClaimsModel:
     """Each layer is trained if MIN_PHOTOS have it labelled. `names` are those of the part classes.
 
     With `external`, or when a photo has one, someone else's output stands in for our part segmenter.
     `out_of_fold` gets each example's reading by heads and trees that never saw its claim. A layer whose
     labels all belong to one claim has no such heads, and is None in that claim's readings.
+    `method` is that of the detector of the unexpected, which is trained if MIN_PHOTOS have parts labelled.
     """
+    if method not in METHODS:
+        raise ValueError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
     external = external or any(example.photo.external for example in examples)
     model = ClaimsModel(backbone.Backbone(cache, weights), {}, external)
     layers, unseen = {}, {}
     for name in ("parts", "damage"):
         if studied := study(model, name, examples, names=names, seed=seed, progress=progress):
-            layers[name], scores = conclude(name, studied, seed=seed, progress=progress)
-            unseen[name] = studied.drafts, dict(zip(studied.drafts, scores, strict=True))
+            layers[name], doubts = conclude(name, studied, seed=seed, progress=progress)
+            unseen[name] = studied.drafts, dict(zip(studied.drafts, doubts, strict=True))
+    model, scored = watch(replace(model, layers=layers), examples, method, seed=seed, progress=progress)
     if out_of_fold:
         for index, example in enumerate(examples):
             progress("Reading photos out of fold", index, len(examples))
@@ -62,8 +72,54 @@ def fit(
                 if index in drafts
             }
             embedding = model.backbone.embedding(example.photo, external=external)
-            out_of_fold(index, Reading(found.get("parts"), found.get("damage"), embedding))
-    return replace(model, layers=layers)
+            unexpected = None
+            if model.detector and "parts" in found and (scores := scored(index)) is not None:
+                unexpected = model.detector.unexpected(scores, found["parts"], found.get("damage"))
+            out_of_fold(index, Reading(found.get("parts"), found.get("damage"), embedding, unexpected))
+    return model
+
+
+def watch(
+    model: ClaimsModel, examples: Sequence[Example], method: str, *, seed: int, progress: Progress
+) -> tuple[ClaimsModel, Callable[[int], detector.Scores | None]]:
+    """The model with a detector of the unexpected, and the scores of an example by its index.
+
+    Those are None where the method has nothing that did not train on the example's claim.
+    `examples` and `seed` are those that the model's part segmenter was trained with.
+    """
+    claims = groups(examples)
+    folds = _folds([claim for claim, each in zip(claims, examples, strict=True) if each.parts], seed)
+
+    def output(index: int) -> Output:
+        found = model.output(model.layers["parts"].segmenter, examples[index].photo, folds.get(claims[index]))
+        assert found
+        return found
+
+    lessons = {
+        index: Lesson(
+            each.photo, each.parts, each.damage, folds[claims[index]], functools.partial(output, index)
+        )
+        for index, each in enumerate(examples)
+        if each.parts and (each.photo.external or not model.external)
+    }
+    if len(lessons) < MIN_PHOTOS:
+        return model, lambda index: None
+    try:
+        fitted, known = detector.fit(method, model.backbone, lessons, seed=seed, progress=progress)
+    except pretrained.Unavailable as error:
+        # Only someone else's segmenter gets this far without weights, and it needs none for anything else.
+        logger.warning("This model will not look for the unexpected. %s", error)
+        return model, lambda index: None
+
+    def scored(index: int) -> detector.Scores | None:
+        fold = folds.get(claims[index])
+        if fold is not None and fold not in fitted.method.unseen:
+            return None
+        if index in known:
+            return known[index]
+        return fitted.method.score(model.backbone, examples[index].photo, output(index), fold)
+
+    return replace(model, detector=fitted), scored
 
 
 def study(

@@ -5,6 +5,7 @@ import torch
 from torch.nn import functional
 
 from ml.cache import FeatureCache
+from ml.resynthesis import committee, novelty
 from ml.segments import backbone, teaching
 
 
@@ -26,4 +27,6 @@ def where(tmp_path_factory):
         patch.setattr("ml.weights.fetch", lambda *_: None)
         patch.setattr(teaching, "POINTS", 256)
         patch.setattr(teaching, "steps_for", lambda photos: 40)
+        patch.setattr(novelty, "CROPS", 6)
+        patch.setattr(committee, "STEPS", 5)
         yield {"cache": FeatureCache(folder / "cache", 10**9), "weights": folder / "weights"}

@@ -1,0 +1,101 @@
+"""Small classifiers of rows of numbers, one for each fold that it never saw. They vote on a new photo."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ml.device import device, fast_precision
+
+STEPS = 400
+BATCH = 512
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: Tensor  # (n, features)
+    classes: Tensor  # (n,) 0 for ordinary, and from 1 the ways of being otherwise.
+    weights: Tensor  # (n,) how often each is to be drawn, compared with the others.
+    folds: Tensor  # (n,)
+
+
+@dataclass(frozen=True)
+class Plan:
+    hidden: int
+    rate: float
+    dropout: float
+    ridge: float  # Added to the variances before whitening, so that faint directions stay faint.
+
+
+@dataclass(frozen=True)
+class Committee:
+    """Each member is a network with one hidden layer."""
+
+    inner: Tensor  # (members, features, hidden)
+    inner_bias: Tensor  # (members, 1, hidden)
+    outer: Tensor  # (members, hidden, classes)
+    outer_bias: Tensor  # (members, 1, classes)
+
+    def log_odds(self, features: Tensor, fold: int | None) -> Tensor:
+        """That (..., features) are not ordinary: by all members, or by the one that never saw `fold`."""
+        members = slice(None) if fold is None else slice(fold, fold + 1)
+        hidden = features.flatten(0, -2) @ self.inner[members] + self.inner_bias[members]
+        logits = functional.silu(hidden) @ self.outer[members] + self.outer_bias[members]
+        return (logits[..., 1:].logsumexp(dim=-1) - logits[..., 0]).mean(dim=0).view(features.shape[:-1])
+
+    @classmethod
+    def fit(
+        cls, rows: Rows, plan: Plan, members: int, random: np.random.Generator, stepped: Callable[[int], None]
+    ) -> Self:
+        """Member k trains on the rows outside fold k, or on all where there are no others."""
+        ordinary = rows.features[_draw(rows.weights * (rows.classes == 0), 32 * BATCH, random)].float()
+        mean = ordinary.mean(dim=0)
+        variances, axes = torch.linalg.eigh(ordinary.T.cov())
+        whiten = axes * (variances + plan.ridge).rsqrt()
+        with fast_precision():
+            white = torch.cat([(chunk - mean) @ whiten for chunk in rows.features.split(8 * BATCH)])
+        trained = []
+        for member in range(members):
+            stepped(member)
+            others = rows.weights * (rows.folds != member)
+            order = _draw(others if others.any() else rows.weights, STEPS * BATCH, random)
+            first, second = _train(white, rows.classes, order, plan, int(random.integers(1 << 31)))
+            # Whitening becomes part of the first layer, so that it costs a new photo nothing.
+            inner = whiten @ first.weight.T
+            trained.append((inner, (first.bias - mean @ inner)[None], second.weight.T, second.bias[None]))
+        return cls(*(torch.stack(each) for each in zip(*trained, strict=True)))
+
+    def save(self, file: Path) -> None:
+        save_file({name: each.contiguous() for name, each in vars(self).items()}, file)
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        return cls(**{name: each.to(device()) for name, each in load_file(file).items()})
+
+
+def _draw(weights: Tensor, count: int, random: np.random.Generator) -> Tensor:
+    """Evenly, where no row has any weight."""
+    chances = weights.double().cpu().numpy() + 1e-30
+    return torch.from_numpy(random.choice(len(chances), count, p=chances / chances.sum())).to(device())
+
+
+def _train(features: Tensor, classes: Tensor, order: Tensor, plan: Plan, seed: int) -> tuple[nn.Linear, ...]:
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        first = nn.Linear(features.shape[1], plan.hidden)
+        second = nn.Linear(plan.hidden, max(2, int(classes.max()) + 1))
+        network = nn.Sequential(nn.Dropout(plan.dropout), first, nn.SiLU(), second).to(device())
+        optimiser = torch.optim.AdamW(network.parameters(), plan.rate, weight_decay=0.5, fused=True)
+        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, STEPS)
+        for batch in order.split(BATCH):
+            optimiser.zero_grad()
+            functional.cross_entropy(network(features[batch].float()), classes[batch]).backward()
+            optimiser.step()
+            schedule.step()
+    return first.requires_grad_(False), second.requires_grad_(False)

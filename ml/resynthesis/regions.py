@@ -1,0 +1,67 @@
+"""From a map of scores to the few regions that are worth a person's look."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
+
+Flags = NDArray[np.bool_]
+# As shares of the photo's side. Doubt along the border between two parts is narrower than THINNEST.
+THINNEST = 0.035
+MARGIN = 0.03
+MAX_REGIONS = 12
+
+
+def car(parts: Mask) -> Flags:
+    """The parts and all between them: labels leave panels out, and bad damage is no longer seen as a part."""
+    known = (parts != BACKGROUND) & (parts != UNKNOWN)
+    count, groups = cv2.connectedComponents(widened(known, 2 * MARGIN).astype(np.uint8))
+    found = np.zeros(parts.shape, np.uint8)
+    for group in range(1, count):
+        points = cv2.findNonZero((known & (groups == group)).astype(np.uint8))
+        cv2.fillConvexPoly(found, cv2.convexHull(points), (1,))
+    return found > 0
+
+
+def widened(flags: Flags, reach: float = MARGIN) -> Flags:
+    return cv2.dilate(flags.astype(np.uint8), _disc(flags.shape, 2 * reach)) > 0
+
+
+def sustained(scores: NDArray[Any], where: Flags) -> NDArray[Any]:
+    """The highest score that holds over a whole disc THINNEST wide within `where`, or else minus infinity."""
+    inside = np.where(where, scores, -np.inf).astype(np.float32)
+    lowest = cv2.erode(inside, _disc(scores.shape, THINNEST), borderType=cv2.BORDER_REPLICATE)
+    return cv2.dilate(lowest, _disc(scores.shape, THINNEST), borderType=cv2.BORDER_REPLICATE)
+
+
+def find(levels: NDArray[Any], threshold: float, outline: float) -> tuple[Mask, NDArray[np.float32]]:
+    """Regions numbered from 1, and their peaks, the highest first. `levels` are `sustained` scores.
+
+    A region has to pass `threshold` somewhere, and then reaches as far as the lower `outline` holds.
+    """
+    count, blobs = cv2.connectedComponents((levels > outline).astype(np.uint8))
+    peaks = np.full(count, -np.inf, np.float32)
+    np.maximum.at(peaks, blobs[blobs > 0], levels[blobs > 0])
+    kept = np.argsort(-peaks, kind="stable")[: min(MAX_REGIONS, int((peaks > threshold).sum()))]
+    numbers = np.zeros(count, np.uint8)
+    numbers[kept] = np.arange(1, len(kept) + 1)
+    return numbers[blobs], peaks[kept]
+
+
+def _disc(shape: tuple[int, ...], width: float) -> NDArray[Any]:
+    rows, columns = (2 * round(side * width / 2) + 1 for side in shape)
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (columns, rows))
+
+
+def rare(peaks: Sequence[float], share: float) -> float:
+    """The level that at most `share` of new photos pass, or with few photos the highest of their peaks.
+
+    Photos with no car have minus infinity. Where all do, the level is 0, which is even odds.
+    """
+    found = np.sort([peak for peak in peaks if np.isfinite(peak)] or [0])
+    return float(found[min(len(found), math.ceil((len(found) + 1) * (1 - share))) - 1])
