@@ -3,16 +3,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ml.cache import FeatureCache
 from ml.progress import silent
 from ml.resynthesis.method import Lesson
 from ml.resynthesis.paper import dissimilarity, method, sizes
 from ml.resynthesis.paper.method import Paper
 from ml.resynthesis.paper.squares import Squares
+from ml.segments import model, training
 from ml.segments.arrays import UNKNOWN, Output, Photo, Truth
+from tests.segments import scenes
 
 CLASSES = (0, 4, 200)
 COLOURS = np.array([(30, 60, 200), (200, 30, 30), (230, 220, 20)], np.uint8)
-TINY = sizes.Size(32, 8, 8, gan_steps=50, generator_rate=1e-2, detector_steps=60, detector_rate=3e-3)
+TINY = sizes.Size(
+    32, 8, 8, gan_steps=50, warm_up=0.5, generator_rate=1e-2, detector_steps=60, detector_rate=3e-3
+)
 
 
 def lesson(seed):
@@ -74,3 +79,13 @@ def test_labelled_damage_is_not_learned_as_normal():
     dented = replace(lesson(0), damage=Truth(lambda: np.array([[2], [0]], np.uint8), frozenset({2})))
     (mask,) = Squares.of([dented], 32, silent).masks
     assert (mask == UNKNOWN).float().mean(dim=1).tolist() == [1] * 16 + [0] * 16
+
+
+def test_retraining_with_the_paper_gives_readings_with_an_imagined_picture(monkeypatch, tmp_path):
+    monkeypatch.setattr(sizes, "for_this_machine", lambda: TINY)
+    where = {"cache": FeatureCache(tmp_path / "cache", 10**9), "weights": tmp_path / "weights"}
+    examples = [replace(scenes.example(seed, speckled=True), damage=None) for seed in range(4)]
+    training.fit(examples[:3], names=scenes.NAMES, seed=0, method="paper", **where).save(tmp_path / "model")
+    unexpected = model.load(tmp_path / "model", **where).read(examples[3].photo).unexpected
+    assert unexpected.imagined.shape == (32, 32, 3)
+    assert unexpected.regions.shape == scenes.SHAPE

@@ -9,7 +9,9 @@ from ml.resynthesis.paper.method import seeded
 from ml.resynthesis.paper.squares import one_hot
 from ml.segments.arrays import UNKNOWN
 
-TINY = sizes.Size(32, 8, 4, gan_steps=1, generator_rate=1e-3, detector_steps=3, detector_rate=1e-2)
+TINY = sizes.Size(
+    32, 8, 4, gan_steps=1, warm_up=0.5, generator_rate=1e-3, detector_steps=3, detector_rate=1e-2
+)
 
 
 @pytest.fixture(autouse=True)
@@ -63,6 +65,14 @@ def test_negatives_vary_in_brightness_contrast_and_both_flips():
     contrast = (changed.amax(dim=1) - changed.amin(dim=1)) / 80 / brightness
     for factor in (brightness, contrast):
         assert [factor.min(), factor.max()] == pytest.approx([0.8, 1.2], abs=0.02)
+
+
+def test_a_matching_pair_is_flipped_as_one():
+    picture = noise(1, 3, 8, 8).expand(2, -1, -1, -1)
+    masks = torch.arange(2, dtype=torch.uint8, device=device()).view(2, 1, 1).expand(-1, 8, 8)
+    real, positive, _ = triplets.Patches.of(picture, picture, masks, 8).triplets(100)
+    assert real.equal(positive)
+    assert len(real.unique(dim=0)) == 4
 
 
 def test_lambda_weighs_only_the_matching_pairs():

@@ -85,9 +85,10 @@ def train(squares: Squares, size: Size, progress: Progress) -> tuple[Generator, 
     for step in range(steps):
         progress("Learning to redraw photos", step, steps)
         photos, labels = _jittered(squares, torch.randint(len(squares.photos), (BATCH,)))
-        drawing, judging = losses(generator, critic, photos, labels)
-        drawing.backward(inputs=list(generator.parameters()), retain_graph=True)
-        judging.backward(inputs=list(critic.parameters()))
+        drawing, judging = losses(generator, critic if step >= size.warm_up * steps else None, photos, labels)
+        if judging is not None:
+            judging.backward(inputs=list(critic.parameters()), retain_graph=True)
+        drawing.backward(inputs=list(generator.parameters()))
         for schedule in schedules:
             schedule.optimizer.step()
             schedule.optimizer.zero_grad()
@@ -96,16 +97,19 @@ def train(squares: Squares, size: Size, progress: Progress) -> tuple[Generator, 
 
 
 def losses(
-    generator: Generator, critic: Discriminator, photos: Tensor, labels: Tensor
-) -> tuple[Tensor, Tensor]:
+    generator: Generator, critic: Discriminator | None, photos: Tensor, labels: Tensor
+) -> tuple[Tensor, Tensor | None]:
     """The generator's and the discriminator's. Neither sees the pixels whose label is UNKNOWN."""
     masks, known = one_hot(labels, generator.classes), (labels != UNKNOWN)[:, None]
     with fast_precision():
         real, drawn = photos * known, generator(masks) * known
+        distance = L1_WEIGHT * functional.l1_loss(drawn, real)
+        if critic is None:
+            return distance, None
         # One batch, or its statistics alone would tell the discriminator which kind it has.
         on_real, on_drawn = critic(torch.cat([masks, masks]), torch.cat([real, drawn])).chunk(2)
-    drawing = functional.softplus(-on_drawn).mean() + L1_WEIGHT * functional.l1_loss(drawn, real)
-    return drawing, (functional.softplus(-on_real) + functional.softplus(on_drawn)).mean() / 2
+    judging = (functional.softplus(-on_real) + functional.softplus(on_drawn)).mean() / 2
+    return distance + functional.softplus(-on_drawn).mean(), judging
 
 
 def _jittered(squares: Squares, chosen: Tensor) -> tuple[Tensor, Tensor]:

@@ -14,14 +14,19 @@ class Size:
     patch: int  # Divides `side`, and is a multiple of 8.
     width: int  # Filters in the first layer of each network.
     gan_steps: int
+    warm_up: float  # The share of those steps that have only the L1 term.
     generator_rate: float
     detector_steps: int
     detector_rate: float
 
 
-# Short runs need a higher rate than pix2pix's.
-SMALL = Size(128, 16, 16, gan_steps=1400, generator_rate=1e-3, detector_steps=700, detector_rate=1e-3)
-FULL = Size(256, 32, 64, gan_steps=20_000, generator_rate=2e-4, detector_steps=10_000, detector_rate=2e-4)
+# A short run needs a higher rate than pix2pix's, and has to learn shapes before an adversary pulls at them.
+SMALL = Size(
+    128, 16, 16, gan_steps=2000, warm_up=0.65, generator_rate=2e-3, detector_steps=700, detector_rate=1e-3
+)
+FULL = Size(
+    256, 32, 64, gan_steps=20_000, warm_up=0, generator_rate=2e-4, detector_steps=10_000, detector_rate=2e-4
+)
 
 
 def for_this_machine() -> Size:

@@ -55,17 +55,25 @@ class Patches:
         return anchors[found, 0], candidates.gather(1, first)[found, 0]
 
     def triplets(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Real, positive and negative patches, each (at most count, 3, patch, patch) from -1 to 1."""
+        """Real, positive and negative patches, each (at most count, 3, patch, patch) from -1 to 1.
+
+        The matching pair is flipped too, as one. Otherwise the GAN's grain tells which patches are flipped,
+        and so negative, and a comparer learns to do without the real patch.
+        """
         anchors, negatives = self.pick(count)
-        return signed(self.real[anchors]), signed(self.drawn[anchors]), signed(augment(self.drawn[negatives]))
+        real, positive = flip(torch.cat([self.real[anchors], self.drawn[anchors]], dim=1)).chunk(2, dim=1)
+        return signed(real), signed(positive), signed(augment(self.drawn[negatives]))
 
 
 def augment(patches: Tensor) -> Tensor:
     """(n, 3, patch, patch) from 0 to 255, each with its own brightness, contrast and flips."""
-    chance = torch.rand(4, len(patches), 1, 1, 1, device=patches.device)
-    brightness, contrast = 1 + CHANGE * (2 * chance[:2] - 1)
+    brightness, contrast = 1 + CHANGE * (2 * torch.rand(2, len(patches), 1, 1, 1, device=patches.device) - 1)
     patches = patches * brightness
-    patches = torch.lerp(patches.mean(dim=(1, 2, 3), keepdim=True), patches, contrast).clamp(0, 255)
+    return flip(torch.lerp(patches.mean(dim=(1, 2, 3), keepdim=True), patches, contrast).clamp(0, 255))
+
+
+def flip(patches: Tensor) -> Tensor:
     for axis in (2, 3):
-        patches = torch.where(chance[axis] < 0.5, patches.flip(axis), patches)
+        chosen = torch.rand(len(patches), 1, 1, 1, device=patches.device) < 0.5
+        patches = torch.where(chosen, patches.flip(axis), patches)
     return patches
