@@ -236,7 +236,9 @@ def undo(*, item: Item, reviewer: User, key: str = "") -> Decision:
     decision = standing.new(project, reviewer, label=label, replaces_id=undone.pk, **fields)
     decision.save()
     if not label:
-        source = Source.AUDIT if item.side == Side.HELD_OUT else Source.ACQUISITION
+        by_side = Source.AUDIT if item.side == Side.HELD_OUT else Source.ACQUISITION
+        # A workflow that fills the queue itself also chooses its own audits.
+        source = by_side if project.workflow.queues_arrivals else undone.source
         ranking.put(item.pk, position=0, source=source)
         now = timezone.now()
         # Dated back, so that it comes before whatever else the reviewer holds.

@@ -15,10 +15,9 @@ from reviewapp.api.protocol import validated
 from reviewapp.images import files
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Project
-from reviewapp.refusals import Refused
 from reviewapp.vehicles import links, messages, register, submitting, verdicts, waiting
 from reviewapp.vehicles.fields import Name, Plate
-from reviewapp.vehicles.models import MAX_NAME, VERDICTS, Vehicle, Verification
+from reviewapp.vehicles.models import VERDICTS, Vehicle, Verification
 from reviewapp.vehicles.views import vehicles_project
 
 TAGS = ["vehicles"]
@@ -41,7 +40,11 @@ class CursorSerializer(LanguageSerializer):
     )
 
 
-class NewVerificationSerializer(serializers.Serializer):
+class KeyHeaderSerializer(serializers.Serializer):
+    idempotency_key = Name(help_text="Or the Idempotency-Key header.")
+
+
+class NewVerificationSerializer(KeyHeaderSerializer):
     photo = serializers.FileField(allow_empty_file=True)
     reference = serializers.FileField(
         allow_empty_file=True, default=None, allow_null=True, help_text="For this verification only."
@@ -49,7 +52,6 @@ class NewVerificationSerializer(serializers.Serializer):
     plate = Plate(help_text="As the driver declared it.")
     vehicle = Name(help_text="Your id for it. One that is new here has no reference yet.")
     driver = Name(help_text="Your id. Default: the vehicle's.")
-    idempotency_key = Name(help_text="Or the Idempotency-Key header.")
 
 
 class ReasonSerializer(serializers.Serializer):
@@ -149,9 +151,8 @@ def verifications(request: Request, slug: str) -> Response:
     )
     submitting.refuse_oversized(request, photos=2)
     sent = validated(NewVerificationSerializer, request.data)
-    key = sent.pop("idempotency_key") or request.headers.get("Idempotency-Key", "")
-    if len(key) > MAX_NAME:
-        raise Refused(f"An idempotency key has at most {MAX_NAME} characters.")
+    header = validated(KeyHeaderSerializer, {"idempotency_key": request.headers.get("Idempotency-Key", "")})
+    key = sent.pop("idempotency_key") or header["idempotency_key"]
     for name in ("photo", "reference"):
         sent[name] = None if sent[name] is None else submitting.received(sent[name], name)
     made = submitting.submit(project=project, key=key, **sent)

@@ -31,7 +31,7 @@ def _state(link: CaptureLink, words: dict[str, str]) -> dict[str, Any]:
         return {"state": "ready", "hints": []}
     if links.takes_photo(link):
         return {"state": "retake", "hints": [words[code] for code in link.last.codes if code in MENDABLE]}
-    return {"state": {"": "checking", APPROVED: APPROVED}.get(link.last.answer, "received"), "hints": []}
+    return {"state": {"": "checking", APPROVED: APPROVED}.get(link.last.verdict, "received"), "hints": []}
 
 
 @login_not_required

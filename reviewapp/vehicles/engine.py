@@ -16,7 +16,6 @@ from ml.vehicles import model as fitting
 from ml.vehicles.car.looks import Look
 from ml.vehicles.car.matching import Example
 from ml.vehicles.model import Capture, Model
-from ml.vehicles.reasons import APPROVED
 from ml.vehicles.spoof.traces import Traces
 from ml.weights import Unavailable
 from reviewapp.images.models import Image
@@ -26,7 +25,7 @@ from reviewapp.training.engine import Engine, Recipe
 from reviewapp.training.models import ModelVersion, Prediction
 from reviewapp.vehicles import assessment, checking, inspections, loading
 from reviewapp.vehicles.forms import option
-from reviewapp.vehicles.models import ON_FILE, VERDICTS, Inspection, Verification
+from reviewapp.vehicles.models import ON_FILE, TRUSTED, VERDICTS, Inspection, Verification
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +84,7 @@ class VehiclesEngine(Engine[Model]):
         captures = []
         for item in recipe.items:
             verification = verifications.get(item.pk)
-            if item.label in (APPROVED, ON_FILE):
+            if item.label in TRUSTED:
                 genuine[item.image_id] = item.image, item.group_id
                 if verification and verification.reference and not verification.reference.held_out:
                     genuine[verification.reference.pk] = verification.reference, item.group_id

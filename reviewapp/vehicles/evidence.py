@@ -88,7 +88,7 @@ def _remark(name: str, found: dict[str, Any], history: dict[str, Any]) -> str:
 
 
 def of(verification: Verification) -> dict[str, Any]:
-    project, history, vehicle = verification.project, verification.history, verification.vehicle
+    project, history = verification.project, verification.history
     photo = _picture(project, verification.item.image)
     reference = verification.reference and _picture(project, verification.reference)
     registered = history.get("record", {}).get("registered", "")
@@ -96,9 +96,6 @@ def of(verification: Verification) -> dict[str, Any]:
     expected = [plate for plate in (verification.declared, theirs) if plate]
     # A character is marked when it differs from either of the two.
     marks = [text.marked(photo.plate, plate, strict=strict) for plate in expected or [photo.plate]]
-    same = Q(item__group=verification.item.group_id)
-    if verification.driver:
-        same |= Q(driver=verification.driver)
     alike = project.items.select_related("image", "group").in_bulk(history.get("look_alikes", []))
     return {
         "verification": verification,
@@ -108,9 +105,9 @@ def of(verification: Verification) -> dict[str, Any]:
         "declared": text.marked(verification.declared, photo.plate or verification.declared, strict=strict),
         "theirs": text.marked(theirs, photo.plate or theirs, strict=strict),
         "registered": registered,
-        "likely_plate": next(iter(expected), photo.plate),
+        "likely_plate": verdicts.likely_plate(verification),
         # Otherwise a resprayed car, or one photographed from a new side, would be flagged for ever.
-        "replaces": vehicle and (vehicle.reference is None or _outdated(verification.codes)),
+        "replaces": verdicts.is_first(verification) or _outdated(verification.codes),
         "checks": [
             {"title": title, **check, "remark": _remark(name, check["evidence"], history)}
             for name, title in CHECKS.items()
@@ -118,9 +115,17 @@ def of(verification: Verification) -> dict[str, Any]:
         ],
         "routing": [c for c in verification.codes if c in ("repeated_retakes", "shadow_mode", "not_checked")],
         "copies": project.images.filter(pk__in=history.get("copy_of", [])),
-        "earlier": verdicts.search(project).filter(same).exclude(pk=verification.pk)[:HISTORY],
+        "earlier": _earlier(verification),
         "look_alikes": [alike[pk] for pk in history.get("look_alikes", []) if pk in alike],
     }
+
+
+def _earlier(verification: Verification) -> list[Verification]:
+    """Of its car or its driver. Asked for one by one, because no index serves both."""
+    others = verdicts.search(verification.project).exclude(pk=verification.pk)
+    kinds = Q(item__group=verification.item.group_id), verdicts.same_sender(verification)
+    found = {other for same in kinds for other in others.filter(same)[:HISTORY]}
+    return sorted(found, key=lambda other: -other.pk)[:HISTORY]
 
 
 def _outdated(codes: list[str]) -> bool:

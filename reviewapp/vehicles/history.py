@@ -11,9 +11,9 @@ from ml.vehicles.reasons import APPROVED, REVIEW
 from ml.vehicles.spoof import copies
 from ml.vehicles.verdict import Record
 from reviewapp.images.models import Image
-from reviewapp.vehicles import inspections
+from reviewapp.vehicles import inspections, verdicts
 from reviewapp.vehicles.forms import option
-from reviewapp.vehicles.models import Verification
+from reviewapp.vehicles.models import TRUSTED, Verification
 
 NEAREST_PHOTOS = 6
 # A resent photo that has been altered past its fingerprint is most likely one of the vehicle's own.
@@ -25,10 +25,10 @@ MAX_DRIVERS = 10
 def consult(verification: Verification, photo: Inspection, *, registered: str) -> dict[str, Any]:
     copied = _copied(verification, photo)
     photo_drivers = _drivers_of(verification, copied)
-    plates = {
-        text.key(verification.declared or registered),
-        text.key(photo.plate.text if photo.plate else ""),
-    }
+    read = photo.plate.text if photo.plate else ""
+    # Written before the others' are read, so that of two checked at once at least one sees the other.
+    Verification.objects.filter(pk=verification.pk).update(plate_key=text.key(read or verification.declared))
+    plates = {text.key(verification.declared or registered), text.key(read)}
     plate_drivers = _drivers_with(verification, plates - {""})
     record = Record(
         declared=verification.declared,
@@ -50,11 +50,13 @@ def consult(verification: Verification, photo: Inspection, *, registered: str) -
 def _copied(verification: Verification, photo: Inspection) -> list[Image]:
     project, item = verification.project, verification.item
     # A request that arrived later is the one to flag, and will be.
-    earlier = project.items.filter(pk__lt=item.pk)
+    earlier = project.items.filter(Q(pk__lt=item.pk) | Q(verification=None))
     brought = project.verifications.filter(pk__lt=item.pk, reference=item.image)
     same = [item.image] if earlier.filter(image=item.image).exists() or brought.exists() else []
     near = inspections.catalogue(project).fingerprints.nearest(photo.fingerprint.vector, NEAREST_PHOTOS + 1)
-    own = earlier.filter(group=item.group_id, image__inspection__isnull=False).order_by("-pk")
+    # Not any photo that is yet to be inspected: it may be one that broke the checks.
+    usable = Q(image__inspection__isnull=False) | Q(label__in=TRUSTED)
+    own = earlier.filter(usable, group=item.group_id).order_by("-pk")
     ids = {*near, *own.values_list("image_id", flat=True)[:OWN_PHOTOS]} - {item.image_id}
     return same + [
         image
@@ -81,16 +83,15 @@ def _drivers_of(verification: Verification, images: list[Image]) -> list[str]:
 def _drivers_with(verification: Verification, plates: set[str]) -> list[str]:
     """Other drivers who have this vehicle or these plates, unless a person has let this driver share them."""
     project, driver = verification.project, verification.driver
-    if not driver:
-        return []
     sent = project.verifications.filter(plate_key__in=plates)
     on_file = project.vehicles.filter(Q(plate_key__in=plates) | Q(pk=verification.vehicle_id or 0))
     drivers = {
         *on_file.values_list("driver", flat=True),
-        *sent.filter(verdict__in=[APPROVED, REVIEW]).values_list("driver", flat=True).distinct(),
+        *sent.filter(verdict__in=[APPROVED, REVIEW, ""]).values_list("driver", flat=True).distinct(),
     } - {"", driver}
     if drivers:
-        for shared in sent.filter(driver=driver, item__label=APPROVED).values_list("history", flat=True):
+        allowed = sent.filter(verdicts.same_sender(verification), item__label=APPROVED)
+        for shared in allowed.values_list("history", flat=True):
             drivers.difference_update(shared.get("plate_drivers", ()))
     return sorted(drivers)[:MAX_DRIVERS]
 

@@ -12,7 +12,7 @@ from ml.vehicles.reasons import RETAKE
 from reviewapp.accounts.tokens import digest
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Conflict
-from reviewapp.vehicles import register, submitting, verdicts
+from reviewapp.vehicles import register, submitting
 from reviewapp.vehicles.models import CaptureLink
 
 HOURS = 48
@@ -54,13 +54,13 @@ def takes_photo(link: CaptureLink) -> bool:
     """A link is used up by the first photo that is not sent straight back for a retake."""
     if link.last is None:
         return True
-    return link.last.answer == link.last.verdict == RETAKE and link.photos < verdicts.RETAKES_IN_A_ROW
+    return link.last.answer == link.last.verdict == RETAKE
 
 
 @transaction.atomic
 def use(link: CaptureLink, photo: submitting.Sent) -> None:
     CaptureLink.objects.select_for_update().get(pk=link.pk)
-    link.refresh_from_db(fields=["last", "photos"])
+    link.refresh_from_db(fields=["last"])
     if link.last and link.last.item.image.sha256 == photo.sha256:
         return  # A phone that lost the answer, and sends again.
     if not takes_photo(link):
@@ -72,5 +72,4 @@ def use(link: CaptureLink, photo: submitting.Sent) -> None:
         driver=link.driver,
         plate=link.declared,
     )
-    link.photos += 1
-    link.save(update_fields=["last", "photos"])
+    link.save(update_fields=["last"])

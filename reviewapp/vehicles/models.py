@@ -6,6 +6,7 @@ from ml.vehicles.reasons import APPROVED, REJECTED, RETAKE
 # What people decide. An imported photo that the project trusts without a verdict is on file.
 VERDICTS = (APPROVED, RETAKE, REJECTED)
 ON_FILE = "on_file"
+TRUSTED = (APPROVED, ON_FILE)
 SCOPE = "Vehicles"
 MAX_NAME = 200
 MAX_PLATE = 30
@@ -140,7 +141,6 @@ class CaptureLink(models.Model):
     declared = models.CharField(max_length=MAX_PLATE, blank=True)
     language = models.CharField(max_length=20, blank=True)
     expires_at = models.DateTimeField()
-    photos = models.PositiveIntegerField(default=0)
     last = models.ForeignKey(Verification, models.CASCADE, null=True, related_name="+")
 
     def __str__(self) -> str:

@@ -47,6 +47,8 @@ def conclude(verification: Verification) -> bool:
     ).exists()
     if unanswered:
         verification.plate_key = text.key(verification.plate or verification.declared)
+        if vehicle := verification.vehicle:
+            verification.history["on_file"] = {"driver": vehicle.driver, "plate": vehicle.plate}
         _route(verification, label=standings[0].label if standings[0].label in VERDICTS else "")
     return unanswered
 
@@ -84,7 +86,9 @@ def _route(verification: Verification, *, label: str) -> None:
         verification.weight = 1 / share
         _queue(verification, verification.created_at + SET_BACK)
     verification.checked_at = timezone.now()
-    if not label:
+    if label:
+        verification.refresh_from_db(fields=["change"])
+    else:
         _number(project, [verification])
     verification.save()
 
@@ -98,11 +102,14 @@ def _queue(verification: Verification, as_of: datetime) -> None:
     ranking.put(verification.pk, position=int(as_of.timestamp() * 1000), source=source)
 
 
+def same_sender(verification: Verification) -> Q:
+    """The driver's verifications, or without a driver the same car's."""
+    return Q(driver=verification.driver) if verification.driver else Q(item__group=verification.item.group_id)
+
+
 def _retakes_before(verification: Verification) -> bool:
-    """Whether the driver's last ones, or without a driver the same car's, were all retakes."""
-    same = Q(driver=verification.driver) if verification.driver else Q(item__group=verification.item.group_id)
-    earlier = verification.project.verifications.filter(same, pk__lt=verification.pk).order_by("-pk")
-    last = earlier.values_list("verdict", flat=True)[: RETAKES_IN_A_ROW - 1]
+    earlier = verification.project.verifications.filter(same_sender(verification), pk__lt=verification.pk)
+    last = earlier.order_by("-pk").values_list("verdict", flat=True)[: RETAKES_IN_A_ROW - 1]
     return list(last) == [RETAKE] * (RETAKES_IN_A_ROW - 1)
 
 
@@ -117,6 +124,18 @@ def _number(project: Project, changed: Sequence[Verification]) -> None:
             verification.change = number
 
 
+def is_first(verification: Verification) -> bool:
+    """Whether its vehicle has no reference but this photo, which approving again must not take away."""
+    return bool(verification.vehicle and verification.vehicle.reference_id in (None, verification.pk))
+
+
+def likely_plate(verification: Verification) -> str:
+    """What an approval puts on file unless it is corrected. A reading never replaces a typed plate."""
+    on_file = verification.vehicle.plate if verification.vehicle else ""
+    of_reference = verification.checks.get("plate", {}).get("evidence", {}).get("reference")
+    return verification.declared or on_file or of_reference or verification.plate
+
+
 def ruling(item: Item, decision: Decision, sent: Mapping[str, Any]) -> dict[str, Any]:
     """What is kept with a person's verdict: its reason, a corrected plate, and a new reference."""
     verification = Verification.objects.filter(pk=item.pk).select_related("vehicle").first()
@@ -126,8 +145,7 @@ def ruling(item: Item, decision: Decision, sent: Mapping[str, Any]) -> dict[str,
         raise Conflict("This photo is still being checked.")
     given = validated(RulingSerializer, sent)
     if decision.label == APPROVED:
-        # Without this, approving again would find the photo to be the reference, and undo that.
-        first = bool(verification.vehicle and verification.vehicle.reference_id in (None, item.pk))
+        first = is_first(verification)
         given |= {"reason": "", "reference": first if given["reference"] is None else given["reference"]}
     else:
         grounds = GROUNDS[decision.label]
@@ -160,15 +178,16 @@ def follow(project: Project, item_ids: Sequence[int]) -> None:
 
 
 def _registration(verification: Verification, content: Mapping[str, Any]) -> Registration:
-    vehicle = verification.vehicle
+    """Only what was news at the time, so that a late approval undoes no change of driver or plate."""
+    vehicle, plate = verification.vehicle, likely_plate(verification)
     assert vehicle is not None
-    # A reading fills in a plate that nobody has typed, but never replaces one.
-    plate = content["plate"] or verification.declared or vehicle.plate or verification.plate
+    known = verification.history.get("on_file", {})
+    repeated = text.normalise(plate) == text.normalise(known.get("plate", ""))
     return Registration(
         vehicle=vehicle,
         approved=verification.item,
-        driver=verification.driver,
-        plate=plate,
+        driver="" if verification.driver == known.get("driver") else verification.driver,
+        plate=content["plate"] or ("" if repeated else plate),
         reference=verification.item if content["reference"] else None,
     )
 

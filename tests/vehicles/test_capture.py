@@ -3,10 +3,12 @@ from urllib.parse import urlparse
 
 import pytest
 import time_machine
+from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from reviewapp.projects import lifecycle
 from tests.vehicles.staged import photo
 
 
@@ -59,3 +61,23 @@ def test_a_driver_retakes_a_photo_on_a_phone(link, live_server, new_page, run_jo
         expect(page.locator("#said")).to_contain_text(said)
     expect(page.locator("#take")).to_be_hidden()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_driver_is_never_promised_a_person_who_does_not_come(send, verify):
+    for shot in (1, 2, 3):
+        assert send(photo(shot=shot, faults=["blurred"]))["state"] == "retake"
+        verify(photo(shot=10 + shot), vehicle="V1")
+
+
+def test_an_overturned_approval_is_no_longer_shown_as_verified(project, send, rule):
+    assert send(photo(shot=1))["state"] == "approved"
+    rule({"id": project.verifications.get().pk}, "rejected")
+    assert send(photo(shot=1))["state"] == "received"
+
+
+def test_a_project_with_links_verdicts_and_references_can_be_deleted(project, send, rule, post):
+    send(photo("blue", shot=1))
+    rule({"id": project.verifications.get().pk}, "approved", reference=True)
+    post(photo(shot=2), photo(shot=3))
+    lifecycle.delete(project=project)
+    assert not any(model.objects.exists() for model in apps.get_app_config("vehicles").get_models())

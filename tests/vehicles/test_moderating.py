@@ -1,11 +1,14 @@
 import runpy
 from datetime import timedelta
 
+import pytest
 import time_machine
 from django.utils import timezone
 
 from reviewapp.accounts import tokens
-from reviewapp.vehicles import overview, verdicts
+from reviewapp.projects.models import Side
+from reviewapp.vehicles import checking, evidence, overview, verdicts
+from reviewapp.vehicles.templatetags.vehicles import percent
 from tests.vehicles.staged import photo
 
 
@@ -109,3 +112,66 @@ def test_the_example_client_verifies_and_collects_later_verdicts(
     rule(found, "rejected", reason="spoof")
     ((page, _),) = client.changes(cursor)
     assert [(each["verdict"], each["reasons"][0]["code"]) for each in page] == [("rejected", "spoof")]
+
+
+def test_approving_an_old_photo_does_not_bring_back_its_plate_and_driver(
+    project, on_file, verify, rule, bring
+):
+    old = verify(photo(shot=1), vehicle="V1", plate="ab123cd")
+    bring({}, options="vehicle,driver,plate\nV1,D2,NEW1\n")
+    rule(old, "approved")
+    assert project.vehicles.values_list("driver", "plate").get() == ("D2", "NEW1")
+
+
+def test_the_plate_in_the_moderators_field_is_the_one_put_on_file(project, bring, verify, rule):
+    bring({"V1.png": photo()})
+    misread = verify(photo(plate="AB128CD", shot=1), vehicle="V1")
+    offered = evidence.of(project.verifications.get())["likely_plate"]
+    rule(misread, "approved")
+    assert project.vehicles.get().plate == offered == "AB123CD"
+
+
+def test_opening_the_reference_again_offers_to_keep_it(project, verify, rule):
+    rule(verify(photo(), vehicle="V1"), "approved")
+    assert evidence.of(project.verifications.get())["replaces"]
+
+
+@pytest.mark.parametrize(
+    ("held_out", "car", "source"), [(True, "blue", "forwarded"), (False, "red", "audit")]
+)
+def test_undo_keeps_a_spot_check_blind_and_a_flagged_photo_explained(
+    project, on_file, verify, rule, desk, queued, held_out, car, source
+):
+    project.options = {"audit_share": 100}
+    project.save()
+    found = verify(photo(car, shot=1), vehicle="V1")
+    project.items.update(side=Side.HELD_OUT if held_out else Side.TRAINING)
+    queued()
+    rule(found, "rejected")
+    desk.post(f"/api/v1/items/{found['id']}/undo/")
+    assert desk.post("/api/v1/projects/cars/next/").json()["chosen_by"] == source
+
+
+def test_a_verdict_imported_during_the_checks_stays_in_the_feed(
+    project, bring, networks, run_jobs, monkeypatch
+):
+    bring({"V1/a.png": photo()}, labels="file,verdict\nV1/a.png,open\n")
+    judged_again = checking.judged_again
+
+    def overtaken(*arguments):
+        bring({}, labels="file,verdict\nV1/a.png,rejected\n")
+        return judged_again(*arguments)
+
+    monkeypatch.setattr(checking, "judged_again", overtaken)
+    run_jobs()
+    assert project.verifications.values_list("verdict", "change").get() == ("rejected", 1)
+
+
+def test_the_history_has_the_newest_of_the_vehicle_and_of_the_driver(project, verify):
+    who = [("V1", "D2"), ("V2", "D1"), ("V3", "D3"), ("V1", "D1")]
+    ids = [verify(photo(shot=n), vehicle=v, driver=d)["id"] for n, (v, d) in enumerate(who)]
+    assert [v.pk for v in evidence.of(project.verifications.get(pk=ids[3]))["earlier"]] == [ids[1], ids[0]]
+
+
+def test_a_small_rate_is_not_shown_as_zero():
+    assert [percent(share) for share in (0, 0.0001, 0.1)] == ["0.0%", "0.01%", "10.0%"]

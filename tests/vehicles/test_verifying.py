@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from reviewapp.training import jobs
-from reviewapp.vehicles import messages, submitting, verdicts, waiting
+from reviewapp.vehicles import checking, messages, submitting, verdicts, waiting
 from reviewapp.vehicles.evidence import REASONS
 from reviewapp.vehicles.verdicts import GROUNDS
 from tests.vehicles.staged import photo
@@ -135,3 +135,37 @@ def test_every_reason_is_worded_in_every_language():
     english = messages.catalogues()["en"].keys()
     assert {code for grounds in GROUNDS.values() for code in grounds} <= REASONS.keys() <= english
     assert all(words.keys() == english for words in messages.catalogues().values())
+
+
+def test_two_drivers_checked_at_the_same_moment_cannot_both_have_one_plate(
+    post, standing, networks, run_jobs, monkeypatch
+):
+    sent = [post(photo(shot=n), photo(shot=n + 2), driver=f"D{n}").json() for n in (1, 2)]
+    judged_again = checking.judged_again
+
+    def overtaken(*arguments):
+        run_jobs("verify")
+        return judged_again(*arguments)
+
+    monkeypatch.setattr(checking, "judged_again", overtaken)
+    run_jobs("verify")
+    assert [standing(each)["codes"] for each in sent] == [[], ["duplicate_plate"]]
+
+
+def test_naming_no_driver_does_not_pass_for_the_plates_owner(on_file, verify, rule):
+    nameless = verify(photo(shot=1), photo(shot=2), vehicle="V2")
+    assert nameless["codes"] == ["duplicate_plate"]
+    rule(nameless, "approved")
+    assert verify(photo(shot=3), vehicle="V2")["verdict"] == "approved"
+    assert verify(photo(shot=4), photo(shot=5), vehicle="V3")["codes"] == ["duplicate_plate"]
+
+
+def test_a_photo_on_file_is_known_before_its_import_has_been_processed(bring, verify):
+    bring({"V1/reference.png": photo(), "V1/side.png": photo(shot=1)})
+    assert verify(photo(shot=1, edit=1), vehicle="V1")["codes"] == ["spoof"]
+
+
+def test_an_odd_key_or_plate_is_no_server_error(post):
+    assert post(photo(), headers={"Idempotency-Key": "a\0b"}).status_code == 400
+    assert post(photo(), headers={"Idempotency-Key": "k" * 201}).status_code == 400
+    assert post(photo(), plate="\ufdfa" * 30).status_code in (202, 400)

@@ -203,7 +203,6 @@ class Migration(migrations.Migration):
                 ("declared", models.CharField(blank=True, max_length=30)),
                 ("language", models.CharField(blank=True, max_length=20)),
                 ("expires_at", models.DateTimeField()),
-                ("photos", models.PositiveIntegerField(default=0)),
                 (
                     "project",
                     models.ForeignKey(

@@ -16,7 +16,7 @@ def in_words(codes: list[str]) -> str:
 
 @register.filter
 def percent(share: float) -> str:
-    return f"{share:.1%}"
+    return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
 
 
 @register.simple_tag
