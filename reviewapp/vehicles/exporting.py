@@ -7,31 +7,51 @@ from django.db.models import Case, Exists, OuterRef, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 
 from reviewapp.projects.models import Item
-from reviewapp.vehicles.models import Vehicle
+from reviewapp.vehicles.models import TRUSTED, Vehicle
 
 COLUMNS = (
-    *("file", "vehicle", "driver", "plate", "reference", "verdict", "reason", "note", "moderator"),
+    *(
+        "file",
+        "vehicle",
+        "driver",
+        "plate",
+        "make_model",
+        "reference",
+        "verdict",
+        "reason",
+        "note",
+        "moderator",
+    ),
     *("automatic_verdict", "automatic_reasons", "plate_read", "similarity", "sent_at"),
+    *("sent_by", "plate_declared"),
 )
 
 
 def rows(items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
     vehicle = Vehicle.objects.filter(project=OuterRef("project"), external_id=OuterRef("group__name"))
+
+    def fact(name: str, claim: str) -> Coalesce:
+        """An import puts a trusted photo's row on file, so that row says what is on file today."""
+        return Coalesce(Case(When(label__in=TRUSTED, then=Subquery(vehicle.values(name)))), claim)
+
     columns = items.order_by("path").values_list(
         "path",
         Case(When(verification=None, then="group__name"), default="verification__vehicle__external_id"),
-        Coalesce("verification__driver", Subquery(vehicle.values("driver"))),
-        Coalesce("verification__declared", Subquery(vehicle.values("plate"))),
+        fact("driver", "verification__driver"),
+        fact("plate", "verification__declared"),
+        Subquery(vehicle.values("make_model")),
         Exists(Vehicle.objects.filter(reference=OuterRef("pk"))),
         "label",
         "decision__content__reason",
         "decision__note",
         "decision__reviewer__username",
         *(f"verification__{name}" for name in ("answer", "codes", "plate", "similarity", "created_at")),
+        "verification__driver",
+        "verification__declared",
     )
     for found in columns.iterator(chunk_size=2000):
         row = dict(zip(COLUMNS, found, strict=True))
-        # Read back, a vehicle's only photo with an empty verdict would become its reference.
+        # Read back, a photo named `reference` with an empty verdict would be trusted.
         row["verdict"] = row["verdict"] or "open"
         row["automatic_reasons"] = " ".join(row["automatic_reasons"] or ())
         yield tuple(row.values())

@@ -1,12 +1,13 @@
 """Plans an import of vehicles: their photos, what is on file about them, and past verdicts."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath
 
 from django.db import transaction
+from django.db.models.expressions import RawSQL
 
 from ml.progress import Progress
 from ml.vehicles.plates import text
@@ -36,10 +37,12 @@ class Dossier:
 def plan(project: Project, order: Order, paths: Sequence[str], report: Report) -> Plan:
     lines = sheets.read(project, order, paths, report)
     listed = {line.file for line in lines}
-    judged = Verification.objects.filter(project=project.pk or 0).values_list("item__path", flat=True)
-    # Importing a folder again without its table must not put the photos that were refused on file.
-    doubted = set(judged) - listed
-    lines += [Line(file=p, verdict=OPEN if p in doubted else "") for p in sorted(paths) if p not in listed]
+    lines += [Line(file=path) for path in sorted(paths) if path not in listed]
+    imported = _verifications(project, [line.file for line in lines])
+    for line in lines:
+        # Importing again without verdicts must not put photos on file that were refused, or still wait.
+        if line.file in imported and not line.verdict:
+            line.verdict = OPEN
     by_pattern = order.pattern and patterns.reader(
         order.pattern, origin=order.origin, fields=["vehicle", "driver", "plate"], greedy="vehicle"
     )
@@ -60,21 +63,32 @@ def plan(project: Project, order: Order, paths: Sequence[str], report: Report) -
             report.refuse(line.file or line.vehicle[:MAX_NAME], trouble)
             continue
         dossiers[line.vehicle].lines.append(line)
-        if line.file in arriving:
+        # What a driver sent stays as it was sent.
+        if line.file in arriving and imported.get(line.file, True):
             planned.places[line.file] = Place("", SCOPE, line.vehicle)
     for dossier in dossiers.values():
         _choose_reference(dossier)
-        for line in dossier.lines:
-            is_reference = line.file in owners or line.file == dossier.reference
-            if line.undecided and line.file and not is_reference:
+        for line in (line for line in dossier.lines if line.file):
+            if line.undecided and line.file not in owners and line.file != dossier.reference:
                 line.verdict = OPEN
             if line.verdict in VERDICTS:
                 planned.labels[line.file] = Label(line.verdict, line.note, partial(_content, line))
-            elif line.file and (is_reference or not line.verdict):
+            elif not line.verdict:
                 planned.labels[line.file] = Label(ON_FILE, line.note)
     report.findings.append(f"Vehicles: {len(dossiers):,}.")
     planned.finish = partial(_store, project, dossiers)
     return planned
+
+
+def _verifications(project: Project, paths: Sequence[str]) -> dict[str, bool]:
+    """Those of these paths that are verifications, each with whether it was imported."""
+    found = Verification.objects.filter(item__project=project.pk or 0).values_list("item__path", "imported")
+    return dict(found.filter(item__path__in=_array(paths)))
+
+
+def _array(paths: Iterable[str]) -> RawSQL:
+    """As one parameter, since a query has at most 65,535."""
+    return RawSQL("SELECT unnest(%s::text[])", [list(paths)])
 
 
 def _by_path(line: Line) -> str:
@@ -88,12 +102,11 @@ def _by_path(line: Line) -> str:
 
 
 def _choose_reference(dossier: Dossier) -> None:
-    photos = [line for line in dossier.lines if line.file]
+    photos = [line for line in dossier.lines if line.file and line.verdict in ("", APPROVED)]
     named = [line.reference for line in dossier.lines if line.reference] or [
         line.file for line in photos if PurePosixPath(line.file).stem.casefold() in ("reference", "ref")
     ]
-    usable = [line for line in photos if line.verdict in ("", APPROVED)]
-    trusted = [line.file for line in sorted(usable, key=lambda line: (line.undecided, line.verdict))]
+    trusted = [line.file for line in sorted(photos, key=lambda line: line.verdict) if not line.undecided]
     dossier.named, dossier.reference = bool(named), named[-1] if named else next(iter(trusted), "")
 
 
@@ -112,7 +125,7 @@ def _store(project: Project, dossiers: dict[str, Dossier], progress: Progress) -
 def _store_some(project: Project, dossiers: dict[str, Dossier]) -> None:
     vehicles = register.named(project, dossiers)
     paths = {path for d in dossiers.values() for line in d.lines for path in (line.file, line.reference)}
-    items = {item.path: item for item in project.items.filter(path__in=paths)}
+    items = {item.path: item for item in project.items.filter(path__in=_array(paths))}
     imported = register.said(Registration.objects.filter(vehicle__in=vehicles.values(), approved=None))
     registrations, verifications = [], []
     for name, dossier in dossiers.items():

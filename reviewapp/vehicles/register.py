@@ -6,9 +6,8 @@ from collections.abc import Collection, Sequence
 from django.db.models import Q, QuerySet
 
 from ml.vehicles.plates import text
-from ml.vehicles.reasons import REJECTED, RETAKE
 from reviewapp.projects.models import Project
-from reviewapp.vehicles.models import Registration, Vehicle
+from reviewapp.vehicles.models import TRUSTED, Registration, Vehicle
 
 FIELDS = ("driver", "plate", "make_model", "reference_id")
 
@@ -24,7 +23,7 @@ def said(registrations: QuerySet[Registration]) -> defaultdict[int, Registration
     """By vehicle id, the last thing that these registrations say of each field."""
     sums: defaultdict[int, Registration] = defaultdict(Registration)
     for registration in registrations.select_related("reference").order_by("pk"):
-        if registration.reference and registration.reference.label in (RETAKE, REJECTED):
+        if registration.reference and registration.reference.label not in TRUSTED:
             registration.reference = None
         for name in FIELDS:
             if value := getattr(registration, name):

@@ -80,6 +80,14 @@ def _plain(word: str) -> str:
     return "_".join(unicodedata.normalize("NFKC", word).casefold().rstrip(".").replace("-", " ").split())
 
 
+def _refuse_unread_verdicts(table: tables.Table, name: str) -> None:
+    """Photos without a verdict are trusted, so refusals under some other title must not go unseen."""
+    for title in table.headers:
+        values = () if title in COLUMNS else {row.cells[title] for row in table.rows}
+        if any(SPELLINGS.get(_plain(value)) in (REJECTED, RETAKE) for value in values):
+            raise tables.BadTable(f"{name}: “{title}” seems to hold verdicts. Name it verdict, or remove it.")
+
+
 def _lines(
     project: Project, source: Attachment, arriving: Sequence[str], report: Report, *, verdicts: bool
 ) -> list[Line]:
@@ -87,6 +95,8 @@ def _lines(
     table = tables.read(source.data, name=source.name, columns=COLUMNS, required=required)
     if not verdicts and "verdict" in table.headers:
         raise tables.BadTable(f"{source.name} has verdicts, so it has to be given as the labels file.")
+    if "verdict" not in table.headers:
+        _refuse_unread_verdicts(table, source.name)
     rows = [(row.line, defaultdict(str, row.cells)) for row in table.rows]
     for _, cells in rows:
         if (flag := _plain(cells["reference"])) in _YES | _NO:
@@ -97,13 +107,17 @@ def _lines(
     }
     lines: list[Line] = []
     unmatched, unknown = [], []
+    meant: set[str] = set()
     said: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
     for number, cells in rows:
         where = f"line {number}, {(cells['file'] or cells['reference'] or cells['vehicle'])[:MAX_NAME]}"
         files, references = meanings[cells["file"]], meanings[cells["reference"]]
         if len(files) != 1 or len(references) != 1:
             unmatched.append(where)
-            continue
+            references = [""]
+            if len(files) != 1 or not files[0]:
+                meant.update(files if cells["verdict"] else ())
+                continue
         word = _plain(cells["verdict"])
         verdict, reason = SPELLINGS.get(word), _plain(cells["reason"])
         if word == "spoof":
@@ -120,7 +134,7 @@ def _lines(
             driver=cells["driver"],
             plate=cells["plate"] if text.key(cells["plate"]) else "",
             make_model=" ".join((cells["make_model"] or f"{cells['make']} {cells['model']}").split()),
-            verdict=verdict if files[0] else "",
+            verdict=verdict,
             reason=reason if known else "",
             undecided="verdict" in table.headers and not word,
             note=cells["note"] or ("" if known else cells["reason"]),
@@ -130,6 +144,8 @@ def _lines(
     disagreeing = {file for file, stories in said.items() if file and len(stories) > 1}
     for line in lines:
         line.verdict = OPEN if line.file in disagreeing else line.verdict
+    # Any of the files that an ambiguous row may mean could be the one that was refused.
+    lines += [Line(file=file, verdict=OPEN) for file in sorted(meant.intersection(arriving) - said.keys())]
     report.note(f"Rows of {source.name} that match no file, or several", unmatched)
     report.note(
         f"Rows of {source.name} whose verdict is not approved, retake or rejected: checked anew", unknown

@@ -2,6 +2,7 @@ import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 
@@ -14,7 +15,7 @@ from reviewapp.review.models import Decision
 from reviewapp.training import jobs, versions
 from reviewapp.training.kinds import Handling
 from reviewapp.training.models import ModelVersion
-from reviewapp.vehicles import assessment, demo, exporting, importing, verdicts
+from reviewapp.vehicles import assessment, demo, exporting, importing, register, verdicts
 from reviewapp.vehicles.forms import SettingsForm
 from reviewapp.vehicles.models import ON_FILE, VERDICTS, Assessment
 
@@ -58,6 +59,8 @@ class Vehicles(Workflow):
         if replaced := [item.pk for item in items if item.revision > 1]:
             project.verifications.filter(pk__in=replaced).delete()
             ranking.withdraw(replaced)
+            # Afterwards, because a decision locks the tallies first and its vehicle second.
+            transaction.on_commit(transaction.atomic(lambda: register.amend([], withdrawn=replaced)))
         for scope in {item.scope for item in items if item.revision == 1}:
             if scope.active_version_id is None:
                 _start_pretrained(scope)

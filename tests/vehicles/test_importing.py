@@ -1,8 +1,11 @@
 import pytest
 from django.core.management import call_command
 
+from ml.progress import silent
+from reviewapp.imports.plan import Order, Report
 from reviewapp.projects import lifecycle
 from reviewapp.refusals import Refused
+from reviewapp.vehicles import importing
 from tests.vehicles.staged import photo
 
 FILES = {
@@ -115,3 +118,90 @@ def test_an_export_imports_as_the_same_vehicles_and_verdicts(project, bring, net
     ours, theirs = (p.verifications.order_by("item__path") for p in (project, copy))
     assert [(v.verdict, v.driver) for v in ours] == [(v.verdict, v.driver) for v in theirs]
     lifecycle.delete(project=copy)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "file,verdict\nV1/a.png,\nV2/a.png,\n",
+        "file,verdict\na.png,rejected\n",
+        "file,reference,verdict\nV1/a.png,gone.png,rejected\nV2/a.png,gone.png,rejected\n",
+        "file,reference,verdict\nV1/a.png,yes,banana\nV2/a.png,yes,pending\n",
+    ],
+)
+def test_a_photo_whose_verdict_is_missing_or_in_doubt_is_no_reference(project, bring, rows):
+    bring({"V1/a.png": photo(), "V2/a.png": photo("blue")}, labels=rows)
+    assert [row[4] for row in on_file(project)] == [None, None]
+    assert project.verifications.count() == 2
+
+
+def test_a_refused_row_without_a_photo_puts_nothing_on_file(project, bring):
+    bring({}, labels="vehicle,driver,plate,verdict\nV1,D1,AB1,approved\nV1,D9,XX1,rejected\n")
+    assert on_file(project) == [("V1", "D1", "AB1", "", None)]
+
+
+@pytest.mark.parametrize("options", [None, "file,plate,vehicle\nV1/reference.png,XX1,V1\nV1/a.png,XX1,V1\n"])
+def test_a_later_import_without_verdicts_trusts_no_refused_or_waiting_photo(
+    project, bring, networks, run_jobs, queued, options
+):
+    files = {"V1/reference.png": photo(), "V1/a.png": photo(shot=1)}
+    bring(files, labels="file,verdict\nV1/reference.png,rejected\nV1/a.png,open\n")
+    run_jobs()
+    bring(files, options=options)
+    assert on_file(project) == [("V1", "", "", "", None)]
+    assert project.items.get(path="V1/reference.png").label == "rejected"
+    assert queued() == [project.items.get(path="V1/a.png").pk]
+
+
+def test_an_approval_does_not_pass_to_the_file_that_replaces_its_photo(
+    project, bring, verify, run_jobs, rule
+):
+    bring({"V1/a.png": photo()}, labels="file,verdict\nV1/a.png,open\n")
+    run_jobs()
+    rule({"id": project.items.get().pk}, "approved")
+    bring({"V1/a.png": photo("blue")})
+    run_jobs()
+    assert verify(photo("blue", shot=1), vehicle="V1")["codes"] == ["no_reference"]
+
+
+def test_a_new_file_under_the_references_name_is_the_reference(bring, verify, run_jobs):
+    for car in ("red", "blue"):
+        bring({"V1/a.png": photo(car)})
+    run_jobs()
+    assert verify(photo("blue", shot=1), vehicle="V1")["verdict"] == "approved"
+
+
+def test_an_import_cannot_replace_what_a_driver_sent(project, bring, verify, rule, standing):
+    rule(sent := verify(photo(), vehicle="V1"), "rejected")
+    report = bring({project.items.get().path: photo("blue")})
+    assert (report.replaced, standing(sent)["verdict"]) == (0, "rejected")
+
+
+def test_an_open_photo_that_is_also_on_file_is_a_spoof(project, bring, networks, run_jobs):
+    bring(FILES | {"V1/z.png": FILES["V1/a.png"]}, labels="file,verdict\nV1/a.png,open\n")
+    run_jobs()
+    assert project.verifications.get().codes == ["spoof"]
+
+
+def test_an_export_carries_what_is_on_file_now(project, bring, verify, rule, run_jobs, tmp_path):
+    rule(verify(photo(), vehicle="V1", driver="D1", plate="AB128CD"), "approved", plate="AB123CD")
+    bring({}, options="vehicle,driver,make_model\nV1,D2,Kia Rio\n")
+    (file := tmp_path / "photos" / project.items.get().path).parent.mkdir(parents=True)
+    file.write_bytes(photo())
+    call_command("export", "cars", "--out", table := tmp_path / "out.csv")
+    call_command("import", "vehicles", "vans", tmp_path / "photos", "--labels", table)
+    assert on_file(lifecycle.named("vans")) == on_file(project)
+    assert "AB128CD" in table.read_text()
+
+
+def test_refusals_under_an_unknown_title_stop_the_import(project, bring):
+    with pytest.raises(Refused, match="“Status” seems to hold verdicts"):
+        bring(FILES, labels="file,Status\nV1/a.png,Declined\n")
+    bring(FILES, labels="file,Status\nV1/a.png,active\n")
+    assert project.vehicles.exists()
+
+
+def test_more_photos_than_a_query_has_parameters_can_be_registered(project):
+    paths = [f"V{n % 400}/{n}.png" for n in range(2**16)]
+    importing.plan(project, Order(), paths, Report(dry_run=False)).finish(silent)
+    assert project.vehicles.count() == 400
