@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 import platformdirs
 import torch
-from scipy.stats import binomtest, bootstrap
+from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.vehicles import alterations as alter
-from benchmarks.vehicles import originals
+from benchmarks.vehicles import labelled, originals
 from benchmarks.vehicles.originals import Original
 from benchmarks.vehicles.resending import resent
 from ml.vehicles import quality
@@ -35,9 +35,7 @@ def box_of(pixels: Pixels) -> Box | None:
 
 
 def share(outcomes: Sequence[bool]) -> str:
-    hits, count = int(sum(outcomes)), len(outcomes)
-    low, high = binomtest(hits, count).proportion_ci(method="wilson")
-    return f"{hits}/{count}, {hits / count:.1%} ({low:.1%} to {high:.1%})"
+    return labelled.share(int(sum(outcomes)), len(outcomes))
 
 
 def table(header: str, rows: Iterable[Sequence[str]]) -> None:

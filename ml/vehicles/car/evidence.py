@@ -13,6 +13,7 @@ MAX_GAP = 67
 LENGTH = 2.5  # Of a car, in widths.
 # About what lies between the front and the front corner. Wider gaps earn no more allowance.
 MAX_CHANGE = 0.8
+BEST_SHARE = 0.3
 
 
 def too_far(a: Look, b: Look) -> bool:
@@ -50,12 +51,14 @@ def shape(a: Look, b: Look, nuisances: NDArray[np.float32]) -> float:
 
 
 def details(a: Look, b: Look) -> float:
-    """The mean cosine from each patch to its best match, for the photo that the other explains better.
+    """The mean cosine of the patches that match best, for the photo that the other explains better.
 
-    A photo from the corner shows all that one from the front does, but not the reverse.
+    Similar cars match fairly well all over; only one car matches very well anywhere. A photo from the corner
+    shows all that one from the front does, but not the reverse.
     """
     cosines = unit(a.arrays["patches"]) @ unit(b.arrays["patches"]).T
-    return float(max(cosines.max(axis=0).mean(), cosines.max(axis=1).mean()))
+    matches = (np.sort(cosines.max(axis=axis)) for axis in (0, 1))
+    return float(max(best[int((1 - BEST_SHARE) * len(best)) :].mean() for best in matches))
 
 
 def unit(vectors: NDArray[Any]) -> NDArray[np.float32]:

@@ -25,6 +25,8 @@ BORDER = 0.25
 SURE = 0.5
 # A van's confidence may be split three ways, between car, lorry and bus.
 POSSIBLE = 0.3
+EDGE = 0.02
+CORNERED = 0.5
 SAME_VEHICLE = 0.6  # Intersection over union.
 
 
@@ -80,7 +82,10 @@ def _detect(photo: Photo, border: float, weights: Path, detector: str) -> list[t
 
 
 def _prominence(box: Box) -> float:
-    return _area(box) * (1 - math.hypot(box.left + box.right - 1, box.top + box.bottom - 1) / 2) ** 2
+    central = (1 - math.hypot(box.left + box.right - 1, box.top + box.bottom - 1) / 2) ** 2
+    # Nobody aims at a car that runs out of a corner of the frame. A close-up runs out of both sides.
+    cornered = (box.left < EDGE) != (box.right > 1 - EDGE) and (box.top < EDGE or box.bottom > 1 - EDGE)
+    return _area(box) * central * (CORNERED if cornered else 1)
 
 
 def _area(box: Box) -> float:

@@ -18,12 +18,13 @@ from ml.vehicles.car.impression import WIDTH
 from ml.vehicles.car.lessons import Example
 from ml.vehicles.car.looks import Look
 
-# Just above every pair of different cars among the benchmark's first 19 studio cars and 111 street photos.
-THRESHOLD = 0.812
+# The strictest that 89% of honest pairs pass on the benchmark's choosing half, which leaves the other checks
+# their share of an 85% approval rate. No pair of different cars there reaches it.
+THRESHOLD = 0.872
 # What one car's cosines lose for each unit of `evidence.change`. Giving it back lets one threshold be as
 # strict on two photos from the same spot as it is fair to two from different ones.
 SHAPE_ALLOWANCE = 0.15
-DETAILS_ALLOWANCE = 0.25
+DETAILS_ALLOWANCE = 0.21
 # Colour only counts against a pair, as most cars share theirs with many others. Daylight moves it a little.
 SAME_COLOUR = 0.96
 COLOUR_COST = 0.45
