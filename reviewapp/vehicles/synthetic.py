@@ -21,6 +21,7 @@ def photo(paint: str, plate: str, *, shot: int, blur: float = 0, exposure: float
     options = {name: random.Random(paint + name).choice(values) for name, values in cars.OPTIONS.items()}
     canvas = painting.street(chance).resize(SIZE)
     painting.paint(canvas, cars.SHAPES["front"], options | {"paint": paint})
+    canvas = Image.fromarray(_rebodied(np.asarray(canvas), random.Random(paint)))
     draw, box = ImageDraw.Draw(canvas), [round(edge * _SCALE) for edge in _PLATE]
     draw.rounded_rectangle(box, 4, "#f4f4f0", "#202020", 2)
     middle = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
@@ -32,6 +33,17 @@ def photo(paint: str, plate: str, *, shot: int, blur: float = 0, exposure: float
     painting.caption(image, "")
     image.save(file := BytesIO(), "JPEG", quality=90)
     return file.getvalue()
+
+
+def _rebodied(pixels: np.ndarray, chance: random.Random) -> np.ndarray:
+    """Other proportions, or the checks would rightly take one drawing in two paints for one photo."""
+    rows, columns = np.array([0, 90, 170, 215, 258, 290, HEIGHT]), np.array([0, 165, 225, 262, 320])
+    down = rows + np.array([0, *(chance.uniform(-reach, reach) for reach in (35, 22, 14)), 0, 0, 0])
+    across = columns + np.array([0, *(chance.uniform(-reach, reach) for reach in (25, 16)), 0, 0])
+    x, y = (np.arange(length) / _SCALE for length in SIZE)
+    source = 320 + np.sign(x - 320) * (320 - np.interp(320 - abs(x - 320), across, columns))
+    maps = np.meshgrid(source * _SCALE, np.interp(y, down, rows) * _SCALE)
+    return cv2.remap(pixels, maps[0].astype(np.float32), maps[1].astype(np.float32), cv2.INTER_LINEAR)
 
 
 def _from_aside(pixels: np.ndarray, *, turn: float) -> np.ndarray:
