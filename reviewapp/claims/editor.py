@@ -111,22 +111,39 @@ def masks(request: Request, slug: str, item_id: int) -> Response:
                 for name in Layer.values
             },
             "layers": {name: layer(name) for name in Layer.values},
+            "unexpected": _unexpected(item, size),
         }
     )
 
 
+def _unexpected(item: Item, size: tuple[int, int]) -> dict[str, Any] | None:
+    if (found := readings.unexpected(predictions.of(item))) is None:
+        return None
+
+    def picture(name: str) -> str:
+        address = reverse("claims:heat", args=[item.project.slug, item.pk, readings.UNEXPECTED, name])
+        return f"{address}?of={item.prediction.version_id}.{item.revision}"
+
+    return {
+        "regions": runs.encode(resize(found.regions, size)),
+        "scores": found.scores.astype(float).round(3).tolist(),
+        "heat": picture("heat"),
+        "imagined": None if found.imagined is None else picture("imagined"),
+    }
+
+
 @extend_schema(
-    summary="One of a layer's uncertainty measures",
+    summary="One of a layer's heat maps, or what the GAN imagined",
     operation_id="measure_retrieve",
     tags=TAGS,
     responses={(200, "image/jpeg"): bytes},
 )
 @api_view(["GET"])
 def heat(request: Request, slug: str, item_id: int, layer: str, measure: str) -> HttpResponse:
-    found = readings.of(_photo(request, slug, item_id, May.SEE)).get(layer)
-    if found is None or measure not in found.measures:
+    jpeg = readings.pictures(predictions.of(_photo(request, slug, item_id, May.SEE)), layer).get(measure)
+    if jpeg is None:
         raise Http404
-    return HttpResponse(found.measures[measure].tobytes(), content_type="image/jpeg", headers=PRIVATE_CACHE)
+    return HttpResponse(jpeg.tobytes(), content_type="image/jpeg", headers=PRIVATE_CACHE)
 
 
 def _start(request: Request, item: Item, *, kind: str, subject: str, keep: int, **arguments: Any) -> Response:

@@ -78,6 +78,7 @@ class ClaimsEngine(Engine[Bundle]):
         categories, segmenter = classes.of(self.project), option(self.project, "segmenter")
         settings = {
             "segmenter": segmenter,
+            "unexpected": option(self.project, "unexpected"),
             **{layer: classes.active(categories, layer) for layer in Layer.values},
         }
         if segmenter == ONNX:
@@ -95,21 +96,24 @@ class ClaimsEngine(Engine[Bundle]):
         segmenter = recipe.settings["segmenter"]
         onnx = self._uploaded(recipe.settings["onnx"]) if segmenter == ONNX else None
         examples = self._examples(recipe.items, segmenter, onnx)
-        items, pieces = list(examples), {}
+        items, pieces, surprising = list(examples), {}, set()
 
         def keep(index: int, reading: Reading) -> None:
             pieces[items[index].pk] = damage.predicted(reading)
+            if reading.unexpected and len(reading.unexpected.scores):
+                surprising.add(items[index].pk)
 
         fitted = training.fit(
             list(examples.values()),
             names=classes.names(self.project, Layer.PARTS),
             external=segmenter != OURS,
+            method=recipe.settings["unexpected"],
             seed=recipe.seed,
             progress=progress,
             out_of_fold=keep,
             **resources(),
         )
-        self._training_trials = routing.trials(self.project, recipe.items, pieces, Side.TRAINING)
+        self._training_trials = routing.trials(self.project, recipe.items, pieces, surprising, Side.TRAINING)
         return Bundle(fitted, segmenter, onnx)
 
     def _uploaded(self, stored_as: str) -> Onnx:
@@ -163,7 +167,8 @@ class ClaimsEngine(Engine[Bundle]):
 
     def _held_out_trials(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Any]:
         pieces = {item.pk: readings.pieces(p) for item, p in zip(items, predictions, strict=True)}
-        return routing.trials(self.project, items, pieces, Side.HELD_OUT)
+        surprising = {item.pk for item, p in zip(items, predictions, strict=True) if readings.surprises(p)}
+        return routing.trials(self.project, items, pieces, surprising, Side.HELD_OUT)
 
     def objection(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
         new = Assessment(

@@ -9,6 +9,7 @@ import cc3d
 import numpy as np
 from django.db.models import QuerySet
 from numpy.typing import NDArray
+from PIL import Image
 
 from ml.progress import Progress, silent
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
@@ -17,8 +18,10 @@ from ml.segments.masks import resize
 from reviewapp.claims import annotations, classes, readings
 from reviewapp.claims.models import REVIEWED
 from reviewapp.claims.models import Layer as Layers
+from reviewapp.exports import heat
 from reviewapp.projects.models import Item, Project
 from reviewapp.refusals import Refused
+from reviewapp.training.models import Prediction
 
 COLUMNS = ("file", "claim", "layer", "segment", "class", "pixels", "x", "y", "width", "height", "uncertainty")
 
@@ -134,3 +137,11 @@ def masks(project: Project, out: Path, source: str, progress: Progress) -> None:
     # A file's own background class is pixel 0 like any other background, whatever its id.
     known = [category for (_, value), category in classes.numbered(project).items() if value != BACKGROUND]
     writing.png_masks(known, _photos(project, source, progress), out)
+
+
+def heat_maps(project: Project, out: Path, source: str, progress: Progress) -> None:
+    def heat_of(prediction: Prediction) -> Image.Image | None:
+        found = readings.unexpected(prediction)
+        return Image.fromarray(found.heat) if found else None
+
+    heat.write(project, out, progress, heat_of)

@@ -46,6 +46,7 @@ class Reason(models.TextChoices):
     NO_MODEL = "no_model", "No model for both parts and damage has been trained yet."
     UNPROCESSED = "unprocessed_photo", "A photo has not been processed."
     UNUSABLE = "unusable_photo", "A person marked a photo as unusable."
+    UNEXPECTED = "unexpected_region", "The car shows something that the model has never seen."
     NO_DAMAGE = "no_damage_found", "The model found no damage."
     BACKGROUND = "damage_on_background", "Some damage lies on no known part."
     DOUBTFUL = "doubtful_damage", "Some damage, or a part under it, may be wrong."

@@ -1,5 +1,6 @@
 """A model's reading of a photo, as a prediction stores it."""
 
+from collections.abc import Mapping
 from io import BytesIO
 from typing import Any
 
@@ -7,13 +8,14 @@ import numpy as np
 from PIL import Image
 
 from ml.segments import damage
-from ml.segments.arrays import MEASURES, Reading, Segmentation
+from ml.segments.arrays import MEASURES, Reading, Segmentation, Unexpected
 from reviewapp.claims.models import Layer
 from reviewapp.projects.models import Item
 from reviewapp.training import predictions
 from reviewapp.training.models import Prediction
 
 HEAT_SIDE = 384
+UNEXPECTED = "unexpected"
 _TABLES = ("ids", "classes", "uncertainty", "corrected", "removed", "likely")
 
 
@@ -30,12 +32,14 @@ def to_prediction(reading: Reading, *, doubt: float) -> Prediction:
         if (found := getattr(reading, layer)) is not None:
             arrays |= {f"{layer}.{name}": getattr(found, name) for name in _TABLES}
             arrays |= {f"{layer}.{name}": _jpeg(heat) for name, heat in found.measures.items()}
+    if odd := reading.unexpected:
+        arrays |= {f"{UNEXPECTED}.{name}": getattr(odd, name) for name in ("heat", "regions", "scores")}
+        if odd.imagined is not None:
+            arrays[f"{UNEXPECTED}.imagined"] = _jpeg(odd.imagined)
     file = BytesIO()
     np.savez_compressed(file, **arrays)
-    pieces = damage.predicted(reading)
-    return _prediction(
-        {"pieces": pieces}, doubt, reading.embedding.astype(np.float16).tobytes(), file.getvalue()
-    )
+    details = {"pieces": damage.predicted(reading), UNEXPECTED: len(odd.scores) if odd else 0}
+    return _prediction(details, doubt, reading.embedding.astype(np.float16).tobytes(), file.getvalue())
 
 
 def unread(why: str) -> Prediction:
@@ -67,6 +71,28 @@ def layers(prediction: Prediction | None) -> dict[str, Segmentation]:
             for layer in Layer.values
             if f"{layer}.ids" in arrays
         }
+
+
+def unexpected(prediction: Prediction | None) -> Unexpected | None:
+    """Its `imagined` holds the bytes of a JPEG file."""
+    if prediction is None or not prediction.heat:
+        return None
+    with np.load(BytesIO(prediction.heat)) as arrays:
+        found = {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{UNEXPECTED}.")}
+    return Unexpected(**found) if found else None
+
+
+def pictures(prediction: Prediction | None, layer: str) -> Mapping[str, np.ndarray | None]:
+    """The bytes of JPEG files, by name."""
+    if layer == UNEXPECTED and (odd := unexpected(prediction)):
+        return {"heat": _jpeg(odd.heat), "imagined": odd.imagined}
+    found = layers(prediction).get(layer)
+    return found.measures if found else {}
+
+
+def surprises(prediction: Prediction | None) -> int:
+    """How many unexpected regions it found."""
+    return int(prediction.details.get(UNEXPECTED, 0)) if prediction else 0
 
 
 def of(item: Item) -> dict[str, Segmentation]:

@@ -1,7 +1,7 @@
 """Sends each claim to a person, with the reason, or settles it automatically."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from django.db.models import F, QuerySet
 
@@ -36,10 +36,15 @@ def by_claim(items: Iterable[Item]) -> dict[int, list[Item]]:
 
 
 def trials(
-    project: Project, items: Sequence[Item], pieces: Mapping[int, list[damage.Piece] | None], side: Side
+    project: Project,
+    items: Sequence[Item],
+    pieces: Mapping[int, list[damage.Piece] | None],
+    surprising: Collection[int],
+    side: Side,
 ) -> list[routing.Trial]:
     """The claims that lie wholly on one side, judged by these pieces (by item id) against people's masks.
 
+    `surprising` are the ids of the items with an unexpected region.
     A photo that was sent again under another reference is no new evidence, so it counts in one claim only.
     """
     reviewed = project.items.filter(side=side, label=REVIEWED).values_list("pk", "decision__content__damaged")
@@ -55,7 +60,8 @@ def trials(
         wrong = (
             None if None in said else damage.damaged_parts(seen) != {p for parts in said for p in parts or []}
         )
-        judged.append((routing.Trial(routing.doubt(seen), wrong), {photo.image_id for photo in photos}))
+        doubt = routing.NEVER if any(photo.pk in surprising for photo in photos) else routing.doubt(seen)
+        judged.append((routing.Trial(doubt, wrong), {photo.image_id for photo in photos}))
     found, counted = [], set[int]()
     # Of claims that share a photo, a wrong one counts before a right one, and that before an unreviewed one.
     for trial, images in sorted(judged, key=lambda pair: (not pair[0].wrong, pair[0].wrong is None)):
@@ -109,6 +115,8 @@ def _reason(claim: Claim, photos: Sequence[Item], version: ModelVersion, rule: r
     each = [readings.pieces(opinion) for opinion in opinions]
     if None in each:
         return Reason.NO_MODEL
+    if any(map(readings.surprises, opinions)):
+        return Reason.UNEXPECTED
     pieces = [piece for found in each for piece in found or []]
     if not damage.damaged_parts(pieces):
         return Reason.NO_DAMAGE

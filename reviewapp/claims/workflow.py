@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from ml.segments.arrays import MIN_PHOTOS
-from reviewapp.claims import annotations, casework, demo, exporting, importing
+from reviewapp.claims import annotations, casework, demo, exporting, importing, readings
 from reviewapp.claims.forms import ONNX, OURS, SettingsForm, option
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Layer, OnnxFile
 from reviewapp.imports.plan import Order, Plan, Report
@@ -39,7 +39,7 @@ class Claims(Workflow):
     example_pattern = "{claim}_*"
     engine = "reviewapp.claims.engine.ClaimsEngine"
     export_columns = exporting.COLUMNS
-    file_exports = {"coco": exporting.coco, "masks": exporting.masks}
+    file_exports = {"coco": exporting.coco, "masks": exporting.masks, "heatmaps": exporting.heat_maps}
     jobs = {
         "outline": Handling("Outlining", "click", "reviewapp.claims.photos.outline", fleeting=True),
         "prepare": Handling(
@@ -74,6 +74,7 @@ class Claims(Workflow):
             "claim_url": reverse("claims:claim", args=[item.project.slug, item.group_id]),
             "processed": prediction is not None and "unread" not in prediction.details,
             "uncertainty": prediction and prediction.uncertainty,
+            "unexpected_regions": readings.surprises(prediction),
             "editor_url": reverse("claims:masks", args=here),
             "outline_url": reverse("claims:outline", args=here),
             "prepare_url": reverse("claims:prepare", args=here),

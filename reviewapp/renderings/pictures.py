@@ -8,19 +8,18 @@ from django.urls import reverse
 from PIL import Image, ImageDraw
 
 from ml.progress import Progress
+from reviewapp.exports import heat
 from reviewapp.images import decoding, files
 from reviewapp.projects.models import Project
-from reviewapp.refusals import Refused
-from reviewapp.training.models import Prediction
 
 CLOSE_UP = (400, 300)
 # A close-up shows at least this share of the image's width, so that the part can still be recognised.
 CONTEXT = 0.4
 
 
-def overlay(heat: bytes) -> bytes:
+def overlay(stored: bytes) -> bytes:
     """A stored heat map as a see-through PNG, from clear through magenta to yellow."""
-    image = Image.open(BytesIO(heat)).convert("P")
+    image = Image.open(BytesIO(stored)).convert("P")
     colours = [(255, max(0, 2 * v - 270), max(0, 255 - v), min(max(v - 64, 0), 120)) for v in range(256)]
     image.putpalette([channel for colour in colours for channel in colour], "RGBA")
     file = BytesIO()
@@ -54,15 +53,4 @@ def close_up(project: Project, sha256: str, box: Sequence[float]) -> bytes:
 
 
 def export_heat_maps(project: Project, folder: Path, source: str, progress: Progress) -> None:
-    scored = Prediction.objects.filter(project=project)
-    total = scored.count()
-    if not total:
-        raise Refused("No model has scored this project yet. Train one first.")
-    rows = scored.values_list("item__path", "item__image__width", "item__image__height", "heat")
-    for done, (path, width, height, heat) in enumerate(rows.iterator(500)):
-        progress("Writing heat maps", done, total)
-        target = folder / f"{path}.png"
-        target.parent.mkdir(parents=True, exist_ok=True)
-        Image.open(BytesIO(heat)).resize((width, height), Image.Resampling.BILINEAR).save(
-            target, compress_level=1
-        )
+    heat.write(project, folder, progress, lambda prediction: Image.open(BytesIO(prediction.heat)))

@@ -2,13 +2,14 @@
 
 The left half is the front bumper (part 1) and the right half the rear bumper (2), but for a strip of
 background along the top. Red is a scratch (damage 1), and its green value is the model's doubt.
+Blue is a sticker, which the model does not expect.
 """
 
 import cc3d
 import numpy as np
 from PIL import Image
 
-from ml.segments.arrays import Reading, Segmentation
+from ml.segments.arrays import Reading, Segmentation, Unexpected
 from reviewapp.claims import runs
 from tests import pictures
 
@@ -30,9 +31,10 @@ def damage(*places):
     return mask
 
 
-def photo(seed, *places, doubt=0.1):
+def photo(seed, *places, doubt=0.1, stickers=()):
     pixels = np.full((HEIGHT, WIDTH, 3), 60, np.uint8)
     pixels[damage(*places) > 0] = (255, round(doubt * 100), 0)
+    pixels[damage(*stickers) > 0] = (0, 0, 255)
     pixels[0, 0] = (0, *divmod(seed, 256))
     return pictures.encoded(Image.fromarray(pixels))
 
@@ -56,13 +58,20 @@ def _segmentation(mask, doubt):
 
 class Model:
     thresholds = {"doubtful": 0.5, "correction": 0.8}
+    redraws = False
 
     def read(self, photo):
         pixels = photo.load()
         red = pixels[..., 0] == 255
         doubt = pixels[..., 1][red].max(initial=0) / 100
         embedding = np.float16([1, 0])
-        return Reading(_segmentation(parts(), 0.01), _segmentation(red.astype(np.uint8), doubt), embedding)
+        blue = (pixels == (0, 0, 255)).all(axis=2) & (parts() > 0)
+        regions = cc3d.connected_components(blue).astype(np.uint8)
+        imagined = pixels // 2 if self.redraws else None
+        odd = Unexpected(blue * np.uint8(200), regions, np.full(regions.max(), 0.9, np.float32), imagined)
+        return Reading(
+            _segmentation(parts(), 0.01), _segmentation(red.astype(np.uint8), doubt), embedding, odd
+        )
 
     def save(self, folder):
         (folder / "model.json").write_text("{}")
@@ -72,7 +81,8 @@ def install(monkeypatch):
     """Returns the examples of each training."""
     trainings = []
 
-    def fit(examples, *, out_of_fold, **_):
+    def fit(examples, *, out_of_fold, method, **_):
+        monkeypatch.setattr(Model, "redraws", method == "paper")
         trainings.append(examples)
         for index, example in enumerate(examples):
             out_of_fold(index, Model().read(example.photo))

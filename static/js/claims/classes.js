@@ -7,8 +7,8 @@ const digits = [...document.querySelectorAll("#digits button")];
 const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").replaceAll("_", " ").toLowerCase();
 
 export class Classes {
-  #slots = { parts: [], damage: [] }; // While drawing, a class keeps its digit.
-  #recent = { parts: [], damage: [] }; // The latest first.
+  #slots = { parts: [], damage: [], unexpected: [] }; // While drawing, a class keeps its digit.
+  #recent = { parts: [], damage: [], unexpected: [] }; // The latest first.
   #place = 0;
 
   constructor(chosen) {
@@ -70,9 +70,10 @@ export class Classes {
       if (button.hidden) return;
       tint(button, layer, (button.value = values[place]));
       button.lastElementChild.textContent = button.title = layer.nameOf(values[place]);
-      button.setAttribute("aria-pressed", !selection && values[place] === this.current);
+      button.setAttribute("aria-pressed", !selection && layer !== sheet.unexpected && values[place] === this.current);
     });
-    $("#classes-heading").textContent = selection ? "Relabel as" : "Class to draw";
+    const drawn = selection ? "Relabel as" : "Class to draw";
+    $("#classes-heading").textContent = layer === sheet.unexpected ? "Mark as" : drawn;
     $("#no-classes").hidden = layer.offered.length > 0;
     tint($("#stage"), layer, this.current);
   }

@@ -7,6 +7,8 @@ const GOLDEN = 0.618034;
 // [red, green, blue]. Neighbouring class values come out far apart.
 export function colourOf(layer, value) {
   if (!value) return [150, 156, 166];
+  const meaning = layer.meaningOf?.(value);
+  if (layer.meaningOf) return meaning ? colourOf(meaning.layer, meaning.value) : [255, 159, 28];
   const [first, span] = HUES[layer.name];
   const hue = first + span * ((value * GOLDEN) % 1);
   const light = [0.66, 0.52, 0.6][value % 3];

@@ -23,7 +23,7 @@ export class Editor {
     const instead = (selector, action) => on(selector, () => (tools.drop(), action(this.sheet)));
     instead("#next", (sheet) => sheet.step(true));
     instead("#previous", (sheet) => sheet.step(false));
-    instead("#layers", (sheet) => sheet.open(sheet.layer === sheet.parts ? sheet.damage : sheet.parts));
+    instead("#layers", (sheet) => sheet.open(sheet.layers[(sheet.layers.indexOf(sheet.layer) + 1) % sheet.layers.length]));
     instead("#cancel", (sheet) => sheet.select(null));
     instead("#redo-edit", (sheet) => sheet.canRedo && sheet.redo());
     instead("#discard", (sheet) => sheet.restore(sheet.start));
@@ -79,6 +79,7 @@ export class Editor {
 
   // Whoever takes up a tool while a segment is selected means to mend that segment.
   #take(name) {
+    if (name !== "select" && this.sheet.layer === this.sheet.unexpected) this.sheet.open(this.sheet.damage);
     const { selection, layer } = this.sheet;
     if (selection && layer.offered.includes(selection.value)) this.classes.use(selection.value);
     if (name !== "select") this.sheet.select(null);
@@ -95,6 +96,8 @@ export class Editor {
 
   #draw() {
     if (!this.sheet) return;
+    // Nothing is drawn on the unexpected: its regions only take verdicts.
+    if (this.sheet.layer === this.sheet.unexpected && this.tools.name !== "select") return this.tools.choose("select");
     this.classes.draw(this.sheet);
     drawPanel(this.sheet, this.tools, this.classes.current);
   }

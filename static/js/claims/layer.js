@@ -36,7 +36,7 @@ export class Layer {
   }
 
   // Works out all that follows from the marks and from how the model's mask is viewed.
-  survey({ raw, threshold }) {
+  survey({ raw, threshold }, smallest = SPECK * this.area) {
     const { ids, marks, shown, table, area } = this;
     const base = table.map((segment) => (raw ? segment.class : segment.corrected));
     const [free, open] = [new Uint32Array(table.length), new Uint32Array(table.length)];
@@ -53,7 +53,7 @@ export class Layer {
     }
     // What the correction changed is doubtful at any threshold, or it could vanish unseen.
     const doubtful = (segment) => segment.corrected !== segment.class || (segment.class !== BACKGROUND && segment.uncertainty > threshold);
-    this.doubts = [...table.keys()].filter((id) => doubtful(table[id]) && free[id] >= SPECK * area);
+    this.doubts = [...table.keys()].filter((id) => doubtful(table[id]) && free[id] >= smallest);
     this.doubts.sort((one, other) => table[other].uncertainty - table[one].uncertainty);
     Object.assign(this, { open, blank: !classes, marked: unmarked < area, complete: !unmarked });
   }
@@ -85,6 +85,12 @@ export class Layer {
         this.shown[y * this.width + x] = value;
       }
     }
+  }
+
+  // Gives a selection a class, and returns the layers that it changed.
+  judge({ region, segment }, value) {
+    this.fill(region, value, { verdict: Boolean(segment) });
+    return [this];
   }
 
   // How much a save says about this layer: "all", "marks" or null.

@@ -16,8 +16,12 @@ function verdictOn({ uncertainty }, threshold) {
 }
 
 // A heading, a sentence and perhaps a tag.
-function aboutSelection({ layer, view, selection: { id, segment, value } }) {
+function aboutSelection({ layer, view, unexpected, selection: { id, segment, value } }) {
   const name = layer.nameOf(value);
+  if (layer === unexpected) {
+    const open = ["Unexpected", "Unlike what the model has learned. Is it damage, a part, or nothing?", `Score ${segment.uncertainty.toFixed(2)}`];
+    return layer.open[id] ? open : [name, "It was unexpected.", "Checked"];
+  }
   if (!segment) return [name, "As people left it, not the model."];
   const [said, corrected] = [layer.nameOf(segment.class), layer.nameOf(segment.corrected)];
   if (!layer.open[id]) return [name, `The model said ${said}.`, "Checked"];
@@ -26,7 +30,12 @@ function aboutSelection({ layer, view, selection: { id, segment, value } }) {
   return [said, `${view.raw ? "Would be corrected" : "Corrected"} to ${corrected}.`, tag];
 }
 
-function aboutPhoto({ layer, layers, doubts }, tool) {
+function aboutPhoto({ layer, layers, doubts, unexpected }, tool) {
+  if (layer === unexpected) {
+    const count = layer.doubts.filter((id) => layer.open[id]).length;
+    const none = layer.doubts.length ? "Every region is checked" : "Nothing unexpected";
+    return [count ? `${count} unexpected ${count === 1 ? "region" : "regions"}` : none, "What no label covers shows here: new damage, stickers, cargo, snow."];
+  }
   const left = doubts.filter(({ open }) => open).length;
   const help = TOOL_HELP[tool];
   if (!layers.some(({ hasModel }) => hasModel)) {
@@ -69,7 +78,9 @@ export function drawPanel(sheet, { name: toolName, tool }, current) {
   $("#previous").disabled = !doubts.length;
 
   $("#verdicts").hidden = $("#verdicts").disabled = !selection;
-  if (selection) {
+  $("#keep").hidden = $("#keep").disabled = layer === sheet.unexpected;
+  if (layer === sheet.unexpected) write("#remove span", "It is nothing");
+  else if (selection) {
     write("#keep span", `Keep as ${layer.nameOf(selection.value)}`);
     write("#remove span", sheet.leftByRemoval === BACKGROUND ? "Remove" : `Remove, leaving ${layer.nameOf(sheet.leftByRemoval)}`);
   }
@@ -77,6 +88,7 @@ export function drawPanel(sheet, { name: toolName, tool }, current) {
   $("#accept").disabled = !tool.acceptable;
   write("#accept span", `Accept as ${layer.nameOf(current)}`);
 
+  $("[data-layer=unexpected]").hidden = !sheet.unexpected;
   for (const each of sheet.layers) {
     const left = doubts.filter((doubt) => doubt.layer === each && doubt.open).length;
     $(`[data-layer=${each.name}]`).ariaCurrent = each === layer;
@@ -85,8 +97,9 @@ export function drawPanel(sheet, { name: toolName, tool }, current) {
   for (const button of document.querySelectorAll("button[data-tool]")) button.ariaPressed = button.dataset.tool === toolName;
   $("#sizes").classList.toggle("idle", !["brush", "eraser"].includes(toolName));
   $("#viewing").hidden = $("#viewing").disabled = !layer.hasModel;
+  for (const control of document.querySelectorAll("[data-of-masks]")) control.hidden = layer === sheet.unexpected;
   $("#dotted").hidden = !layer.hasSaved || layer.complete;
   $("#undo-edit").disabled = !sheet.canUndo && !tool.pending;
   $("#redo-edit").disabled = !sheet.canRedo;
-  $("#save-marks").disabled = !sheet.layers.some((each) => each.extent(false));
+  $("#save-marks").disabled = ![sheet.parts, sheet.damage].some((each) => each.extent(false));
 }

@@ -1,13 +1,14 @@
-// The work on one photo: its two layers, what is selected, and the steps that can be undone.
+// The work on one photo: its layers, what is selected, and the steps that can be undone.
 // Fires "paint" with a box while a stroke is under way, "change" when masks have changed, and "select".
 import { BACKGROUND, Layer } from "./layer.js";
 import { decode, encode, same } from "./runs.js";
+import { Unexpected } from "./unexpected.js";
 
 const MOST_STEPS = 200;
 
 export class Sheet extends EventTarget {
   selection = null;
-  #steps; // Each has both layers' marks as runs, and where the change was made.
+  #steps; // Each has all layers' marks as runs, and where the change was made.
   #now = 0;
   #last = null; // The doubt that was last stepped to.
 
@@ -15,8 +16,10 @@ export class Sheet extends EventTarget {
   constructor(editor, view) {
     super();
     const [parts, damage] = [new Layer("parts", editor), new Layer("damage", editor)];
-    Object.assign(this, { width: editor.width, height: editor.height, parts, damage, layers: [parts, damage], view });
-    this.start = { parts: parts.start, damage: damage.start };
+    const unexpected = editor.unexpected && new Unexpected(editor, parts, damage);
+    const layers = [parts, damage, unexpected].filter(Boolean);
+    Object.assign(this, { width: editor.width, height: editor.height, parts, damage, unexpected, layers, view });
+    this.start = Object.fromEntries(layers.map(({ name, start }) => [name, start]));
     this.#steps = [{ work: this.start }];
     this.open(damage.hasModel && !parts.hasModel ? damage : parts);
   }
@@ -78,11 +81,10 @@ export class Sheet extends EventTarget {
 
   // Gives the selection a class. Whoever stepped to it is taken on to the next doubt.
   judge(value) {
-    const { region, id, segment } = this.selection;
-    const stepping = this.#last?.layer === this.layer && this.#last.id === id;
+    const { selection } = this;
+    const stepping = this.#last?.layer === this.layer && this.#last.id === selection.id;
     this.selection = null;
-    this.layer.fill(region, value, { verdict: Boolean(segment) });
-    this.commit(stepping ? id : null);
+    this.commit(stepping ? selection.id : null, this.layer.judge(selection, value));
     if (stepping) this.step(true);
   }
 
@@ -96,16 +98,15 @@ export class Sheet extends EventTarget {
   }
 
   // Makes one step of all that was painted since the last.
-  commit(id = null) {
-    const { name, marks } = this.layer;
-    const runs = encode(marks);
-    if (!same(runs, this.work[name])) this.#add({ ...this.work, [name]: runs }, id);
-    this.refresh([this.layer]);
+  commit(id = null, layers = [this.layer]) {
+    const changes = layers.map(({ name, marks }) => [name, encode(marks)]).filter(([name, runs]) => !same(runs, this.work[name]));
+    if (changes.length) this.#add({ ...this.work, ...Object.fromEntries(changes) }, id);
+    this.refresh(layers);
   }
 
   restore(work) {
     for (const layer of this.layers) layer.opened = false;
-    this.#add(work, null);
+    this.#add({ ...this.start, ...work }, null);
     this.#load(this.#steps[this.#now]);
   }
 
@@ -134,7 +135,7 @@ export class Sheet extends EventTarget {
 
   // Null if the save would say nothing about either layer.
   masks(wholly) {
-    const [parts, damage] = this.layers.map((layer) => layer.toSave(wholly));
+    const [parts, damage] = [this.parts, this.damage].map((layer) => layer.toSave(wholly));
     return (parts || damage) && { width: this.width, height: this.height, parts, damage };
   }
 }

@@ -53,6 +53,7 @@ export class Stage {
   show(sheet, image) {
     this.sheet = sheet;
     this.frame.hidden = !sheet;
+    $("#imagined").hidden = true;
     this.frame.querySelector(".photo")?.remove();
     if (!sheet) return;
     this.frame.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
@@ -82,6 +83,10 @@ export class Stage {
     $("#threshold").value = threshold;
     $("#threshold-value").textContent = threshold.toFixed(2);
     this.#showHeat(this.#heat);
+    const { imagined } = this.sheet.layer;
+    $("#imagined").hidden = !imagined;
+    $("#imagined img").style.aspectRatio = this.sheet.width / this.sheet.height;
+    if (imagined) $("#imagined img").src = imagined;
   }
 
   #showHeat(name) {
@@ -91,9 +96,9 @@ export class Stage {
     $("#next-heat").setAttribute("aria-pressed", Boolean(heat[name]));
     if (heat[name]) $("#heat").src = heat[name];
     for (const button of heatButtons) {
-      button.disabled = !heat[button.dataset.heat];
+      button.hidden = button.disabled = !heat[button.dataset.heat];
       button.setAttribute("aria-pressed", button.dataset.heat === name);
-      if (button.dataset.heat === name) $("#heat-help").textContent = `${button.title} Brighter is less sure.`;
+      if (button.dataset.heat === name) $("#heat-help").textContent = `${button.title} Brighter is more doubtful.`;
     }
   }
 

@@ -1,0 +1,27 @@
+"""Heat maps out: a grey PNG for each image, at the image's own size."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PIL import Image
+
+from ml.progress import Progress
+from reviewapp.projects.models import Project
+from reviewapp.refusals import Refused
+from reviewapp.training.models import Prediction
+
+
+def write(
+    project: Project, folder: Path, progress: Progress, heat_of: Callable[[Prediction], Image.Image | None]
+) -> None:
+    scored = Prediction.objects.filter(project=project).select_related("item__image")
+    total, written = scored.count(), False
+    for done, prediction in enumerate(scored.iterator(100)):
+        progress("Writing heat maps", done, total)
+        if heat := heat_of(prediction):
+            image, target = prediction.item.image, folder / f"{prediction.item.path}.png"
+            target.parent.mkdir(parents=True, exist_ok=True)
+            heat.resize((image.width, image.height), Image.Resampling.BILINEAR).save(target, compress_level=1)
+            written = True
+    if not written:
+        raise Refused("No model has made heat maps of this project yet. Train one first.")
