@@ -1,6 +1,5 @@
 """Small classifiers of rows of numbers, one for each fold that it never saw. They vote on a new photo."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -12,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ml.device import device, fast_precision
+from ml.progress import Progress
 
-STEPS = 400
 BATCH = 512
 
 
@@ -28,7 +27,9 @@ class Rows:
 @dataclass(frozen=True)
 class Plan:
     hidden: int
+    steps: int
     rate: float
+    decay: float
     dropout: float
     ridge: float  # Added to the variances before whitening, so that faint directions stay faint.
 
@@ -50,9 +51,7 @@ class Committee:
         return (logits[..., 1:].logsumexp(dim=-1) - logits[..., 0]).mean(dim=0).view(features.shape[:-1])
 
     @classmethod
-    def fit(
-        cls, rows: Rows, plan: Plan, members: int, random: np.random.Generator, stepped: Callable[[int], None]
-    ) -> Self:
+    def fit(cls, rows: Rows, plan: Plan, random: np.random.Generator, stage: str, progress: Progress) -> Self:
         """Member k trains on the rows outside fold k, or on all where there are no others."""
         ordinary = rows.features[_draw(rows.weights * (rows.classes == 0), 32 * BATCH, random)].float()
         mean = ordinary.mean(dim=0)
@@ -60,11 +59,11 @@ class Committee:
         whiten = axes * (variances + plan.ridge).rsqrt()
         with fast_precision():
             white = torch.cat([(chunk - mean) @ whiten for chunk in rows.features.split(8 * BATCH)])
-        trained = []
+        trained, members = [], int(rows.folds.max()) + 1
         for member in range(members):
-            stepped(member)
+            progress(stage, member, members)
             others = rows.weights * (rows.folds != member)
-            order = _draw(others if others.any() else rows.weights, STEPS * BATCH, random)
+            order = _draw(others if others.any() else rows.weights, plan.steps * BATCH, random)
             first, second = _train(white, rows.classes, order, plan, int(random.integers(1 << 31)))
             # Whitening becomes part of the first layer, so that it costs a new photo nothing.
             inner = whiten @ first.weight.T
@@ -91,8 +90,8 @@ def _train(features: Tensor, classes: Tensor, order: Tensor, plan: Plan, seed: i
         first = nn.Linear(features.shape[1], plan.hidden)
         second = nn.Linear(plan.hidden, max(2, int(classes.max()) + 1))
         network = nn.Sequential(nn.Dropout(plan.dropout), first, nn.SiLU(), second).to(device())
-        optimiser = torch.optim.AdamW(network.parameters(), plan.rate, weight_decay=0.5, fused=True)
-        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, STEPS)
+        optimiser = torch.optim.AdamW(network.parameters(), plan.rate, weight_decay=plan.decay, fused=True)
+        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, plan.steps)
         for batch in order.split(BATCH):
             optimiser.zero_grad()
             functional.cross_entropy(network(features[batch].float()), classes[batch]).backward()

@@ -22,33 +22,31 @@ from ml.segments.backbone import Backbone
 
 Scores = NDArray[np.float32]
 BY_NAME: dict[str, type[Method]] = {"features": Features, "paper": Paper}
-# Heat and regions are worked out on a square, whatever the photo's proportions.
-SIZE = (192, 192)
-# The share of ordinary photos that get a region.
-FALSE_ALARMS = 0.04
+# That set the threshold.
 MAX_PHOTOS = 400
 # On a scale from the usual score at 0 to the threshold at 1: how far a region reaches, and the hottest heat.
-OUTLINE = 0.9
-HOTTEST = 1.3
+OUTLINE = 0.88
+HOTTEST = 1.5
 
 
 @dataclass(frozen=True)
 class Detector:
     name: str
     method: Method
-    usual: float  # A low score for a pixel on an ordinary car.
+    usual: float  # A low score for a pixel of an ordinary photo.
     threshold: float
 
     def unexpected(self, scores: Scores, parts: Segmentation, damage: Segmentation | None) -> Unexpected:
         """From the method's scores. The damage that was found explains regions away, but leaves the heat."""
-        levels = (_square(scores) - self.usual) / (self.threshold - self.usual)
-        # Squaring keeps an ordinary car dark, without losing the order among its pixels.
-        heat = (255 * (levels / HOTTEST).clip(0, 1) ** 2).round().astype(np.uint8)
-        where = regions.car(masks.resize(parts.classes[parts.ids], SIZE))
-        if damage:
-            where &= ~regions.widened(masks.resize(damage.classes[damage.ids], SIZE) != BACKGROUND)
-        found, peaks = regions.find(regions.sustained(levels, where), 1, OUTLINE)
         height, width = parts.ids.shape
+        levels = (scores - self.usual) / (self.threshold - self.usual)
+        # Squaring keeps an ordinary car dark, without losing the order among its pixels.
+        heat = (
+            (255 * (cv2.resize(levels, (width, height)) / HOTTEST).clip(0, 1) ** 2).round().astype(np.uint8)
+        )
+        damaged = damage.classes[damage.ids] != BACKGROUND if damage else np.zeros((1, 1), bool)
+        where = regions.searched(parts.classes[parts.ids], damaged)
+        found, peaks = regions.find(regions.sustained(regions.square(levels), where), 1, OUTLINE)
         found = masks.resize(found, (width, height))
         # A tiny photo may have no pixel left for a region.
         present = np.unique(found[found > 0])
@@ -78,15 +76,9 @@ def fit(
         progress("Learning what is ordinary", done, len(chosen))
         lesson = lessons[key]
         output = lesson.output()
-        scored[key] = method.score(backbone, lesson.photo, output, lesson.fold if method.unseen else None)
-        scores = _square(scored[key])
-        where = regions.car(masks.resize(predicted(output), SIZE)) & ~regions.widened(lesson.damaged(SIZE))
-        peaks.append(regions.sustained(scores, where).max())
-        lows.append(np.quantile(scores[where] if where.any() else scores, 0.05))
+        fold = lesson.fold if method.unseen else None
+        scored[key] = regions.square(method.score(backbone, lesson.photo, output, fold))
+        peaks.append(regions.peak(scored[key], predicted(output), lesson.damaged(regions.SIZE)))
+        lows.append(np.quantile(scored[key], 0.25))
     usual = float(np.median(lows))
-    return Detector(name, method, usual, max(regions.rare(peaks, FALSE_ALARMS), usual + 0.1)), scored
-
-
-def _square(scores: Scores) -> Scores:
-    interpolation = cv2.INTER_AREA if min(scores.shape) > SIZE[0] else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(scores, SIZE, interpolation=interpolation), np.float32)
+    return Detector(name, method, usual, max(regions.rare(peaks), usual + 0.1)), scored

@@ -2,55 +2,55 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from ml.device import device
 from ml.progress import Progress
 from ml.resynthesis.committee import Committee, Plan, Rows
 from ml.resynthesis.method import Lesson
+from ml.resynthesis.signs import Signs
 from ml.segments import masks, quality
-from ml.segments.arrays import UNKNOWN, Mask, Output
+from ml.segments.arrays import UNKNOWN, Output, Photo
+from ml.segments.backbone import Backbone
 
-SIDE = 192
-PIXELS = 400_000
-PLAN = Plan(hidden=16, rate=2e-2, dropout=0, ridge=1e-3)
+# Taken from all photos together.
+PIXELS = 500_000
+# A photo with more wrong than this counts less. Often it is the label that is wrong, over a whole part.
+USUAL_ERROR = 0.04
+PLAN = Plan(hidden=48, steps=1200, rate=1.5e-2, decay=0.1, dropout=0, ridge=0.1)
 
 
-def fit(lessons: Sequence[Lesson], seed: int, progress: Progress) -> Committee:
+def fit(backbone: Backbone, lessons: Sequence[Lesson], seed: int, progress: Progress) -> Committee:
     random, found = np.random.default_rng(seed), []
     for done, lesson in enumerate(lessons):
         progress("Looking at the segmenter's mistakes", done, len(lessons))
-        mask, features = signs(lesson.output())
-        truth = quality.comparable(
-            mask, masks.resize(lesson.parts.load(), (SIDE, SIDE)), lesson.parts.classes
-        )
-        chosen = random.permutation(SIDE * SIDE)[: PIXELS // len(lessons)]
-        wrong, known = (torch.from_numpy(each.ravel()[chosen]) for each in (truth != mask, truth != UNKNOWN))
-        found.append(
-            (
-                features.flatten(0, 1)[chosen],
-                wrong.long(),
-                known.float(),
-                torch.full(wrong.shape, lesson.fold),
-            )
-        )
-    rows = Rows(*(torch.cat(each).to(device()) for each in zip(*found, strict=True)))
-    members = 1 + max(lesson.fold for lesson in lessons)
-    return Committee.fit(
-        rows, PLAN, members, random, lambda done: progress("Learning mistakes", done, members)
-    )
+        signs = _signs(backbone, lesson.photo, lesson.output())
+        mask = np.array(signs.output.classes, np.uint8)[signs.winner]
+        labels = masks.resize(lesson.parts.load(), (mask.shape[1], mask.shape[0]))
+        truth = quality.comparable(mask, labels, lesson.parts.classes).ravel()
+        known = truth != UNKNOWN
+        wrong = known & (truth != mask.ravel())
+        chosen = random.permutation(signs.doubtful)[: PIXELS // len(lessons)]
+        weight = len(signs.doubtful) / len(chosen) / max(1, wrong.mean() / USUAL_ERROR)
+        folds = np.full(len(chosen), lesson.fold)
+        found.append((signs.table(chosen), wrong[chosen].astype(np.int64), weight * known[chosen], folds))
+    rows = Rows(*(torch.from_numpy(np.concatenate(each)).to(device()) for each in zip(*found, strict=True)))
+    return Committee.fit(rows, PLAN, random, "Learning where the segmenter errs", progress)
 
 
-def log_odds(committee: Committee, output: Output, fold: int | None) -> NDArray[np.float32]:
-    return committee.log_odds(signs(output)[1].to(device()), fold).cpu().numpy()
+def log_odds(
+    committee: Committee, backbone: Backbone, photo: Photo, output: Output, fold: int | None
+) -> NDArray[np.float32]:
+    """At the output's size. Where the segmenter is sure, it is taken at its word."""
+    signs = _signs(backbone, photo, output)
+    scores = np.log(signs.doubt + np.float32(1e-4))
+    table = torch.from_numpy(signs.table(signs.doubtful)).to(device())
+    scores.flat[signs.doubtful] = committee.log_odds(table, fold).cpu().numpy()
+    return scores
 
 
-def signs(output: Output) -> tuple[Mask, Tensor]:
-    p = np.stack([cv2.resize(plane, (SIDE, SIDE)) for plane in output.probabilities])
-    entropy = -(p * np.log(p + 1e-9)).sum(axis=0)
-    planes = [p.max(axis=0), np.log(1.001 - p.max(axis=0)), entropy, cv2.GaussianBlur(entropy, (0, 0), 6)]
-    return np.array(output.classes, np.uint8)[p.argmax(axis=0)], torch.from_numpy(np.stack(planes, axis=-1))
+def _signs(backbone: Backbone, photo: Photo, output: Output) -> Signs:
+    height, width = output.probabilities.shape[1:]
+    return Signs(output, backbone.picture(photo, (width, height)))

@@ -6,6 +6,7 @@ Features, unlike pixels, hardly move with the light, and put a painted dent clos
 import functools
 from collections.abc import Iterator, Sequence
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -26,7 +27,8 @@ MAX_CROPS_A_PHOTO = 30
 # Taken from all photos together, as they are. A crop gives all of its patches.
 PATCHES = 60_000
 CONTENT_SIDE = 256
-PLAN = Plan(hidden=64, rate=3e-3, dropout=0.2, ridge=0.5)
+SMOOTHING = 1 / 32  # Of the photo's side.
+PLAN = Plan(hidden=64, steps=400, rate=3e-3, decay=0.5, dropout=0.2, ridge=0.5)
 
 
 def fit(backbone: Backbone, lessons: Sequence[Lesson], seed: int, progress: Progress) -> Committee:
@@ -41,8 +43,7 @@ def fit(backbone: Backbone, lessons: Sequence[Lesson], seed: int, progress: Prog
             weights *= 1 + (kinds > 0)
             found.append((features.half(), kinds, weights, torch.full_like(kinds, lesson.fold)))
     rows = Rows(*(torch.cat(each) for each in zip(*found, strict=True)))
-    members = 1 + max(lesson.fold for lesson in lessons)
-    return Committee.fit(rows, PLAN, members, random, lambda done: progress("Learning faults", done, members))
+    return Committee.fit(rows, PLAN, random, "Learning what faults look like", progress)
 
 
 def log_odds(committee: Committee, backbone: Backbone, photo: Photo, fold: int | None) -> NDArray[np.float32]:
@@ -52,7 +53,8 @@ def log_odds(committee: Committee, backbone: Backbone, photo: Photo, fold: int |
         functional.interpolate(each[None, None], 2 * len(plain), mode="bilinear")
         for each in (plain, mirrored.flip(1))
     ]
-    return torch.cat(both).mean(dim=(0, 1)).cpu().numpy()
+    mean = torch.cat(both).mean(dim=(0, 1)).cpu().numpy()
+    return np.asarray(cv2.GaussianBlur(mean, (0, 0), len(mean) * SMOOTHING), np.float32)
 
 
 def _patches(

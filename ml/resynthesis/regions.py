@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.segments import masks
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 
 Flags = NDArray[np.bool_]
@@ -15,6 +16,10 @@ Flags = NDArray[np.bool_]
 THINNEST = 0.035
 MARGIN = 0.03
 MAX_REGIONS = 12
+# Regions are worked out on a square, whatever the photo's proportions.
+SIZE = (192, 192)
+# The share of ordinary photos that get a region.
+FALSE_ALARMS = 0.04
 
 
 def car(parts: Mask) -> Flags:
@@ -53,15 +58,31 @@ def find(levels: NDArray[Any], threshold: float, outline: float) -> tuple[Mask, 
     return numbers[blobs], peaks[kept]
 
 
+def square(scores: NDArray[np.float32]) -> NDArray[np.float32]:
+    """At SIZE."""
+    interpolation = cv2.INTER_AREA if min(scores.shape) > min(SIZE) else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(scores, SIZE, interpolation=interpolation), np.float32)
+
+
+def searched(parts: Mask, damaged: Flags) -> Flags:
+    """At SIZE, where a region may lie: on the car, but not on or beside damage that is known."""
+    return car(masks.resize(parts, SIZE)) & ~widened(masks.resize(damaged, SIZE))
+
+
+def peak(scores: NDArray[np.float32], parts: Mask, damaged: Flags) -> float:
+    """The threshold below which a photo gets a region. Minus infinity where there is no car."""
+    return float(sustained(square(scores), searched(parts, damaged)).max())
+
+
+def rare(peaks: Sequence[float]) -> float:
+    """The level that FALSE_ALARMS of new photos pass, or with too few photos the highest of their peaks.
+
+    Where no photo has a car it is 0, which is even odds.
+    """
+    found = np.sort([each for each in peaks if np.isfinite(each)] or [0])
+    return float(found[min(len(found), math.ceil((len(found) + 1) * (1 - FALSE_ALARMS))) - 1])
+
+
 def _disc(shape: tuple[int, ...], width: float) -> NDArray[Any]:
     rows, columns = (2 * round(side * width / 2) + 1 for side in shape)
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (columns, rows))
-
-
-def rare(peaks: Sequence[float], share: float) -> float:
-    """The level that at most `share` of new photos pass, or with few photos the highest of their peaks.
-
-    Photos with no car have minus infinity. Where all do, the level is 0, which is even odds.
-    """
-    found = np.sort([peak for peak in peaks if np.isfinite(peak)] or [0])
-    return float(found[min(len(found), math.ceil((len(found) + 1) * (1 - share))) - 1])

@@ -74,7 +74,7 @@ class Segmentation:
 class Unexpected:
     """What a photo shows that its part mask does not lead one to expect. Each array covers all of it."""
 
-    heat: NDArray[np.uint8]  # On one scale for all photos of a model. At most 192 pixels a side.
+    heat: NDArray[np.uint8]  # Shaped like the parts' ids, and on one scale for all photos of a model.
     # Shaped like the parts' ids: 0, or from 1 to n. Only what is on the car, and not damage that was found.
     regions: NDArray[np.uint8]
     scores: NDArray[np.float32]  # (n,) from 0 to 1, highest first.

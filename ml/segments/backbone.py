@@ -84,6 +84,14 @@ class Backbone:
         """(THUMBNAIL, THUMBNAIL, 3)"""
         return self._glance(photo)["thumbnail"]
 
+    def picture(self, photo: Photo, size: tuple[int, int]) -> NDArray[np.uint8]:
+        """The photo at `size` (width, height), which is no larger than its own."""
+
+        def compute() -> Arrays:
+            return {"picture": cv2.resize(photo.load(), size, interpolation=cv2.INTER_AREA)}
+
+        return self._cached(f"picture at {size}", photo, compute)["picture"]
+
     def size(self, photo: Photo) -> tuple[int, int]:
         """(width, height) of the pixels that `photo.load` gives."""
         height, width = self._glance(photo)["shape"].tolist()

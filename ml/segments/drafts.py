@@ -32,6 +32,9 @@ class Draft:
             return np.full(len(self.segments.classes), np.nan)
         return np.heaviside(precision - self.truth.precision, 1)
 
+    @property
+    def ids(self) -> NDArray[np.uint16]:
+        return np.frombuffer(bytearray(zlib.decompress(self.packed_ids)), np.uint16).reshape(self.shape)
+
     def finish(self, layer: Layer, uncertainty: NDArray[np.float32]) -> Segmentation:
-        ids = np.frombuffer(bytearray(zlib.decompress(self.packed_ids)), np.uint16).reshape(self.shape)
-        return segmentation(layer, ids, self.segments, uncertainty, {})
+        return segmentation(layer, self.ids, self.segments, uncertainty, {})

@@ -22,6 +22,8 @@ from ml.segments.features import CONTEXT, SETS
 from ml.segments.model import ClaimsModel, Layer
 
 FOLDS = 3
+# Out-of-fold readings that say what is unexpected, so that this takes no longer as a project grows.
+MAX_SCORED = 500
 
 logger = logging.getLogger(__name__)
 
@@ -84,7 +86,7 @@ def watch(
 ) -> tuple[ClaimsModel, Callable[[int], detector.Scores | None]]:
     """The model with a detector of the unexpected, and the scores of an example by its index.
 
-    Those are None where the method has nothing that did not train on the example's claim.
+    Those are None where all of the method trained on the example's claim, and past MAX_SCORED examples.
     `examples` and `seed` are those that the model's part segmenter was trained with.
     """
     claims = groups(examples)
@@ -111,13 +113,21 @@ def watch(
         logger.warning("This model will not look for the unexpected. %s", error)
         return model, lambda index: None
 
+    new = [
+        index
+        for index, claim in enumerate(claims)
+        if claim not in folds or folds[claim] in fitted.method.unseen
+    ]
+    wanted = set(sorted(new, key=lambda index: index not in known)[:MAX_SCORED])
+
     def scored(index: int) -> detector.Scores | None:
-        fold = folds.get(claims[index])
-        if fold is not None and fold not in fitted.method.unseen:
+        if index not in wanted:
             return None
         if index in known:
             return known[index]
-        return fitted.method.score(model.backbone, examples[index].photo, output(index), fold)
+        return fitted.method.score(
+            model.backbone, examples[index].photo, output(index), folds.get(claims[index])
+        )
 
     return replace(model, detector=fitted), scored
 

@@ -1,11 +1,13 @@
 """A backbone that sees only colours, so that training takes a moment and needs no download."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from torch.nn import functional
 
 from ml.cache import FeatureCache
-from ml.resynthesis import committee, novelty
+from ml.resynthesis import mistakes, novelty
 from ml.segments import backbone, teaching
 
 
@@ -28,5 +30,7 @@ def where(tmp_path_factory):
         patch.setattr(teaching, "POINTS", 256)
         patch.setattr(teaching, "steps_for", lambda photos: 40)
         patch.setattr(novelty, "CROPS", 6)
-        patch.setattr(committee, "STEPS", 5)
+        patch.setattr(mistakes, "PIXELS", 3000)
+        for module in (mistakes, novelty):
+            patch.setattr(module, "PLAN", replace(module.PLAN, steps=2))
         yield {"cache": FeatureCache(folder / "cache", 10**9), "weights": folder / "weights"}

@@ -42,6 +42,10 @@ def test_the_specks_of_someone_elses_segmenter_are_doubted_and_corrected(judged)
     assert "gradient" not in parts.measures
 
 
+def test_without_weights_someone_elses_segmenter_is_judged_but_has_no_detector(judged):
+    assert judged.read(speckled([50])[0].photo).unexpected is None
+
+
 def test_the_evidence_shows_what_the_judge_and_correction_achieve(judged):
     examples = [replace(e, photo=replace(e.photo, size=(4000, 3000))) for e in speckled(range(50, 56))]
     figures = json.loads(json.dumps(evidence.evaluate(judged, examples), allow_nan=False))

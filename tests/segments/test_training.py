@@ -63,7 +63,9 @@ def test_no_head_reads_a_claim_or_a_copy_of_a_photo_that_it_trained_on(where, ha
     examples = [replace(example(seed), damage=None) for seed in (0, 1, 2, 2, 3)]
     examples = [replace(each, claim=claim) for each, claim in zip(examples, "aabcd", strict=True)]
     readers, output = [], model.ClaimsModel.output
-    monkeypatch.setattr(model.ClaimsModel, "output", lambda *a: readers.append((a[2].key, a[3])) or output(*a))
+    monkeypatch.setattr(
+        model.ClaimsModel, "output", lambda *a: readers.append((a[2].key, a[3])) or output(*a)
+    )
     training.fit(examples, names=NAMES, seed=0, **where)
     taught = {"0": {2, 3, 4}, "1": {2, 3, 4}, "2": {0, 1, 4}, "3": {0, 1, 2, 3}}
     assert {key for key, _ in readers} == taught.keys()

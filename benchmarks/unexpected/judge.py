@@ -1,0 +1,44 @@
+"""Whether the detector's score would help the judge of segments, out of fold on the training photos."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from benchmarks.segments import report
+from ml.progress import silent
+from ml.segments import bootstrap, correction, evidence, meta, model, quality, training
+from ml.segments.arrays import Example
+from ml.segments.drafts import Draft
+from ml.segments.features import CONTEXT
+
+
+def run(fitted: model.ClaimsModel, examples: Sequence[Example], seed: int) -> None:
+    assert fitted.detector
+    claims, drafts, richer = training.groups(examples), [], []
+    folds = training._folds(claims, seed)
+    for example, claim in zip(examples, claims, strict=True):
+        output = fitted.output(fitted.layers["parts"].segmenter, example.photo, folds[claim])
+        assert output
+        draft = Draft.of(output, example.parts, claim)
+        scores = fitted.detector.method.score(fitted.backbone, example.photo, output, folds[claim])
+        flat, ids = cv2.resize(scores, draft.ids.shape[::-1]).ravel(), draft.ids.ravel()
+        means = {
+            f"unexpected {name}": np.bincount(ids, values) / np.bincount(ids)
+            for name, values in (("log-odds", flat), ("chance", expit(flat)))
+        }
+        drafts.append(draft)
+        richer.append(replace(draft.segments, context=draft.segments.context | means))
+    wrong, plain = [draft.wrong(quality.PRECISION) for draft in drafts], [draft.segments for draft in drafts]
+    labels = np.concatenate(wrong)
+    counted = np.concatenate([correction.sizeable(each) for each in plain]) & ~np.isnan(labels)
+    owners = np.repeat(claims, [len(each) for each in wrong])[counted].tolist()
+    areas = []
+    for name, segments in (("without", plain), ("with", richer)):
+        _, doubts = meta.fit(segments, wrong, claims, feature_sets=[CONTEXT], seed=seed, progress=silent)
+        areas.append(evidence.auroc(labels[counted] > 0, np.concatenate(doubts)[counted]))
+        report.line(f"AUROC {name} the score", report.interval(bootstrap.interval(areas[-1], owners)))
+    gain = bootstrap.interval(lambda drawn: areas[1](drawn) - areas[0](drawn), owners)
+    report.line(f"Gain over {len(owners)} segments", report.interval(gain, "+"))
