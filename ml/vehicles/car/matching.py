@@ -18,9 +18,9 @@ from ml.vehicles.car.impression import WIDTH
 from ml.vehicles.car.lessons import Example
 from ml.vehicles.car.looks import Look
 
-# The strictest that 89% of honest pairs pass on the benchmark's choosing half, which leaves the other checks
-# their share of an 85% approval rate. No pair of different cars there reaches it.
-THRESHOLD = 0.872
+# A false approval is the worst outcome, so this is the strictest that 85% of honest pairs still pass on the
+# benchmark's choosing half. The likest two different cars there score 0.870.
+THRESHOLD = 0.879
 # What one car's cosines lose for each unit of `evidence.change`. Giving it back lets one threshold be as
 # strict on two photos from the same spot as it is fair to two from different ones.
 SHAPE_ALLOWANCE = 0.15
