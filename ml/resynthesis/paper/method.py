@@ -23,6 +23,7 @@ from ml.resynthesis.paper.triplets import Patches
 from ml.segments.arrays import Output, Photo
 from ml.segments.backbone import Backbone
 
+# The heads tie on the mean AUROC of the two tasks. This one, which the paper favours, is best on mistakes.
 HEAD = "deconvolution"
 WEIGHT = 1.0  # λ
 # Training holds its photos in memory, so from more than this it takes a sample.
