@@ -26,7 +26,8 @@ def pasted(folder: Path, examples: Sequence[Example], seed: int) -> list[Example
         top, left = (random.choice(np.argwhere(car)) - side // 2).clip(0, np.array(car.shape) - side)
         square, mask = np.s_[top : top + side, left : left + side], np.zeros(car.shape, np.uint8)
         with Image.open(source) as image:
-            pixels[square], mask[square] = ImageOps.fit(image.convert("RGB"), (side, side), bleed=0.2), 1
+            pixels[square] = np.asarray(ImageOps.fit(image.convert("RGB"), (side, side), bleed=0.2))
+        mask[square] = 1
         photo = Photo(f"{example.photo.key} pasted with seed {seed}", functools.partial(np.asarray, pixels))
         found.append(
             Example(photo, example.claim, None, Truth(functools.partial(np.asarray, mask), frozenset({1})))

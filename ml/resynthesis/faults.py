@@ -80,7 +80,7 @@ def tear(picture: Plane, spot: Spot, other: Plane, random: Generator) -> tuple[P
     """Crumpled panels with pieces out of place, and dark gaps that show a jumble behind them."""
     bent, used = crumple(picture, spot, other, random)
     for _ in range(random.integers(1, 4)):
-        move = cv2.getRotationMatrix2D(spot.centre, random.normal(0, 20), 1)
+        move: Plane = cv2.getRotationMatrix2D(spot.centre, random.normal(0, 20), 1)
         move[:, 2] += random.normal(0, 0.2 * spot.radius, 2)
         gap = _blur(spot.polygon(random) * (spot.noise(0.7, random) > -0.6), 0.6)
         jumble = _warped(other, *(6 * spot.noise(0.4, random) for _ in range(2)))
@@ -98,7 +98,7 @@ def scrape(picture: Plane, spot: Spot, other: Plane, random: Generator) -> tuple
         picture = mix(picture, *dent(picture, spot, other, random))
     along, across = spot.x * random.uniform(1, 4), (spot.y + 0.15 * spot.x**2 * random.normal()) * spot.radius
     grain = random.standard_normal((128, 32), np.float32)
-    streaks = cv2.remap(grain, along + 16, across * random.uniform(0.3, 0.8) + 64, cv2.INTER_LINEAR)
+    streaks: Plane = cv2.remap(grain, along + 16, across * random.uniform(0.3, 0.8) + 64, cv2.INTER_LINEAR)
     streaks += 0.4 * spot.noise(0.04, random) + 0.5 * spot.noise(0.4, random)
     bare = ((streaks - random.uniform(0.3, 1)) * 2).clip(0, 1) * random.uniform(0.5, 1)
     light = picture[depth > 0].sum() < 0.55 * picture[depth > 0].size
@@ -125,7 +125,7 @@ def sticker(picture: Plane, spot: Spot, other: Plane, random: Generator) -> tupl
 def snow(picture: Plane, spot: Spot, other: Plane, random: Generator) -> tuple[Plane, Plane]:
     """Or mud."""
     lumps = sum(grain**0.7 * spot.noise(grain, random) for grain in (0.03, 0.1, 0.3))
-    colour = np.float32([0.88, 0.9, 0.95] if random.random() < 0.6 else [0.42, 0.33, 0.23])
+    colour = np.array([0.88, 0.9, 0.95] if random.random() < 0.6 else [0.42, 0.33, 0.23])
     cover = colour * (random.uniform(0.8, 1.05) + 0.1 * np.asarray(lumps)[..., None])
     return cover, ((spot.depth(random) + 0.3 * lumps) * 8).clip(0, 1)
 
@@ -148,7 +148,7 @@ def mix(under: Plane, over: Plane, share: Plane | float) -> Plane:
 
 def _bent(picture: Plane, height: Plane, random: Generator) -> Plane:
     """As glossy metal of that relief would look: shifted, shaded, and mirroring more or less of the sky."""
-    down, right = np.gradient(height.astype(np.float32))
+    down, right = np.array(np.gradient(height), np.float32)
     angle, reach = random.normal(0, 0.8), random.uniform(2, 7)
     tilt = (np.cos(angle) * down + np.sin(angle) * right) * random.choice([-1, 1])
     shifted = _warped(picture, _blur(right, 1.5) * reach, _blur(down, 1.5) * reach)
@@ -157,7 +157,7 @@ def _bent(picture: Plane, height: Plane, random: Generator) -> Plane:
         * np.exp(random.uniform(0.25, 0.7) * np.tanh(1.5 * tilt - 0.4 * np.hypot(down, right)))[..., None]
     )
     gloss = ((tilt - random.uniform(0.15, 0.6)) * random.uniform(1, 5)).clip(0, 1)
-    return mix(shaded.clip(0, 1), np.float32([0.9, 0.93, 1]), gloss * random.uniform(0.1, 0.55))
+    return mix(shaded.clip(0, 1), np.array([0.9, 0.93, 1], np.float32), gloss * random.uniform(0.1, 0.55))
 
 
 def _warped(picture: Plane, right: Plane, down: Plane) -> Plane:

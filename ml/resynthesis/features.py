@@ -23,12 +23,14 @@ from ml.segments.backbone import Backbone
 MAX_PHOTOS = 400
 # Painted faults say nothing of how common real ones are, so novelty's log-odds are set on ordinary photos:
 # their rare peak gets AT_RARE, and less than that fades fast enough to leave room for the mistakes.
-AT_RARE = 0.5
+AT_RARE = 1.2
 STEEPNESS = 2
 # In log-odds: how much less novelty counts beside the car, and mistakes count on a photo with a clear fault.
 # There the segmenter is unsure all over, which says little about where the fault is.
 BESIDE = 4
 EXPLAINED = 3
+# How far past the rare peak a fault starts to be clear.
+CLEAR = 0.5
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Features:
         wrong = mistakes.log_odds(self.errors, backbone, photo, output, fold)
         novel = regions.square(novelty.log_odds(self.faults, backbone, photo, fold)) - self.rare
         car = regions.car(masks.resize(predicted(output), regions.SIZE))
-        clear_fault = float(expit(3 * (regions.sustained(novel, car).max() - 1)))
+        clear_fault = float(expit(3 * (regions.sustained(novel, car).max() - CLEAR)))
         beside = cv2.GaussianBlur((~car).astype(np.float32), (0, 0), 3)
         faulty = cv2.resize(AT_RARE + STEEPNESS * novel - BESIDE * beside, wrong.shape[::-1])
         return np.logaddexp(faulty, wrong - EXPLAINED * clear_fault)

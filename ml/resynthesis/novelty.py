@@ -22,7 +22,7 @@ from ml.segments import masks
 from ml.segments.arrays import UNKNOWN, Mask, Photo
 from ml.segments.backbone import Backbone
 
-CROPS = 500
+CROPS = 400
 MAX_CROPS_A_PHOTO = 30
 # Taken from all photos together, as they are. A crop gives all of its patches.
 PATCHES = 60_000

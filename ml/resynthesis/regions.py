@@ -49,7 +49,8 @@ def find(levels: NDArray[Any], threshold: float, outline: float) -> tuple[Mask, 
 
     A region has to pass `threshold` somewhere, and then reaches as far as the lower `outline` holds.
     """
-    count, blobs = cv2.connectedComponents((levels > outline).astype(np.uint8))
+    count, labels = cv2.connectedComponents((levels > outline).astype(np.uint8))
+    blobs = labels.astype(np.intp)
     peaks = np.full(count, -np.inf, np.float32)
     np.maximum.at(peaks, blobs[blobs > 0], levels[blobs > 0])
     kept = np.argsort(-peaks, kind="stable")[: min(MAX_REGIONS, int((peaks > threshold).sum()))]

@@ -56,7 +56,8 @@ class Signs:
         found = [4 * planes[-2][y, x], 4 * moved[y, x]]
         for radius in RADII:
             near = np.stack([cv2.GaussianBlur(plane, (0, 0), radius) for plane in coarse])
-            found += [4 * near[channel, rows, columns] for channel in (*rivals, -2, -1)]
+            found += [4 * near[channel, rows, columns] for channel in rivals]
+            found.append(4 * near[-2:, rows, columns].T)
         inside = cv2.morphologyEx(self.winner, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
         distance = cv2.distanceTransform(inside.astype(np.uint8), cv2.DIST_L2, 3)
         return [*found, np.log1p(distance[y, x].clip(max=COARSE))]

@@ -86,7 +86,7 @@ def watch(
 ) -> tuple[ClaimsModel, Callable[[int], detector.Scores | None]]:
     """The model with a detector of the unexpected, and the scores of an example by its index.
 
-    Those are None where all of the method trained on the example's claim, and past MAX_SCORED examples.
+    Scores are None where the method cannot treat the example's claim as new, and past MAX_SCORED examples.
     `examples` and `seed` are those that the model's part segmenter was trained with.
     """
     claims = groups(examples)
