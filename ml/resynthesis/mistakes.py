@@ -1,6 +1,7 @@
 """Which pixels the part segmenter gets wrong, learned from its errors on photos that it never saw."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -19,6 +20,8 @@ from ml.segments.backbone import Backbone
 PIXELS = 500_000
 # A photo with more wrong than this counts less. Often it is the label that is wrong, over a whole part.
 USUAL_ERROR = 0.04
+# With few photos, longer training learns their wrong parts by heart, and grows sure of them everywhere.
+STEPS_A_PHOTO = 8
 PLAN = Plan(hidden=48, steps=1200, rate=1.5e-2, decay=0.1, dropout=0, ridge=0.1)
 
 
@@ -37,7 +40,8 @@ def fit(backbone: Backbone, lessons: Sequence[Lesson], seed: int, progress: Prog
         folds = np.full(len(chosen), lesson.fold)
         found.append((signs.table(chosen), wrong[chosen].astype(np.int64), weight * known[chosen], folds))
     rows = Rows(*(torch.from_numpy(np.concatenate(each)).to(device()) for each in zip(*found, strict=True)))
-    return Committee.fit(rows, PLAN, random, "Learning where the segmenter errs", progress)
+    plan = replace(PLAN, steps=min(PLAN.steps, STEPS_A_PHOTO * len(lessons)))
+    return Committee.fit(rows, plan, random, "Learning where the segmenter errs", progress)
 
 
 def log_odds(

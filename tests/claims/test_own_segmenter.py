@@ -1,4 +1,4 @@
-"""An insurer's segmenter through the whole product, with the real training and no backbone."""
+"""An insurer's segmenter through the whole product, with the real training and a toy backbone."""
 
 import json
 
@@ -15,6 +15,7 @@ from reviewapp.training import jobs, schedule
 from tests import pictures
 from tests.claims import painted
 from tests.claims.test_external import model, npz
+from tests.segments.conftest import where  # noqa: F401
 
 API = "/api/v1/projects/cars"
 NAMES = ["background", "nose", "tail"]
@@ -137,6 +138,7 @@ def test_probabilities_follow_a_photo_whose_name_is_taken(project, api, reviewer
     assert [output.probabilities.argmax(axis=0).max() for output in outputs] == [2, 0]
 
 
+@pytest.mark.usefixtures("where")
 def test_a_versions_page_shows_the_evidence_and_its_charts(
     project, bring, api, reviewer, signed_in, run_jobs
 ):
