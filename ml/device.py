@@ -14,3 +14,9 @@ def fast_precision() -> torch.autocast:
     else:
         native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast(device().type, torch.bfloat16, enabled=native)
+
+
+def precision() -> torch.dtype:
+    """The type in which `fast_precision` multiplies."""
+    with fast_precision():
+        return torch.bfloat16 if torch.is_autocast_enabled(device().type) else torch.float32

@@ -1,6 +1,5 @@
-"""What a frozen DINOv2 with registers (Oquab et al., 2023; Darcet et al., 2024) sees in a photo, cached."""
+"""What a frozen DINOv2 sees in a photo, cached."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,17 +9,14 @@ import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from ml import weights
 from ml.cache import Arrays, FeatureCache
-from ml.device import device, fast_precision
+from ml.device import device
+from ml.dinov2 import REPO, network
 from ml.segments.arrays import Photo
 
-NAME = "dinov2"
-REPO = weights.CATALOGUE[NAME].repo
 BLOCKS = [3, 7, 9, 11]
 # Photos are squashed to squares. The second view is mirrored, so it varies both the side and the scale.
 SIDES = (448, 336)
@@ -125,24 +121,6 @@ class Backbone:
             intermediates_only=True,
         )
         return [(patches[0].permute(1, 2, 0).float(), tokens[0, 0].float()) for patches, tokens in blocks]
-
-
-@functools.cache
-def network(folder: Path) -> Any:
-    # Importing timm takes seconds, which training on cached photos need not spend.
-    import timm
-
-    with torch.device("meta"):
-        model = timm.create_model(REPO.removeprefix("timm/"), dynamic_img_size=True)
-    model.load_state_dict(load_file(weights.fetch(NAME, folder) / "model.safetensors"), assign=True)
-    # Autocast would convert the weights again for every photo.
-    return model.to(device(), precision()).eval()
-
-
-def precision() -> torch.dtype:
-    """The type in which `fast_precision` multiplies."""
-    with fast_precision():
-        return torch.bfloat16 if torch.is_autocast_enabled(device().type) else torch.float32
 
 
 def _square(image: NDArray[np.uint8], side: int) -> NDArray[Any]:

@@ -11,11 +11,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ml.device import device, fast_precision
+from ml.device import device, fast_precision, precision
 from ml.progress import Progress
 from ml.segments import masks
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Photo, Truth
-from ml.segments.backbone import THUMBNAIL, Backbone, precision
+from ml.segments.backbone import THUMBNAIL, Backbone
 from ml.segments.head import FEATURES, grid
 
 Labelled = Sequence[tuple[Photo, Truth]]

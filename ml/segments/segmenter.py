@@ -11,11 +11,11 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ml.device import device, fast_precision
+from ml.device import device, fast_precision, precision
 from ml.progress import Progress
 from ml.segments import teaching
 from ml.segments.arrays import BACKGROUND, Output, Photo
-from ml.segments.backbone import THUMBNAIL, Backbone, precision
+from ml.segments.backbone import THUMBNAIL, Backbone
 from ml.segments.head import FEATURES, Head, contrasts, grid
 from ml.segments.lessons import Labelled, Lessons, reduction
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from ml import dinov2
 from ml import weights as pretrained
 from ml.cache import FeatureCache
 from ml.progress import Progress, silent
@@ -148,7 +149,7 @@ def study(
         labelled = [(example.photo, truth) for example, truth in zip(examples, truths, strict=True) if truth]
         if len(labelled) < MIN_PHOTOS:
             return None
-        pretrained.fetch(backbone.NAME, model.backbone.folder, progress)
+        pretrained.fetch(dinov2.NAME, model.backbone.folder, progress)
         for done, (photo, _) in enumerate(labelled):
             progress("Looking at photos", done, len(labelled))
             model.backbone.remember(replace(photo, load=functools.cache(photo.load)))

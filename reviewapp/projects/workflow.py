@@ -110,7 +110,7 @@ class Workflow(ABC):
         """What today's held-out labels say about each version, by its id."""
 
     def patrol(self, lanes: Collection[str]) -> None:  # noqa: B027
-        """The worker of these lanes calls this every few seconds, for upkeep that nobody asks for."""
+        """The worker of these lanes calls this between jobs, for upkeep that nobody asks for."""
 
     @abstractmethod
     def add_demo(self) -> None:

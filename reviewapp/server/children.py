@@ -10,6 +10,8 @@ from reviewapp.server.supervisor import GRACE_SECONDS, Child
 # Every thread keeps a database connection: 72 at most, of PostgreSQL's 100.
 MOST_WEB_PROCESSES = 6
 THREADS = 12
+# Each holds the vehicle networks in memory, once there is a vehicles project.
+MOST_VERIFIERS = 4
 # People come first: a page never waits for a job, nor a short job for training.
 NICENESS = {"click": 0, "verify": 1, "quick": 3, "long": 10}
 
@@ -31,6 +33,13 @@ def web(address: Address) -> Child:
     return _child(command, 0, WALKAROUND_HOSTS=",".join(hosts))
 
 
+def workers() -> dict[str, Child]:
+    """By the name that messages give each."""
+    named = {f"The worker for {queue} jobs": worker(queue) for queue in NICENESS}
+    more = range(2, min(os.cpu_count() or 1, MOST_VERIFIERS) + 1)
+    return named | {f"Worker {number} for verify jobs": worker("verify") for number in more}
+
+
 def worker(queue: str) -> Child:
     command = [
         *(sys.executable, "-m", "celery", "--quiet", "--app=reviewapp.celery", "worker"),
@@ -42,9 +51,11 @@ def worker(queue: str) -> Child:
         "--without-heartbeat",
     ]
     # Celery tells root to pass --uid, an option that `serve` does not have.
-    return _child(
-        command, NICENESS[queue], PYTHONWARNINGS="ignore:You're running the worker with superuser privileges"
-    )
+    variables = {"PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges"}
+    if queue == "verify":
+        # A second thread hardly shortens one photo's checks, and doubles their processor time.
+        variables |= {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+    return _child(command, NICENESS[queue], **variables)
 
 
 def _child(command: list[str], niceness: int, **variables: str) -> Child:

@@ -34,13 +34,21 @@ def _patrol(lanes: list[str]) -> None:
             jobs.recover()
             jobs.forget_fleeting()
             uploads.discard_spent()
-            for workflow in all_workflows().values():
-                workflow.patrol(lanes)
+            _keep_up(lanes)
             for lane in lanes:
                 if not _working.locked() and jobs.waiting(lane).exists():
                     jobs.wake(lane)
         except Exception as error:
             log.warning("Could not look for waiting jobs: %s", error)
+
+
+def _keep_up(lanes: list[str]) -> None:
+    if _working.acquire(blocking=False):
+        try:
+            for workflow in all_workflows().values():
+                workflow.patrol(lanes)
+        finally:
+            _working.release()
 
 
 @signals.worker_ready.connect

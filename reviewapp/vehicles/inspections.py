@@ -16,7 +16,6 @@ from ml.vehicles.photo import Photo, Pixels
 from reviewapp.images import decoding, files
 from reviewapp.images.models import Image
 from reviewapp.projects.models import Project
-from reviewapp.training.attempts import Attempt
 from reviewapp.vehicles import synthetic
 from reviewapp.vehicles.models import Inspection
 
@@ -34,10 +33,9 @@ def _inspect(pixels: Pixels) -> inspection.Inspection:
     return inspection.inspect(Photo(pixels), weights=settings.WEIGHTS_DIR, detector=settings.DETECTOR)
 
 
-def rehearse(attempt: Attempt) -> dict[str, Any]:
+def rehearse(project: Project) -> None:
     _inspect(np.array(decoding.upright(synthetic.photo("red", "AB 123 CD", shot=1))))
-    catalogue(attempt.job.project)
-    return {}
+    catalogue(project)
 
 
 def of(project: Project, image: Image) -> inspection.Inspection:

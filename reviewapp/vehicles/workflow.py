@@ -5,6 +5,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
+from django.utils.module_loading import import_string
 
 from reviewapp.imports.plan import Order, Plan, Report
 from reviewapp.imports.sources import Entry
@@ -12,7 +13,7 @@ from reviewapp.projects.models import Item, Project, Role, Scope, Side
 from reviewapp.projects.workflow import Evidence, Figure, Tab, Workflow
 from reviewapp.review import ranking
 from reviewapp.review.models import Decision
-from reviewapp.training import jobs, versions
+from reviewapp.training import versions
 from reviewapp.training.kinds import Handling
 from reviewapp.training.models import ModelVersion
 from reviewapp.vehicles import assessment, demo, exporting, importing, register, verdicts
@@ -41,12 +42,7 @@ class Vehicles(Workflow):
     engine = "reviewapp.vehicles.engine.VehiclesEngine"
     export_columns = exporting.COLUMNS
     file_exports = {}
-    jobs = {
-        "verify": Handling("Verifying", "verify", "reviewapp.vehicles.checking.verify", fleeting=True),
-        "rehearse": Handling(
-            "Warming up", "verify", "reviewapp.vehicles.inspections.rehearse", fleeting=True
-        ),
-    }
+    jobs = {"verify": Handling("Verifying", "verify", "reviewapp.vehicles.checking.verify", fleeting=True)}
     version_page = "vehicles:version"
     retrain_every = 500
     queues_arrivals = False
@@ -89,13 +85,13 @@ class Vehicles(Workflow):
         return {version.pk: _evidence(stored.get(version.pk)) for version in versions}
 
     def patrol(self, lanes: Collection[str]) -> None:
+        verdicts.rescue()
         if "verify" not in lanes:
             return
-        verdicts.rescue()
         # Loading the networks takes many seconds, which the first driver should not have to wait.
         if not self._rehearsed and (project := Project.objects.filter(kind=self.kind).first()):
             self._rehearsed = True
-            jobs.request(project=project, kind="rehearse")
+            import_string("reviewapp.vehicles.inspections.rehearse")(project)
 
     def add_demo(self) -> None:
         demo.add()

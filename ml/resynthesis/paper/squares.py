@@ -9,12 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ml.device import device
+from ml.device import device, precision
 from ml.progress import Progress
 from ml.resynthesis.method import Lesson
 from ml.segments import masks
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask, Photo
-from ml.segments.backbone import precision
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor
 from torch.nn import functional
 
-from ml.segments.backbone import network
+from ml.dinov2 import network
 from ml.vehicles.photo import Box, Corners, Photo, Pixels
 
 SIDE = 224

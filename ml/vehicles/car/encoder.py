@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from ml.device import device
-from ml.segments.backbone import precision
+from ml.device import device, precision
 from ml.vehicles.car.cutout import standardised
 from ml.vehicles.photo import Pixels
 from ml.weights import CATALOGUE, fetch

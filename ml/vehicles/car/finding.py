@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-from ml.device import device
-from ml.segments.backbone import precision
+from ml.device import device, precision
 from ml.vehicles.photo import Box, Photo
 from ml.weights import fetch
 

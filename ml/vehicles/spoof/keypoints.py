@@ -66,9 +66,11 @@ def placement(a: Mapping[str, Array], b: Mapping[str, Array], *, mirrored: bool)
     good = (nearest < 0.7 * second) & (distances.argmin(axis=0)[partner] == np.arange(len(partner)))
     if good.sum() < FEWEST_MATCHES:
         return None
-    ours, theirs = a["points"][good, :2], b["points"][partner[good], :2]
-    found, inliers = cv2.findHomography(ours, theirs, cv2.RANSAC, 1.5, maxIters=500)
-    return found if found is not None and inliers.sum() >= FEWEST_MATCHES else None
+    # USAC is several times quicker than plain RANSAC, but refuses a map that mirrors.
+    flip = np.array([-1 if mirrored else 1, 1, 1], np.float32)
+    ours, theirs = a["points"][good, :2] * flip[:2], b["points"][partner[good], :2]
+    found, inliers = cv2.findHomography(ours, theirs, cv2.USAC_FAST, 1.5, maxIters=500)
+    return found * flip if found is not None and inliers.sum() >= FEWEST_MATCHES else None
 
 
 def _rooted(keypoints: Mapping[str, Array]) -> Array:

@@ -37,7 +37,7 @@ class Command(ProductCommand):
     def _serve(self, address: Address, *, with_demo: bool) -> None:
         self._say(f"Starting Walkaround with its data in {home.location()}")
         web = children.web(address)
-        workers = {f"The worker for {queue} jobs": children.worker(queue) for queue in children.NICENESS}
+        workers = children.workers()
         with database.available() as cluster:
             database.migrate()
             try:
