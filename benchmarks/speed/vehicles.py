@@ -24,7 +24,7 @@ def verifications(table: Table, tool: Walkaround, size: int) -> None:
     slug = f"fleet-{size}"
     tool.server.filling("fill", slug, size, module="fleet")
     paints = OPTIONS["paint"]
-    photos = [synthetic.photo(paints[n % len(paints)], f"BN {n:03} CH", shot=n) for n in range(40)]
+    photos = [synthetic.photo(paints[n % len(paints)], f"BN {n:03} CH", shot=n) for n in range(42)]
     phone = [phone_photo(Image.open(BytesIO(photos.pop())), seed) for seed in range(PHONE_PHOTOS + 1)]
 
     def verify(stock: list[bytes]) -> None:
@@ -33,8 +33,10 @@ def verifications(table: Table, tool: Walkaround, size: int) -> None:
         found = tool.admin.call("POST", address, data={"vehicle": vehicle}, files={"photo": photo}).json()
         expect("A plate and a similarity", (bool(found["plate"]), found["similarity"] is None), (True, False))
 
+    with ThreadPoolExecutor(AT_ONCE) as clients:
+        # So that every worker has loaded its networks and the vectors.
+        list(clients.map(verify, [photos] * AT_ONCE))
     for work, stock in (("960x600", photos), ("12 MP", phone)):
-        verify(photos)
         cpu = tool.worker_seconds()
         figure = repeat(tool, partial(verify, stock), count=PHONE_PHOTOS, seconds=60)
         note = f"worker {(tool.worker_seconds() - cpu) / (PHONE_PHOTOS + 1):.2f} s"

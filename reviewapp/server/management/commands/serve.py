@@ -26,7 +26,7 @@ class Command(ProductCommand):
             "--host", default="127.0.0.1", help="default: %(default)s; 0.0.0.0 lets colleagues in"
         )
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
-        parser.add_argument("--demo", action="store_true", help="add a small project of synthetic cars")
+        parser.add_argument("--demo", action="store_true", help="add small projects of synthetic cars")
 
     def handle(self, *args: Any, **options: Any) -> None:
         _stop_on_signals()
@@ -52,7 +52,7 @@ class Command(ProductCommand):
                 self._say(_welcome(address))
                 if with_demo:
                     demo.add()
-                    self._say("The demo project is ready.")
+                    self._say("The demo projects are ready.")
                 connections.close_all()
                 services = {"PostgreSQL": cluster, "The web server": web, **workers}
                 _keep([supervisor.Watch(name, each, self._say) for name, each in services.items() if each])
