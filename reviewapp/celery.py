@@ -7,6 +7,8 @@ from celery import Celery
 from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
+from reviewapp.server import database
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "reviewapp.settings")
 
 WAKE = "walkaround.wake"
@@ -15,19 +17,10 @@ WAKE = "walkaround.wake"
 def _broker() -> dict[str, Any]:
     if not settings.BROKER_URL.startswith("pgmq:"):
         return {"broker_url": settings.BROKER_URL}
-    database: dict[str, Any] = settings.DATABASES["default"]
-    address = {
-        "host": database["HOST"],
-        "port": database["PORT"],
-        "dbname": database["NAME"],
-        "user": database["USER"],
-        "password": database["PASSWORD"],
-        **settings.DATABASE_ADDRESS_OPTIONS,
-    }
     options = {
         # pgmq keeps five keywords and joins them without quoting, which breaks a path with a space and
         # drops sslmode. The password comes last and later keywords win, so the real address rides in it.
-        "conn_string": make_conninfo(password=f"'' {make_conninfo(**address)}"),
+        "conn_string": make_conninfo(password=f"'' {make_conninfo(**database.address())}"),
         "init_extension": False,
         "pool_size": 4,
         "pool_timeout": 5,

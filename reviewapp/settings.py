@@ -1,4 +1,4 @@
-"""Settings. Everything an operator can change is an environment variable: see docs/configuration.md."""
+"""Settings. Everything an operator can change is an environment variable: see docs/admin.md."""
 
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,8 @@ INSTALLED_APPS = [
     "reviewapp.review",
     "reviewapp.training",
     "reviewapp.exports",
+    "reviewapp.journal",
+    "reviewapp.backups",
     "reviewapp.renderings",
     "reviewapp.claims",
     "reviewapp.vehicles",
@@ -53,6 +55,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "reviewapp.server.metrics.Stopwatch",
+    "reviewapp.server.policy.ContentSecurityPolicy",
     "reviewapp.api.protocol.Doorman",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -115,6 +119,9 @@ STORAGES = {
     "default": {"BACKEND": "reviewapp.storage.FolderStorage", "OPTIONS": {"location": HOME / "files"}},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if _bucket := env.str("WALKAROUND_S3_BUCKET", ""):
+    # boto3 reads the endpoint, the region and the credentials from its own AWS_ variables.
+    STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": _bucket}}
 
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
@@ -139,7 +146,12 @@ CSRF_COOKIE_NAME = "walkaround_csrf"
 BEHIND_PROXY = env.bool("WALKAROUND_BEHIND_HTTPS_PROXY", False)
 if BEHIND_PROXY:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    # A load balancer and Prometheus ask each machine directly.
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$", "^metrics$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains, and preloading, would bind the operator's other sites.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -171,11 +183,20 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }
 
+_LOG_FIELDS = "%(asctime)s %(levelname)s %(name)s: %(message)s"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": _LOG_FIELDS},
+        "json": {"class": "pythonjsonlogger.json.JsonFormatter", "format": _LOG_FIELDS},
+    },
+    "handlers": {
+        "console": {
+            "class": "logging.StreamHandler",
+            "formatter": "json" if env.bool("WALKAROUND_JSON_LOGS", False) else "plain",
+        }
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},
 }

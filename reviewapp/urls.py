@@ -3,11 +3,17 @@ from drf_spectacular.renderers import OpenApiJsonRenderer
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from reviewapp.imports import views as imports
+from reviewapp.journal.views import log
 from reviewapp.projects.workflow import all_workflows
-from reviewapp.server.health import healthz
+from reviewapp.server.health import healthz, readyz
+from reviewapp.server.metrics import metrics
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
+    path("readyz", readyz, name="readyz"),
+    path("metrics", metrics, name="metrics"),
+    path("audit-log/", log, name="site_log"),
+    path("projects/<slug:slug>/audit-log/", log, name="project_log"),
     path("", include("reviewapp.accounts.urls")),
     path("", include("reviewapp.projects.urls")),
     path("projects/<slug:slug>/", include("reviewapp.training.urls")),
@@ -15,6 +21,6 @@ urlpatterns = [
     path("projects/<slug:slug>/import/<int:job_id>/", imports.report, name="import_report"),
     path("api/v1/", include("reviewapp.api.urls")),
     path("api/schema/", SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer]), name="schema"),
-    path("api/docs/", SpectacularSwaggerSplitView.as_view(), name="api_docs"),
+    path("api/docs/", SpectacularSwaggerSplitView.as_view(template_name="api_docs.html"), name="api_docs"),
     *(path("", include(workflow.urls)) for workflow in all_workflows().values()),
 ]

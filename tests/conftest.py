@@ -192,13 +192,16 @@ def chromium():
 
 @pytest.fixture
 def new_page(chromium):
-    """new_page(base_url): a page in a profile of its own. A JavaScript error in any tab fails the test."""
+    """new_page(base_url): a page in a profile of its own. Script errors and CSP breaches fail the test."""
     contexts, errors = [], []
 
     def open_at(base_url):
         contexts.append(context := chromium.new_context(base_url=base_url))
         context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda event: errors.append(event.error.stack or event.error.message))
+        context.on(
+            "console", lambda said: "Content Security Policy" in said.text and errors.append(said.text)
+        )
         return context.new_page()
 
     yield open_at

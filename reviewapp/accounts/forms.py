@@ -4,8 +4,10 @@ from django import forms
 from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
 from rest_framework.throttling import BaseThrottle
 
-from reviewapp.accounts import throttle
+from reviewapp.accounts import people, throttle
 from reviewapp.accounts.models import User
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 
 
 class SignInForm(AuthenticationForm):
@@ -19,8 +21,15 @@ class SignInForm(AuthenticationForm):
         if not throttle.admit(username=username, address=address):
             minutes = throttle.WINDOW.seconds // 60
             raise forms.ValidationError(f"Too many attempts. Try again in {minutes} minutes.", "throttled")
-        cleaned = super().clean()
+        try:
+            cleaned = super().clean()
+        except forms.ValidationError:
+            # What was typed as an unknown name is often a password.
+            tried = people.named(username) or "an unknown name"
+            entries.record(Deed.FAILED_SIGN_IN, f"As {tried}, from {address[:100]}", by=None)
+            raise
         throttle.forgive(username=username, address=address)
+        entries.record(Deed.SIGN_IN, f"From {address[:100]}", by=self.get_user())
         return cleaned
 
 

@@ -50,3 +50,14 @@ class SignInAttempt(models.Model):
 
     def __str__(self) -> str:
         return f"{self.username} from {self.address}"
+
+
+class Rate(models.Model):
+    """How many requests someone has sent in one minute of the clock."""
+
+    sender = models.CharField(max_length=100, primary_key=True)
+    minute = models.BigIntegerField()
+    count = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.count} from {self.sender}"

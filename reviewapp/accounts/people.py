@@ -4,6 +4,8 @@ from django.http import HttpRequest
 
 from reviewapp.accounts import invitations
 from reviewapp.accounts.models import User
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.refusals import Refused
 
 
@@ -24,7 +26,8 @@ def named(name: str) -> User | None:
     return User.objects.filter(username__iexact=User.normalize_username(name)).first()
 
 
-def add(*, name: str, is_admin: bool = False) -> User:
+@transaction.atomic
+def add(*, name: str, is_admin: bool = False, by: User | None = None) -> User:
     """A new account, which has no password until its owner follows an invitation."""
     user = User(username=name, is_superuser=is_admin)
     user.set_unusable_password()
@@ -33,14 +36,21 @@ def add(*, name: str, is_admin: bool = False) -> User:
     except ValidationError as error:
         raise Refused(" ".join(error.messages)) from error
     user.save()
+    _note(user, by)
     return user
 
 
 @transaction.atomic
-def update(*, user: User, is_admin: bool, is_active: bool) -> None:
+def update(*, user: User, is_admin: bool, is_active: bool, by: User | None = None) -> None:
     """People are switched off, never deleted: their decisions keep their name."""
     admins = list(invitations.admins().select_for_update(no_key=True))
     if admins == [user] and not (is_admin and is_active):
         raise Refused(f"{user.username} is the only admin who can sign in. Make someone else an admin first.")
     user.is_superuser, user.is_active = is_admin, is_active
     user.save(update_fields=["is_superuser", "is_active"])
+    _note(user, by)
+
+
+def _note(user: User, by: User | None) -> None:
+    standing = "an admin of the whole site" if user.is_superuser else "an ordinary account"
+    entries.record(Deed.ROLE, f"{user.username} is {standing if user.is_active else 'switched off'}", by=by)

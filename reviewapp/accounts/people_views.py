@@ -22,7 +22,7 @@ def everyone(request: HttpRequest) -> HttpResponse:
     people.site_admin(request)
     form = PersonForm(request.POST or None)
     if form.is_valid():
-        return _show_invitation(request, people.add(**form.cleaned_data))
+        return _show_invitation(request, people.add(by=people.signed_in(request), **form.cleaned_data))
     listed = User.objects.order_by("-is_active", "username").prefetch_related("memberships__project")
     return render(request, "accounts/people.html", {"form": form, "people": listed})
 
@@ -35,7 +35,7 @@ def person(request: HttpRequest, user_id: int) -> HttpResponse:
         initial={"is_admin": user.is_superuser, "is_active": user.is_active},
     )
     if form.is_valid():
-        people.update(user=user, **form.cleaned_data)
+        people.update(user=user, by=people.signed_in(request), **form.cleaned_data)
         messages.success(request, "Saved.")
         return redirect("person", user.pk)
     return render(request, "accounts/person.html", {"form": form, "person": user})

@@ -16,6 +16,8 @@ from django.views.decorators.http import require_POST
 from reviewapp.accounts import invitations, people, tokens
 from reviewapp.accounts.forms import FirstAdminForm, SignInForm, TokenForm
 from reviewapp.accounts.models import Token, User
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.refusals import back, cleaned
 
 
@@ -45,6 +47,7 @@ def welcome(request: HttpRequest, secret: str) -> HttpResponse:
         return render(request, "accounts/welcome.html", {"form": form, "invited": invitation.user})
     user = form.save(commit=False)
     invitations.accept(invitation=invitation, user=user)
+    entries.record(Deed.SIGN_IN, "By a one-time link, which set the password", by=user)
     login(request, user)
     return redirect("home")
 

@@ -10,11 +10,11 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
-from rest_framework.decorators import api_view
+from rest_framework.decorators import api_view, throttle_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from reviewapp.accounts import people
+from reviewapp.accounts import people, rates
 from reviewapp.api.protocol import validated
 from reviewapp.claims import casework, exporting, segmenters, submitting
 from reviewapp.claims.editor import TAGS
@@ -22,6 +22,8 @@ from reviewapp.claims.importing import MAX_REFERENCE
 from reviewapp.claims.models import Claim, Outcome
 from reviewapp.claims.views import claims_project
 from reviewapp.exports.text import SOURCES
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.projects.access import May
 from reviewapp.projects.cards import ItemSerializer, card
 
@@ -114,6 +116,7 @@ def _whole(claim: Claim) -> dict[str, Any]:
 )
 @extend_schema(tags=TAGS)
 @api_view(["GET", "POST"])
+@throttle_classes([rates.Uploads])
 def claims(request: Request, slug: str) -> Response:
     if request.method == "GET":
         project, asked = (
@@ -162,6 +165,7 @@ def coco(request: Request, slug: str) -> FileResponse:
         validated(SourceSerializer, request.query_params)["source"],
     )
     exporting.require_any(project, source)
+    entries.record(Deed.EXPORT, "As coco", by=request.user, project=project)
     text = TextIOWrapper(tempfile.TemporaryFile(), encoding="utf-8")  # noqa: SIM115  The response closes it.
     exporting.write_coco(project, text, source)
     file = text.detach()

@@ -46,7 +46,6 @@ class SearchForm(forms.Form):
         required=False,
         choices=[("", "All"), ("open", "Waiting for a person"), ("automatic", "Automatic"), *Outcome.choices],
     )
-    before = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
 
 
 class CloseForm(forms.Form):

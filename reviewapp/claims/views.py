@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from reviewapp import paging
 from reviewapp.accounts import people
 from reviewapp.claims import casework, classes, pictures
 from reviewapp.claims.forms import ClassForm, CloseForm, NewClassForm, SearchForm
@@ -19,8 +20,6 @@ from reviewapp.refusals import cleaned
 from reviewapp.review.decisions import MAX_NOTE
 from reviewapp.training.models import OPEN, Job
 
-PAGE = 50
-
 
 def claims_project(request: HttpRequest, slug: str, may: May) -> Project:
     return project_for(request.user, slug, may=may, kind="claims")
@@ -30,8 +29,8 @@ def claims(request: HttpRequest, slug: str) -> HttpResponse:
     project, form = claims_project(request, slug, May.SEE), SearchForm(request.GET, label_suffix="")
     form.is_valid()
     asked = {name: value for name, value in form.cleaned_data.items() if value}
-    before = asked.pop("before", 2**63 - 1)
-    found = list(casework.search(project, **asked).filter(pk__lt=before)[: PAGE + 1])
+    page = paging.newest_first(request, casework.search(project, **asked))
+    found = page["rows"]
     photos = Item.objects.filter(group__in=[claim.group_id for claim in found]).values("group")
     counts = {
         row["group"]: row for row in photos.annotate(all=Count("pk"), seen=Count("pk", filter=~Q(label="")))
@@ -39,8 +38,8 @@ def claims(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "project": project,
         "form": form,
-        "rows": [(claim, counts[claim.group_id]) for claim in found[:PAGE]],
-        "next": found[PAGE - 1].pk if len(found) > PAGE else None,
+        "rows": [(claim, counts[claim.group_id]) for claim in found],
+        "next": page["next"],
         "filtered": bool(asked),
     }
     return render(request, "claims/claims.html", context)

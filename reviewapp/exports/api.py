@@ -9,6 +9,8 @@ from rest_framework.request import Request
 
 from reviewapp.api.protocol import validated
 from reviewapp.exports import text
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.projects import listing
 from reviewapp.projects.access import May, project_for
 from reviewapp.projects.api import FilterSerializer, checked_filters
@@ -35,6 +37,7 @@ def export(request: Request, slug: str) -> StreamingHttpResponse:
     project = project_for(request.user, slug, may=May.SEE)
     asked = checked_filters(project, validated(ExportSerializer, request.query_params))
     format, source = asked.pop("format"), asked.pop("source")
+    entries.record(Deed.EXPORT, f"As {format}", by=request.user, project=project)
     return download(
         text.export(project, listing.filtered(project, **asked), format, source), name=slug, format=format
     )

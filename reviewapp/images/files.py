@@ -13,6 +13,8 @@ from reviewapp.images import decoding
 from reviewapp.projects.models import Project
 
 THUMBNAIL = 480
+# Shelves that are filled again on demand.
+REBUILT = THUMBNAILS, CONVERTED = "thumbnails", "converted"
 
 
 def name(project: Project, shelf: str, sha256: str) -> str:
@@ -50,7 +52,7 @@ def pixels(project: Project, sha256: str, longest: int) -> NDArray[np.uint8]:
 
 def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[bytes, str]:
     """Bytes and content type, upright and without metadata. A converted copy is kept for next time."""
-    stored = name(project, "thumbnails" if thumbnail else "converted", sha256)
+    stored = name(project, THUMBNAILS if thumbnail else CONVERTED, sha256)
     if default_storage.exists(stored):
         kept = _read(stored)
         return kept, PIL.Image.open(BytesIO(kept)).get_format_mimetype() or ""

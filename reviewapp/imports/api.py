@@ -2,12 +2,12 @@ import uuid
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import api_view, parser_classes
+from rest_framework.decorators import api_view, parser_classes, throttle_classes
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from reviewapp.accounts import people
+from reviewapp.accounts import people, rates
 from reviewapp.api.protocol import validated
 from reviewapp.imports import uploads
 from reviewapp.projects.access import May, project_for, require
@@ -44,6 +44,7 @@ class ImportSerializer(serializers.Serializer):
 )
 @api_view(["POST"])
 @parser_classes([MultiPartParser])
+@throttle_classes([rates.Uploads])
 def imports(request: Request, slug: str) -> Response:
     project, user = project_for(request.user, slug, may=May.SUBMIT), people.signed_in(request)
     sent = validated(ImportSerializer, request.data)

@@ -13,6 +13,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from reviewapp import storage
 from reviewapp.accounts.models import User
 from reviewapp.images import decoding
 from reviewapp.imports import importer, sources, tables
@@ -129,6 +130,8 @@ def discard_spent() -> None:
 
 
 def _discard(files: QuerySet[StagedFile]) -> None:
-    for name in files.values_list("stored_as", flat=True):
-        default_storage.delete(name)
-    files.delete()
+    with storage.deleting() as allowed:
+        if allowed:
+            for name in files.values_list("stored_as", flat=True):
+                default_storage.delete(name)
+            files.delete()

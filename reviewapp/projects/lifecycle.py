@@ -3,11 +3,13 @@
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
 
+from reviewapp import storage
 from reviewapp.accounts.models import User
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.projects.models import Member, Project
 from reviewapp.projects.workflow import all_workflows
 from reviewapp.refusals import Conflict, Refused
-from reviewapp.storage import delete_tree
 
 
 def named(slug: str) -> Project:
@@ -52,13 +54,25 @@ def lock(project: Project) -> None:
         cursor.execute("SELECT pg_advisory_xact_lock(%s)", [project.pk])
 
 
-def delete(*, project: Project) -> None:
+def delete(*, project: Project, by: User | None = None) -> None:
     folder = project.folder
-    with transaction.atomic():
-        lock(project)
-        project.delete()
-    delete_tree(folder)
+    with storage.deleting() as allowed:
+        if not allowed:
+            raise Conflict("A backup is running. Delete the project once it has finished.")
+        with transaction.atomic():
+            lock(project)
+            entries.record(Deed.DELETION, f"The project “{project.name}”", by=by, project=project)
+            project.delete()
+        storage.delete_tree(folder)
 
 
-def set_role(*, project: Project, user: User, role: str) -> None:
+@transaction.atomic
+def set_role(*, project: Project, user: User, role: str, by: User | None = None) -> None:
     Member.objects.update_or_create(project=project, user=user, defaults={"role": role})
+    entries.record(Deed.ROLE, f"{user.username} is {role}", by=by, project=project)
+
+
+@transaction.atomic
+def remove(*, member: Member, by: User) -> None:
+    entries.record(Deed.ROLE, f"{member.user.username} is no longer a member", by=by, project=member.project)
+    member.delete()

@@ -59,7 +59,7 @@ def project_settings(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def set_member(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
-    lifecycle.set_role(project=project, **cleaned(MemberForm(request.POST)))
+    lifecycle.set_role(project=project, by=people.signed_in(request), **cleaned(MemberForm(request.POST)))
     return redirect("settings", slug)
 
 
@@ -67,7 +67,7 @@ def set_member(request: HttpRequest, slug: str) -> HttpResponse:
 def remove_member(request: HttpRequest, slug: str, member_id: int) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
     member = get_object_or_404(project.members, pk=member_id)
-    member.delete()
+    lifecycle.remove(member=member, by=people.signed_in(request))
     return redirect("home") if member.user == request.user else redirect("settings", slug)
 
 
@@ -76,6 +76,6 @@ def delete_project(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
     if request.POST.get("slug") != project.slug:
         raise Refused(f"Nothing was deleted. Type “{project.slug}” to confirm.")
-    lifecycle.delete(project=project)
+    lifecycle.delete(project=project, by=people.signed_in(request))
     messages.success(request, f"“{project.name}” is deleted.")
     return redirect("home")

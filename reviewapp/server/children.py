@@ -1,6 +1,7 @@
 """The programs that `serve` runs."""
 
 import os
+import shutil
 import sys
 
 from reviewapp.server import home
@@ -12,6 +13,7 @@ MOST_WEB_PROCESSES = 6
 THREADS = 12
 # Each holds the vehicle networks in memory, once there is a vehicles project.
 MOST_VERIFIERS = 4
+METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 # People come first: a page never waits for a job, nor a short job for training.
 NICENESS = {"click": 0, "verify": 1, "quick": 3, "long": 10}
 
@@ -30,7 +32,11 @@ def web(address: Address) -> Child:
         "--no-control-socket",
     ]
     hosts = filter(None, [os.environ.get("WALKAROUND_HOSTS"), *address.host_names()])
-    return _child(command, 0, WALKAROUND_HOSTS=",".join(hosts))
+    # Its processes count requests in files there. What an earlier server left would count for ever.
+    counters = home.prepare() / f"metrics-{address.port}"
+    shutil.rmtree(counters, ignore_errors=True)
+    counters.mkdir()
+    return _child(command, 0, WALKAROUND_HOSTS=",".join(hosts), **{METRICS_FOLDER: str(counters)})
 
 
 def workers() -> dict[str, Child]:

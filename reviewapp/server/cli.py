@@ -21,11 +21,24 @@ COMMANDS = {
     "import": "add a folder or zip of images to a project",
     "train": "train a project's models and score its images",
     "export": "write a project's labels and predictions to a file",
+    "backup": "write everything to one file, also while it runs",
+    "restore": "fill an empty installation from a backup",
+    "web": "run only the web server, for several machines",
+    "worker": "run only one worker, for several machines",
     "fetchweights": "download the pretrained weights, for use offline",
     "changepassword": "set someone's password",
 }
 # `serve` starts the database itself, once it knows that its port is free.
-WITHOUT_DATABASE = {"serve", "fetchweights", "check", "diffsettings", "findstatic", "spectacular"}
+WITHOUT_DATABASE = {
+    "serve",
+    "web",
+    "worker",
+    "fetchweights",
+    "check",
+    "diffsettings",
+    "findstatic",
+    "spectacular",
+}
 WITHOUT_MIGRATING = {"makemigrations", "migrate", "showmigrations", "sqlmigrate", "dbshell"}
 
 

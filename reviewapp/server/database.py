@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
+from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
@@ -32,6 +34,13 @@ def available() -> Iterator[Cluster | None]:
             yield cluster
         finally:
             connections.close_all()
+
+
+def address() -> dict[str, Any]:
+    """libpq's keywords for the database, for the programs that connect to it without Django."""
+    named = {"host": "HOST", "port": "PORT", "dbname": "NAME", "user": "USER", "password": "PASSWORD"}
+    found = {keyword: settings.DATABASES["default"][name] for keyword, name in named.items()}
+    return found | settings.DATABASE_ADDRESS_OPTIONS
 
 
 def migrate() -> None:

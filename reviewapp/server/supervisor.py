@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NoReturn, Protocol
 
 from reviewapp.server.errors import SetupError
 from reviewapp.server.tether import CODE_ROOT, Tether
@@ -51,6 +51,12 @@ class Child:
             time.sleep(0.11)
             with suppress(OSError):
                 Path(f"/proc/{process.pid}/autogroup").write_text(str(self._niceness))
+
+    def take_over(self) -> NoReturn:
+        """Run it in place of this process, so that signals and its exit status pass straight through."""
+        os.chdir(CODE_ROOT)
+        os.nice(self._niceness)
+        os.execve(self._command[0], self._command, os.environ | self._variables)
 
     def terminate(self) -> None:
         if self._running:

@@ -91,5 +91,6 @@ def model_versions(request: Request, slug: str) -> Response:
 @api_view(["POST"])
 def activate(request: Request, slug: str, version_id: int) -> Response:
     project = project_for(request.user, slug, may=May.MANAGE)
-    versions.activate(version=get_object_or_404(ModelVersion, pk=version_id, scope__project=project))
+    version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
+    versions.activate(version=version, by=people.signed_in(request))
     return Response(status=204)

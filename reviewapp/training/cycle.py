@@ -148,7 +148,7 @@ def _add_version(
     versions.write_manifest(version, decisions=recipe.decision_ids)
     if not version.held_back:
         predictions.store(version, items, opinions)
-        Scope.objects.filter(pk=scope.pk).update(active_version=version)
+        versions.make_active(version, by=None)
 
 
 def _score_missing(attempt: Attempt, scope: Scope, items: Sequence[Item]) -> int:

@@ -14,6 +14,9 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from reviewapp.accounts.models import User
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.projects.models import Scope
 from reviewapp.storage import delete_tree
 from reviewapp.training import schedule
@@ -58,9 +61,15 @@ def fetched(version: ModelVersion) -> Iterator[Path]:
 
 
 @transaction.atomic
-def activate(*, version: ModelVersion) -> None:
-    """Roll back, or forward, to this version. A job then scores and ranks the scope with it."""
+def make_active(version: ModelVersion, *, by: User | None) -> None:
     Scope.objects.filter(pk=version.scope_id).update(active_version=version)
+    entries.record(Deed.ACTIVATION, f"{version.scope}: {version}", by=by, project=version.scope.project)
+
+
+@transaction.atomic
+def activate(*, version: ModelVersion, by: User | None = None) -> None:
+    """Roll back, or forward, to this version. A job then scores and ranks the scope with it."""
+    make_active(version, by=by)
     schedule.refresh(Scope.objects.filter(pk=version.scope_id))
 
 

@@ -84,7 +84,7 @@ def cancel(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
 def activate(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
     version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
-    versions.activate(version=version)
+    versions.activate(version=version, by=people.signed_in(request))
     messages.success(request, f"{version.scope} now uses {version}.")
     return redirect("models", slug)
 

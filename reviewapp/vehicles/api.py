@@ -7,10 +7,11 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
 from rest_framework import serializers
-from rest_framework.decorators import api_view
+from rest_framework.decorators import api_view, throttle_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from reviewapp.accounts import rates
 from reviewapp.api.protocol import validated
 from reviewapp.images import files
 from reviewapp.projects.access import May
@@ -144,6 +145,7 @@ def _answer(request: Request, project: Project, pk: int, asked: dict[str, Any], 
     responses={201: VerificationSerializer, 202: VerificationSerializer},
 )
 @api_view(["POST"])
+@throttle_classes([rates.Uploads])
 def verifications(request: Request, slug: str) -> Response:
     project, asked = (
         vehicles_project(request, slug, May.SUBMIT),

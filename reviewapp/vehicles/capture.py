@@ -9,11 +9,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import api_view, authentication_classes, permission_classes
+from rest_framework.decorators import api_view, authentication_classes, permission_classes, throttle_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.vehicles.reasons import APPROVED, MENDABLE
+from reviewapp.accounts import rates
 from reviewapp.api.protocol import validated
 from reviewapp.vehicles import links, messages, submitting, waiting
 from reviewapp.vehicles.models import CaptureLink, Inspection
@@ -59,6 +60,7 @@ def page(request: HttpRequest, secret: str) -> HttpResponse:
 @api_view(["GET", "POST"])
 @authentication_classes([])
 @permission_classes([])
+@throttle_classes([rates.DriverLinks])
 def photo(request: Request, secret: str) -> Response:
     link = links.opened(secret)
     if request.method == "POST":

@@ -47,4 +47,3 @@ class SearchForm(forms.Form):
             (REJECTED, "Rejected"),
         ],
     )
-    before = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1)

@@ -1,14 +1,14 @@
 """The pages of a vehicles project."""
 
-from typing import Any, TypeVar
+from typing import Any
 
-from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from ml.vehicles.reasons import REVIEW
+from reviewapp import paging
 from reviewapp.images.api import PRIVATE_CACHE
 from reviewapp.projects.access import May, project_for
 from reviewapp.projects.cards import card
@@ -19,10 +19,6 @@ from reviewapp.training.models import ModelVersion
 from reviewapp.vehicles import evidence, links, overview, register, verdicts
 from reviewapp.vehicles.forms import SearchForm, option
 from reviewapp.vehicles.models import MAX_PLATE, Assessment, Inspection, Verification
-
-PAGE = 50
-
-M = TypeVar("M", bound=Model)
 
 
 def vehicles_project(request: HttpRequest, slug: str, may: May) -> Project:
@@ -51,29 +47,24 @@ def _searched(request: HttpRequest) -> tuple[SearchForm, dict[str, Any]]:
     return form, {name: form.cleaned_data.get(name) or "" for name in form.fields}
 
 
-def _page(found: QuerySet[M], before: int) -> dict[str, Any]:
-    rows = list((found.filter(pk__lt=before) if before else found).order_by("-pk")[: PAGE + 1])
-    return {"rows": rows[:PAGE], "next": rows[PAGE - 1].pk if len(rows) > PAGE else None}
-
-
 def verifications(request: HttpRequest, slug: str) -> HttpResponse:
     project, (form, asked) = vehicles_project(request, slug, May.SEE), _searched(request)
     found = verdicts.search(project, search=asked["search"], verdict=asked["verdict"])
     context = {"project": project, "form": form, "filtered": asked["search"] or asked["verdict"]}
-    return render(request, "vehicles/verifications.html", context | _page(found, asked["before"]))
+    return render(request, "vehicles/verifications.html", context | paging.newest_first(request, found))
 
 
 def vehicles(request: HttpRequest, slug: str) -> HttpResponse:
     project, (form, asked) = vehicles_project(request, slug, May.SEE), _searched(request)
     found = register.search(project, asked["search"]).select_related("reference__image")
     context = {"project": project, "form": form, "filtered": asked["search"]}
-    return render(request, "vehicles/vehicles.html", context | _page(found, asked["before"]))
+    return render(request, "vehicles/vehicles.html", context | paging.newest_first(request, found))
 
 
 def vehicle(request: HttpRequest, slug: str, vehicle_id: int) -> HttpResponse:
-    project, (_, asked) = vehicles_project(request, slug, May.SEE), _searched(request)
+    project = vehicles_project(request, slug, May.SEE)
     found = get_object_or_404(project.vehicles, pk=vehicle_id)
-    sent = _page(verdicts.listed(project).filter(vehicle=found), asked["before"])
+    sent = paging.newest_first(request, verdicts.listed(project).filter(vehicle=found))
     return render(request, "vehicles/vehicle.html", {"project": project, "vehicle": found, **sent})
 
 

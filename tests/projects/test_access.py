@@ -7,7 +7,7 @@ from reviewapp.projects.models import Project, Role
 from reviewapp.training import schedule
 from tests import addresses, pictures
 
-PUBLIC = {"healthz", "sign_in", "sign_out", "welcome", "schema", "api_docs"}
+PUBLIC = {"healthz", "readyz", "sign_in", "sign_out", "welcome", "schema", "api_docs"}
 FOR_ANYONE_SIGNED_IN = PUBLIC | {"home", "account", "api:projects"}
 IDS = ["item_id", "scope_id", "job_id", "version_id", "member_id", "fault_id"]
 
@@ -42,7 +42,9 @@ def test_to_an_outsider_no_address_admits_that_the_project_exists(everywhere, ou
     lifecycle.set_role(project=elsewhere, user=outsider, role=Role.ADMIN)
     browser = signed_in(outsider)
     for name, statuses in answers(browser, everywhere, but=FOR_ANYONE_SIGNED_IN).items():
-        assert statuses == ({403} if everywhere[name].startswith(("/people", "/new-")) else {404}), name
+        assert statuses == (
+            {403} if everywhere[name].startswith(("/people", "/new-", "/audit-log", "/metrics")) else {404}
+        ), name
     assert "Cars" not in browser.get("/").text
     assert [found["slug"] for found in browser.get("/api/v1/projects/").json()] == ["vans"]
 

@@ -84,3 +84,15 @@ def test_a_first_start_killed_between_a_migration_and_its_record_does_not_break_
     assert killed.returncode == 9
     result = fresh.run(*arguments)
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("command", [["web", "--port={port}"], ["worker", "long"]])
+def test_a_part_run_alone_refuses_to_make_a_database_of_its_own(fresh, command):
+    assert_one_line(fresh.run(*(word.format(port=fresh.port) for word in command)), "Set DATABASE_URL and")
+    assert not Cluster(fresh.home).folder.exists()
+
+
+def test_behind_a_proxy_the_deployment_checks_pass(fresh):
+    fresh.environment["WALKAROUND_BEHIND_HTTPS_PROXY"] = "1"
+    result = fresh.run("check", "--deploy", "--fail-level=WARNING")
+    assert result.returncode == 0, result.stderr

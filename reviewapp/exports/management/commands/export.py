@@ -3,6 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from reviewapp.exports import text
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.projects import lifecycle
 from reviewapp.projects.workflow import all_workflows
 from reviewapp.refusals import ProductCommand, Refused
@@ -23,6 +25,7 @@ class Command(ProductCommand):
 
     def handle(self, *, slug: str, format: str, out: Path, source: str, **options: Any) -> None:
         project = lifecycle.named(slug)
+        entries.record(Deed.EXPORT, f"As {format}, to {out.resolve()}", by=None, project=project)
         out.parent.mkdir(parents=True, exist_ok=True)
         if format in text.CONTENT_TYPES:
             with out.open("w", encoding="utf-8", newline="") as file:

@@ -1,0 +1,12 @@
+"""Writes the audit log."""
+
+from typing import Any
+
+from reviewapp.journal.models import Deed, Entry
+from reviewapp.projects.models import Project
+
+
+def record(deed: Deed, detail: str, *, by: Any, project: Project | None = None) -> None:
+    Entry.objects.create(
+        deed=deed, detail=detail, by=by, project=project, slug=project.slug if project else ""
+    )

@@ -1,0 +1,34 @@
+from django.conf import settings
+from django.db import models
+
+
+class Deed(models.TextChoices):
+    SIGN_IN = "sign_in", "Sign-in"
+    FAILED_SIGN_IN = "failed_sign_in", "Failed sign-in"
+    ROLE = "role", "Role change"
+    EXPORT = "export", "Export"
+    DELETION = "deletion", "Deletion"
+    ACTIVATION = "activation", "Model activation"
+
+
+class Entry(models.Model):
+    """A line of the audit log. It outlives its project."""
+
+    at = models.DateTimeField(auto_now_add=True)
+    deed = models.CharField(max_length=20, choices=Deed)
+    # Nobody, for a command or for what happened by itself.
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    project = models.ForeignKey(
+        "projects.Project", models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+    slug = models.CharField(max_length=60, blank=True)
+    detail = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "id"], name="entry_by_project"),
+            models.Index(fields=["deed", "id"], name="entry_by_deed"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_deed_display()}: {self.detail}"

@@ -1,0 +1,83 @@
+"""Prometheus metrics: how long requests take, and how much work waits."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+
+from django.db.models import Count, Min, Sum
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+
+from reviewapp.accounts import people
+from reviewapp.projects.models import Project, Tally
+from reviewapp.review.models import QueueEntry
+from reviewapp.server.children import METRICS_FOLDER, NICENESS
+from reviewapp.training import kinds
+from reviewapp.training.models import OPEN, Job
+
+_latency = Histogram(
+    "walkaround_request_seconds",
+    "Time until a response starts.",
+    ["route", "status"],
+    buckets=(0.01, 0.025, 0.05, 0.15, 0.5, 1.5, 5, 30),
+    registry=None,
+)
+
+
+class Stopwatch:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        start = time.perf_counter()
+        response = self.get_response(request)
+        # The route's name, since a path may hold a secret, and there is no end to paths.
+        route = request.resolver_match.view_name if request.resolver_match else "none"
+        _latency.labels(route, f"{response.status_code // 100}xx").observe(time.perf_counter() - start)
+        return response
+
+
+class _Backlog(Collector):
+    def collect(self) -> Iterator[Metric]:
+        depth = GaugeMetricFamily("walkaround_jobs", "Open jobs.", labels=["lane", "state"])
+        age = GaugeMetricFamily(
+            "walkaround_oldest_job_seconds", "Since it was asked for.", labels=["lane", "state"]
+        )
+        for lane in NICENESS:
+            in_lane = [kind for kind, handling in kinds.all_kinds().items() if handling.lane == lane]
+            for state in OPEN:
+                found = Job.objects.filter(kind__in=in_lane, state=state).aggregate(
+                    count=Count("pk"), oldest=Min("created_at")
+                )
+                now = timezone.now()
+                depth.add_metric([lane, state], found["count"])
+                age.add_metric([lane, state], (now - (found["oldest"] or now)).total_seconds())
+        waiting = GaugeMetricFamily(
+            "walkaround_review_queue", "Items waiting for a person.", labels=["project"]
+        )
+        for project in Project.objects.all():
+            waiting.add_metric([project.slug], _waiting(project))
+        yield from (depth, age, waiting)
+
+
+def _waiting(project: Project) -> int:
+    if project.workflow.queues_arrivals:
+        return Tally.objects.filter(scope__project=project, label="").aggregate(all=Sum("count"))["all"] or 0
+    return QueueEntry.objects.filter(scope__project=project).count()
+
+
+@extend_schema(exclude=True)
+@api_view(["GET"])
+def metrics(request: Request) -> HttpResponse:
+    people.site_admin(request)
+    registry = CollectorRegistry()
+    registry.register(MultiProcessCollector(None) if METRICS_FOLDER in os.environ else _latency)
+    registry.register(_Backlog())
+    return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,43 @@
+from django.core.management import call_command
+
+from reviewapp.journal.models import Entry
+from reviewapp.training.models import ModelVersion
+
+
+def logged(since=0):
+    return [
+        (e.deed, e.by and e.by.username, e.detail) for e in Entry.objects.filter(pk__gt=since).order_by("pk")
+    ]
+
+
+def test_sign_ins_are_logged_without_what_was_typed_by_mistake(owner, client):
+    for name, password in (("my-secret-word", "x"), ("owner", "x"), ("owner", "password")):
+        client.post("/sign-in/", {"username": name, "password": password})
+    assert logged()[-3:] == [
+        ("failed_sign_in", None, "As an unknown name, from 127.0.0.1"),
+        ("failed_sign_in", None, "As owner, from 127.0.0.1"),
+        ("sign_in", "owner", "From 127.0.0.1"),
+    ]
+
+
+def test_roles_exports_activations_and_deletion_are_logged_and_outlive_the_project(
+    project, owner, outsider, site_admin, signed_in, stock, learner, run_jobs
+):
+    stock(20, labelled=16)
+    browser, start = signed_in(owner), Entry.objects.latest("pk").pk
+    call_command("train", "cars")
+    browser.post(f"/projects/cars/models/{ModelVersion.objects.get().pk}/activate/")
+    browser.post("/projects/cars/members/", {"user": outsider.pk, "role": "qa"})
+    assert signed_in(outsider).get("/projects/cars/audit-log/").status_code == 403
+    browser.post(f"/projects/cars/members/{outsider.memberships.get().pk}/remove/")
+    b"".join(browser.get("/api/v1/projects/cars/export/").streaming_content)
+    page = browser.get("/projects/cars/audit-log/?deed=role").text
+    assert "outsider is qa" in page
+    assert "As csv" not in page
+    browser.post("/projects/cars/delete/", {"slug": "cars"})
+    assert [entry[:2] for entry in logged(start)] == [
+        ("activation", None),
+        *((deed, "owner") for deed in ("activation", "role", "role", "export", "deletion")),
+    ]
+    assert browser.get("/audit-log/").status_code == 403
+    assert "The project “Cars”" in signed_in(site_admin).get("/audit-log/").text
