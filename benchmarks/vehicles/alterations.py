@@ -71,12 +71,14 @@ def on_screen(pixels: Pixels, rng: Generator, *, bezel: bool) -> Pixels:
     """Shown on red, green and blue stripes, and taken at a slant through a lens and a Bayer sensor."""
     shown = resized(pixels, rng.uniform(500, 900) / max(pixels.shape))
     panel = np.repeat(np.repeat((shown / np.float32(255)) ** 2.2, 3, axis=0), 3, axis=1)
-    stripes = np.eye(3, dtype=np.float32) * np.float32([2, 3.5, 3.5])[:, None, None]
+    stripes = np.eye(3, dtype=np.float32) * np.array([2, 3.5, 3.5], np.float32)[:, None, None]
     panel = 0.01 + 0.8 * panel * np.tile(stripes, (*shown.shape[:2], 1))
     size = np.round(np.array(shown.shape[1::-1]) * 1400 / max(shown.shape))
-    square = np.float32([[0, 0], [1, 0], [1, 1], [0, 1]])
+    square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
     seen = ((square - 0.5) * (0.75 if bezel else 1.12) + 0.5 + rng.uniform(-0.04, 0.04, (4, 2))) * size
-    view = cv2.getPerspectiveTransform(square * np.float32(panel.shape[1::-1]), np.float32(seen))
+    view = cv2.getPerspectiveTransform(
+        square * np.array(panel.shape[1::-1], np.float32), seen.astype(np.float32)
+    )
     light = cv2.warpPerspective(
         cv2.GaussianBlur(panel, (0, 0), rng.uniform(0.8, 1.6)),
         view,

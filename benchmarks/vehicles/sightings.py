@@ -68,14 +68,14 @@ def _studio(path: Path, weights: Path, relit: bool) -> Look | None:
         _relit(_pixels(path), np.random.default_rng(list(path.name.encode()))) if relit else _pixels(path)
     )
     car = finding.find(photo, weights=weights)
-    return car and looks.describe(photo, car.box, None, weights=weights)
+    return looks.describe(photo, car.box, None, weights=weights) if car else None
 
 
 def _street(path: Path, weights: Path, corners: list[int]) -> Look | None:
     photo = Photo(_pixels(path))
     plate = (np.reshape(corners, (4, 2)) / (photo.width, photo.height)).astype(np.float32)
     car = finding.find(photo, weights=weights)
-    return car and looks.describe(photo, car.box, plate, weights=weights)
+    return looks.describe(photo, car.box, plate, weights=weights) if car else None
 
 
 def _cropped(path: Path, weights: Path) -> Look:
