@@ -12,7 +12,8 @@ from tests import addresses, pictures
 
 def rows():
     ours = [model for model in apps.get_models() if model.__module__.startswith("reviewapp.")]
-    return {model.__name__: model.objects.count() for model in ours if model._meta.app_label != "accounts"}
+    lasting = ("accounts", "journal")
+    return {model.__name__: model.objects.count() for model in ours if model._meta.app_label not in lasting}
 
 
 def test_a_project_is_made_by_page_api_or_command_and_only_once(site_admin, signed_in, api):

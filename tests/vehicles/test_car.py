@@ -40,10 +40,10 @@ def side_look(mirrored):
 
 
 def test_the_car_is_found_and_a_small_one_beside_it_is_a_bystander():
-    pixels = np.hstack([drawn("blue"), np.full((600, 300, 3), 150, np.uint8)])
+    pixels = np.hstack([drawn("teal"), np.full((600, 300, 3), 150, np.uint8)])
     pixels[250:450, 940:] = drawn("white")[::3, ::3]
     car = finding.find(Photo(pixels), weights=WEIGHTS)
-    assert car.box == pytest.approx((0.17, 0.24, 0.58, 0.85), abs=0.08)
+    assert car.box == pytest.approx((0.17, 0.35, 0.59, 0.86), abs=0.08)
     assert any(other.left > 0.75 for other in car.others)
 
 
