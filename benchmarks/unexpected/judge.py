@@ -18,7 +18,7 @@ from ml.segments.features import CONTEXT
 def run(fitted: model.ClaimsModel, examples: Sequence[Example], seed: int) -> None:
     assert fitted.detector
     claims, drafts, richer = training.groups(examples), [], []
-    folds = training._folds(claims, seed)
+    folds = training.assign_folds(claims, seed)
     for example, claim in zip(examples, claims, strict=True):
         output = fitted.output(fitted.layers["parts"].segmenter, example.photo, folds[claim])
         assert output

@@ -88,7 +88,7 @@ def run(folder: Path, fitted: model.ClaimsModel) -> None:
         return rows.score(task, ((each, output(each)) for each in examples))
 
     claims = training.groups(train)
-    folds = training._folds(claims, SEED)
+    folds = training.assign_folds(claims, SEED)
     lessons = [
         Lesson(each.photo, each.parts, None, folds[claim], functools.partial(output, each, folds[claim]))
         for each, claim in zip(train, claims, strict=True)

@@ -91,7 +91,7 @@ def watch(
     `examples` and `seed` are those that the model's part segmenter was trained with.
     """
     claims = groups(examples)
-    folds = _folds([claim for claim, each in zip(claims, examples, strict=True) if each.parts], seed)
+    folds = assign_folds([claim for claim, each in zip(claims, examples, strict=True) if each.parts], seed)
 
     def output(index: int) -> Output:
         found = model.output(model.layers["parts"].segmenter, examples[index].photo, folds.get(claims[index]))
@@ -154,7 +154,7 @@ def study(
             progress("Looking at photos", done, len(labelled))
             model.backbone.remember(replace(photo, load=functools.cache(photo.load)))
         owners = [claim for claim, truth in zip(claims, truths, strict=True) if truth]
-        folds = _folds(owners, seed)
+        folds = assign_folds(owners, seed)
         own = segmenter.train(
             model.backbone,
             labelled,
@@ -201,7 +201,7 @@ def groups(examples: Sequence[Example]) -> list[int]:
     return [joined[index] for index in range(len(examples))]
 
 
-def _folds(owners: Sequence[int], seed: int) -> dict[int, int]:
+def assign_folds(owners: Sequence[int], seed: int) -> dict[int, int]:
     """Each claim's fold, from the claim of each photo. The largest go first, each to the emptiest fold."""
     folds, sizes = {}, [0] * FOLDS
     for claim, size in Counter(np.random.default_rng(seed).permutation(owners).tolist()).most_common():

@@ -14,7 +14,7 @@ from ml.progress import Progress
 from ml.segments import acquisition, damage, evidence, external, model, training
 from ml.segments.arrays import UNKNOWN, Example, Mask, Output, Photo, Reading, Truth
 from reviewapp.claims import annotations, classes, comparison, ordering, photos, readings, routing, segmenters
-from reviewapp.claims.forms import ONNX, OURS, PROBABILITIES, option
+from reviewapp.claims.forms import ONNX, OURS, PROBABILITIES
 from reviewapp.claims.models import REVIEWED, Assessment, Layer, OnnxFile
 from reviewapp.projects.models import Item, Scope, Side
 from reviewapp.refusals import Refused
@@ -75,10 +75,10 @@ class ClaimsEngine(Engine[Bundle]):
         return examples
 
     def recipe(self, training_items: Sequence[Item]) -> Recipe:
-        categories, segmenter = classes.of(self.project), option(self.project, "segmenter")
+        categories, segmenter = classes.of(self.project), self.project.option("segmenter")
         settings = {
             "segmenter": segmenter,
-            "unexpected": option(self.project, "unexpected"),
+            "unexpected": self.project.option("unexpected"),
             **{layer: classes.active(categories, layer) for layer in Layer.values},
         }
         if segmenter == ONNX:
@@ -192,7 +192,7 @@ class ClaimsEngine(Engine[Bundle]):
     def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
         embeddings = {}
         pool = [item for item in items if item.side == Side.TRAINING]
-        if option(self.project, "segmenter") != OURS:
+        if self.project.option("segmenter") != OURS:
             # Its first version needs no labels and ranks the queue itself, without our backbone.
             pool = []
         for done, item in enumerate(pool):

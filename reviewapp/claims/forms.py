@@ -1,10 +1,7 @@
-from typing import Any
-
 from django import forms
 
 from ml.segments.arrays import METHODS
 from reviewapp.claims.models import Layer, Outcome
-from reviewapp.projects.models import Project
 
 OURS, PROBABILITIES, ONNX = "ours", "probabilities", "onnx"
 
@@ -34,10 +31,6 @@ class SettingsForm(forms.Form):
         choices=zip(METHODS, ["By features (more accurate)", "By redrawing it with a GAN"], strict=True),
         help_text="The GAN also shows what it imagined. A change takes effect at the next training.",
     )
-
-
-def option(project: Project, name: str) -> Any:
-    return project.options.get(name) or SettingsForm.base_fields[name].initial
 
 
 class SearchForm(forms.Form):

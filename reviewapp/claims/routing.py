@@ -8,7 +8,6 @@ from django.db.models import F, QuerySet
 from ml.segments import damage, routing
 from ml.segments.arrays import BACKGROUND
 from reviewapp.claims import findings, readings
-from reviewapp.claims.forms import option
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Claim, Reason, Route
 from reviewapp.projects.models import Item, Project, Side
 from reviewapp.training import predictions
@@ -25,7 +24,7 @@ def policy(assessment: Assessment, tolerance: float) -> routing.Policy:
 def tolerance(project: Project) -> float:
     # An admin may have lowered it since a long job loaded the project.
     project.refresh_from_db(fields=["options"])
-    return float(option(project, "tolerance")) / 100
+    return float(project.option("tolerance")) / 100
 
 
 def by_claim(items: Iterable[Item]) -> dict[int, list[Item]]:

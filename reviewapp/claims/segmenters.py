@@ -17,7 +17,7 @@ from ml.segments.arrays import BACKGROUND, Output
 from ml.segments.formats import labels
 from ml.segments.probabilities import MAX_ONNX_BYTES, BadModel, read_probabilities
 from reviewapp.claims import classes
-from reviewapp.claims.forms import ONNX, OURS, PROBABILITIES, option
+from reviewapp.claims.forms import ONNX, OURS, PROBABILITIES
 from reviewapp.claims.models import Layer, OnnxFile
 from reviewapp.images.decoding import BadImage
 from reviewapp.imports.plan import Report
@@ -88,7 +88,7 @@ def store_outputs(project: Project, entries: Sequence[Entry], report: Report, pr
     report.findings.append(f"Photos with probabilities: {stored:,}.")
     if not project.scopes.filter(versions__isnull=False).exists():
         _choose(project, PROBABILITIES)
-    elif option(project, "segmenter") == OURS:
+    elif project.option("segmenter") == OURS:
         report.notes.append("The probabilities are stored, and are used once the project's Settings say so.")
 
 

@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from ml.segments.arrays import MIN_PHOTOS
 from reviewapp.claims import annotations, casework, demo, exporting, importing, readings
-from reviewapp.claims.forms import ONNX, OURS, SettingsForm, option
+from reviewapp.claims.forms import ONNX, OURS, SettingsForm
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Layer, OnnxFile
 from reviewapp.imports.plan import Order, Plan, Report
 from reviewapp.imports.sources import Entry
@@ -84,7 +84,7 @@ class Claims(Workflow):
         return exporting.rows(items, source)
 
     def training_needs(self, scope: Scope) -> str:
-        segmenter = option(scope.project, "segmenter")
+        segmenter = scope.project.option("segmenter")
         if segmenter == ONNX and not OnnxFile.objects.filter(project=scope.project).exists():
             return "training needs the ONNX file; upload it on the Classes page."
         if segmenter != OURS:

@@ -1,5 +1,5 @@
 import secrets
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.core.validators import MaxValueValidator
@@ -41,6 +41,11 @@ class Project(models.Model):
     @property
     def workflow(self) -> workflow.Workflow:
         return workflow.all_workflows()[self.kind]
+
+    def option(self, name: str) -> Any:
+        """One of the workflow's settings, or its default where none is saved."""
+        value = self.options.get(name)
+        return self.workflow.settings_form.base_fields[name].initial if value in (None, "") else value
 
     @property
     def folder(self) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import Error as DatabaseFault
 
 from ml.vehicles import verdict
+from ml.vehicles.inspection import Inspection
 from ml.vehicles.model import Model
 from reviewapp.training import predictions
 from reviewapp.training.attempts import Attempt
@@ -57,14 +58,14 @@ def _judged(verification: Verification, model: Model) -> verdict.Judgement:
             verification.reference = vehicle.reference.image
     photo = inspections.of(verification.project, verification.item.image)
     verification.history = history.consult(verification, photo, registered=registered)
-    return judged_again(verification, model)
+    return judged_again(verification, photo, model)
 
 
-def judged_again(verification: Verification, model: Model) -> verdict.Judgement:
+def judged_again(verification: Verification, photo: Inspection, model: Model) -> verdict.Judgement:
     """By this model, against the reference and the history of the day."""
     project, reference = verification.project, verification.reference
     return verdict.judge(
-        inspections.of(project, verification.item.image),
+        photo,
         inspections.of(project, reference) if reference else None,
         verdict.Record(**verification.history["record"]),
         matcher=model.matcher,

@@ -24,7 +24,6 @@ from reviewapp.training.attempts import Attempt
 from reviewapp.training.engine import Engine, Recipe
 from reviewapp.training.models import ModelVersion, Prediction
 from reviewapp.vehicles import assessment, checking, inspections, loading
-from reviewapp.vehicles.forms import option
 from reviewapp.vehicles.models import ON_FILE, TRUSTED, VERDICTS, Inspection, Verification
 
 log = logging.getLogger(__name__)
@@ -66,7 +65,7 @@ class VehiclesEngine(Engine[Model]):
     def recipe(self, training_items: Sequence[Item]) -> Recipe:
         names = sorted(self._make_models(training_items).items())
         chosen = {
-            "target_fpr": option(self.scope.project, "target_fpr") / 100,
+            "target_fpr": self.scope.project.option("target_fpr") / 100,
             "make_models": hashlib.sha256(json.dumps(names).encode()).hexdigest(),
         }
         return Recipe(training_items, [item.decision_id or 0 for item in training_items], chosen, seed=0)
@@ -126,8 +125,11 @@ class VehiclesEngine(Engine[Model]):
         verifications, opinions = self._verifications(items), []
         for done, item in enumerate(items):
             progress("judging past photos again", done, len(items))
-            found = verifications.get(item.pk)
-            opinions.append(checking.opinion(checking.judged_again(found, model) if found else None))
+            judgement = None
+            if found := verifications.get(item.pk):
+                photo = inspections.of(self.scope.project, found.item.image)
+                judgement = checking.judged_again(found, photo, model)
+            opinions.append(checking.opinion(judgement))
         return opinions
 
     def objection(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:

@@ -11,7 +11,6 @@ from reviewapp.images import files
 from reviewapp.images.models import Image
 from reviewapp.projects.models import Project
 from reviewapp.vehicles import verdicts
-from reviewapp.vehicles.forms import option
 from reviewapp.vehicles.models import Inspection, Verification
 
 HISTORY = 6
@@ -92,7 +91,7 @@ def of(verification: Verification) -> dict[str, Any]:
     photo = _picture(project, verification.item.image)
     reference = verification.reference and _picture(project, verification.reference)
     registered = history.get("record", {}).get("registered", "")
-    theirs, strict = registered or (reference.plate if reference else ""), option(project, "strict_plates")
+    theirs, strict = registered or (reference.plate if reference else ""), project.option("strict_plates")
     expected = [plate for plate in (verification.declared, theirs) if plate]
     # A character is marked when it differs from either of the two.
     marks = [text.marked(photo.plate, plate, strict=strict) for plate in expected or [photo.plate]]

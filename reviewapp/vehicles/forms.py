@@ -1,9 +1,6 @@
-from typing import Any
-
 from django import forms
 
 from ml.vehicles.reasons import APPROVED, REJECTED, RETAKE, REVIEW
-from reviewapp.projects.models import Project
 from reviewapp.vehicles.models import MAX_NAME
 
 
@@ -27,10 +24,6 @@ class SettingsForm(forms.Form):
     strict_plates = forms.BooleanField(
         initial=False, required=False, label="Strict plates: O differs from 0, and I from 1"
     )
-
-
-def option(project: Project, name: str) -> Any:
-    return project.options.get(name, SettingsForm.base_fields[name].initial)
 
 
 class SearchForm(forms.Form):

@@ -12,7 +12,6 @@ from ml.vehicles.spoof import copies
 from ml.vehicles.verdict import Record
 from reviewapp.images.models import Image
 from reviewapp.vehicles import inspections, verdicts
-from reviewapp.vehicles.forms import option
 from reviewapp.vehicles.models import TRUSTED, Verification
 
 NEAREST_PHOTOS = 6
@@ -33,7 +32,7 @@ def consult(verification: Verification, photo: Inspection, *, registered: str) -
     record = Record(
         declared=verification.declared,
         registered=registered,
-        strict=option(verification.project, "strict_plates"),
+        strict=verification.project.option("strict_plates"),
         sent_before=bool(copied),
         photo_under_another_driver=bool(photo_drivers),
         plate_under_another_driver=bool(plate_drivers),

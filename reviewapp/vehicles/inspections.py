@@ -68,12 +68,12 @@ class Catalogue:
     last: int = 0
 
 
-_catalogues: defaultdict[tuple[str, str], Catalogue] = defaultdict(Catalogue)
+_catalogues: defaultdict[str, Catalogue] = defaultdict(Catalogue)
 
 
 def catalogue(project: Project) -> Catalogue:
     """Of all that any worker has inspected so far."""
-    known = _catalogues[f"{project.pk} {project.created_at}", recipe()]
+    known = _catalogues[f"{project.pk} {project.created_at}"]
     rows = Inspection.objects.filter(project=project, recipe=recipe()).order_by("pk")
     columns: Any = rows.values_list("pk", "image_id", "fingerprint", "look")
     while new := list(columns.filter(pk__gt=known.last)[:ROWS_AT_ONCE]):

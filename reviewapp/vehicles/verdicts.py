@@ -21,7 +21,6 @@ from reviewapp.review.models import Decision, Source
 from reviewapp.training.models import OPEN, Job
 from reviewapp.vehicles import register
 from reviewapp.vehicles.fields import RulingSerializer
-from reviewapp.vehicles.forms import option
 from reviewapp.vehicles.models import VERDICTS, Registration, Verification
 
 RETAKES_IN_A_ROW = 3
@@ -73,10 +72,10 @@ def _route(verification: Verification, *, label: str) -> None:
     project, answer = verification.project, verification.advice
     if answer == RETAKE and not verification.imported and _retakes_before(verification):
         answer, verification.codes = REVIEW, [*verification.codes, "repeated_retakes"]
-    if answer != REVIEW and option(project, "shadow"):
+    if answer != REVIEW and project.option("shadow"):
         answer, verification.codes = REVIEW, [*verification.codes, "shadow_mode"]
     verification.answer, verification.verdict = answer, label or answer
-    share = option(project, "audit_share") / 100
+    share = project.option("audit_share") / 100
     if label:
         verification.weight = 1
     elif answer == REVIEW:

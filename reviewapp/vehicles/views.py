@@ -17,7 +17,7 @@ from reviewapp.review.decisions import MAX_NOTE
 from reviewapp.review.models import QueueEntry, Source
 from reviewapp.training.models import ModelVersion
 from reviewapp.vehicles import evidence, links, overview, register, verdicts
-from reviewapp.vehicles.forms import SearchForm, option
+from reviewapp.vehicles.forms import SearchForm
 from reviewapp.vehicles.models import MAX_PLATE, Assessment, Inspection, Verification
 
 
@@ -36,7 +36,7 @@ def project_overview(request: HttpRequest, slug: str) -> HttpResponse:
         "waiting": waiting.count(),
         "oldest": waiting.order_by("pk").only("created_at").first(),
         "audits": QueueEntry.objects.filter(scope__in=project.scopes.all(), source=Source.AUDIT).count(),
-        "options": {name: option(project, name) for name in ("shadow", "audit_share", "target_fpr")},
+        "options": {name: project.option(name) for name in ("shadow", "audit_share")},
     }
     return render(request, "vehicles/overview.html", context)
 
