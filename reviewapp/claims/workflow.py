@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from ml.segments.arrays import MIN_PHOTOS
-from reviewapp.claims import annotations, casework, demo, exporting, importing, readings
+from reviewapp.claims import agreement, annotations, casework, demo, exporting, importing, readings
 from reviewapp.claims.forms import ONNX, OURS, SettingsForm
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Layer, OnnxFile
 from reviewapp.imports.plan import Order, Plan, Report
@@ -66,6 +66,9 @@ class Claims(Workflow):
         if current:
             casework.reconsider(item, decision)
         return decision.content
+
+    def agree(self, first: Decision, second: Decision) -> bool:
+        return agreement.agree(first, second)
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         here, prediction = [item.project.slug, item.pk], predictions.of(item)

@@ -12,9 +12,14 @@ class Image(models.Model):
     height = models.PositiveIntegerField()
     # The side of the first group that showed this image.
     held_out = models.BooleanField()
+    # It has crashed workers, so no model is run on it.
+    set_aside = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint("project", "sha256", name="one_image_a_hash")]
+        indexes = [
+            models.Index(fields=["project"], condition=models.Q(set_aside=True), name="images_set_aside")
+        ]
 
     def __str__(self) -> str:
         return self.sha256

@@ -93,6 +93,10 @@ class Workflow(ABC):
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:  # noqa: B027
         """Called in the transaction that labels these items, skips them or takes that back. It may refuse."""
 
+    def agree(self, first: Decision, second: Decision) -> bool:
+        """Whether two people's decisions on one image say the same."""
+        return first.label == second.label
+
     @abstractmethod
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         """The workflow's own fields of an item in the API; `blind` leaves the model's opinion out."""

@@ -21,6 +21,8 @@ class Handling:
 _CORE = {
     "import": Handling("Import", "quick", "reviewapp.imports.uploads.run"),
     "score": Handling("Scoring", "quick", "reviewapp.training.cycle.score", gives_way=True),
+    "watch": Handling("Import from a watched folder", "quick", "reviewapp.watching.scanning.run"),
+    "erase": Handling("Erasure", "quick", "reviewapp.erasure.purging.run"),
     "train": Handling("Training", "long", "reviewapp.training.cycle.train"),
     "survey": Handling(
         "Choosing the first images", "long", "reviewapp.training.cycle.survey", gives_way=True

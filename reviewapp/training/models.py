@@ -41,6 +41,8 @@ class Job(models.Model):
     # Held by the attempt that may write; a new attempt or a cancellation takes it away.
     token = models.UUIDField(null=True)
     deaths = models.PositiveIntegerField(default=0)
+    # The search for an image that kills its worker: see `screening`.
+    screening = models.JSONField(default=dict, db_default={})
     heartbeat_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     started_at = models.DateTimeField(null=True)

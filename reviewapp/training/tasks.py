@@ -8,13 +8,17 @@ from celery import signals
 from django.db import close_old_connections
 
 from reviewapp.celery import WAKE, app
+from reviewapp.erasure import retention
 from reviewapp.imports import uploads
 from reviewapp.projects.workflow import all_workflows
 from reviewapp.training import attempts, jobs
+from reviewapp.watching import schedule as watches
+from reviewapp.webhooks import delivery
 
 log = logging.getLogger(__name__)
 
 PATROL_SECONDS = 3
+DELIVERY_SECONDS = 1
 
 _working = threading.Lock()
 
@@ -34,6 +38,9 @@ def _patrol(lanes: list[str]) -> None:
             jobs.recover()
             jobs.forget_fleeting()
             uploads.discard_spent()
+            if "quick" in lanes:
+                watches.request_due()
+                retention.request_due()
             _keep_up(lanes)
             for lane in lanes:
                 if not _working.locked() and jobs.waiting(lane).exists():
@@ -51,9 +58,22 @@ def _keep_up(lanes: list[str]) -> None:
             _working.release()
 
 
+def _deliver() -> None:
+    """In a thread of its own, so that a slow receiver holds up no job, nor a long job any announcement."""
+    while not attempts.stopping.wait(DELIVERY_SECONDS):
+        try:
+            close_old_connections()
+            delivery.send_due()
+        except Exception as error:
+            log.warning("Could not send webhooks: %s", error)
+
+
 @signals.worker_ready.connect
 def _start_patrol(**_: Any) -> None:
-    threading.Thread(target=_patrol, args=[list(app.amqp.queues.consume_from)], daemon=True).start()
+    lanes = list(app.amqp.queues.consume_from)
+    threading.Thread(target=_patrol, args=[lanes], daemon=True).start()
+    if "quick" in lanes:
+        threading.Thread(target=_deliver, daemon=True).start()
 
 
 @signals.worker_shutting_down.connect

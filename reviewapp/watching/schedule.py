@@ -1,0 +1,2 @@
+def request_due() -> None:
+    pass
