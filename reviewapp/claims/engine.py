@@ -46,6 +46,8 @@ def _session(data: bytes) -> external.OnnxSegmenter:
 
 
 class ClaimsEngine(Engine[Bundle]):
+    batch = 50
+
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
         self.project = scope.project
@@ -200,9 +202,11 @@ class ClaimsEngine(Engine[Bundle]):
             embeddings[item.pk] = acquisition.embed(photos.photo(self.project, item), **resources())
         return ordering.rank(self.project, items, embeddings, None)
 
-    def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
+    def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
         assert self.scope.active_version is not None
         routing.route_open_claims(self.project, self.scope.active_version)
+
+    def ranking(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
         read = {item.pk: p for item, p in zip(items, predictions, strict=True) if p.signature}
         embeddings = {pk: np.frombuffer(p.signature, np.float16) for pk, p in read.items()}
         return ordering.rank(self.project, items, embeddings, {pk: p.uncertainty for pk, p in read.items()})

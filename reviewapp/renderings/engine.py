@@ -111,6 +111,8 @@ class RenderingsEngine(Engine[Model]):
             asked = [(pool[index], Source.ACQUISITION) for index in order]
         return interleaving.merge(items, asked, audits.in_random_order(self.scope.project, items))
 
-    def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
+    def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
         piling.lay(self.scope, items, predictions)
+
+    def ranking(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
         return ordering.by_predictions(self.scope.project, items, predictions)

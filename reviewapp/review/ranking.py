@@ -12,6 +12,9 @@ from reviewapp.review.models import QueueEntry, Source
 # Ranked items come first, then those that no ranking has seen yet, then the skipped.
 UNRANKED = 2**40
 SKIPPED = 2**50
+# A ranking that leaves out more open items than this is written into the current generation.
+MOST_COPIED = 20_000
+AMENDED_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,10 @@ def publish(*, scope: Scope, ranking: Ranking, confirm: Callable[[], None] = lam
 
     `confirm` is called inside the transaction, and may raise to abandon it.
     """
+    if (scope.tallies.filter(label="").values_list("count", flat=True).first() or 0) > len(
+        ranking.entries
+    ) + MOST_COPIED:
+        return _amend(scope, ranking, confirm)
     generation = secrets.randbits(62)
     with transaction.atomic(), connection.cursor() as cursor:
         columns = "item_id, scope_id, generation, position, source"
@@ -104,3 +111,41 @@ def publish(*, scope: Scope, ranking: Ranking, confirm: Callable[[], None] = lam
     live = Scope.objects.filter(pk=scope.pk).values("generation")
     QueueEntry.objects.filter(scope=scope).exclude(generation__in=live).delete()
     return True
+
+
+# Rows that a reviewer is at are left as they are: nobody waits, and the next ranking gets them.
+_MOVE = f"""
+    WITH free AS (
+        SELECT e.item_id, e.generation, new.position, new.source
+        FROM unnest(%(ids)s::bigint[], %(positions)s::bigint[], %(sources)s::text[])
+            AS new (item_id, position, source)
+        JOIN review_queueentry e ON e.item_id = new.item_id AND e.generation = %(generation)s
+        WHERE e.position < {SKIPPED} FOR UPDATE OF e SKIP LOCKED
+    )
+    UPDATE review_queueentry e SET position = free.position, source = free.source
+    FROM free WHERE e.item_id = free.item_id AND e.generation = free.generation"""
+
+
+def _amend(scope: Scope, ranking: Ranking, confirm: Callable[[], None]) -> bool:
+    """Move the ranked items to the front, a few at a time. The queue is whole at every step."""
+    current = Scope.objects.filter(pk=scope.pk, active_version=scope.active_version_id)
+    generation = current.values_list("generation", flat=True).first()
+    ranked = QueueEntry.objects.filter(scope=scope, generation=generation or 0, position__lt=UNRANKED)
+    before = {item: rest for item, *rest in ranked.values_list("item_id", "position", "source")}
+    moves = []
+    for position, (item_id, source) in enumerate(ranking.entries, ranking.start):
+        if before.pop(item_id, None) != [position, source]:
+            moves.append((item_id, position, source.value))
+    moves += [
+        (item_id, UNRANKED + secrets.randbelow(10**9), source) for item_id, (_, source) in before.items()
+    ]
+    for start in range(0, len(moves), AMENDED_AT_ONCE):
+        ids, positions, sources = map(list, zip(*moves[start : start + AMENDED_AT_ONCE], strict=True))
+        with transaction.atomic(), connection.cursor() as cursor:
+            if not current.exists():
+                return False
+            cursor.execute(
+                _MOVE, {"ids": ids, "positions": positions, "sources": sources, "generation": generation}
+            )
+            confirm()
+    return generation is not None

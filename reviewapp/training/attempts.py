@@ -49,6 +49,12 @@ class Attempt:
         if not self._row.update(heartbeat_at=Now()):
             raise Stopped
 
+    def keep(self, **fields: Any) -> None:
+        """Write to the job's row at once, for whoever takes it over."""
+        if not self._row.update(**fields):
+            raise Stopped
+        vars(self.job).update(fields)
+
     @contextmanager
     def commit(self) -> Iterator[None]:
         with transaction.atomic():
@@ -89,7 +95,8 @@ class Attempt:
         while not self._over.wait(BEAT_SECONDS):
             try:
                 alive = self._row.update(heartbeat_at=Now(), **self._progress)
-                urgent = jobs.waiting(handling.lane).filter(kind__in=kinds.urgent())
+                others = jobs.waiting(handling.lane).exclude(kind__in=kinds.spare())
+                urgent = others if handling.spare else others.filter(kind__in=kinds.urgent())
                 if not alive or (gives_way and urgent.exists()):
                     self._stop.set()
             except (DatabaseError, InterfaceError):

@@ -10,23 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from django.db import Error as DatabaseFault
-from django.db.models import Max, Q
-from django.utils.module_loading import import_string
+from django.db.models import Max
 
 from ml.progress import Progress
 from ml.weights import Unavailable
 from reviewapp.projects.models import Item, Project, Scope, Side
 from reviewapp.refusals import Refused
 from reviewapp.review import ranking
-from reviewapp.training import predictions, schedule, versions
+from reviewapp.training import predictions, schedule, scoring, setting_aside, versions
 from reviewapp.training.attempts import Attempt
-from reviewapp.training.engine import Engine, Recipe
+from reviewapp.training.engine import Engine, Recipe, engine_of
 from reviewapp.training.models import ModelVersion, Prediction
 
 log = logging.getLogger(__name__)
-
-# Scoring is saved after this many items, so that a stopped job loses little.
-BATCH = 2000
 
 
 def train(attempt: Attempt) -> dict[str, Any]:
@@ -34,7 +30,8 @@ def train(attempt: Attempt) -> dict[str, Any]:
     project.trained_through = project.decisions.aggregate(newest=Max("pk"))["newest"] or 0
     Project.objects.filter(pk=project.pk).update(trained_through=project.trained_through)
 
-    lines, trainable, failed = [], False, False
+    lines = setting_aside.crashing_images(attempt, list(project.scopes.all()))
+    trainable = failed = False
     for scope in project.scopes.all():
         needs = project.workflow.training_needs(scope)
         trainable |= not needs
@@ -57,32 +54,19 @@ def train(attempt: Attempt) -> dict[str, Any]:
 
 def score(attempt: Attempt) -> dict[str, Any]:
     scope = attempt.job.project.scopes.get(pk=int(attempt.job.subject))
-    return {"lines": [f"{scope}: scored {_refresh(attempt, scope):,} images."]}
+    aside = setting_aside.crashing_images(attempt, [scope])
+    due, ours = _refresh(attempt, scope)
+    return {"lines": [*aside, f"{scope}: scored {due:,} images."], "scored": ours}
 
 
 def survey(attempt: Attempt) -> dict[str, Any]:
     scope = attempt.job.project.scopes.get(pk=int(attempt.job.subject))
     if scope.active_version_id:
         return score(attempt)
-    items = _items(scope)
-    if order := _engine(scope).first_ranking(items, _progress(attempt, scope)):
+    aside, engine = setting_aside.crashing_images(attempt, [scope]), engine_of(scope)
+    if order := engine.first_ranking(engine.items(), _progress(attempt, scope)):
         ranking.publish(scope=scope, ranking=order, confirm=attempt.confirm)
-    return {"lines": [f"{scope}: ranked {len(order.entries) if order else 0:,} images."]}
-
-
-def _engine(scope: Scope) -> Engine[Any]:
-    engine: Engine[Any] = import_string(scope.project.workflow.engine)(scope)
-    return engine
-
-
-def _items(scope: Scope, *conditions: Q) -> list[Item]:
-    chosen = scope.items.filter(_engine(scope).subjects(), *conditions)
-    related = chosen.select_related("image", "decision", "prediction")
-    return list(
-        related.defer(
-            "prediction__heat", "decision__note", "decision__model_said", "decision__content"
-        ).order_by("path")
-    )
+    return {"lines": [*aside, f"{scope}: ranked {len(order.entries) if order else 0:,} images."]}
 
 
 def _progress(attempt: Attempt, scope: Scope) -> Progress:
@@ -95,9 +79,9 @@ def _fingerprint(recipe: Recipe) -> str:
 
 
 def _train_scope(attempt: Attempt, scope: Scope) -> str:
-    engine, progress = _engine(scope), _progress(attempt, scope)
+    engine, progress = engine_of(scope), _progress(attempt, scope)
     engine.catch_up(attempt)
-    items = _items(scope)
+    items = engine.items()
     recipe = engine.recipe([item for item in items if item.side == Side.TRAINING])
     newest = scope.versions.order_by("number").last()
     if newest and newest.fingerprint == _fingerprint(recipe):
@@ -109,7 +93,10 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
     if scope.active_version_id:
         # The candidate is compared with the active version on the same images.
         try:
-            _score_missing(attempt, scope, items)
+            with scoring.scorer(attempt, engine) as active:
+                _score_missing(active, items)
+        except DatabaseFault:
+            raise
         except Exception:
             # Retraining is the way out when the active version's files are damaged.
             log.exception("The active version of %s cannot score", scope)
@@ -151,55 +138,40 @@ def _add_version(
         versions.make_active(version, by=None)
 
 
-def _score_missing(attempt: Attempt, scope: Scope, items: Sequence[Item]) -> int:
-    """Give every item a prediction by the active version, in the database and on the objects."""
-    version = scope.active_version
-    assert version is not None
-    missing = [item for item in items if getattr(predictions.of(item), "version_id", None) != version.pk]
-    if not missing:
-        return 0
-    engine, progress = _engine(scope), _progress(attempt, scope)
-    with versions.fetched(version) as folder:
-        model = engine.load(version, folder)
-        for start in range(0, len(missing), BATCH):
-            batch = missing[start : start + BATCH]
-
-            def overall(
-                stage: str, done: int, total: int, start: int = start, size: int = len(batch)
-            ) -> None:
-                progress(stage, start + size * done // max(total, 1), len(missing))
-
-            opinions = engine.predict(model, batch, overall)
-            with attempt.commit():
-                if Scope.objects.select_for_update(no_key=True).filter(pk=scope.pk, active_version=version):
-                    predictions.store(version, batch, opinions)
-            for item, opinion in zip(batch, opinions, strict=True):
-                item.prediction = opinion
+def _score_missing(scorer: scoring.Scorer, items: Sequence[Item]) -> int:
+    """Give each of these objects a prediction by the active version."""
+    missing = [item for item in items if not scorer.has_scored(item)]
+    size = scorer.engine.batch
+    for start in range(0, len(missing), size):
+        scorer.score(missing[start : start + size], done=start, total=len(missing))
     return len(missing)
 
 
-def _refresh(attempt: Attempt, scope: Scope) -> int:
-    """Score what the active version has not seen, and rank by its predictions."""
+def _refresh(attempt: Attempt, scope: Scope) -> tuple[int, int]:
+    """Score what the active version has not seen, and rank by its predictions.
+
+    Returns how many images that took, and how many of them were scored by this worker.
+    """
     scope.refresh_from_db(fields=["active_version"])
     if scope.active_version is None:
         schedule.refresh([scope])
-        return 0
-    engine = _engine(scope)
-    scored = engine.catch_up(attempt)
-    # New images first, so that someone who waits for one does not wait for the whole scope to load.
-    scored += _score_missing(attempt, scope, _items(scope, ~Q(prediction__version=scope.active_version)))
-    items = _items(scope)
-    scored += _score_missing(attempt, scope, items)
+        return 0, 0
+    engine = engine_of(scope)
+    due = engine.catch_up(attempt)
+    with scoring.scorer(attempt, engine) as scorer:
+        due += scoring.share_out(scorer)
+        if not scorer.is_active():
+            return due, scorer.scored
+        items = engine.items()
+        due += _score_missing(scorer, items)
     attempt.progress(f"{scope}: ranking the queue", 0, 1)
-    opinions = [item.prediction for item in items]
     with attempt.commit():
         # Whoever activates another version in the meantime also ranks by it.
-        if not Scope.objects.select_for_update(no_key=True).filter(
-            pk=scope.pk, active_version=scope.active_version
-        ):
-            return scored
+        if not scorer.is_active(lock=True):
+            return due, scorer.scored
+        opinions = [item.prediction for item in items]
         engine.keep_evidence(scope.active_version, items, opinions)
-        order = engine.digest(items, opinions)
-    if order:
+        engine.digest(items, opinions)
+    if order := engine.ranking(items, opinions):
         ranking.publish(scope=scope, ranking=order, confirm=attempt.confirm)
-    return scored
+    return due, scorer.scored

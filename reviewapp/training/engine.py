@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, Generic, TypedDict, TypeVar
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.utils.module_loading import import_string
 
 from ml.cache import FeatureCache
-from ml.progress import Progress
+from ml.progress import Progress, silent
+from reviewapp.images import files
 from reviewapp.projects.models import Item, Scope
 from reviewapp.review.ranking import Ranking
 from reviewapp.training.attempts import Attempt
@@ -43,12 +45,42 @@ class Recipe:
 
 
 class Engine(ABC, Generic[M]):
+    # Scoring is shared out and saved in batches of this many items.
+    batch = 2000
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
 
     def subjects(self) -> Q:
         """The items that a version learns from, is judged on, and scores."""
         return Q()
+
+    def untried(self) -> Q:
+        """The items that the active version has not scored."""
+        version = self.scope.active_version_id
+        return ~Q(prediction__version=version) if version else Q()
+
+    def chosen(self, *conditions: Q) -> QuerySet[Item]:
+        aside = list(self.scope.project.images.filter(set_aside=True).values_list("pk", flat=True))
+        return self.scope.items.filter(self.subjects(), *conditions).exclude(image__in=aside)
+
+    def items(self, *conditions: Q) -> list[Item]:
+        related = self.chosen(*conditions).select_related("image", "decision", "prediction")
+        light = related.defer(
+            "prediction__heat", "decision__note", "decision__model_said", "decision__content"
+        )
+        return list(light.order_by("path"))
+
+    def suspects(self) -> list[Item]:
+        """The items whose images a worker may not have survived yet."""
+        return self.items(self.untried())
+
+    def rehearse(self, item: Item, model: M | None) -> None:
+        """Do to one image whatever might crash a worker."""
+        if model:
+            self.predict(model, [item], silent)
+        else:
+            files.pixels(self.scope.project, item.image.sha256, max(item.image.width, item.image.height))
 
     def catch_up(self, attempt: Attempt) -> int:
         """Do what imported items need before they can be scored, and say how many needed it."""
@@ -88,6 +120,14 @@ class Engine(ABC, Generic[M]):
         """The order of the scope's open items while it has no model. None leaves the queue as it is."""
         return None
 
-    def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking | None:
-        """Update whatever the workflow derives from the active version's predictions, and rank by them."""
+    def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
+        """Update whatever the workflow derives from the active version's predictions. The scope is locked."""
+
+    def ranking(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking | None:
+        """The order of the open items by the active version's predictions."""
         return None
+
+
+def engine_of(scope: Scope) -> Engine[Any]:
+    engine: Engine[Any] = import_string(scope.project.workflow.engine)(scope)
+    return engine

@@ -61,7 +61,12 @@ def waiting(lane: str) -> QuerySet[Job]:
     )
     in_lane = [kind for kind, handling in kinds.all_kinds().items() if handling.lane == lane]
     ready = Job.objects.filter(~Exists(twin), state=Job.State.QUEUED, kind__in=in_lane)
-    urgency = Case(When(kind__in=kinds.urgent(), then=0), When(kind__in=kinds.fleeting(), then=2), default=1)
+    urgency = Case(
+        When(kind__in=kinds.urgent(), then=0),
+        When(kind__in=kinds.spare(), then=3),
+        When(kind__in=kinds.fleeting(), then=2),
+        default=1,
+    )
     return ready.order_by(urgency, "pk")
 
 
@@ -94,6 +99,8 @@ def cancel(*, job: Job) -> None:
 def recover() -> None:
     """Hand the jobs of workers that went silent to others, unless they keep killing their worker."""
     lost = Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=Now() - SILENCE)
+    # Each of these deaths counts against the image in hand, so the job cannot go on dying for ever.
+    lost.filter(screening__has_key="in_hand").update(state=Job.State.QUEUED, token=None)
     lost.filter(deaths__gte=MAX_DEATHS - 1).update(
         state=Job.State.FAILED,
         token=None,

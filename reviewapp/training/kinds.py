@@ -16,11 +16,21 @@ class Handling:
     gives_way: bool = False
     # Too small and too many to be listed or kept.
     fleeting: bool = False
+    # Whether it gives way to every other kind, not only to the urgent ones.
+    spare: bool = False
 
 
 _CORE = {
     "import": Handling("Import", "quick", "reviewapp.imports.uploads.run"),
     "score": Handling("Scoring", "quick", "reviewapp.training.cycle.score", gives_way=True),
+    "assist": Handling(
+        "Helping to score",
+        "quick",
+        "reviewapp.training.scoring.assist",
+        gives_way=True,
+        fleeting=True,
+        spare=True,
+    ),
     "watch": Handling("Import from a watched folder", "quick", "reviewapp.watching.scanning.run"),
     "erase": Handling("Erasure", "quick", "reviewapp.erasure.purging.run"),
     "train": Handling("Training", "long", "reviewapp.training.cycle.train"),
@@ -41,3 +51,7 @@ def fleeting() -> list[str]:
 
 def urgent() -> list[str]:
     return [kind for kind, handling in all_kinds().items() if not handling.gives_way]
+
+
+def spare() -> list[str]:
+    return [kind for kind, handling in all_kinds().items() if handling.spare]

@@ -13,13 +13,11 @@ _COLUMNS = ["item_id", "revision", "version_id", "project_id", "scope_id", "deta
 def store(version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
     """Replace these items' predictions. Call it in a transaction that has locked the scope."""
     with connection.cursor() as cursor, connection.wrap_database_errors:
-        # An import cannot replace an image while the scope is locked, but may have since it was scored.
+        # No image changes while the scope is locked, but one may have been replaced or erased before.
         ids = [item.pk for item in items]
         cursor.execute("SELECT id, revision FROM projects_item WHERE id = ANY(%s)", [ids])
         newest = dict(cursor.fetchall())
-        current = [
-            pair for pair in zip(items, predictions, strict=True) if newest[pair[0].pk] == pair[0].revision
-        ]
+        current = [(i, p) for i, p in zip(items, predictions, strict=True) if newest.get(i.pk) == i.revision]
         cursor.execute(
             "DELETE FROM training_prediction WHERE item_id = ANY(%s)", [[i.pk for i, _ in current]]
         )

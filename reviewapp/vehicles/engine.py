@@ -41,6 +41,14 @@ class VehiclesEngine(Engine[Model]):
         )
         return Q(pk__in=[*verdicts, *on_file])
 
+    def suspects(self) -> list[Item]:
+        project = self.scope.project
+        inspected = Inspection.objects.filter(project=project, recipe=inspections.recipe()).values("image")
+        return list(project.items.exclude(image__in=inspected).select_related("image"))
+
+    def rehearse(self, item: Item, model: Model | None) -> None:
+        inspections.of(self.scope.project, item.image)
+
     def catch_up(self, attempt: Attempt) -> int:
         project = self.scope.project
         current = Inspection.objects.filter(project=project, recipe=inspections.recipe())

@@ -1,0 +1,46 @@
+"""Finds the image that keeps killing a job's worker, by trying the images one at a time.
+
+The job's row names the image in hand before it is touched, so whoever takes the job over knows it.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from reviewapp.training.attempts import Attempt
+
+# One death is more often a restart of the machine than a bad image, and screening is slow.
+AFTER_DEATHS = 2
+# Nor is an image blamed for a death that merely happened while it was in hand.
+STRIKES = 2
+REASON = "it crashed the worker twice"
+
+
+def due(attempt: Attempt) -> bool:
+    return attempt.job.deaths >= AFTER_DEATHS and not attempt.job.screening.get("cleared")
+
+
+def culprits(attempt: Attempt, trials: Mapping[str, Callable[[], object]]) -> set[str]:
+    """The names of the trials that kill the worker. They are run only if the job has died repeatedly."""
+    state = attempt.job.screening
+    found: list[str] = state.get("culprits", [])
+    if not due(attempt):
+        return set(found)
+    names, more = sorted(trials), state.get("more", False)
+    for done, name in enumerate(names):
+        if name < state.get("at", "") or name in found:
+            continue
+        attempt.progress("Looking for an image that crashes the worker", done, len(names))
+        strikes = state.get("strikes", 0) + ("in_hand" in state) if name == state.get("at") else 0
+        if strikes == STRIKES:
+            found, more = [*found, name], True
+            continue
+        place: dict[str, Any] = {"culprits": found, "more": more, "at": name, "strikes": strikes}
+        attempt.keep(screening=place | {"in_hand": True})
+        # The job proper meets the same error, and reports it.
+        with suppress(Exception):
+            trials[name]()
+        attempt.keep(screening=place)
+    # Those deaths are explained. With none explained, the job has one last attempt.
+    attempt.keep(screening={"culprits": found, "cleared": not more}, deaths=1 if more else attempt.job.deaths)
+    return set(found)
