@@ -1,11 +1,13 @@
 """Who may do what. Each function here both fetches an object and authorises it."""
 
+from collections.abc import Iterator
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
 
+from reviewapp import rows
 from reviewapp.accounts.models import User
 from reviewapp.projects.models import Item, Project, Role
 
@@ -36,17 +38,21 @@ def _allowed(project: Project, role: str | None) -> frozenset[May]:
     return frozenset({May.SEE})
 
 
-def _authorised(user: Any, slug_or_id: Literal["slug", "id"], value: object, may: May) -> Project:
-    """Outsiders get the same answer as for a project that does not exist."""
-    # Every request comes through here, and the ORM takes longer to write a query than PostgreSQL to run it.
-    query = f"""SELECT p.*, m.role FROM projects_project p
-                LEFT JOIN projects_member m ON m.project_id = p.id AND m.user_id = %s
-                WHERE p.{slug_or_id} = %s"""
-    for project in Project.objects.raw(query, [user.pk, value]):
-        project.allowed = _allowed(project, Role.ADMIN if user.is_superuser else project.role)  # type: ignore[attr-defined]
+_PROJECT, _ITEM = rows.Columns(Project, "p"), rows.Columns(Item, "i")
+_MEMBERSHIP = "projects_project p LEFT JOIN projects_member m ON m.project_id = p.id AND m.user_id = %s"
+_BY_SLUG = f"SELECT {_PROJECT}, m.role FROM {_MEMBERSHIP} WHERE p.slug = %s"
+_BY_ITEM = f"""SELECT {_PROJECT}, m.role, {_ITEM} FROM {_MEMBERSHIP}
+               JOIN projects_item i ON i.project_id = p.id WHERE i.id = %s"""
+
+
+def _authorised(user: Any, query: str, key: object, may: May) -> tuple[Project, Iterator[Any]]:
+    """The project and the rest of its row. Outsiders get the same answer as for one that does not exist."""
+    for row in rows.fetch(query, [user.pk, key]):
+        project, role = _PROJECT.read(row), next(row)
+        project.allowed = _allowed(project, Role.ADMIN if user.is_superuser else role)
         if project.allowed:
             require(project, may)
-            return project
+            return project, row
     raise Http404
 
 
@@ -56,17 +62,17 @@ def require(project: Project, may: May) -> None:
 
 
 def project_for(user: Any, slug: str, *, may: May, kind: str | None = None) -> Project:
-    project = _authorised(user, "slug", slug, may)
+    project, _ = _authorised(user, _BY_SLUG, slug, may)
     if kind not in (None, project.kind):
         raise Http404
     return project
 
 
 def item_for(user: Any, item_id: int, *, may: May) -> Item:
-    for item in Item.objects.raw("SELECT * FROM projects_item WHERE id = %s", [item_id]):
-        item.project = _authorised(user, "id", item.project_id, may)
-        return item
-    raise Http404
+    project, row = _authorised(user, _BY_ITEM, item_id, may)
+    item = _ITEM.read(row)
+    item.project = project
+    return item
 
 
 def projects_of(user: User) -> list[Project]:
