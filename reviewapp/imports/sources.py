@@ -35,12 +35,17 @@ class BadSource(ValueError):
     """A folder or archive that can't be imported at all."""
 
 
+class Unreadable(BadImage):
+    """The file could not be had just now, which says nothing about its content."""
+
+
 @dataclass(frozen=True)
 class Entry:
     path: str
     size: int
     stamp: str  # Changes whenever the content does; empty where only reading can tell.
     read: Callable[[], bytes]  # Thread-safe; raises BadImage.
+    changed: float = 0  # When it was last written, in seconds since 1970, where that is known.
 
 
 def clean_path(text: str) -> str:
@@ -62,33 +67,46 @@ def clean_path(text: str) -> str:
     return path
 
 
+def printable(text: str) -> str:
+    """Any path, even one that `clean_path` refuses, as a report can name it."""
+    path = "".join(c if c.isprintable() else "\ufffd" for c in "/".join(_parts(text)))
+    return path[: MAX_PATH_BYTES // 4] or "\ufffd"
+
+
 def is_clutter(path: str) -> bool:
     """Whether the path is hidden, or something that an operating system leaves in folders."""
     return any(part.lower() in _CLUTTER or (part[0] == "." and part != "..") for part in _parts(path))
 
 
-def folder_entries(root: Path) -> list[Entry]:
-    """The files under `root`, sorted by path. Links are followed only to files inside it."""
+def walk(root: Path) -> Iterator[Entry]:
+    """The files under `root` as they are met, paths not yet cleaned. Links lead only to files inside it."""
     root = root.resolve()
-    found = []
-    folders = [root]
-    while folders:
-        folder = folders.pop()
-        try:
-            children = [child for child in os.scandir(folder) if not is_clutter(child.name)]
-        except OSError as error:
-            if folder == root:
-                raise BadSource(f"{root} can't be read: {error.strerror}.") from error
-            found.append(refused(str(folder.relative_to(root)), f"unreadable folder: {error.strerror}"))
-            continue
-        prefix = folder.relative_to(root)
+    try:
+        # One open listing for each level, so that memory does not grow with the folder.
+        levels = [("", os.scandir(root))]
+    except OSError as error:
+        raise BadSource(f"{root} can't be read: {error.strerror}.") from error
+    while levels:
+        prefix, children = levels[-1]
         for child in children:
-            if child.is_dir(follow_symlinks=False):
-                folders.append(Path(child.path))
-            else:
-                found.append(_file_entry(f"{prefix}/{child.name}", child.path, root))
+            if is_clutter(child.name):
+                continue
+            if not child.is_dir(follow_symlinks=False):
+                yield _file_entry(prefix + child.name, child.path, root)
+                continue
+            try:
+                levels.append((f"{prefix}{child.name}/", os.scandir(child.path)))
+                break
+            except OSError as error:
+                yield refused(prefix + child.name, f"unreadable folder: {error.strerror}")
+        else:
+            levels.pop()
+
+
+def folder_entries(root: Path) -> list[Entry]:
+    """The files under `root`, sorted by path."""
     # Which of two spellings of a name wins must not depend on the order of the directory.
-    return listing(sorted(found, key=lambda entry: entry.path))
+    return listing(sorted(walk(root), key=lambda entry: entry.path))
 
 
 def zip_entries(archive: zipfile.ZipFile) -> list[Entry]:
@@ -157,27 +175,30 @@ def listing(found: Iterable[Entry]) -> list[Entry]:
         try:
             path = clean_path(entry.path)
         except BadImage as error:
-            printable = "".join(c if c.isprintable() else "\ufffd" for c in "/".join(_parts(entry.path)))
-            unusable.append(refused(printable[: MAX_PATH_BYTES // 4] or "\ufffd", str(error)))
+            unusable.append(refused(printable(entry.path), str(error)))
             continue
         if path in accepted:
             unusable.append(refused(path, "another file has the same path"))
         else:
-            accepted[path] = Entry(path, entry.size, entry.stamp, entry.read)
+            accepted[path] = Entry(path, entry.size, entry.stamp, entry.read, entry.changed)
     return sorted([*accepted.values(), *unusable], key=lambda entry: entry.path)
+
+
+def _stamp(status: os.stat_result) -> str:
+    # Copying tools preserve the modification time, but nothing can set the change time back.
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def _file_entry(name: str, location: str, root: Path) -> Entry:
     try:
-        status = Path(location).stat()
+        status = os.stat(location)  # noqa: PTH116 (building a Path takes longer than the call)
     except OSError as error:
         return refused(name, f"unreadable: {error.strerror}")
-    # Copying tools preserve the modification time, but nothing can set the change time back.
-    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-    return Entry(name, status.st_size, stamp, partial(_read_file, location, root))
+    stamp = _stamp(status)
+    return Entry(name, status.st_size, stamp, partial(_read_file, location, root, stamp), status.st_ctime)
 
 
-def _read_file(location: str, root: Path) -> bytes:
+def _read_file(location: str, root: Path, stamp: str) -> bytes:
     try:
         target = Path(os.path.realpath(location, strict=True))
         if not target.is_relative_to(root):
@@ -188,10 +209,11 @@ def _read_file(location: str, root: Path) -> bytes:
         check_size(status.st_size)
         with target.open("rb") as file:
             data = file.read(status.st_size + 1)
+            as_listed = _stamp(os.fstat(file.fileno())) == stamp
     except OSError as error:
-        raise BadImage(f"unreadable: {error.strerror}") from error
-    if len(data) != status.st_size:
-        raise BadImage("the file is still being written: import it again")
+        raise Unreadable(f"unreadable: {error.strerror}") from error
+    if not as_listed or len(data) != status.st_size:
+        raise Unreadable("the file is still being written: import it again")
     return data
 
 

@@ -1,2 +1,65 @@
+"""Adding and removing watches, and asking for looks at them."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from ml.progress import silent
+from reviewapp.accounts.models import User
+from reviewapp.imports import importer
+from reviewapp.imports.plan import Order
+from reviewapp.projects import lifecycle
+from reviewapp.projects.models import Project
+from reviewapp.refusals import Conflict
+from reviewapp.training import jobs
+from reviewapp.training.models import OPEN, Job
+from reviewapp.watching import places
+from reviewapp.watching.models import Watch
+
+KIND = "watch"
+MAX_WATCHES = 20
+
+
+@transaction.atomic
+def add(*, project: Project, source: str, pattern: str, minutes: int, by: User) -> Watch:
+    """Whether the source exists is left to the first look: the workers' disk may not be this machine's."""
+    source = places.checked(source)
+    # A pattern that the workflow cannot read is refused now, and not at every look.
+    importer.run(project=project, entries=[], order=Order(pattern=pattern, dry_run=True), progress=silent)
+    lifecycle.lock(project)
+    others = list(project.watches.all())
+    if len(others) >= MAX_WATCHES:
+        raise Conflict(f"A project can watch at most {MAX_WATCHES} folders. Watch the folder above them.")
+    for other in others:
+        if places.overlap(source, other.source):
+            raise Conflict(f"This project watches {other.source} already, and files would come in twice.")
+    watch = project.watches.create(source=source, pattern=pattern, minutes=minutes)
+    request_look(watch=watch, by=by)
+    return watch
+
+
+@transaction.atomic
+def remove(*, watch: Watch) -> None:
+    for job in looks(watch).filter(state__in=OPEN):
+        jobs.cancel(job=job)
+    watch.delete()
+
+
+def looks(watch: Watch) -> QuerySet[Job]:
+    return Job.objects.filter(project=watch.project_id, kind=KIND, subject=str(watch.pk))
+
+
+def request_look(*, watch: Watch, by: User | None = None) -> Job:
+    Watch.objects.filter(pk=watch.pk).update(due_at=timezone.now() + timedelta(minutes=watch.minutes))
+    # Someone who asks may have added files that a running look has passed already.
+    return jobs.request(project=watch.project, kind=KIND, subject=str(watch.pk), user=by, join_running=not by)
+
+
+@transaction.atomic
 def request_due() -> None:
-    pass
+    for watch in Watch.objects.filter(due_at__lte=timezone.now()).select_for_update(
+        skip_locked=True, no_key=True
+    ):
+        request_look(watch=watch)

@@ -1,0 +1,60 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from reviewapp.accounts import people
+from reviewapp.projects.access import May, project_for
+from reviewapp.refusals import Refused
+from reviewapp.watching import schedule
+from reviewapp.watching.models import Watch
+
+
+class WatchForm(forms.ModelForm):
+    class Meta:
+        model = Watch
+        fields = ["source", "pattern", "minutes"]
+        labels = {"source": "Folder", "pattern": "Pattern (optional)", "minutes": "Look"}
+        help_texts = {
+            "source": "A full path on the workers' machine, or s3://bucket/prefix.",
+            "pattern": "As on the Import page.",
+        }
+
+
+def watches(request: HttpRequest, slug: str) -> HttpResponse:
+    project = project_for(request.user, slug, may=May.MANAGE)
+    form = WatchForm(request.POST if request.method == "POST" else None, label_suffix="")
+    form.fields["pattern"].widget.attrs["placeholder"] = project.workflow.example_pattern
+    if form.is_bound:
+        # A watch reads whatever the server can, which is more than one project's admin may see.
+        admin = people.site_admin(request)
+        if form.is_valid():
+            try:
+                schedule.add(project=project, by=admin, **form.cleaned_data)
+                return redirect("watches", slug)
+            except Refused as refusal:
+                form.add_error(None, str(refusal))
+    looks = {job.subject: job for job in project.jobs.filter(kind=schedule.KIND).order_by("pk")}
+    rows = [(watch, looks.get(str(watch.pk))) for watch in project.watches.order_by("pk")]
+    busy = any(watch.waiting or (job and job.is_open) for watch, job in rows)
+    template = "watching/list.html" if getattr(request, "htmx", False) else "watching/watches.html"
+    return render(request, template, {"project": project, "form": form, "rows": rows, "busy": busy})
+
+
+def _watch(request: HttpRequest, slug: str, watch_id: int) -> Watch:
+    return get_object_or_404(project_for(request.user, slug, may=May.MANAGE).watches, pk=watch_id)
+
+
+@require_POST
+def look(request: HttpRequest, slug: str, watch_id: int) -> HttpResponse:
+    schedule.request_look(watch=_watch(request, slug, watch_id), by=people.signed_in(request))
+    return redirect("watches", slug)
+
+
+@require_POST
+def remove(request: HttpRequest, slug: str, watch_id: int) -> HttpResponse:
+    watch = _watch(request, slug, watch_id)
+    schedule.remove(watch=watch)
+    messages.success(request, f"{watch.source} is no longer watched. What it brought stays.")
+    return redirect("watches", slug)
