@@ -1,7 +1,9 @@
 """Settings. Everything an operator can change is an environment variable: see docs/admin.md."""
 
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 
@@ -110,6 +112,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "reviewapp.accounts.context.single_sign_on",
             ],
             "builtins": ["django.templatetags.static", "django.contrib.humanize.templatetags.humanize"],
         },
@@ -142,6 +145,21 @@ AUTH_PASSWORD_VALIDATORS = [
     },
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+
+# Single sign-on is off without an issuer: see docs/single-sign-on.md.
+OIDC_ISSUER = env.str("WALKAROUND_OIDC_ISSUER", "")
+OIDC_CLIENT_ID = env.str("WALKAROUND_OIDC_CLIENT_ID", "")
+# django-environ would take a secret that starts with $ for the name of another variable.
+OIDC_CLIENT_SECRET = env.ENVIRON.get("WALKAROUND_OIDC_CLIENT_SECRET", "")
+if OIDC_ISSUER or OIDC_CLIENT_ID or OIDC_CLIENT_SECRET:
+    if not (OIDC_ISSUER and OIDC_CLIENT_ID and OIDC_CLIENT_SECRET):
+        raise ValueError("single sign-on needs WALKAROUND_OIDC_ISSUER, _CLIENT_ID and _CLIENT_SECRET.")
+    _issuer = urlsplit(OIDC_ISSUER)
+    if _issuer.scheme != "https" and _issuer.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise ValueError("WALKAROUND_OIDC_ISSUER must start with https://.")
+
+# The private networks that webhooks may reach: see docs/webhooks.md.
+WEBHOOK_NETWORKS = [ip_network(text.strip()) for text in env.list("WALKAROUND_WEBHOOK_NETWORKS", default=[])]
 
 # Browsers share cookies between ports, so other Django sites on this host must not collide with ours.
 SESSION_COOKIE_NAME = "walkaround_session"

@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
-from rest_framework.throttling import BaseThrottle
 
 from reviewapp.accounts import people, throttle
 from reviewapp.accounts.models import User
@@ -16,20 +15,19 @@ class SignInForm(AuthenticationForm):
     def clean(self) -> dict[str, Any]:
         if self.errors:
             return self.cleaned_data
-        address = BaseThrottle().get_ident(self.request) or ""  # type: ignore[arg-type]
+        address = people.address(self.request)  # type: ignore[arg-type]
         username = self.cleaned_data["username"]
         if not throttle.admit(username=username, address=address):
-            minutes = throttle.WINDOW.seconds // 60
-            raise forms.ValidationError(f"Too many attempts. Try again in {minutes} minutes.", "throttled")
+            raise forms.ValidationError(throttle.TOO_MANY, "throttled")
         try:
             cleaned = super().clean()
         except forms.ValidationError:
             # What was typed as an unknown name is often a password.
             tried = people.named(username) or "an unknown name"
-            entries.record(Deed.FAILED_SIGN_IN, f"As {tried}, from {address[:100]}", by=None)
+            entries.record(Deed.FAILED_SIGN_IN, f"As {tried}, from {address}", by=None)
             raise
         throttle.forgive(username=username, address=address)
-        entries.record(Deed.SIGN_IN, f"From {address[:100]}", by=self.get_user())
+        entries.record(Deed.SIGN_IN, f"From {address}", by=self.get_user())
         return cleaned
 
 

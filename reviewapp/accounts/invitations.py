@@ -25,7 +25,7 @@ def invite(*, user: User | None) -> str:
 
 
 def admins() -> QuerySet[User]:
-    """The site's admins who can sign in; one that only holds a token cannot."""
+    """The site's admins who have a password, and so need neither a token nor a sign-on provider."""
     active = User.objects.filter(is_superuser=True, is_active=True)
     return active.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
 
@@ -38,18 +38,19 @@ def first_admin_path() -> str | None:
     return None if admin_exists() else invite(user=None)
 
 
-def _open(secret: str) -> QuerySet[Invitation]:
-    links = Invitation.objects.filter(digest=digest(secret), expires_at__gt=timezone.now())
-    return links.filter(user__is_active=True) if admin_exists() else links.exclude(user__is_active=False)
-
-
 def find(secret: str) -> Invitation | None:
-    return _open(secret).first()
+    return with_digest(digest(secret))
+
+
+def with_digest(hashed: str) -> Invitation | None:
+    links = Invitation.objects.filter(digest=hashed, expires_at__gt=timezone.now())
+    usable = links.filter(user__is_active=True) if admin_exists() else links.exclude(user__is_active=False)
+    return usable.first()
 
 
 @transaction.atomic
 def accept(*, invitation: Invitation, user: User) -> None:
-    """Save the person, whose password has just been set, and use the link up."""
+    """Save the person, who has just chosen how to sign in, and use the link up."""
     used, _ = Invitation.objects.filter(pk=invitation.pk).delete()
     if not used:
         raise Conflict("This link has been used already.")

@@ -61,3 +61,19 @@ class Rate(models.Model):
 
     def __str__(self) -> str:
         return f"{self.count} from {self.sender}"
+
+
+class Identity(models.Model):
+    """Who a person is at the single sign-on provider. Only issuer and subject ever find an account."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="identity")
+    issuer = models.TextField()
+    subject = models.CharField(max_length=255)
+    # What the provider last called them, for people to read.
+    known_as = models.CharField(max_length=255)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("issuer", "subject", name="one_account_an_identity")]
+
+    def __str__(self) -> str:
+        return self.known_as

@@ -1,6 +1,7 @@
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.http import HttpRequest
+from rest_framework.throttling import BaseThrottle
 
 from reviewapp.accounts import invitations
 from reviewapp.accounts.models import User
@@ -20,6 +21,11 @@ def site_admin(request: HttpRequest) -> User:
     if not user.is_superuser:
         raise PermissionDenied("Only an admin of the whole site can do this.")
     return user
+
+
+def address(request: HttpRequest) -> str:
+    """Where a request came from, behind the proxy if there is one."""
+    return (BaseThrottle().get_ident(request) or "")[:100]  # type: ignore[arg-type]
 
 
 def named(name: str) -> User | None:
@@ -45,7 +51,7 @@ def update(*, user: User, is_admin: bool, is_active: bool, by: User | None = Non
     """People are switched off, never deleted: their decisions keep their name."""
     admins = list(invitations.admins().select_for_update(no_key=True))
     if admins == [user] and not (is_admin and is_active):
-        raise Refused(f"{user.username} is the only admin who can sign in. Make someone else an admin first.")
+        raise Refused(f"{user.username} is the only admin with a password. Make someone else an admin first.")
     user.is_superuser, user.is_active = is_admin, is_active
     user.save(update_fields=["is_superuser", "is_active"])
     _note(user, by)

@@ -23,7 +23,9 @@ def everyone(request: HttpRequest) -> HttpResponse:
     form = PersonForm(request.POST or None)
     if form.is_valid():
         return _show_invitation(request, people.add(by=people.signed_in(request), **form.cleaned_data))
-    listed = User.objects.order_by("-is_active", "username").prefetch_related("memberships__project")
+    listed = User.objects.order_by("-is_active", "username").prefetch_related(
+        "identity", "memberships__project"
+    )
     return render(request, "accounts/people.html", {"form": form, "people": listed})
 
 

@@ -1,4 +1,4 @@
-"""Limits on how often files may be sent. Counts live in the database, so all web processes share them."""
+"""Limits on how often requests may be sent. Counts live in the database, so all web processes share them."""
 
 import time
 from typing import Any
@@ -51,3 +51,12 @@ class DriverLinks(PerMinute):
 
     def sender(self, request: Request) -> str:
         return f"address {self.get_ident(request)}"[:100]
+
+
+class SignOns(PerMinute):
+    """Each one makes us call the provider. A whole office may share an address."""
+
+    limit = 120
+
+    def sender(self, request: Request) -> str:
+        return f"sign-on {self.get_ident(request)}"[:100]

@@ -12,6 +12,7 @@ WINDOW = timedelta(minutes=15)
 PER_NAME_AND_ADDRESS = 5
 PER_ADDRESS = 50
 PER_NAME = 50
+TOO_MANY = f"Too many attempts. Try again in {WINDOW.seconds // 60} minutes."
 
 
 def admit(*, username: str, address: str) -> bool:

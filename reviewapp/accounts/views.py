@@ -44,7 +44,8 @@ def welcome(request: HttpRequest, secret: str) -> HttpResponse:
     data = request.POST or None
     form = SetPasswordForm(invitation.user, data) if invitation.user else FirstAdminForm(data)
     if not form.is_valid():
-        return render(request, "accounts/welcome.html", {"form": form, "invited": invitation.user})
+        context = {"form": form, "invited": invitation.user, "secret": secret}
+        return render(request, "accounts/welcome.html", context)
     user = form.save(commit=False)
     invitations.accept(invitation=invitation, user=user)
     entries.record(Deed.SIGN_IN, "By a one-time link, which set the password", by=user)
