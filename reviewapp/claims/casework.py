@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from reviewapp.accounts.models import User
-from reviewapp.claims import findings, routing
+from reviewapp.claims import announcements, findings, routing
 from reviewapp.claims.models import UNUSABLE, Claim, Closing, Outcome, Reason, Route
 from reviewapp.projects import listing
 from reviewapp.projects.access import May
@@ -66,7 +66,10 @@ def reconsider(item: Item, decision: Decision) -> None:
     )
     if decision.label == UNUSABLE or before != after:
         reason = Reason.UNUSABLE if decision.label == UNUSABLE else Reason.IN_HAND
-        automatic.update(route=Route.PERSON, reason=reason, settled_parts=None, routed_by=None)
+        with transaction.atomic():
+            if automatic.update(route=Route.PERSON, reason=reason, settled_parts=None, routed_by=None):
+                claim.refresh_from_db()
+                announcements.routed(item.project, [claim])
 
 
 @transaction.atomic
@@ -96,5 +99,6 @@ def close(
     claim.outcome, claim.settled_parts = outcome, found if outcome == Outcome.ACCEPTED else None
     if claim.route == Route.AUTOMATIC and outcome != Outcome.ACCEPTED:
         claim.route, claim.reason, claim.routed_by = Route.PERSON, Reason.IN_HAND, None
+        announcements.routed(project, [claim])
     claim.save(update_fields=["outcome", "settled_parts", "route", "reason", "routed_by"])
     return claim

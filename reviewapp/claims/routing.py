@@ -1,13 +1,14 @@
 """Sends each claim to a person, with the reason, or settles it automatically."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from django.db.models import F, QuerySet
 
 from ml.segments import damage, routing
 from ml.segments.arrays import BACKGROUND
-from reviewapp.claims import findings, readings
+from reviewapp.claims import announcements, findings, readings
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Claim, Reason, Route
 from reviewapp.projects.models import Item, Project, Side
 from reviewapp.training import predictions
@@ -74,6 +75,9 @@ def reopen(project: Project, claims: QuerySet[Claim]) -> None:
     """Their photos have changed, so what was decided no longer holds."""
     trained = project.scopes.filter(active_version__isnull=False).exists()
     reason = Reason.UNPROCESSED if trained else Reason.NO_MODEL
+    # Where there is a model, the scoring that follows gives the route; only a change is news before that.
+    news = claims.filter(route=Route.AUTOMATIC) if trained else claims
+    announcements.routed(project, _as_reopened(news, reason))
     claims.update(
         round=F("round") + 1,
         route=Route.PERSON,
@@ -84,6 +88,12 @@ def reopen(project: Project, claims: QuerySet[Claim]) -> None:
     )
 
 
+def _as_reopened(claims: QuerySet[Claim], reason: Reason) -> Iterator[Claim]:
+    for claim in claims.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"):
+        claim.round, claim.route, claim.reason = claim.round + 1, Route.PERSON, reason
+        yield claim
+
+
 def route_open_claims(project: Project, version: ModelVersion) -> None:
     """Call it while the scope is locked, which keeps new photos out."""
     rule = policy(Assessment.objects.get(version=version), tolerance(project))
@@ -91,16 +101,25 @@ def route_open_claims(project: Project, version: ModelVersion) -> None:
     claims = list(waiting.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"))
     items = project.items.filter(group__claim__in=waiting).select_related("prediction")
     photos = by_claim(items.defer("prediction__heat", "prediction__signature").order_by("path"))
-    changed = []
+    changed, news, unprocessed = [], [], []
     for claim in claims:
         reason = _reason(claim, photos[claim.group_id], version, rule)
         if reason == Reason.CONFIDENT:
             claim.route, claim.routed_by = Route.AUTOMATIC, version
             claim.settled_parts = findings.damaged_parts(project, photos[claim.group_id])
+        if reason == Reason.CONFIDENT or claim.reason == Reason.UNPROCESSED != reason:
+            news.append(claim)
+        elif claim.reason == Reason.UNPROCESSED:
+            unprocessed.append(claim)
         if reason != claim.reason:
             claim.reason = reason
             changed.append(claim)
     Claim.objects.bulk_update(changed, ["route", "reason", "routed_by", "settled_parts"], batch_size=500)
+    # Where no photo is still waiting to be scored, that one could not be processed is the final word.
+    stuck = (
+        c for c in unprocessed if all(predictions.of(p) or p.image.set_aside for p in photos[c.group_id])
+    )
+    announcements.routed(project, chain(news, announcements.once_a_round(project, stuck)))
 
 
 def _reason(claim: Claim, photos: Sequence[Item], version: ModelVersion, rule: routing.Policy) -> Reason:

@@ -94,7 +94,7 @@ def _status(finding: Finding) -> Status:
     if prediction and prediction.unfamiliar:
         prediction = None
     if prediction and prediction.label == DEFECTIVE:
-        return Status.STILL_THERE if _overlap(prediction.details["box"], finding.box) else Status.ELSEWHERE
+        return Status.STILL_THERE if overlap(prediction.details["box"], finding.box) else Status.ELSEWHERE
     if item.label == DEFECTIVE:
         return Status.STILL_THERE
     return (
@@ -102,7 +102,7 @@ def _status(finding: Finding) -> Status:
     )
 
 
-def _overlap(a: Sequence[float], b: Sequence[float]) -> bool:
+def overlap(a: Sequence[float], b: Sequence[float]) -> bool:
     return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
 
 

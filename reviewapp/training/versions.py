@@ -21,6 +21,7 @@ from reviewapp.projects.models import Scope
 from reviewapp.storage import delete_tree
 from reviewapp.training import schedule
 from reviewapp.training.models import ModelVersion
+from reviewapp.webhooks import events, outbox
 
 FORMAT = 1
 
@@ -60,9 +61,25 @@ def fetched(version: ModelVersion) -> Iterator[Path]:
         yield Path(folder)
 
 
+def announce_stored(version: ModelVersion) -> None:
+    """Call it in the transaction that saves the version."""
+    _announce(events.MODEL_STORED, version, labels=version.label_count, held_back=version.held_back or None)
+
+
+def _announce(event: events.Event, version: ModelVersion, **more: Any) -> None:
+    scope = version.scope
+    data = {"id": version.pk, "number": version.number, "model": scope.family, "view": scope.name, **more}
+    outbox.announce(scope.project, event, [outbox.Notice(data)])
+
+
 @transaction.atomic
 def make_active(version: ModelVersion, *, by: User | None) -> None:
-    Scope.objects.filter(pk=version.scope_id).update(active_version=version)
+    if (
+        Scope.objects.filter(pk=version.scope_id)
+        .exclude(active_version=version)
+        .update(active_version=version)
+    ):
+        _announce(events.MODEL_ACTIVATED, version)
     entries.record(Deed.ACTIVATION, f"{version.scope}: {version}", by=by, project=version.scope.project)
 
 

@@ -19,9 +19,10 @@ from reviewapp.refusals import Conflict, Refused
 from reviewapp.review import decisions, ranking
 from reviewapp.review.models import Decision, Source
 from reviewapp.training.models import OPEN, Job
-from reviewapp.vehicles import register
+from reviewapp.vehicles import announcements, register
 from reviewapp.vehicles.fields import RulingSerializer
 from reviewapp.vehicles.models import VERDICTS, Registration, Verification
+from reviewapp.webhooks import outbox
 
 RETAKES_IN_A_ROW = 3
 # The queue is in order of arrival, with the riskiest counted as this much older. So whatever has
@@ -89,6 +90,8 @@ def _route(verification: Verification, *, label: str) -> None:
         verification.refresh_from_db(fields=["change"])
     else:
         _number(project, [verification])
+        notice = announcements.verdict(verification, verification.codes, by_person=False)
+        outbox.announce(project, announcements.VERDICT, [notice])
     verification.save()
 
 
@@ -161,6 +164,7 @@ def follow(project: Project, item_ids: Sequence[int]) -> None:
     if len(found) < len(item_ids) and project.items.filter(pk__in=item_ids, label="", verification=None):
         raise Refused("A photo on file has no verdict to skip or take back.")
     changed, approvals = [], []
+    before = {verification.pk: verification.verdict for verification in found}
     for verification in found:
         item = verification.item
         if item.skipped:
@@ -174,6 +178,12 @@ def follow(project: Project, item_ids: Sequence[int]) -> None:
     if changed:
         _number(project, changed)
         Verification.objects.bulk_update(changed, ["verdict", "change"])
+    # An audit that agrees is no news, and neither are the verdicts that an import brings with its photos.
+    if news := [v for v in changed if v.checked_at and v.verdict != before[v.pk]]:
+        notices = (
+            announcements.verdict(v, standing_codes(v), by_person=v.item.label in VERDICTS) for v in news
+        )
+        outbox.announce(project, announcements.VERDICT, notices)
 
 
 def _registration(verification: Verification, content: Mapping[str, Any]) -> Registration:

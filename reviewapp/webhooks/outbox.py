@@ -1,0 +1,64 @@
+"""Writes events down, in the transaction that makes them true. Workers send them later."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from django.db import connection
+from django.utils import timezone
+
+from reviewapp.projects.models import Project
+from reviewapp.webhooks.events import Event
+from reviewapp.webhooks.models import Delivery, Memo
+
+BATCH = 500
+
+
+@dataclass(frozen=True)
+class Notice:
+    """An event's data, and the claim or photo whose erasure must take it along."""
+
+    data: Mapping[str, Any]
+    group_id: int | None = None
+    item_id: int | None = None
+
+
+def announce(project: Project, event: Event, notices: Iterable[Notice]) -> None:
+    """Give it a generator: that is never run where no webhook wants the event."""
+    with connection.cursor() as cursor:
+        # The lock keeps a webhook's removal from failing the caller's commit.
+        cursor.execute(
+            "SELECT id FROM webhooks_webhook WHERE project_id = %s AND events ? %s FOR KEY SHARE",
+            [project.pk, event.name],
+        )
+        webhook_ids = [pk for (pk,) in cursor.fetchall()]
+    if webhook_ids:
+        write(project, event, notices, webhook_ids)
+
+
+def write(project: Project, event: Event, notices: Iterable[Notice], webhook_ids: Sequence[int]) -> None:
+    rows = (row for notice in notices for row in _deliveries(project, event, notice, webhook_ids))
+    while batch := list(islice(rows, BATCH)):
+        Delivery.objects.bulk_create(batch)
+
+
+def _deliveries(project: Project, event: Event, notice: Notice, webhook_ids: Sequence[int]) -> list[Delivery]:
+    now = timezone.now()
+    message = {
+        "type": event.name,
+        "timestamp": now.isoformat(timespec="microseconds"),
+        "data": {"project": project.slug, **notice.data},
+    }
+    shared = {"event": event.name, "body": json.dumps(message), "created_at": now, "due_at": now}
+    return [
+        Delivery(webhook_id=pk, group_id=notice.group_id, item_id=notice.item_id, **shared)
+        for pk in webhook_ids
+    ]
+
+
+def memo(project: Project, subject: str) -> Memo:
+    """The caller holds a lock on the subject, and saves the memo once it has changed it."""
+    found = Memo.objects.filter(project=project, subject=subject).first()
+    return found or Memo(project=project, subject=subject, said=[])

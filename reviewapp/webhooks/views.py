@@ -1,0 +1,78 @@
+"""A project admin's Webhooks pages."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from reviewapp import paging
+from reviewapp.accounts import people
+from reviewapp.projects.access import May, project_for
+from reviewapp.refusals import Refused
+from reviewapp.webhooks import delivery, subscriptions
+from reviewapp.webhooks.forms import WebhookForm
+from reviewapp.webhooks.models import Delivery, Webhook
+
+
+def _webhook_for(request: HttpRequest, slug: str, webhook_id: int) -> Webhook:
+    return get_object_or_404(project_for(request.user, slug, may=May.MANAGE).webhooks, pk=webhook_id)
+
+
+@never_cache
+def webhooks(request: HttpRequest, slug: str) -> HttpResponse:
+    project = project_for(request.user, slug, may=May.MANAGE)
+    form = WebhookForm(project, request.POST or None)
+    if form.is_valid():
+        try:
+            added = subscriptions.add(project=project, by=people.signed_in(request), **form.cleaned_data)
+        except Refused as refusal:
+            form.add_error("url", str(refusal))
+        else:
+            return render(request, "webhooks/secret.html", {"project": project, "webhook": added})
+    rows = [(each, each.deliveries.last()) for each in project.webhooks.order_by("pk")]
+    return render(request, "webhooks/webhooks.html", {"project": project, "form": form, "rows": rows})
+
+
+def webhook(request: HttpRequest, slug: str, webhook_id: int) -> HttpResponse:
+    found = _webhook_for(request, slug, webhook_id)
+    page = paging.newest_first(request, found.deliveries.all())
+    context = {
+        **page,
+        "project": found.project,
+        "webhook": found,
+        "unsent": any(not row.attempts for row in page["rows"]),
+        "failures": found.deliveries.filter(state=Delivery.State.FAILED).exists(),
+        "days": delivery.KEPT.days,
+    }
+    return render(request, "webhooks/webhook.html", context)
+
+
+@require_POST
+def send_test(request: HttpRequest, slug: str, webhook_id: int) -> HttpResponse:
+    subscriptions.send_test(webhook=_webhook_for(request, slug, webhook_id))
+    return redirect("webhook", slug, webhook_id)
+
+
+@require_POST
+def send_again(request: HttpRequest, slug: str, webhook_id: int, delivery_id: int) -> HttpResponse:
+    chosen = _webhook_for(request, slug, webhook_id).deliveries.filter(pk=delivery_id)
+    if not subscriptions.send_again(deliveries=chosen):
+        raise Refused("That delivery is no longer kept.")
+    messages.success(request, "It is being sent again.")
+    return redirect("webhook", slug, webhook_id)
+
+
+@require_POST
+def send_failed_again(request: HttpRequest, slug: str, webhook_id: int) -> HttpResponse:
+    failed = _webhook_for(request, slug, webhook_id).deliveries.filter(state=Delivery.State.FAILED)
+    messages.success(request, f"Sending {subscriptions.send_again(deliveries=failed):,} again.")
+    return redirect("webhook", slug, webhook_id)
+
+
+@require_POST
+def remove(request: HttpRequest, slug: str, webhook_id: int) -> HttpResponse:
+    found = _webhook_for(request, slug, webhook_id)
+    subscriptions.remove(webhook=found, by=people.signed_in(request))
+    messages.success(request, f"The webhook to {found} is removed.")
+    return redirect("webhooks", slug)
