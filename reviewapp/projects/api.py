@@ -13,6 +13,7 @@ from reviewapp.projects.access import May, item_for, project_for, projects_of
 from reviewapp.projects.cards import ItemSerializer, card
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Refused
+from reviewapp.teams import blinding
 
 
 class ProjectSerializer(serializers.Serializer):
@@ -90,4 +91,5 @@ def items(request: Request, slug: str) -> Response:
 @api_view(["GET"])
 def item(request: Request, item_id: int) -> Response:
     found = item_for(request.user, item_id, may=May.SEE)
+    blinding.veil([found], request.user)
     return Response(card(found.project, found))

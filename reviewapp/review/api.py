@@ -16,6 +16,7 @@ from reviewapp.projects.models import Project
 from reviewapp.refusals import Refused
 from reviewapp.review import decisions, fetching, queue
 from reviewapp.review.models import Decision, Source
+from reviewapp.teams import blinding
 
 MAX_HELD = 12
 
@@ -47,6 +48,9 @@ class NewDecisionSerializer(KeySerializer):
     revision = serializers.IntegerField(
         min_value=1, default=None, allow_null=True, help_text="Default: the one that was handed to you."
     )
+    overrule = serializers.BooleanField(
+        default=False, help_text="Not a second opinion, even if the item was handed to you for one."
+    )
 
 
 class DecisionSerializer(serializers.Serializer):
@@ -70,7 +74,8 @@ def _selection(asked: dict[str, Any]) -> queue.Selection:
 
 
 def _cards(project: Project, held: list[queue.Held]) -> list[dict[str, Any]]:
-    items = fetching.by_id([lease.item_id for lease in held])
+    found = fetching.by_id([lease.item_id for lease in held])
+    items = {pk: blinding.forget_label(item) for pk, item in found.items()}
     return [
         {**card(project, items[lease.item_id], blind=lease.source == Source.AUDIT), "chosen_by": lease.source}
         for lease in held
@@ -141,7 +146,10 @@ def take(request: Request, slug: str) -> Response:
 @api_view(["GET", "POST"])
 def item_decisions(request: Request, item_id: int) -> Response:
     if request.method == "GET":
-        history = Decision.objects.filter(item=item_for(request.user, item_id, may=May.SEE))
+        item = item_for(request.user, item_id, may=May.SEE)
+        history = Decision.objects.filter(item=item)
+        if blinding.veil([item], request.user):
+            history = history.filter(revision__lt=item.revision)
         return Response(
             DecisionSerializer(
                 history.select_related("reviewer").defer("content").order_by("pk"), many=True

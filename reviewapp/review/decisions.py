@@ -15,6 +15,7 @@ from reviewapp.projects.models import Item, Project, Side
 from reviewapp.refusals import Conflict, NotAllowed, Refused
 from reviewapp.review import queue, ranking
 from reviewapp.review.models import Action, Decision, Lease, Source
+from reviewapp.teams import draws, opinions, throughput
 from reviewapp.training import schedule
 
 SKIP = "skip"
@@ -41,6 +42,9 @@ class Standing:
     predicted: str | None
     score: float | None
     version: int | None
+    # The project's share of second opinions, and the item's revisions that were drawn for one.
+    share: int | None
+    drawn: list[int]
 
     def new(self, project: Project, reviewer: User | None, **fields: Any) -> Decision:
         leased = reviewer is not None and self.leased_to == reviewer.pk
@@ -53,6 +57,10 @@ class Standing:
             if self.version:
                 fields["model_said"] = {"label": self.predicted, "score": self.score, "version": self.version}
         return Decision(project=project, item_id=self.item_id, revision=revision, reviewer=reviewer, **fields)
+
+    def is_with(self, reviewer: User, revision: int | None) -> bool:
+        """Whether the image is theirs to label in the usual way: they hold it, or their label stands."""
+        return reviewer.pk in (self.leased_to, self.decided_by) and revision in (None, self.revision)
 
     def open_to(self, project: Project, reviewer: User) -> bool:
         """Only an admin overrules another person."""
@@ -68,7 +76,9 @@ def lock(project: Project, item_ids: Sequence[int]) -> list[Standing]:
         )
         cursor.execute(
             """SELECT i.id, i.scope_id, i.path, i.revision, i.label, i.skipped, d.id, d.reviewer_id, d.note,
-                      l.reviewer_id, l.source, l.revision, p.label, p.score, v.number
+                      l.reviewer_id, l.source, l.revision, p.label, p.score, v.number,
+                      (SELECT share FROM teams_policy WHERE project_id = i.project_id),
+                      ARRAY(SELECT revision FROM teams_draw WHERE item_id = i.id)
                FROM projects_item i
                LEFT JOIN review_decision d ON d.id = i.decision_id
                LEFT JOIN review_lease l ON l.item_id = i.id
@@ -87,26 +97,39 @@ def apply(project: Project, changes: Sequence[tuple[Standing, Decision]]) -> Non
         (standing, decision) for standing, decision in changes if decision.revision == standing.revision
     ]
     ranking.withdraw([standing.item_id for standing, _ in current])
-    _point_at(project, [(standing, decision.pk, decision.label) for standing, decision in current])
+    _point_at(
+        project,
+        [(standing, decision.pk, decision.label) for standing, decision in current],
+        new=[decision for _, decision in current],
+    )
 
 
-def _point_at(project: Project, changes: Sequence[tuple[Standing, int | None, str]]) -> None:
+def _point_at(
+    project: Project, changes: Sequence[tuple[Standing, int | None, str]], new: Sequence[Decision] = ()
+) -> None:
     if not changes:
         return
     counts: Counter[tuple[int, str]] = Counter()
     for standing, _, label in changes:
         counts[standing.scope_id, standing.label] -= 1
         counts[standing.scope_id, label] += 1
-    columns = zip(
-        *((standing.item_id, decision, label) for standing, decision, label in changes), strict=True
-    )
+    columns = {
+        "items": [standing.item_id for standing, _, _ in changes],
+        "decisions": [decision for _, decision, _ in changes],
+        "labels": [label for _, _, label in changes],
+    }
     with connection.cursor() as cursor:
         cursor.execute(
-            """UPDATE projects_item i SET decision_id = new.decision, label = new.label, skipped = false
-               FROM unnest(%s::bigint[], %s::bigint[], %s::text[]) AS new (item, decision, label)
-               WHERE i.id = new.item""",
-            [list(column) for column in columns],
+            f"""WITH counted AS ({throughput.COUNT})
+                UPDATE projects_item i SET decision_id = new.decision, label = new.label, skipped = false
+                FROM unnest(%(items)s::bigint[], %(decisions)s::bigint[], %(labels)s::text[])
+                    AS new (item, decision, label)
+                WHERE i.id = new.item""",
+            columns | throughput.counted(project, new),
         )
+    for standing, decision_id, _ in changes:
+        if standing.revision in standing.drawn:
+            draws.follow(project, standing.item_id, standing.revision, decision_id)
     tallies.shift(counts)
     project.workflow.decided(project, [standing.item_id for standing, _, _ in changes])
 
@@ -116,9 +139,11 @@ def _check_label(project: Project, label: str) -> None:
         raise Refused(f"“{label}” is not a label here. Use one of: {', '.join(project.workflow.labels)}.")
 
 
-def _sent_before(item: Item, reviewer: User, key: str, meaning: str) -> Decision | None:
+def _sent_before(item: Item, standing: Standing, reviewer: User, key: str, meaning: str) -> Decision | None:
     """`meaning` is a label, or the action where there is none."""
     earlier = Decision.objects.filter(item=item, reviewer=reviewer, key=key).first() if key else None
+    if key and standing.drawn and not earlier:
+        earlier = opinions.sent_before(item, reviewer, key)
     if earlier and meaning != (earlier.label if earlier.action == Action.LABEL else earlier.action):
         raise Conflict("This key was already used for a different decision.")
     return earlier
@@ -134,10 +159,12 @@ def record(
     revision: int | None = None,
     key: str = "",
     more: Mapping[str, Any] | None = None,
+    overrule: bool = False,
 ) -> Decision:
     """Label an item, or with the label "skip" send it to the back of the queue.
 
-    `more` is whatever else was sent, for the workflow to read.
+    `more` is whatever else was sent, for the workflow to read. From someone who was handed the item for a
+    second opinion this is that opinion, unless they mean to `overrule`.
     """
     project = item.project
     if label != SKIP:
@@ -146,11 +173,18 @@ def record(
         if label == SKIP:
             ranking.hold_generation([item.scope_id])
         (standing,) = lock(project, [item.pk])
-        if earlier := _sent_before(item, reviewer, key, label):
+        if earlier := _sent_before(item, standing, reviewer, key, label):
             return earlier
-        decision = standing.new(
-            project, reviewer, label=label, note=note, duration_ms=duration_ms, revision=revision, key=key
-        )
+        said: dict[str, Any] = {"note": note, "duration_ms": duration_ms, "key": key}
+        if standing.drawn and not overrule and not standing.is_with(reviewer, revision):
+            draw = opinions.asked_for(item, reviewer, named=revision, newest=standing.revision)
+            if draw and label == SKIP:
+                return opinions.skip(draw, reviewer, **said)
+            if draw:
+                return opinions.give(
+                    draw, item, reviewer, standing.decision_id, more or {}, label=label, **said
+                )
+        decision = standing.new(project, reviewer, label=label, revision=revision, **said)
         if label == SKIP:
             return _skip(standing, decision)
         decision.content = project.workflow.decision_content(item, decision, more or {})
@@ -163,6 +197,9 @@ def record(
                     f"Someone else has labelled {item.path} {standing.label}; only an admin can change that."
                 )
         apply(project, [(standing, decision)])
+        first = decision.revision == standing.revision and not standing.label
+        if standing.share and first and standing.revision not in standing.drawn:
+            draws.by_lot(item, decision, standing.share)
     schedule.retrain_if_due(project)
     return decision
 
@@ -217,8 +254,10 @@ def undo(*, item: Item, reviewer: User, key: str = "") -> Decision:
     project = item.project
     ranking.hold_generation([item.scope_id])
     (standing,) = lock(project, [item.pk])
-    if earlier := _sent_before(item, reviewer, key, Action.UNDO):
+    if earlier := _sent_before(item, standing, reviewer, key, Action.UNDO):
         return earlier
+    if standing.drawn and (draw := opinions.to_undo(item, reviewer)):
+        return opinions.undo(draw, item, reviewer, standing.decision_id, key)
     undone = item.decisions.filter(pk=standing.decision_id or 0).first()
     if undone is None and standing.skipped:
         undone = item.decisions.filter(action=Action.SKIP, reviewer=reviewer).last()
@@ -241,8 +280,7 @@ def undo(*, item: Item, reviewer: User, key: str = "") -> Decision:
         source = by_side if project.workflow.queues_arrivals else undone.source
         ranking.put(item.pk, position=0, source=source)
         now = timezone.now()
-        # Dated back, so that it comes before whatever else the reviewer holds.
-        lease = {"taken_at": now - 100 * queue.LEASE, "expires_at": now + queue.LEASE, "source": source}
+        lease = {"taken_at": now - queue.FIRST_IN_HAND, "expires_at": now + queue.LEASE, "source": source}
         Lease.objects.update_or_create(
             item=item,
             defaults={

@@ -1,5 +1,6 @@
 """Hands open items to reviewers, best first, at a cost that does not grow with the project."""
 
+import random
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -11,12 +12,17 @@ from django.utils import timezone
 from reviewapp.accounts.models import User
 from reviewapp.projects.models import Project
 from reviewapp.review.models import Lease
+from reviewapp.teams import handing
 
 LEASE = timedelta(minutes=10)
+# A lease that is dated back by this much comes before whatever else the reviewer holds.
+FIRST_IN_HAND = 100 * LEASE
 # Scopes take turns in runs of this many, because eyes need a moment to adjust to another camera.
 RUN = 10
 # A round is repeated when another reviewer, or a new ranking, got there in the same instant.
 ROUNDS = 20
+# When every item gets a second opinion, those are half of all work. In percent.
+MOST_SECONDS = 50
 
 
 @dataclass(frozen=True)
@@ -63,9 +69,13 @@ _RENEW = f"""
         ORDER BY l.taken_at, l.id LIMIT %(count)s FOR UPDATE OF l
     ), renewed AS (
         UPDATE review_lease l SET expires_at = %(until)s, revision = mine.revision
-        FROM mine WHERE l.id = mine.id RETURNING l.*
-    )
-    SELECT item_id, source FROM renewed ORDER BY taken_at, id"""
+        FROM mine WHERE l.id = mine.id RETURNING l.item_id, l.source, l.taken_at, l.id
+    ), seconds AS ({handing.RENEW.format(scopes=_SCOPES)})
+    -- With the share of second opinions, in a row of its own when nothing is held.
+    SELECT item_id, source, share FROM (SELECT {handing.SHARE} AS share) policy
+    LEFT JOIN (TABLE renewed UNION ALL TABLE seconds) held ON true ORDER BY taken_at, id LIMIT %(count)s"""
+
+_LEASE_SECOND = handing.LEASE_NEXT.format(scopes=_SCOPES)
 
 _LEASE_NEXT = f"""
     WITH heads AS MATERIALIZED (
@@ -102,7 +112,10 @@ _RETURN_IF_LABELLED = """
 
 
 def take(*, project: Project, reviewer: User, count: int = 1, among: Selection = EVERYTHING) -> list[Held]:
-    """Up to `count` items leased to the reviewer: first those they hold already, then the best free ones."""
+    """Up to `count` items leased to the reviewer: first those they hold already, then the best free ones.
+
+    Items that want a second opinion are mixed in at random, and follow when no others are left.
+    """
     asked = {"project": project.pk, "reviewer": reviewer.pk, "count": count, **vars(among)}
 
     def parameters() -> dict[str, Any]:
@@ -111,14 +124,22 @@ def take(*, project: Project, reviewer: User, count: int = 1, among: Selection =
 
     with connection.cursor() as cursor:
         cursor.execute(_RENEW, parameters())
-        held = [Held(*row) for row in cursor.fetchall()]
+        rows = cursor.fetchall()
+        held = [Held(item_id, source) for item_id, source, _ in rows if item_id]
+        # Someone who asks for audits only is after evidence about the model.
+        share, any_free = 0 if among.source else min(rows[0][2], MOST_SECONDS), True
         for _ in range(count + ROUNDS):
-            if len(held) == count:
+            if len(held) == count or not (any_free or share):
                 break
+            if not any_free or random.random() * 100 < share:
+                cursor.execute(_LEASE_SECOND, parameters())
+                if second := cursor.fetchone():
+                    held.append(Held(*second))
+                else:
+                    share = 0
+                continue
             cursor.execute(_LEASE_NEXT, parameters())
             any_free, item_id, source, _ = cursor.fetchone()
-            if not any_free:
-                break
             if item_id:
                 cursor.execute(_RETURN_IF_LABELLED, {"item": item_id})
                 if not cursor.rowcount:

@@ -1,0 +1,76 @@
+"""Chooses images for a second opinion, and keeps each draw in line with the label that stands.
+
+Everything here runs under the item's lock.
+"""
+
+from django.utils import timezone
+
+from reviewapp.projects import heldout
+from reviewapp.projects.models import Item, Project
+from reviewapp.review.models import Decision, Source
+from reviewapp.teams.models import Draw, Policy, State
+
+
+def share_of(project: Project) -> int:
+    return Policy.objects.filter(project=project).values_list("share", flat=True).first() or 0
+
+
+def set_share(*, project: Project, share: int) -> None:
+    Policy.objects.update_or_create(project=project, defaults={"share": share})
+
+
+def by_lot(item: Item, first: Decision, share: int) -> None:
+    project, source = item.project, first.source
+    if heldout.lot(project, "second opinion", item.path, str(first.revision)) * 100 >= share:
+        return
+    if source == Source.CHOSEN:
+        # No queue gives that as its reason.
+        source = Source.ACQUISITION if project.workflow.queues_arrivals else Source.FORWARDED
+    assert first.reviewer_id is not None
+    Draw.objects.create(
+        project=project,
+        scope_id=item.scope_id,
+        item=item,
+        revision=first.revision,
+        source=source,
+        first=first,
+        author_id=first.reviewer_id,
+        barred=[first.reviewer_id],
+    )
+
+
+def follow(project: Project, item_id: int, revision: int, standing_id: int | None) -> None:
+    """Another decision, or none, now stands on a drawn image."""
+    draw = Draw.objects.select_for_update().get(item=item_id, revision=revision)
+    if draw.state == State.SETTLED and standing_id != draw.first_id:
+        return
+    standing = Decision.objects.get(pk=standing_id) if standing_id else None
+    if standing is None:
+        draw.first = None
+    elif person := standing.reviewer_id:
+        # Anyone else has overruled the first opinion, and that does not change what it was.
+        if draw.first_id is None or person == draw.author_id:
+            draw.first, draw.author_id = standing, person
+        if person not in draw.barred:
+            draw.barred.append(person)
+        if draw.holder_id == person:
+            draw.holder = None
+        if draw.second and draw.second.reviewer_id == draw.author_id:
+            draw.second = None
+    compare(project, draw, standing_id)
+
+
+def compare(project: Project, draw: Draw, standing_id: int | None) -> None:
+    """Save the draw, with all that follows from its two opinions."""
+    first, second = draw.first, draw.second
+    if first and second:
+        draw.agrees = project.workflow.agree(first, second.as_decision())
+        draw.checker_id, draw.labels = second.reviewer_id, [first.label, second.label]
+        draw.compared_at = draw.compared_at or timezone.now()
+    else:
+        draw.agrees, draw.checker_id, draw.labels, draw.compared_at = None, None, [], None
+    if first is None or first.pk != standing_id or draw.agrees:
+        draw.state = State.CLOSED
+    else:
+        draw.state = State.DISPUTED if second else State.WAITING
+    draw.save()
