@@ -4,9 +4,10 @@ import contextlib
 import hashlib
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 import safetensors.numpy
 from numpy.typing import NDArray
@@ -21,9 +22,10 @@ SLACK = 0.05
 class FeatureCache:
     """One safetensors file an image and recipe; those used longest ago go when the cap is reached.
 
-    A recipe is a string that names the weights and the preprocessing. Files appear by renaming and a
-    damaged one counts as absent, so processes need no lock, may be killed, and survive the folder's
-    deletion. Each writer beyond the first can take the folder over its cap by `SLACK`.
+    A recipe is a string that names the weights and the preprocessing; a key is a short name for the image.
+    Files appear by renaming and a damaged one counts as absent, so processes need no lock, may be killed,
+    and survive the folder's deletion.
+    Each writer beyond the first can take the folder over its cap by `SLACK`.
     """
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
@@ -50,16 +52,25 @@ class FeatureCache:
             self._shrink_to(self.max_bytes - self._room)
         self._room -= len(content)
         path = self._path(recipe, key)
-        partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+        partial = path.with_name(f"{quote(key, safe='')}.{uuid.uuid4().hex}.partial")
         # Someone may delete the folder at any moment, which only costs this entry.
         with contextlib.suppress(FileNotFoundError):
             path.parent.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(content)
             partial.replace(path)
 
+    def keep_only(self, wanted: Callable[[set[str]], set[str]]) -> None:
+        """Delete every file but those of the keys that `wanted` picks. It is given some keys at a time."""
+        for shelf in self.folder.glob("??"):
+            keys = {path: unquote(path.name.rsplit(".", 2)[0]) for path in shelf.glob("*")}
+            kept = wanted(set(keys.values())) if keys else set()
+            for path, key in keys.items():
+                if key not in kept:
+                    path.unlink(missing_ok=True)
+
     def _path(self, recipe: str, key: str) -> Path:
-        name = hashlib.sha256(f"{recipe}\0{key}".encode()).hexdigest()
-        return self.folder / name[:2] / f"{name}.safetensors"
+        shelf, made = (hashlib.sha256(text.encode()).hexdigest() for text in (key, recipe))
+        return self.folder / shelf[:2] / f"{quote(key, safe='')}.{made[:32]}.safetensors"
 
     def _shrink_to(self, size: int) -> None:
         """Delete the oldest files, among them the partial ones that killed processes left."""

@@ -69,6 +69,12 @@ def outline(
     return cv2.resize(cleaned(logits[best], clicks, spared), size, interpolation=cv2.INTER_LINEAR) > 0
 
 
+def forget() -> None:
+    """Drop the embeddings that are held in memory."""
+    with _recent_lock:
+        _recent.clear()
+
+
 def part_sized(areas: NDArray[np.float64], scores: NDArray[np.float32]) -> int:
     """Which of SAM's candidates to take. By its own score, a click on a door gives the whole car."""
     return int((scores - SIZE_PENALTY * areas / (areas.max() or 1)).argmax())

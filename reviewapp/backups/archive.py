@@ -18,6 +18,8 @@ from django.utils import timezone
 from ml.progress import Progress
 from reviewapp import storage
 from reviewapp.backups import dumps
+from reviewapp.erasure import remnants
+from reviewapp.erasure.models import Remnant
 from reviewapp.images.files import REBUILT
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Conflict, Refused
@@ -36,9 +38,13 @@ def write(target: Path, progress: Progress) -> int:
         archive.writestr(MANIFEST, json.dumps(manifest))
         # The rows first: a file is stored before any row names it, so none that the dump names is missed.
         progress("Dumping the database", 0, 1)
+        erased_before = list(Remnant.objects.values_list("pk", flat=True))
         with archive.open(DUMP, "w", force_zip64=True) as member:
             dumps.dump(member)
-        names = [name for name in storage.walk("projects") if _is_kept(PurePosixPath(name))]
+        erased = _files_of(erased_before)
+        names = [
+            name for name in storage.walk("projects") if _is_kept(PurePosixPath(name)) and name not in erased
+        ]
         for done, name in enumerate(names):
             progress("Copying files", done, len(names))
             # What is gone by now was a model that failed to be saved, and no row names it.
@@ -49,6 +55,15 @@ def write(target: Path, progress: Progress) -> int:
             ):
                 shutil.copyfileobj(source, copy)
     return len(names)
+
+
+def _files_of(remnant_ids: list[int]) -> set[str]:
+    """Of erasures that the dump knows of. An image that came back and went again since may be in the dump."""
+    known, later = set[str](), set[str]()
+    for these, names in ((Remnant.objects.filter, known), (Remnant.objects.exclude, later)):
+        for remnant in these(pk__in=remnant_ids).select_related("project").iterator(100):
+            names.update(remnant.uploads, remnants.names(remnant.project, remnant.hashes))
+    return known - later
 
 
 def _is_kept(name: PurePosixPath) -> bool:

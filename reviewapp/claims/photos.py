@@ -5,12 +5,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from django.dispatch import receiver
 
 from ml.segments import prompting
 from ml.segments.arrays import Output, Photo
 from reviewapp.claims import runs
+from reviewapp.erasure import caches
 from reviewapp.images import files
 from reviewapp.projects.models import Item, Project
+from reviewapp.refusals import Refused
 from reviewapp.training import jobs
 from reviewapp.training.attempts import Attempt
 from reviewapp.training.engine import resources
@@ -25,7 +28,15 @@ def photo(project: Project, item: Item, external: Callable[[], Output] | None = 
 
 
 def _item(attempt: Attempt) -> Item:
-    return attempt.job.project.items.select_related("image").get(pk=attempt.job.arguments["item"])
+    item = attempt.job.project.items.select_related("image").filter(pk=attempt.job.arguments["item"]).first()
+    if item is None:
+        raise Refused("This photo has been erased.")
+    return item
+
+
+@receiver(caches.sweeping)
+def _drop_embeddings(**_: Any) -> None:
+    prompting.forget()
 
 
 def prepare(attempt: Attempt) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from ml.segments.probabilities import MAX_ONNX_BYTES, BadModel, read_probabiliti
 from reviewapp.claims import classes
 from reviewapp.claims.forms import ONNX, OURS, PROBABILITIES
 from reviewapp.claims.models import Layer, OnnxFile
+from reviewapp.erasure import remnants
 from reviewapp.images.decoding import BadImage
 from reviewapp.imports.plan import Report
 from reviewapp.imports.sources import Entry
@@ -48,8 +49,12 @@ def channel_values(project: Project, names: Sequence[str] | None, channels: int)
     return (BACKGROUND, *ordered)
 
 
+def output_name(project: Project, sha256: str) -> str:
+    return f"{project.folder}/probabilities/{sha256}.npz"
+
+
 def _name(project: Project, item: Item) -> str:
-    return f"{project.folder}/probabilities/{item.image.sha256}.npz"
+    return output_name(project, item.image.sha256)
 
 
 def has_output(project: Project, item: Item) -> bool:
@@ -101,7 +106,10 @@ def _store(project: Project, item: Item, data: bytes) -> bool:
             return False
     file = BytesIO()
     np.savez_compressed(file, probabilities=small, classes=values)
-    default_storage.save(_name(project, item), ContentFile(file.getvalue()))
+    with remnants.unless_erased(item.image) as wanted:
+        if not wanted:
+            raise Refused("its photo has been erased")
+        default_storage.save(_name(project, item), ContentFile(file.getvalue()))
     Prediction.objects.filter(item__image=item.image_id, version__settings__segmenter=PROBABILITIES).delete()
     return True
 

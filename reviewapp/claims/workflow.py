@@ -5,7 +5,17 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from ml.segments.arrays import MIN_PHOTOS
-from reviewapp.claims import agreement, annotations, casework, demo, exporting, importing, readings
+from reviewapp.claims import (
+    agreement,
+    annotations,
+    casework,
+    demo,
+    exporting,
+    importing,
+    readings,
+    segmenters,
+)
+from reviewapp.claims.erasing import ErasableClaim
 from reviewapp.claims.forms import ONNX, OURS, SettingsForm
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Layer, OnnxFile
 from reviewapp.imports.plan import Order, Plan, Report
@@ -49,6 +59,7 @@ class Claims(Workflow):
     version_page = "claims:version"
     # A photo is minutes of work, and people should soon be correcting a model instead of drawing.
     retrain_every = 10
+    erasables = (ErasableClaim(),)
 
     def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
         return importing.plan(project, order, entries, report)
@@ -107,6 +118,9 @@ class Claims(Workflow):
     def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
         stored = Assessment.objects.filter(version__in=versions).values_list("version_id", "figures")
         return {version: _evidence(figures) for version, figures in stored}
+
+    def derived_files(self, project: Project, sha256: str) -> list[str]:
+        return [segmenters.output_name(project, sha256)]
 
     def add_demo(self) -> None:
         demo.add()

@@ -1,2 +1,136 @@
+"""A project's retention period: what it would erase, and erasing that every day."""
+
+import time
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from reviewapp.accounts.models import User
+from reviewapp.erasure import erasing, remnants
+from reviewapp.erasure.models import Retention
+from reviewapp.erasure.subjects import Erasable
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed, Entry
+from reviewapp.projects import lifecycle
+from reviewapp.projects.models import Project
+from reviewapp.training import jobs
+from reviewapp.training.attempts import Attempt
+from reviewapp.training.models import Job
+
+APPLY = "retention"
+EVERY = timedelta(days=1)
+# Decisions in the project wait for each batch, which has at most this many photos unless it is one vehicle.
+BATCH = 200
+# A backlog is erased in turns, with time for imports and scoring between them.
+TURN_SECONDS = 30
+MOST_A_TURN = 50_000
+BETWEEN_TURNS = timedelta(minutes=1)
+# A run that failed or was cancelled is tried again after this.
+RETRY = timedelta(hours=1)
+
+
+@transaction.atomic
+def set_period(*, project: Project, days: int, undecided: bool, by: User) -> None:
+    fields = {"days": days, "undecided": undecided, "due_at": timezone.now()}
+    period = Retention.objects.update_or_create(project=project, defaults=fields)[0]
+    also = ", also for what waits for a person" if undecided else ""
+    entries.record(Deed.RETENTION, f"Set to {period}{also}", by=by, project=project)
+
+
+@transaction.atomic
+def turn_off(*, project: Project, by: User) -> None:
+    if Retention.objects.filter(project=project).delete()[0]:
+        entries.record(Deed.RETENTION, "Turned off", by=by, project=project)
+
+
 def request_due() -> None:
-    pass
+    """Workers call this every few seconds. It asks two small tables."""
+    for period in Retention.objects.filter(due_at__lte=Now()).select_related("project"):
+        with transaction.atomic():
+            if Retention.objects.filter(pk=period.pk, due_at=period.due_at).update(due_at=Now() + RETRY):
+                jobs.request(project=period.project, kind=remnants.KIND, subject=APPLY)
+    remnants.request_left_over()
+
+
+def request_preview(*, project: Project, days: int, undecided: bool, by: User) -> Job:
+    """A job, since an exact count of a million takes seconds."""
+    arguments = {"days": days, "undecided": undecided}
+    subject = f"preview {days} {undecided}"
+    return jobs.request(project=project, kind=remnants.KIND, subject=subject, arguments=arguments, user=by)
+
+
+def preview(attempt: Attempt) -> dict[str, Any]:
+    project, period, counts = attempt.job.project, Retention(**attempt.job.arguments), []
+    attempt.progress("Counting what a retention period would erase", 0, 1)
+    for kind in project.workflow.erasables:
+        idle = kind.idle(project, timezone.now() - timedelta(days=period.days))
+        old, waiting = idle.aggregate(old=Count("pk"), waiting=Count("pk", filter=kind.undecided())).values()
+        erased = old if period.undecided else old - waiting
+        counts.append({"title": kind.wording.title, "erased": erased, "waiting": waiting})
+    return {
+        "counts": counts,
+        "lines": [f"Counted what a period of {period} would erase. Nothing was erased."],
+    }
+
+
+def apply(attempt: Attempt) -> dict[str, Any]:
+    project = attempt.job.project
+    if (period := Retention.objects.filter(project=project).first()) is None:
+        return {"lines": ["Retention has been turned off."]}
+    turn = _Turn(attempt, period)
+    finished = all(turn.erase(kind) for kind in project.workflow.erasables)
+    with attempt.commit():
+        turn.unchanged.update(due_at=Now() + (EVERY if finished else BETWEEN_TURNS))
+        if turn.entry:
+            remnants.request_purge(project)
+    return {"lines": [f"{turn.entry.detail}." if turn.entry else f"Nothing was due after {period}."]}
+
+
+class _Turn:
+    def __init__(self, attempt: Attempt, period: Retention) -> None:
+        self.attempt, self.project, self.period = attempt, attempt.job.project, period
+        self.unchanged = Retention.objects.filter(pk=period.pk, days=period.days, undecided=period.undecided)
+        self.since = timezone.now() - timedelta(days=period.days)
+        self.counts: dict[str, int] = {}
+        self.entry: Entry | None = None
+
+    def _due(self, kind: Erasable) -> QuerySet[Any]:
+        idle = kind.idle(self.project, self.since)
+        return idle if self.period.undecided else idle.exclude(kind.undecided())
+
+    def erase(self, kind: Erasable) -> bool:
+        """Whether none is left."""
+        noun = kind.wording.noun
+        self.attempt.progress(f"Looking for old {noun}s", 0, 1)
+        ids = list(self._due(kind).order_by("pk").values_list("pk", flat=True)[:MOST_A_TURN])
+        deadline = time.monotonic() + TURN_SECONDS
+        done = 0
+        while some := ids[done : done + BATCH]:
+            self.attempt.progress(f"Erasing old {noun}s", done, len(ids))
+            while len(some) > 1 and (photos := kind.items(self.project, some).count()) > BATCH:
+                some = some[: max(len(some) * BATCH // photos, 1)]
+            done += len(some)
+            with self.attempt.commit():
+                lifecycle.lock(self.project)
+                # An admin who has seen their mistake stops it by changing the period.
+                if not self.unchanged.exists():
+                    return False
+                batch = self._due(kind).filter(pk__in=some)
+                if erased := erasing.remove(self.project, kind, batch, aged=True)[0]:
+                    self._log(noun, erased)
+            if time.monotonic() > deadline and done < len(ids):
+                return False
+        return len(ids) < MOST_A_TURN
+
+    def _log(self, noun: str, erased: int) -> None:
+        """One entry a turn, true whenever the worker dies."""
+        self.counts[noun] = self.counts.get(noun, 0) + erased
+        what = " and ".join(erasing.counted(count, noun) for noun, count in self.counts.items())
+        detail = f"Erased {what} after {self.period} without activity"
+        self.entry = self.entry or entries.record(Deed.DELETION, detail, by=None, project=self.project)
+        self.entry.detail = detail
+        self.entry.save(update_fields=["detail"])

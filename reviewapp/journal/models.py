@@ -8,6 +8,7 @@ class Deed(models.TextChoices):
     ROLE = "role", "Role change"
     EXPORT = "export", "Export"
     DELETION = "deletion", "Deletion"
+    RETENTION = "retention", "Retention period"
     ACTIVATION = "activation", "Model activation"
 
 

@@ -14,9 +14,10 @@ from django.utils.module_loading import import_string
 
 if TYPE_CHECKING:
     from django import forms
-    from django.db.models import QuerySet
+    from django.db.models import Model, QuerySet
 
     from ml.progress import Progress
+    from reviewapp.erasure.subjects import Erasable
     from reviewapp.imports.plan import Order, Plan, Report
     from reviewapp.imports.sources import Entry
     from reviewapp.projects.models import Item, Project, Scope
@@ -78,6 +79,10 @@ class Workflow(ABC):
     retrain_every = 50
     # Whether people are offered every item that has no label. If not, the workflow fills the queue itself.
     queues_arrivals = True
+    # What can be erased without deleting the project. Retention takes the kinds in this order.
+    erasables: Sequence[Erasable] = ()
+    # Models whose rows keep an image in use, although it is no item's.
+    image_users: Sequence[type[Model]] = ()
 
     @abstractmethod
     def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
@@ -112,6 +117,13 @@ class Workflow(ABC):
     @abstractmethod
     def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
         """What today's held-out labels say about each version, by its id."""
+
+    def derived_files(self, project: Project, sha256: str) -> list[str]:
+        """Names in storage of all that the workflow may have made from an image."""
+        return []
+
+    def forget_erased(self, project: Project) -> None:  # noqa: B027
+        """Called by the job that follows an erasure, to remove what other rows quote of the erased."""
 
     def patrol(self, lanes: Collection[str]) -> None:  # noqa: B027
         """The worker of these lanes calls this between jobs, for upkeep that nobody asks for."""

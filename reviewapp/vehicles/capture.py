@@ -68,6 +68,6 @@ def photo(request: Request, secret: str) -> Response:
         links.use(link, submitting.received(validated(PhotoSerializer, request.data)["photo"]))
     if link.last:
         waiting.until_checked(link.last.pk, WAIT_SECONDS)
-        link.last.refresh_from_db()
+        link = links.opened(secret)
     words = messages.in_language(messages.language(request, link.language))
     return Response(_state(link, words), headers={"Cache-Control": "no-store"})

@@ -2,26 +2,30 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 import PIL.Image
 from django.conf import settings
-from django.db import connection, transaction
+from django.contrib.postgres.aggregates import ArrayAgg
+from django.db import connection
+from django.dispatch import receiver
 
 from ml.vehicles import inspection, storing
 from ml.vehicles.index import Index
 from ml.vehicles.photo import Photo, Pixels
+from reviewapp.erasure import caches, remnants
 from reviewapp.images import decoding, files
 from reviewapp.images.models import Image
 from reviewapp.projects.models import Project
 from reviewapp.vehicles import synthetic
+from reviewapp.vehicles.erasing import SHELF
 from reviewapp.vehicles.models import Inspection
 
 # Beyond this a photo shows no more of a car, and only costs time.
 LONGEST_SIDE = 4096
-SHELF = "inspections"
 ROWS_AT_ONCE = 8192
 
 
@@ -42,7 +46,6 @@ def of(project: Project, image: Image) -> inspection.Inspection:
     if Inspection.objects.filter(image=image, recipe=recipe()).exists():
         return storing.loads(files.derived(project, SHELF, image.sha256))
     found = _inspect(files.pixels(project, image.sha256, LONGEST_SIDE))
-    files.keep(project, SHELF, image.sha256, storing.dumps(found))
     row = Inspection(project=project, image=image, recipe=recipe())
     row.fingerprint = found.fingerprint.vector.astype(np.float16).tobytes()
     if found.car and found.look:
@@ -51,7 +54,10 @@ def of(project: Project, image: Image) -> inspection.Inspection:
     if found.plate:
         PIL.Image.fromarray(found.plate.picture).save(jpeg := BytesIO(), "JPEG", quality=92)
         row.plate, row.plate_jpeg = found.plate.text, jpeg.getvalue()
-    with transaction.atomic(), connection.cursor() as cursor:
+    with remnants.unless_erased(image) as wanted, connection.cursor() as cursor:
+        if not wanted:
+            return found
+        files.keep(project, SHELF, image.sha256, storing.dumps(found))
         # Rows commit in the order of their ids, or a catalogue that reads on from the last would miss one.
         cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s), 2)", [str(project.pk)])
         Inspection.objects.filter(image=image).delete()
@@ -68,12 +74,13 @@ class Catalogue:
     last: int = 0
 
 
-_catalogues: defaultdict[str, Catalogue] = defaultdict(Catalogue)
+# By project id and creation time.
+_catalogues: defaultdict[tuple[int, datetime], Catalogue] = defaultdict(Catalogue)
 
 
 def catalogue(project: Project) -> Catalogue:
     """Of all that any worker has inspected so far."""
-    known = _catalogues[f"{project.pk} {project.created_at}"]
+    known = _catalogues[project.pk, project.created_at]
     rows = Inspection.objects.filter(project=project, recipe=recipe()).order_by("pk")
     columns: Any = rows.values_list("pk", "image_id", "fingerprint", "look")
     while new := list(columns.filter(pk__gt=known.last)[:ROWS_AT_ONCE]):
@@ -83,3 +90,14 @@ def catalogue(project: Project) -> Catalogue:
                 index.add([row[1] for row in filled], vectors.reshape(len(filled), -1))
         known.last = new[-1][0]
     return known
+
+
+@receiver(caches.sweeping)
+def _drop_erased(**_: Any) -> None:
+    for (project_id, _made), known in list(_catalogues.items()):
+        # Before the database is asked, so that an image that arrives meanwhile is not taken for erased.
+        held = known.fingerprints.ids()
+        rows = Inspection.objects.filter(project=project_id).aggregate(ids=ArrayAgg("image_id", default=[]))
+        gone = held[~np.isin(held, rows["ids"])]
+        known.looks.drop(gone)
+        known.fingerprints.drop(gone)

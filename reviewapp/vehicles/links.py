@@ -5,11 +5,13 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.http import Http404
+from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
 
 from ml.vehicles.reasons import RETAKE
 from reviewapp.accounts.tokens import digest
+from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Conflict
 from reviewapp.vehicles import register, submitting
@@ -19,6 +21,7 @@ HOURS = 48
 MAX_HOURS = 30 * 24
 
 
+@transaction.atomic
 def issue(
     *,
     project: Project,
@@ -29,6 +32,7 @@ def issue(
     hours: float = HOURS,
 ) -> tuple[CaptureLink, str]:
     """The link and its path. Only a hash of the secret is kept."""
+    lifecycle.lock(project)
     secret = secrets.token_urlsafe(32)
     project.capture_links.filter(expires_at__lt=timezone.now()).delete()
     link = project.capture_links.create(
@@ -59,7 +63,9 @@ def takes_photo(link: CaptureLink) -> bool:
 
 @transaction.atomic
 def use(link: CaptureLink, photo: submitting.Sent) -> None:
-    CaptureLink.objects.select_for_update().get(pk=link.pk)
+    # Before the link's row, as an erasure does.
+    lifecycle.lock(link.project)
+    get_object_or_404(CaptureLink.objects.select_for_update(), pk=link.pk)
     link.refresh_from_db(fields=["last"])
     if link.last and link.last.item.image.sha256 == photo.sha256:
         return  # A phone that lost the answer, and sends again.

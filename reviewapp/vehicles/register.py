@@ -38,10 +38,27 @@ def amend(new: Sequence[Registration], *, withdrawn: Collection[int] = ()) -> No
     touched = {*affected.values_list("vehicle_id", flat=True), *(entry.vehicle_id for entry in new)}
     if not touched:
         return
-    vehicles = list(Vehicle.objects.filter(pk__in=touched).order_by("pk").select_for_update(no_key=True))
+    vehicles = _locked(touched)
     gone.delete()
     Registration.objects.bulk_create(new)
-    sums = said(Registration.objects.filter(vehicle__in=touched))
+    _add_up(vehicles)
+
+
+def release(item_ids: Collection[int]) -> None:
+    """These photos are about to be erased. What their approvals put on file stays, but for the reference."""
+    shown = Registration.objects.filter(reference__in=item_ids)
+    vehicles = _locked(list(shown.values_list("vehicle_id", flat=True)))
+    shown.update(reference=None)
+    Registration.objects.filter(approved__in=item_ids).update(approved=None)
+    _add_up(vehicles)
+
+
+def _locked(ids: Collection[int]) -> list[Vehicle]:
+    return list(Vehicle.objects.filter(pk__in=ids).order_by("pk").select_for_update(no_key=True))
+
+
+def _add_up(vehicles: Sequence[Vehicle]) -> None:
+    sums = said(Registration.objects.filter(vehicle__in=vehicles))
     for vehicle in vehicles:
         for name in FIELDS:
             setattr(vehicle, name, getattr(sums[vehicle.pk], name))

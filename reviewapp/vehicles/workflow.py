@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.module_loading import import_string
 
+from reviewapp.images import files
 from reviewapp.imports.plan import Order, Plan, Report
 from reviewapp.imports.sources import Entry
 from reviewapp.projects.models import Item, Project, Role, Scope, Side
@@ -16,9 +17,9 @@ from reviewapp.review.models import Decision
 from reviewapp.training import versions
 from reviewapp.training.kinds import Handling
 from reviewapp.training.models import ModelVersion
-from reviewapp.vehicles import assessment, demo, exporting, importing, register, verdicts
+from reviewapp.vehicles import assessment, demo, erasing, exporting, forgetting, importing, register, verdicts
 from reviewapp.vehicles.forms import SettingsForm
-from reviewapp.vehicles.models import ON_FILE, VERDICTS, Assessment
+from reviewapp.vehicles.models import ON_FILE, VERDICTS, Assessment, Verification
 
 MIN_LABELS = 5
 
@@ -46,6 +47,8 @@ class Vehicles(Workflow):
     version_page = "vehicles:version"
     retrain_every = 500
     queues_arrivals = False
+    erasables = (erasing.ErasableVehicle(), erasing.ErasableVerification())
+    image_users = (Verification,)
     _rehearsed = False
 
     def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
@@ -83,6 +86,12 @@ class Vehicles(Workflow):
     def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
         stored = dict(Assessment.objects.filter(version__in=versions).values_list("version_id", "figures"))
         return {version.pk: _evidence(stored.get(version.pk)) for version in versions}
+
+    def derived_files(self, project: Project, sha256: str) -> list[str]:
+        return [files.name(project, erasing.SHELF, sha256)]
+
+    def forget_erased(self, project: Project) -> None:
+        forgetting.forget(project)
 
     def patrol(self, lanes: Collection[str]) -> None:
         verdicts.rescue()

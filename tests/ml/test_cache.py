@@ -47,6 +47,19 @@ def test_what_a_killed_writer_left_is_cleared(tmp_path):
     assert [path.suffix for path in files(tmp_path)] == [".safetensors"]
 
 
+def test_only_wanted_keys_are_kept_whatever_their_recipe_or_the_layout_that_wrote_them(tmp_path):
+    cache = FeatureCache(tmp_path, 10**6)
+    for recipe in ("one", "two"):
+        cache.put(recipe, "kept/a.b.png", FEATURES)
+        cache.put(recipe, "erased", FEATURES)
+    (tmp_path / "ab").mkdir(exist_ok=True)
+    (tmp_path / f"ab/{'ab' * 32}.safetensors").write_bytes(b"named by a hash of recipe and key")
+    cache.keep_only(lambda keys: keys & {"kept/a.b.png"})
+    assert len(files(tmp_path)) == 2
+    assert cache.get("one", "kept/a.b.png")
+    assert cache.get("two", "kept/a.b.png")
+
+
 def test_a_deleted_cache_is_rebuilt(tmp_path):
     cache = FeatureCache(tmp_path / "cache", 10**6)
     cache.put("recipe", "key", FEATURES)

@@ -38,7 +38,8 @@ class Camera:
     @classmethod
     def fit(cls, cache: FeatureCache, pool: Sequence[Rendering], progress: Progress) -> "Camera":
         anchors = pool[:ANCHORS]
-        recipe, key = f"camera {VERSION}", " ".join(rendering.key for rendering in anchors)
+        # Filed under one of them, so that it goes when they do.
+        recipe, key = f"camera {VERSION} of {' '.join(each.key for each in anchors)}", anchors[0].key
         arrays = cache.get(recipe, key)
         if arrays is None:
             images = pixels.read(cache, anchors, SIZE, progress).numpy()

@@ -1,0 +1,47 @@
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from reviewapp.accounts import people
+from reviewapp.api.protocol import validated
+from reviewapp.erasure import erasing
+from reviewapp.projects.access import May, project_for
+from reviewapp.projects.workflow import all_workflows
+from reviewapp.training.api import JobSerializer
+
+NOUNS = [kind.wording.noun for workflow in all_workflows().values() for kind in workflow.erasables]
+
+
+class WhichSerializer(serializers.Serializer):
+    name = serializers.CharField(
+        required=False,
+        max_length=500,
+        help_text="A claim's reference, your id for a vehicle, or a verification's idempotency key.",
+    )
+    id = serializers.IntegerField(
+        required=False, min_value=1, max_value=2**63 - 1, help_text="Or the `id` that this API gave it."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if len(attrs) != 1:
+            raise serializers.ValidationError("Give either `name` or `id`.")
+        return attrs
+
+
+@extend_schema(
+    summary="Erase a claim, a vehicle or a verification",
+    description="For admins. It is gone at once; the answer is the job that deletes its files.",
+    tags=["erasure"],
+    parameters=[WhichSerializer, OpenApiParameter("noun", location=OpenApiParameter.PATH, enum=NOUNS)],
+    responses={202: JobSerializer},
+)
+@api_view(["DELETE"])
+def erase(request: Request, slug: str, noun: str) -> Response:
+    project = project_for(request.user, slug, may=May.MANAGE)
+    kind, which = erasing.kind_of(project, noun), validated(WhichSerializer, request.query_params)
+    job = erasing.erase(project=project, kind=kind, by=people.signed_in(request), **which)
+    return Response(JobSerializer(job).data, status=202)

@@ -1,0 +1,104 @@
+"""Takes claims or vehicles out of the database in one transaction. Their files follow: see `purging`."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, QuerySet
+from django.http import Http404
+
+from reviewapp.accounts.models import User
+from reviewapp.erasure import mentions, relations, remnants
+from reviewapp.erasure.subjects import Erasable, Traces
+from reviewapp.images.models import Image
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
+from reviewapp.projects import lifecycle, tallies
+from reviewapp.projects.models import Group, Item, Project, Revision
+from reviewapp.refusals import Conflict
+from reviewapp.review import ranking
+from reviewapp.training.models import OPEN, Job
+
+# A query has at most 65,535 parameters, and a vehicle can have any number of photos.
+ITEMS_AT_ONCE = 1000
+
+
+def kind_of(project: Project, noun: str) -> Erasable:
+    for kind in project.workflow.erasables:
+        if kind.wording.noun == noun:
+            return kind
+    raise Http404(f"A {project.kind} project has no {noun} to erase.")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@transaction.atomic
+def erase(
+    *, project: Project, kind: Erasable, id: int | None = None, name: str = "", by: User | None = None
+) -> Job:
+    """Erase the one that has this `id` or `name`, and return the job that deletes its files."""
+    lifecycle.lock(project)
+    lookup = {kind.name_field: unicodedata.normalize("NFC", name)} if name else {"pk": id or 0}
+    ids = list(kind.rows(project).filter(**lookup).values_list("pk", flat=True))
+    if not ids:
+        raise Http404(f"There is no such {kind.wording.noun}. It may have been erased already.")
+    _refuse_while_arriving(project, kind.items(project, ids))
+    photos = remove(project, kind, kind.rows(project).filter(pk__in=ids), aged=False)[1]
+    # By number alone, as the log outlives what it describes.
+    detail = f"Erased {kind.wording.noun} number {ids[0]}, with {counted(photos, 'photo')}"
+    entries.record(Deed.DELETION, detail, by=by, project=project)
+    return remnants.request_purge(project, by=by)
+
+
+def _refuse_while_arriving(project: Project, items: QuerySet[Item]) -> None:
+    """The import that brought some of its photos would bring the rest, and with them its name."""
+    newest = Revision.objects.filter(item__in=items).aggregate(at=Max("created_at"))["at"]
+    bringing = project.jobs.filter(kind__in=[Job.Kind.IMPORT, "watch"], state__in=OPEN)
+    if newest and bringing.filter(started_at__lte=newest).exists():
+        raise Conflict(
+            "Nothing was erased: an import that may bring it back is running. Wait, or cancel that."
+        )
+
+
+def remove(project: Project, kind: Erasable, rows: QuerySet[Any], *, aged: bool) -> tuple[int, int]:
+    """How many of these rows, and of their photos, were erased. The caller has locked the project."""
+    # In the order in which imports, scoring and decisions take these locks.
+    ranking.hold_generation(list(project.scopes.values_list("pk", flat=True)))
+    relations.locked(kind.items(project, _ids(rows)))
+    # Asked again, because someone may have decided one of them while we waited.
+    if not (ids := _ids(rows)):
+        return 0, 0
+    items = list(kind.items(project, ids))
+    tallies.shift({key: -count for key, count in Counter((i.scope_id, i.label) for i in items).items()})
+    for start in range(0, len(items) or 1, ITEMS_AT_ONCE):
+        some = items[start : start + ITEMS_AT_ONCE]
+        _remove_items(project, some, kind.release(project, ids, [item.pk for item in some], aged=aged))
+    relations.delete(kind.rows(project).filter(pk__in=ids))
+    return len(ids), len(items)
+
+
+def _remove_items(project: Project, items: Sequence[Item], traces: Traces) -> None:
+    item_ids = [item.pk for item in items]
+    used = [*traces.images, *Revision.objects.filter(item__in=item_ids).values_list("image", flat=True)]
+    relations.delete(Item.objects.filter(pk__in=item_ids))
+
+    groups = relations.unused(Group.objects.filter(pk__in={item.group_id for item in items}), users=[Item])
+    words = [*traces.words, *groups.values_list("name", flat=True), *(item.path for item in items)]
+    relations.delete(groups)
+
+    users = [Revision, *project.workflow.image_users]
+    images = relations.unused(Image.objects.filter(pk__in=used), users=users)
+    hashes = list(images.values_list("sha256", flat=True))
+    relations.delete(images)
+
+    mentions.drop_clicks(project, item_ids)
+    mentions.strike_out(project, words)
+    project.remnants.create(hashes=hashes, uploads=mentions.drop_uploads(project, items))
+
+
+def _ids(rows: QuerySet[Any]) -> Sequence[int]:
+    return list(rows.values_list("pk", flat=True))

@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.http import Http404
+
+from reviewapp.erasure import erasing
+from reviewapp.projects import lifecycle
+from reviewapp.refusals import ProductCommand, Refused
+from reviewapp.training import terminal
+
+
+class Command(ProductCommand):
+    help = "Erase a claim, a vehicle or a verification for good, with its photos."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("slug")
+        parser.add_argument("noun", metavar="claim|vehicle|verification")
+        which = parser.add_mutually_exclusive_group(required=True)
+        which.add_argument("--name", help="a claim's reference, a vehicle's id, or an idempotency key")
+        which.add_argument("--id", type=int, help="the number in the address of its page")
+
+    def handle(self, *, slug: str, noun: str, name: str | None, id: int | None, **options: Any) -> None:
+        project = lifecycle.named(slug)
+        try:
+            job = erasing.erase(project=project, kind=erasing.kind_of(project, noun), id=id, name=name or "")
+        except Http404 as error:
+            raise Refused(str(error)) from error
+        with terminal.progress_bar() as progress:
+            self.stdout.write("\n".join([f"The {noun} is erased.", *terminal.complete(job, progress)]))

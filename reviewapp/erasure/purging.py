@@ -1,0 +1,93 @@
+"""The erasure job: it deletes the files of what was erased, or applies or previews a retention period."""
+
+import time
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.db.models import Max
+
+from reviewapp import storage
+from reviewapp.erasure import caches, remnants, retention
+from reviewapp.erasure.erasing import counted
+from reviewapp.erasure.models import Remnant
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
+from reviewapp.projects.models import Project
+from reviewapp.training import kinds, schedule
+from reviewapp.training.attempts import Attempt
+from reviewapp.training.models import Job
+
+# Uploads wait while this many images are deleted.
+IMAGES_AT_ONCE = 20
+# A page that was making a thumbnail when the rows went has stored it by then.
+GRACE_SECONDS = 1.0
+TRIES, TRY_SECONDS = 20, 0.05
+LEFT = "The rest follow by themselves, once no backup, import or earlier training is running."
+
+
+def run(attempt: Attempt) -> dict[str, Any]:
+    if attempt.job.subject == remnants.PURGE:
+        return _purge(attempt)
+    return retention.apply(attempt) if attempt.job.subject == retention.APPLY else retention.preview(attempt)
+
+
+def _purge(attempt: Attempt) -> dict[str, Any]:
+    project, deleted = attempt.job.project, 0
+    with storage.deleting() as allowed:
+        if allowed and (ids := list(remnants.ripe(project).values_list("pk", flat=True))):
+            _restart_scoring(project)
+            time.sleep(GRACE_SECONDS)
+            attempt.progress("Removing what other records quote", 0, 1)
+            project.workflow.forget_erased(project)
+            deleted = _delete_some(attempt, ids)
+    left = [LEFT] if project.remnants.exists() else []
+    return {"lines": [f"Deleted the files of {counted(deleted, 'erased image')}.", *left]}
+
+
+def _restart_scoring(project: Project) -> None:
+    """It can take days, and loses next to nothing by starting again without the erased items."""
+    erased_at = project.remnants.aggregate(newest=Max("created_at"))["newest"]
+    running = project.jobs.filter(state=Job.State.RUNNING, started_at__lte=erased_at)
+    running.exclude(kind__in=kinds.urgent()).update(state=Job.State.QUEUED, token=None)
+
+
+def _delete_some(attempt: Attempt, ids: list[int]) -> int:
+    project, deleted = attempt.job.project, 0
+    deadline, finished = time.monotonic() + retention.TURN_SECONDS, list[int]()
+    for remnant in Remnant.objects.filter(pk__in=ids).order_by("pk").iterator(1):
+        if time.monotonic() > deadline or not _delete(attempt, remnant, len(finished), len(ids)):
+            break
+        finished.append(remnant.pk)
+        deleted += len(remnant.hashes)
+    if finished:
+        with attempt.commit():
+            Remnant.objects.filter(pk__in=finished).delete()
+            # The entry also tells every worker to go through its caches.
+            entries.record(
+                Deed.DELETION, f"The files of {counted(deleted, 'erased image')}", by=None, project=project
+            )
+            # A ranking or an assessment that was being made may still count them.
+            schedule.refresh(project.scopes.all())
+        caches.sweep_if_due()
+    return deleted
+
+
+def _delete(attempt: Attempt, remnant: Remnant, done: int, total: int) -> bool:
+    for name in remnant.uploads:
+        default_storage.delete(name)
+    for start in range(0, len(remnant.hashes), IMAGES_AT_ONCE):
+        attempt.progress("Deleting files", done, total)
+        if not _delete_images(attempt.job.project, remnant.hashes[start : start + IMAGES_AT_ONCE]):
+            return False
+    return True
+
+
+def _delete_images(project: Project, hashes: list[str]) -> bool:
+    for _ in range(TRIES):
+        with remnants.nothing_arriving(project) as quiet:
+            if quiet:
+                for name in remnants.names(project, hashes):
+                    default_storage.delete(name)
+                return True
+        time.sleep(TRY_SECONDS)
+    return False
