@@ -16,7 +16,7 @@ from rest_framework.response import Response
 
 from reviewapp.accounts import people, rates
 from reviewapp.api.protocol import validated
-from reviewapp.claims import casework, exporting, segmenters, submitting
+from reviewapp.claims import casework, exporting, findings, segmenters, submitting
 from reviewapp.claims.editor import TAGS
 from reviewapp.claims.importing import MAX_REFERENCE
 from reviewapp.claims.models import Claim, Outcome
@@ -26,6 +26,7 @@ from reviewapp.journal import entries
 from reviewapp.journal.models import Deed
 from reviewapp.projects.access import May
 from reviewapp.projects.cards import ItemSerializer, card
+from reviewapp.teams import blinding
 
 
 class PartSerializer(serializers.Serializer):
@@ -91,11 +92,13 @@ class OnnxSerializer(serializers.Serializer):
     file = serializers.FileField(max_length=255)
 
 
-def _whole(claim: Claim) -> dict[str, Any]:
+def _whole(request: Request, claim: Claim) -> dict[str, Any]:
     photos, closing = casework.photos(claim), claim.closings.filter(round=claim.round).last()
+    veiled = blinding.veil(photos, request.user)
+    parts = findings.damaged_parts(claim.project, photos) if veiled else casework.parts(claim, photos)
     return {
         **ClaimSummarySerializer(claim).data,
-        "damaged_parts": casework.parts(claim, photos),
+        "damaged_parts": parts,
         "photos": [card(claim.project, photo) for photo in photos],
         "unreadable": claim.unreadable,
         "note": closing.note if closing else "",
@@ -132,13 +135,17 @@ def claims(request: Request, slug: str) -> Response:
     project, sent = claims_project(request, slug, May.SUBMIT), validated(NewClaimSerializer, request.data)
     claim, report = submitting.submit(project=project, reference=sent["reference"], files=sent["photos"])
     page = reverse("claims:claim", args=[slug, claim.pk])
-    return Response({**_whole(claim), "problems": report.as_json()["problems"], "url": page}, status=201)
+    return Response(
+        {**_whole(request, claim), "problems": report.as_json()["problems"], "url": page}, status=201
+    )
 
 
 @extend_schema(summary="A claim's route, damaged parts and photos", tags=TAGS, responses=ClaimSerializer)
 @api_view(["GET"])
 def claim(request: Request, slug: str, claim_id: int) -> Response:
-    return Response(_whole(get_object_or_404(claims_project(request, slug, May.SEE).claims, pk=claim_id)))
+    return Response(
+        _whole(request, get_object_or_404(claims_project(request, slug, May.SEE).claims, pk=claim_id))
+    )
 
 
 @extend_schema(
@@ -153,7 +160,10 @@ def close(request: Request, slug: str, claim_id: int) -> Response:
     get_object_or_404(project.claims, pk=claim_id)
     sent = validated(CloseSerializer, request.data)
     return Response(
-        _whole(casework.close(project=project, claim_id=claim_id, reviewer=people.signed_in(request), **sent))
+        _whole(
+            request,
+            casework.close(project=project, claim_id=claim_id, reviewer=people.signed_in(request), **sent),
+        )
     )
 
 

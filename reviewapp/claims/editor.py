@@ -15,18 +15,20 @@ from rest_framework.response import Response
 from ml.segments.masks import resize
 from reviewapp.accounts import people
 from reviewapp.api.protocol import validated
-from reviewapp.claims import annotations, classes, readings, runs
+from reviewapp.claims import annotations, classes, opinion_pictures, readings, runs
 from reviewapp.claims.models import Layer
 from reviewapp.images.api import PRIVATE_CACHE
-from reviewapp.projects.access import May, project_for
+from reviewapp.projects.access import May, project_for, require
 from reviewapp.projects.models import Item
 from reviewapp.refusals import Refused
+from reviewapp.teams import blinding, settling
 from reviewapp.training import jobs, predictions
 from reviewapp.training.models import Job
 
 TAGS = ["claims"]
 MAX_WAITING_CLICKS = 20
 MAX_WAITING_PHOTOS = 6
+OPINIONS = ("first-opinion", "second-opinion")
 STARTED = inline_serializer("Started", {"id": serializers.IntegerField(), "url": serializers.CharField()})
 
 
@@ -48,6 +50,12 @@ class PromptSerializer(serializers.Serializer):
     )
 
 
+class OverruleSerializer(serializers.Serializer):
+    overrule = serializers.BooleanField(
+        default=False, help_text="With the saved masks, even if you hold the photo for a second opinion."
+    )
+
+
 def _photo(request: Request, slug: str, item_id: int, may: May) -> Item:
     project = project_for(request.user, slug, may=may, kind="claims")
     return get_object_or_404(
@@ -59,11 +67,14 @@ def _photo(request: Request, slug: str, item_id: int, may: May) -> Item:
     summary="A photo's segments and saved masks",
     description="Masks are runs of value and length, row by row. 0 is background, 255 not reviewed.",
     tags=TAGS,
+    parameters=[OverruleSerializer],
     responses=dict,
 )
 @api_view(["GET"])
 def masks(request: Request, slug: str, item_id: int) -> Response:
     item = _photo(request, slug, item_id, May.SEE)
+    if not validated(OverruleSerializer, request.query_params)["overrule"]:
+        blinding.veil([item], request.user)
     size, content, prediction = runs.editing_size(item.image), annotations.of(item), predictions.of(item)
     predicted, categories = readings.layers(prediction), classes.of(item.project)
 
@@ -134,16 +145,29 @@ def _unexpected(item: Item, size: tuple[int, int]) -> dict[str, Any] | None:
 
 @extend_schema(
     summary="One of a layer's heat maps, or what the GAN imagined",
+    description="For admins, `first-opinion` and `second-opinion` draw the two sides of a disagreement.",
     operation_id="measure_retrieve",
     tags=TAGS,
     responses={(200, "image/jpeg"): bytes},
 )
 @api_view(["GET"])
 def heat(request: Request, slug: str, item_id: int, layer: str, measure: str) -> HttpResponse:
-    jpeg = readings.pictures(predictions.of(_photo(request, slug, item_id, May.SEE)), layer).get(measure)
+    item = _photo(request, slug, item_id, May.SEE)
+    if measure in OPINIONS and layer in Layer.values:
+        return HttpResponse(_opinion(item, layer, measure), content_type="image/jpeg", headers=PRIVATE_CACHE)
+    jpeg = readings.pictures(predictions.of(item), layer).get(measure)
     if jpeg is None:
         raise Http404
     return HttpResponse(jpeg.tobytes(), content_type="image/jpeg", headers=PRIVATE_CACHE)
+
+
+def _opinion(item: Item, layer: str, which: str) -> bytes:
+    require(item.project, May.MANAGE)
+    draw = get_object_or_404(settling.disputes(item.project), item=item)
+    assert draw.first is not None
+    assert draw.second is not None
+    own, other = (draw.first, draw.second) if which == OPINIONS[0] else (draw.second, draw.first)
+    return opinion_pictures.drawn(item, layer, own.content or {}, other.content or {})
 
 
 def _start(request: Request, item: Item, *, kind: str, subject: str, keep: int, **arguments: Any) -> Response:

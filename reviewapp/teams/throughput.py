@@ -24,7 +24,8 @@ COUNT = """
     INSERT INTO teams_work (project_id, day, reviewer_id, pace, count)
     SELECT %(project)s::bigint, %(day)s::date, *
     FROM unnest(%(reviewers)s::bigint[], %(paces)s::smallint[], %(counts)s::integer[])
-    ON CONFLICT (project_id, day, reviewer_id, pace) DO UPDATE SET count = teams_work.count + excluded.count"""
+    ON CONFLICT (project_id, day, reviewer_id, pace)
+    DO UPDATE SET count = teams_work.count + excluded.count"""
 
 
 def _pace(duration_ms: int | None) -> int:

@@ -16,6 +16,7 @@ from reviewapp.api.protocol import validated
 from reviewapp.images import files
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Project
+from reviewapp.teams import blinding
 from reviewapp.vehicles import links, messages, register, submitting, verdicts, waiting
 from reviewapp.vehicles.fields import Name, Plate
 from reviewapp.vehicles.models import VERDICTS, Vehicle, Verification
@@ -134,6 +135,8 @@ def _words(request: Request, asked: dict[str, Any]) -> dict[str, str]:
 def _answer(request: Request, project: Project, pk: int, asked: dict[str, Any], *, done: int) -> Response:
     waiting.until_checked(pk, asked["wait"])
     found = get_object_or_404(verdicts.listed(project), pk=pk)
+    if found.item.label and blinding.veil([found.item], request.user):
+        found.verdict = found.answer
     return Response(_shown(project, found, _words(request, asked)), status=done if found.verdict else 202)
 
 

@@ -10,6 +10,7 @@ from ml.vehicles.plates import text
 from reviewapp.images import files
 from reviewapp.images.models import Image
 from reviewapp.projects.models import Project
+from reviewapp.teams import blinding
 from reviewapp.vehicles import verdicts
 from reviewapp.vehicles.models import Inspection, Verification
 
@@ -89,6 +90,8 @@ def _remark(name: str, found: dict[str, Any], history: dict[str, Any]) -> str:
 def of(verification: Verification) -> dict[str, Any]:
     project, history = verification.project, verification.history
     photo = _picture(project, verification.item.image)
+    if rewound := blinding.in_hand([verification.item]).exists():
+        _rewind(verification)
     reference = verification.reference and _picture(project, verification.reference)
     registered = history.get("record", {}).get("registered", "")
     theirs, strict = registered or (reference.plate if reference else ""), project.option("strict_plates")
@@ -114,14 +117,25 @@ def of(verification: Verification) -> dict[str, Any]:
         ],
         "routing": [c for c in verification.codes if c in ("repeated_retakes", "shadow_mode", "not_checked")],
         "copies": project.images.filter(pk__in=history.get("copy_of", [])),
-        "earlier": _earlier(verification),
+        "earlier": _earlier(verification, only_older=rewound),
         "look_alikes": [alike[pk] for pk in history.get("look_alikes", []) if pk in alike],
     }
 
 
-def _earlier(verification: Verification) -> list[Verification]:
+def _rewind(verification: Verification) -> None:
+    """In memory, for a second opinion: the vehicle as the checks found it, before an approval changed it."""
+    if vehicle := verification.vehicle:
+        vehicle.plate = verification.history.get("on_file", {}).get("plate", "")
+        # All that matters here is whether it had a reference other than this photo.
+        vehicle.reference_id = None if verification.reference_id is None else 0
+
+
+def _earlier(verification: Verification, *, only_older: bool) -> list[Verification]:
     """Of its car or its driver. Asked for one by one, because no index serves both."""
     others = verdicts.search(verification.project).exclude(pk=verification.pk)
+    if only_older:
+        # A photo that followed would give away that a retake was asked for.
+        others = others.filter(pk__lt=verification.pk)
     kinds = Q(item__group=verification.item.group_id), verdicts.same_sender(verification)
     found = {other for same in kinds for other in others.filter(same)[:HISTORY]}
     return sorted(found, key=lambda other: -other.pk)[:HISTORY]

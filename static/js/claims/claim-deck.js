@@ -13,13 +13,15 @@ export class ClaimDeck extends Deck {
     const first = Math.max(claim.photos.findIndex(({ id }) => id === asked), 0);
     this.claim = claim;
     this.cards = [...claim.photos.slice(first), ...claim.photos.slice(0, first)];
+    for (const card of this.cards) card.editor_url += "?overrule=true";
     this.addEventListener("change", () => this.refill());
     outbox.events.addEventListener("refused", () => (this.refused = true));
   }
 
   // The server is not told that a reviewed photo was passed over: undoing that would take back its review.
+  // What stands is in view here, so nothing is a second opinion.
   decide(decision) {
-    if (decision.label !== "skip" || !this.current.label) return super.decide(decision);
+    if (decision.label !== "skip" || !this.current.label) return super.decide({ ...decision, overrule: true });
     this.history.push({ ...this.cards.shift(), untold: true });
     this.dispatchEvent(new Event("change"));
   }

@@ -65,7 +65,7 @@ async function decide({ label, reason }) {
   const plate = typed === $("#plate").defaultValue ? "" : typed;
   const ruling = { ...decision(label, shownAt), reason, plate, reference: $("#replaces").checked };
   if (deck) return deck.decide(ruling);
-  await post(`/api/v1/items/${single.id}/decisions/`, { ...ruling, key: newId() }).then(
+  await post(`/api/v1/items/${single.id}/decisions/`, { ...ruling, overrule: true, key: newId() }).then(
     () => location.reload(),
     (error) => alerts.show("decision", `Not saved: ${error.message}`, { signIn: error.signedOut }),
   );

@@ -1,0 +1,70 @@
+"""How often first and second opinions say the same."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+from django.db import connection
+
+from ml.binomial import upper_bound
+from reviewapp.projects.models import Project
+from reviewapp.projects.workflow import Evidence, Figure
+from reviewapp.teams import kappa
+
+MIN_PAIRS = 20
+# Kappa rests on the pairs in which someone gave another label than the usual one.
+MIN_UNUSUAL = 5
+# Beyond this many, intervals hardly narrow and the page would slow.
+MOST_PAIRS = 20_000
+
+
+class Pairs(NamedTuple):
+    """A number of pairs of opinions that are alike in all of this."""
+
+    author: int
+    checker: int
+    labels: list[str]
+    agrees: bool
+    size: int
+
+
+def newest(project: Project, since: datetime) -> list[Pairs]:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT *, count(*) FROM (
+                   SELECT author_id, checker_id, labels, agrees FROM teams_draw
+                   WHERE project_id = %s AND compared_at >= %s ORDER BY compared_at DESC LIMIT %s
+               ) AS pairs GROUP BY 1, 2, 3, 4""",
+            [project.pk, since, MOST_PAIRS],
+        )
+        return [Pairs(*row) for row in cursor.fetchall()]
+
+
+def _lacking(sample: int, short: int, what: str = "") -> Evidence:
+    needed = f"{short} more second opinion{'s' * (short > 1)}{what}"
+    return Evidence(sample=sample, missing=f"Not enough evidence yet: it needs {needed}.")
+
+
+def rate(pairs: Sequence[Pairs]) -> Evidence:
+    total, agreed = sum(p.size for p in pairs), sum(p.size for p in pairs if p.agrees)
+    if total < MIN_PAIRS:
+        return _lacking(total, MIN_PAIRS - total)
+    most_differing, most_agreeing = upper_bound(np.array([total - agreed, agreed]), total, 0.975).tolist()
+    return Evidence([Figure("Agreement", agreed / total, 1 - most_differing, most_agreeing)], total)
+
+
+def beyond_chance(pairs: Sequence[Pairs]) -> Evidence:
+    """Of the labels alone: a workflow's own test of agreement has no model of chance."""
+    counts: Counter[tuple[str, ...]] = Counter()
+    for alike in pairs:
+        counts[tuple(alike.labels)] += alike.size
+    if (total := counts.total()) < MIN_PAIRS:
+        return _lacking(total, MIN_PAIRS - total)
+    labels = sorted({label for pair in counts for label in pair})
+    usual = max(labels, key=lambda label: counts[label, label])
+    if (unusual := total - counts[usual, usual]) < MIN_UNUSUAL:
+        return _lacking(total, MIN_UNUSUAL - unusual, f" where a label is not “{usual}”")
+    confusion = np.array([[counts[first, second] for second in labels] for first in labels], float)
+    return Evidence([Figure("Kappa", *kappa.with_interval(confusion))], total)

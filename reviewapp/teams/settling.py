@@ -1,0 +1,54 @@
+"""An admin's ruling between two opinions."""
+
+import json
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from reviewapp.accounts.models import User
+from reviewapp.projects.models import Item, Project
+from reviewapp.refusals import Conflict
+from reviewapp.review import decisions, ranking
+from reviewapp.review.models import Decision, Source
+from reviewapp.teams.models import Draw, State
+
+
+def disputes(project: Project) -> QuerySet[Draw]:
+    found = project.draws.filter(state=State.DISPUTED).order_by("pk")
+    return found.select_related("item__image", "first__reviewer", "second__reviewer").defer("second__sent")
+
+
+@transaction.atomic
+def settle(*, item: Item, admin: User, opinion: int) -> Decision:
+    """Decide as the opinion with this id did. Naming it makes sure that it is the one that the admin saw."""
+    project = item.project
+    standings = decisions.lock(project, [item.pk])
+    draw = item.draws.select_for_update().filter(state=State.DISPUTED).first()
+    if draw is None:
+        raise Conflict("That disagreement has been settled or withdrawn in the meantime.")
+    first, second, (standing,) = draw.first, draw.second, standings
+    assert first is not None
+    assert second is not None
+    if opinion not in (first.pk, second.pk):
+        raise Conflict(f"An opinion on {standing.path} has changed in the meantime. Look at it again.")
+    # Beforehand, so that an admin who gave the first opinion is not taken to be changing it.
+    draw.state = State.SETTLED
+    draw.save()
+    if opinion == second.pk:
+        said = {"label": second.label, "note": second.note, "more": json.loads(second.sent)}
+        return decisions.record(item=item, reviewer=admin, revision=draw.revision, overrule=True, **said)
+    # In the admin's name, so that only an admin can change it again.
+    said = {"label": first.label, "note": first.note, "content": first.content}
+    upheld = standing.new(project, admin, revision=draw.revision, source=Source.SECOND_LOOK, **said)
+    decisions.apply(project, [(standing, upheld)])
+    return upheld
+
+
+@transaction.atomic
+def unsettle(*, item: Item, admin: User) -> None:
+    """Undo a ruling, and nothing else: a second click must not take back the first opinion as well."""
+    ranking.hold_generation([item.scope_id])
+    decisions.lock(item.project, [item.pk])
+    if not item.draws.filter(state=State.SETTLED, item__decision__replaces=F("first")).exists():
+        raise Conflict(f"There is no ruling to undo on {item.path}.")
+    decisions.undo(item=item, reviewer=admin)
