@@ -31,13 +31,14 @@ def add(*, project: Project, url: str, events: Sequence[str], by: User) -> Webho
     return webhook
 
 
+@transaction.atomic
 def remove(*, webhook: Webhook, by: User) -> None:
-    # The bulk goes before the lock is taken, because verdicts and routes wait for that.
-    webhook.deliveries.exclude(state=Delivery.State.WAITING).delete()
-    with transaction.atomic():
-        for locked in Webhook.objects.select_for_update().filter(pk=webhook.pk):
-            entries.record(Deed.DELETION, f"The webhook to {webhook}", by=by, project=webhook.project)
-            locked.delete()
+    this = Webhook.objects.filter(pk=webhook.pk)
+    # The bulk goes under a lock that only senders wait for. Verdicts and routes wait for the second one.
+    if this.select_for_update(no_key=True):
+        webhook.deliveries.all().delete()
+        this.select_for_update().get().delete()
+        entries.record(Deed.DELETION, f"The webhook to {webhook}", by=by, project=webhook.project)
 
 
 def send_test(*, webhook: Webhook) -> None:
