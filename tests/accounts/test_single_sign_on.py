@@ -142,6 +142,12 @@ def test_a_provider_that_refuses_or_is_down_is_explained_and_passwords_still_wor
     assert client.post("/sign-in/", {"username": "root", "password": "password"}).url == "/"
 
 
+def test_a_provider_that_calls_itself_by_another_issuer_is_not_used(client, settings):
+    settings.OIDC_ISSUER += "/"
+    assert "could not be accepted" in client.get("/sso/", follow=True).text
+    assert "mismatching_issuer" in Entry.objects.get().detail
+
+
 def test_it_is_limited_and_off_unless_configured(client, settings, monkeypatch):
     assert "/sso/?next=%2Fpeople%2F" in client.get("/people/", follow=True).text
     monkeypatch.setattr(rates.SignOns, "limit", 0)
