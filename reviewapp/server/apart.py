@@ -1,18 +1,40 @@
-"""Running the web server or one worker alone, under someone else's supervisor."""
+"""Running the web server or workers alone, on a database and storage that other machines share."""
 
+import logging
 import os
+from contextlib import suppress
 from typing import NoReturn
 
 from django.db import connections
 
-from reviewapp.server import database
+from reviewapp.server import database, supervisor
 from reviewapp.server.errors import SetupError
 from reviewapp.server.supervisor import Child
+
+log = logging.getLogger(__name__)
 
 SHARED = ("DATABASE_URL", "WALKAROUND_SECRET_KEY")
 
 
 def become(child: Child) -> NoReturn:
+    """For one program, which someone else's supervisor then watches directly."""
+    _join()
+    child.take_over()
+
+
+def keep(children: dict[str, Child]) -> None:
+    _join()
+    supervisor.stop_on_signals()
+    with suppress(KeyboardInterrupt):
+        try:
+            for child in children.values():
+                child.start()
+            supervisor.keep(children, log.warning)
+        finally:
+            supervisor.stop(list(children.values()))
+
+
+def _join() -> None:
     # Left to its defaults, each machine would make a database and a key of its own.
     if missing := [name for name in SHARED if not os.environ.get(name)]:
         raise SetupError(
@@ -21,4 +43,3 @@ def become(child: Child) -> NoReturn:
     with database.available():
         database.migrate()
     connections.close_all()
-    child.take_over()

@@ -1,8 +1,8 @@
 """The programs that `serve` runs."""
 
 import os
-import shutil
 import sys
+from collections.abc import Sequence
 
 from reviewapp.server import home
 from reviewapp.server.address import Address
@@ -26,24 +26,27 @@ def web(address: Address) -> Child:
         "--worker-class=gthread",
         f"--workers={processes}",
         f"--threads={THREADS}",
+        "--config=python:reviewapp.server.web_hooks",
         "--preload",
         f"--graceful-timeout={GRACE_SECONDS - 1}",
         "--log-level=warning",
         "--no-control-socket",
     ]
     hosts = filter(None, [os.environ.get("WALKAROUND_HOSTS"), *address.host_names()])
-    # Its processes count requests in files there. What an earlier server left would count for ever.
-    counters = home.prepare() / f"metrics-{address.port}"
-    shutil.rmtree(counters, ignore_errors=True)
-    counters.mkdir()
-    return _child(command, 0, WALKAROUND_HOSTS=",".join(hosts), **{METRICS_FOLDER: str(counters)})
+    # Its processes count requests in mapped files there. On a full disk, a count would kill its process.
+    memory = "/dev/shm" if sys.platform == "linux" else home.location()
+    counters = f"{memory}/walkaround-metrics-{os.geteuid()}-{address.bind}"
+    return _child(command, 0, WALKAROUND_HOSTS=",".join(hosts), **{METRICS_FOLDER: counters})
 
 
-def workers() -> dict[str, Child]:
-    """By the name that messages give each."""
-    named = {f"The worker for {queue} jobs": worker(queue) for queue in NICENESS}
-    more = range(2, min(os.cpu_count() or 1, MOST_VERIFIERS) + 1)
-    return named | {f"Worker {number} for verify jobs": worker("verify") for number in more}
+def workers(lanes: Sequence[str] = ()) -> dict[str, Child]:
+    """One for each lane named, or else all that this machine should have. By the name that messages give."""
+    lanes = lanes or [*NICENESS, *["verify"] * (min(os.cpu_count() or 1, MOST_VERIFIERS) - 1)]
+    named = {}
+    for index, lane in enumerate(lanes):
+        before = lanes[:index].count(lane)
+        named[f"{f'Worker {before + 1}' if before else 'The worker'} for {lane} jobs"] = worker(lane)
+    return named
 
 
 def worker(queue: str) -> Child:

@@ -24,7 +24,7 @@ COMMANDS = {
     "backup": "write everything to one file, also while it runs",
     "restore": "fill an empty installation from a backup",
     "web": "run only the web server, for several machines",
-    "worker": "run only one worker, for several machines",
+    "worker": "run only workers, for several machines",
     "fetchweights": "download the pretrained weights, for use offline",
     "changepassword": "set someone's password",
 }

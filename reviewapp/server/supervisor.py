@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from reviewapp.server.errors import SetupError
 from reviewapp.server.tether import CODE_ROOT, Tether
 
 GRACE_SECONDS = 3
+STOPPING_SECONDS = 10
 LONGEST_PAUSE_SECONDS = 30
 
 
@@ -105,3 +106,27 @@ class Watch:
                 self.service.start()
             except (SetupError, OSError) as error:
                 self.say(str(error))
+
+
+def keep(services: Mapping[str, Service], say: Callable[[str], None]) -> NoReturn:
+    watches = [Watch(name, service, say) for name, service in services.items()]
+    while True:
+        time.sleep(0.25)
+        for watch in watches:
+            watch.check(time.monotonic())
+
+
+def stop_on_signals() -> None:
+    """Turn SIGINT and SIGTERM into one KeyboardInterrupt."""
+    deaf_until = 0.0
+
+    def interrupt(*_: object) -> None:
+        # A second Ctrl-C must not break off the stopping that the first began. It counts again later,
+        # because Python drops an exception that lands in a destructor.
+        nonlocal deaf_until
+        if time.monotonic() >= deaf_until:
+            deaf_until = time.monotonic() + STOPPING_SECONDS
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)

@@ -1,5 +1,4 @@
 import fcntl
-import signal
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterator
@@ -15,8 +14,6 @@ from reviewapp.server import children, database, home, supervisor
 from reviewapp.server.address import Address
 from reviewapp.server.errors import SetupError
 
-STOPPING_SECONDS = 10
-
 
 class Command(ProductCommand):
     help = "Run Walkaround: its database, web server and workers. Ctrl-C stops them all."
@@ -29,7 +26,7 @@ class Command(ProductCommand):
         parser.add_argument("--demo", action="store_true", help="add small projects of synthetic cars")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        _stop_on_signals()
+        supervisor.stop_on_signals()
         with suppress(KeyboardInterrupt), _only_server():
             self._serve(Address.free(options["host"], options["port"]), with_demo=options["demo"])
         self._say("Stopped.")
@@ -55,7 +52,7 @@ class Command(ProductCommand):
                     self._say("The demo projects are ready.")
                 connections.close_all()
                 services = {"PostgreSQL": cluster, "The web server": web, **workers}
-                _keep([supervisor.Watch(name, each, self._say) for name, each in services.items() if each])
+                supervisor.keep({name: each for name, each in services.items() if each}, self._say)
             finally:
                 supervisor.stop([web, *workers.values()])
 
@@ -71,28 +68,6 @@ def _welcome(address: Address) -> str:
     if path := invitations.first_admin_path():
         text += f"\n\nOpen this link to create the admin account. It works once.\n  {address.url}{path}\n"
     return text
-
-
-def _keep(watches: list[supervisor.Watch]) -> None:
-    while True:
-        time.sleep(0.25)
-        for watch in watches:
-            watch.check(time.monotonic())
-
-
-def _stop_on_signals() -> None:
-    deaf_until = 0.0
-
-    def interrupt(*_: object) -> None:
-        # A second Ctrl-C must not break off the stopping that the first began. It counts again later,
-        # because Python drops an exception that lands in a destructor.
-        nonlocal deaf_until
-        if time.monotonic() >= deaf_until:
-            deaf_until = time.monotonic() + STOPPING_SECONDS
-            raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, interrupt)
-    signal.signal(signal.SIGTERM, interrupt)
 
 
 @contextmanager

@@ -1,15 +1,22 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from reviewapp.refusals import ProductCommand
+from reviewapp.refusals import ProductCommand, Refused
 from reviewapp.server import apart, children
+
+LANES = ", ".join(children.NICENESS)
 
 
 class Command(ProductCommand):
-    help = "Run only one worker, on a database and storage that other machines share. Every lane needs one."
+    help = "Run only workers, on a database and storage that other machines share. Every lane needs one."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("lane", choices=list(children.NICENESS))
+        # Not `choices`, with which Python 3.11 refuses an empty list.
+        parser.add_argument("lanes", nargs="*", metavar="lane", help=f"{LANES}; a process each. Default: all")
 
-    def handle(self, *, lane: str, **options: Any) -> None:
-        apart.become(children.worker(lane))
+    def handle(self, *, lanes: list[str], **options: Any) -> None:
+        if unknown := [lane for lane in lanes if lane not in children.NICENESS]:
+            raise Refused(f"There is no lane “{unknown[0]}”. Choose from: {LANES}.")
+        if len(lanes) == 1:
+            apart.become(children.worker(lanes[0]))
+        apart.keep(children.workers(lanes))
