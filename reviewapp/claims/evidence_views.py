@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from matplotlib.axes import Axes
 
 from reviewapp import charts
-from reviewapp.claims import casework, classes, routing
+from reviewapp.claims import classes, routing, searching
 from reviewapp.claims.models import Assessment, Layer, Reason
 from reviewapp.claims.views import claims_project
+from reviewapp.images.api import PRIVATE_CACHE
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Project
 
@@ -25,20 +25,21 @@ def automation(request: HttpRequest, slug: str) -> HttpResponse:
     policies = (
         {t: routing.policy(assessment, t) for t in sorted({*TOLERANCES, tolerance})} if assessment else {}
     )
-    reasons = casework.search(project, status="open").order_by().values_list("reason").annotate(n=Count("pk"))
+    statuses, reasons = searching.counts(project)
     context = {
         "project": project,
         "tolerance": 100 * tolerance,
         "policy": policies.get(tolerance),
         "policies": [(100 * t, policy, t == tolerance) for t, policy in policies.items()],
-        "reasons": [(Reason(reason).label, count) for reason, count in reasons.order_by("-n")],
-        "counts": {status: casework.search(project, status=status).count() for status in casework.STATUSES},
+        "reasons": [(Reason(reason).label, count) for reason, count in reasons.most_common()],
+        "counts": statuses,
     }
     return render(request, "claims/automation.html", context)
 
 
 def _assessment(project: Project, version_id: int) -> Assessment:
-    return get_object_or_404(Assessment, version=version_id, version__scope__project=project)
+    assessments = Assessment.objects.defer("training_trials", "held_out_trials")
+    return get_object_or_404(assessments, version=version_id, version__scope__project=project)
 
 
 def version(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
@@ -92,7 +93,8 @@ def chart(request: HttpRequest, slug: str, version_id: int, name: str) -> HttpRe
     data = _assessment(claims_project(request, slug, May.SEE), version_id).figures.get(name)
     if name not in _CHARTS or not data:
         raise Http404
-    response = HttpResponse()
+    # A version's figures never change.
+    response = HttpResponse(headers=PRIVATE_CACHE)
     with charts.plot(response) as axes:
         _CHARTS[name](axes, data)
     return response

@@ -79,12 +79,39 @@ class Claim(models.Model):
     settled_parts = models.JSONField(null=True)
     routed_by = models.ForeignKey("training.ModelVersion", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    # The reference in capitals, written by a trigger, so that a search can read it from an index.
+    capitals = models.TextField(db_default="")
 
     class Meta:
-        indexes = [models.Index(fields=["project", "group"], name="claim_by_project")]
+        indexes = [
+            models.Index(fields=["project", "group"], include=["capitals"], name="claim_by_project"),
+            models.Index(
+                fields=["project", "outcome", "group"], include=["capitals"], name="claim_by_outcome"
+            ),
+            models.Index(
+                fields=["project", "outcome", "route", "group"], include=["capitals"], name="claim_by_route"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.group.name
+
+
+class ClaimCount(models.Model):
+    """Written only by triggers on the claims. The rows of one kind add up to the number of such claims.
+
+    There are several where transactions overlapped, since none waits for another's row. A kind's last row goes
+    with its last claim.
+    """
+
+    project = models.ForeignKey("projects.Project", models.DO_NOTHING, db_constraint=False, related_name="+")
+    route = models.CharField(max_length=10)
+    outcome = models.CharField(max_length=20, blank=True)
+    reason = models.CharField(max_length=30)
+    count = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.outcome or self.reason}"
 
 
 class Closing(models.Model):

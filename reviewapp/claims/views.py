@@ -10,7 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from reviewapp import paging
 from reviewapp.accounts import people
-from reviewapp.claims import casework, classes, pictures
+from reviewapp.claims import casework, classes, pictures, searching
 from reviewapp.claims.forms import ClassForm, CloseForm, NewClassForm, SearchForm
 from reviewapp.claims.models import Layer, OnnxFile, Reason
 from reviewapp.projects.access import May, project_for
@@ -29,8 +29,8 @@ def claims(request: HttpRequest, slug: str) -> HttpResponse:
     project, form = claims_project(request, slug, May.SEE), SearchForm(request.GET, label_suffix="")
     form.is_valid()
     asked = {name: value for name, value in form.cleaned_data.items() if value}
-    page = paging.newest_first(request, casework.search(project, **asked))
-    found = page["rows"]
+    page = paging.newest_first(request, searching.matching(project, **asked))
+    found = searching.whole(page["rows"])
     photos = Item.objects.filter(group__in=[claim.group_id for claim in found]).values("group")
     counts = {
         row["group"]: row for row in photos.annotate(all=Count("pk"), seen=Count("pk", filter=~Q(label="")))
@@ -38,7 +38,7 @@ def claims(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "project": project,
         "form": form,
-        "rows": [(claim, counts[claim.group_id]) for claim in found],
+        "rows": [(claim, counts.get(claim.group_id)) for claim in found],
         "next": page["next"],
         "filtered": bool(asked),
     }

@@ -1,0 +1,39 @@
+"""Finding and counting claims, without reading those that are not asked for."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from django.db.models import QuerySet, Sum, TextField
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import StrIndex
+
+from reviewapp.claims import casework
+from reviewapp.claims.models import Claim, ClaimCount
+from reviewapp.projects.models import Project
+
+
+def matching(project: Project, *, reference: str = "", status: str = "") -> QuerySet[Claim]:
+    """Newest first, and only their keys, so that a search reads an index and no rows. See `whole`."""
+    found = Claim.objects.filter(project=project, **casework.STATUSES.get(status, {}))
+    if reference:
+        # A subquery, or a prepared statement would put it in capitals again for every claim.
+        wanted = RawSQL("SELECT upper(%s::text)", [reference], TextField())
+        found = found.alias(at=StrIndex("capitals", wanted)).filter(at__gt=0)
+    return found.only("pk").order_by("-pk")
+
+
+def whole(found: Iterable[Claim]) -> list[Claim]:
+    claims = Claim.objects.filter(pk__in=[claim.pk for claim in found])
+    return list(claims.select_related("group").defer("settled_parts").order_by("-pk"))
+
+
+def counts(project: Project) -> tuple[Counter[str], Counter[str]]:
+    """The claims by status, and the open ones by reason."""
+    statuses, reasons = Counter[str](), Counter[str]()
+    kinds = ClaimCount.objects.filter(project=project).values("route", "outcome", "reason")
+    for kind in kinds.annotate(claims=Sum("count")).order_by("reason"):
+        status = casework.status(Claim(route=kind["route"], outcome=kind["outcome"]))
+        statuses[status] += kind["claims"]
+        if status == "open" and kind["claims"]:
+            reasons[kind["reason"]] += kind["claims"]
+    return statuses, reasons
