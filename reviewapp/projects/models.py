@@ -5,6 +5,7 @@ from django.conf import settings
 from django.core.validators import MaxValueValidator
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import MD5
 
 from reviewapp.projects import workflow
 
@@ -95,6 +96,10 @@ class Group(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("project", "name", "family", name="one_group_a_name")]
+        # A random sample of the groups that have details, without sorting them all.
+        indexes = [
+            models.Index("project", "family", MD5("name"), condition=~Q(details={}), name="group_by_lot")
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -129,6 +134,9 @@ class Item(models.Model):
         indexes = [
             models.Index(fields=["scope", "path"], name="item_by_scope"),
             models.Index(fields=["project", "label", "path"], condition=~Q(label=""), name="item_by_label"),
+            models.Index(
+                fields=["scope", "label", "path"], condition=~Q(label=""), name="item_by_scope_label"
+            ),
         ]
 
     def __str__(self) -> str:

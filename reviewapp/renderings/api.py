@@ -3,6 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import F, OuterRef
+from django.db.models.functions import JSONObject
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -15,12 +18,15 @@ from reviewapp.accounts import people
 from reviewapp.api.protocol import validated
 from reviewapp.exports import text
 from reviewapp.exports.api import download
+from reviewapp.idlists import among
 from reviewapp.images.api import PRIVATE_CACHE
 from reviewapp.projects import listing
 from reviewapp.projects.access import May
 from reviewapp.projects.cards import ItemSerializer, card
 from reviewapp.refusals import Refused
-from reviewapp.renderings import faults, inbox, pictures
+from reviewapp.renderings import dossiers, inbox, pictures
+from reviewapp.renderings.models import Pile
+from reviewapp.renderings.root_cause import MOST_COMPARED
 from reviewapp.renderings.views import renderings_project
 from reviewapp.review.decisions import MAX_AT_ONCE
 from reviewapp.training.models import Prediction
@@ -42,7 +48,22 @@ class PileSerializer(serializers.Serializer):
     model = serializers.CharField()
     view = serializers.CharField()
     box = serializers.ListField(child=serializers.FloatField(), allow_null=True)
+    count = serializers.IntegerField(help_text="All that wait in it, however many `items` has.")
     items = ForwardedSerializer(many=True)
+
+
+class InboxSerializer(serializers.Serializer):
+    model = serializers.CharField(required=False)
+    view = serializers.CharField(required=False)
+    piles = serializers.IntegerField(
+        min_value=1, max_value=10**9, default=None, help_text="Only the largest."
+    )
+    items = serializers.IntegerField(
+        min_value=1,
+        max_value=10**9,
+        default=None,
+        help_text="Only each pile's most typical. Once they are decided, the next follow.",
+    )
 
 
 class ConfirmSerializer(serializers.Serializer):
@@ -59,13 +80,15 @@ class FaultSerializer(serializers.Serializer):
     state = serializers.CharField(source="fault.state")
     configurations = serializers.IntegerField()
     renderings = serializers.SerializerMethodField(help_text="How many there are of each status.")
-    causes = serializers.SerializerMethodField(help_text="Over-represented options; null without options.")
+    causes = serializers.SerializerMethodField(
+        help_text=f"Over-represented options in up to {MOST_COMPARED:,} random renderings; null without any."
+    )
 
-    def get_renderings(self, dossier: faults.Dossier) -> dict[str, int]:
+    def get_renderings(self, dossier: dossiers.Dossier) -> dict[str, int]:
         return {status.value: count for status, count in dossier.counts}
 
-    def get_causes(self, dossier: faults.Dossier) -> list[dict[str, Any]] | None:
-        found = faults.suspects([sighting.finding.item for sighting in dossier.sightings])
+    def get_causes(self, dossier: dossiers.Dossier) -> list[dict[str, Any]] | None:
+        found = dossiers.suspects(dossier.fault).causes
         return None if found is None else list(map(asdict, found))
 
 
@@ -73,20 +96,27 @@ class FormatSerializer(serializers.Serializer):
     format = serializers.ChoiceField(list(text.CONTENT_TYPES), default="csv")
 
 
-@extend_schema(summary="Forwarded defects, in piles", tags=TAGS, responses=PileSerializer(many=True))
+@extend_schema(
+    summary="Forwarded defects, in piles",
+    tags=TAGS,
+    parameters=[InboxSerializer],
+    responses=PileSerializer(many=True),
+)
 @api_view(["GET"])
 def piles(request: Request, slug: str) -> Response:
-    project = renderings_project(request, slug, May.SEE)
-    found: dict[int, dict[str, Any]] = {}
-    for member in inbox.waiting(project).select_related("pile__scope", "item").order_by("odd", "-likeness"):
-        pile, scope = member.pile, member.pile.scope
-        entry = found.setdefault(
-            pile.pk, {"model": scope.family, "view": scope.name, "box": pile.box, "items": []}
-        )
-        entry["items"].append(
-            {"id": member.pk, "revision": member.revision, "file": member.item.path, "odd": member.odd}
-        )
-    return Response(sorted(found.values(), key=lambda entry: -len(entry["items"])))
+    project, asked = (
+        renderings_project(request, slug, May.SEE),
+        validated(InboxSerializer, request.query_params),
+    )
+    scopes = listing.scopes_of(project, asked.get("model"), asked.get("view"))
+    sizes = dict(sorted(inbox.by_pile(scopes).items(), key=lambda pair: -pair[1])[: asked["piles"]])
+    member = JSONObject(id="item", revision="revision", file="item__path", odd="odd")
+    members = inbox.waiting(scopes).filter(pile=OuterRef("pk")).values(member=member)[: asked["items"]]
+    found = Pile.objects.filter(among(sizes)).values(
+        "pk", "box", model=F("scope__family"), view=F("scope__name"), items=ArraySubquery(members)
+    )
+    entries = {pile.pop("pk"): pile for pile in found}
+    return Response([{**entries[pk], "count": count} for pk, count in sizes.items() if pk in entries])
 
 
 @extend_schema(methods=["GET"], summary="Confirmed faults", responses=FaultSerializer(many=True))
@@ -97,12 +127,12 @@ def piles(request: Request, slug: str) -> Response:
 @api_view(["GET", "POST"])
 def all_faults(request: Request, slug: str) -> Response:
     if request.method == "GET":
-        dossiers = faults.dossiers(renderings_project(request, slug, May.SEE).faults.all())
-        return Response(FaultSerializer(dossiers, many=True).data)
+        found = dossiers.of(renderings_project(request, slug, May.SEE).faults.all())
+        return Response(FaultSerializer(found, many=True).data)
     project, sent = renderings_project(request, slug, May.REVIEW), validated(ConfirmSerializer, request.data)
     revisions = {item["id"]: item["revision"] for item in sent.pop("items")}
     fault, _ = inbox.confirm(project=project, reviewer=people.signed_in(request), revisions=revisions, **sent)
-    return Response(FaultSerializer(faults.dossiers(project.faults.filter(pk=fault.pk))[0]).data, status=201)
+    return Response(FaultSerializer(dossiers.of(project.faults.filter(pk=fault.pk))[0]).data, status=201)
 
 
 @extend_schema(
@@ -114,9 +144,9 @@ def all_faults(request: Request, slug: str) -> Response:
 @api_view(["GET"])
 def export_fault(request: Request, slug: str, fault_id: int) -> StreamingHttpResponse:
     project = renderings_project(request, slug, May.SEE)
-    get_object_or_404(project.faults, pk=fault_id)
+    fault = get_object_or_404(project.faults, pk=fault_id)
     format = validated(FormatSerializer, request.query_params)["format"]
-    columns, rows = faults.table(faults.dossiers(project.faults.filter(pk=fault_id))[0])
+    columns, rows = dossiers.table(fault)
     return download(text.WRITERS[format](columns, rows), name=f"{slug}-fault-{fault_id}", format=format)
 
 

@@ -1,21 +1,25 @@
 """What waits for a QA manager's final word, and confirming it."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
+from django.contrib.postgres.expressions import ArraySubquery
 from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from reviewapp.accounts.models import User
+from reviewapp.idlists import among
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Item, Project, Scope, Side
 from reviewapp.refusals import Refused
-from reviewapp.renderings.labels import DEFECTIVE, OK
-from reviewapp.renderings.models import Fault, Finding, Forwarded, Pile
+from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
+from reviewapp.renderings.models import Departure, Fault, Finding, Forwarded, Pile
 from reviewapp.review import decisions
 from reviewapp.review.models import Source
-from reviewapp.training import predictions
+from reviewapp.training import counts, predictions
+from reviewapp.training.models import Prediction
 
 COVERS = 4
 # A label is disputed when the model gives the other class at least this probability.
@@ -29,44 +33,78 @@ class Stack:
 
     pile: Pile
     count: int
-    among: QuerySet[Forwarded]
-
-    @cached_property
-    def covers(self) -> list[Forwarded]:
-        members = self.among.filter(pile=self.pile).select_related("item__image")
-        return list(members.order_by("odd", "-likeness")[:COVERS])
+    # The `pk` and `sha256` of its first few renderings.
+    covers: list[dict[str, Any]]
 
 
-def waiting(project: Project) -> QuerySet[Forwarded]:
+def _departed(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
+    """Members of these views' piles that have been confirmed, cleared or replaced."""
     confirmed = Finding.objects.filter(item=OuterRef("item"), revision=OuterRef("revision"))
-    return Forwarded.objects.filter(
-        ~Exists(confirmed),
-        pile__scope__project=project,
-        item__revision=F("revision"),
-        item__label__in=["", DEFECTIVE],
-    )
+    still_open = Q(item__revision=F("revision"), item__label__in=["", DEFECTIVE])
+    noted = Departure.objects.filter(scope__in=scopes).values("item")
+    return Forwarded.objects.filter(among(noted, "item"), ~still_open | Exists(confirmed))
 
 
-def stacks(project: Project, *, family: str | None = None, view: str | None = None) -> list[Stack]:
-    """The largest first, and the piles of one-offs last."""
-    wanted = {"pile__scope__family": family, "pile__scope__name": view}
-    members = waiting(project).filter(
-        **{field: value for field, value in wanted.items() if value is not None}
-    )
-    counts = dict(members.values_list("pile").annotate(Count("pk")))
-    piles = Pile.objects.filter(pk__in=counts).select_related("scope", "resembles")
-    found = [Stack(pile, counts[pile.pk], members) for pile in piles]
-    return sorted(found, key=lambda stack: (stack.pile.box is None, -stack.count, stack.pile.pk))
+def waiting(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
+    """In their piles' order: the most typical first, and the odd ones last."""
+    members = Forwarded.objects.filter(pile__scope__in=scopes).exclude(pk__in=_departed(scopes).values("pk"))
+    return members.order_by("odd", "-likeness", "item_id")
 
 
-def unfamiliar(items: QuerySet[Item]) -> QuerySet[Item]:
-    return items.filter(prediction__unfamiliar=True, label="")
+def _sizes(scopes: Sequence[Scope]) -> list[tuple[int, int, bool, int]]:
+    """Rows of pile, scope, whether it is of one-offs, and a number. A pile's add up to what waits in it."""
+    laid = Pile.objects.filter(scope__in=scopes).values_list("pk", "scope", Q(box__isnull=True), "size")
+    left = _departed(scopes).values_list("pile", "pile__scope", Q(pile__box__isnull=True))
+    # One statement, so that both halves are of the same piles.
+    return list(laid.union(left.annotate(gone=Count("pk") * -1), all=True))
 
 
-def drift(project: Project) -> list[tuple[Scope, int]]:
+def by_scope(scopes: Sequence[Scope]) -> Counter[int]:
+    found: Counter[int] = Counter()
+    for _, scope, _, count in _sizes(scopes):
+        found[scope] += count
+    return found
+
+
+def by_pile(scopes: Sequence[Scope]) -> dict[int, int]:
+    """How many wait in each pile that has any: the largest first, and the piles of one-offs last."""
+    found: Counter[tuple[bool, int]] = Counter()
+    for pile, _, one_offs, count in _sizes(scopes):
+        found[one_offs, pile] += count
+    ordered = sorted((one_offs, -count, pile) for (one_offs, pile), count in found.items() if count)
+    return {pile: -negated for _, negated, pile in ordered}
+
+
+def stacks(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[Stack]:
+    """`sizes` is a part of `by_pile`."""
+    first = waiting(scopes).filter(pile=OuterRef("pk")).values("item")[:COVERS]
+    listed = Pile.objects.filter(pk__in=sizes).select_related("scope", "resembles")
+    piles = {pile.pk: pile for pile in listed.annotate(first=ArraySubquery(first))}
+    shown = Item.objects.filter(among(item for pile in piles.values() for item in pile.first))
+    covers = {cover["pk"]: cover for cover in shown.values("pk", sha256=F("image__sha256"))}
+    return [
+        Stack(piles[pk], count, [covers[item] for item in piles[pk].first if item in covers])
+        for pk, count in sizes.items()
+        if pk in piles
+    ]
+
+
+def unfamiliar(scopes: Sequence[Scope], items: QuerySet[Item]) -> QuerySet[Item]:
+    strange = Prediction.objects.filter(scope__in=scopes, unfamiliar=True)
+    return items.filter(among(strange.values("item")), label="")
+
+
+def drift(project: Project, scopes: Sequence[Scope]) -> list[tuple[Scope, int]]:
     """The views that hold open renderings unlike anything their model knows, with their number."""
-    counts = dict(unfamiliar(project.items.all()).values_list("scope").annotate(Count("pk")))
-    return [(scope, counts[scope.pk]) for scope in project.scopes.filter(pk__in=counts)]
+    strange = Prediction.objects.filter(scope__in=scopes, unfamiliar=True)
+    found = Counter(dict(strange.values_list("scope").annotate(count=Count("*"))))
+    if found:
+        # The labelled are fewer to go through than the open.
+        labelled = strange.filter(among(counts.at_odds(project).values("item"), "item")).exclude(
+            item__label=""
+        )
+        found -= Counter(dict(labelled.values_list("scope").annotate(count=Count("*"))))
+    return [(scope, found[scope.pk]) for scope in scopes if found[scope.pk]]
 
 
 def disputed(project: Project, items: QuerySet[Item], user: User) -> QuerySet[Item]:
@@ -77,9 +115,13 @@ def disputed(project: Project, items: QuerySet[Item], user: User) -> QuerySet[It
     doubt = Q(label=OK, prediction__score__gte=DISPUTED, prediction__unfamiliar=False) | Q(
         label=DEFECTIVE, prediction__score__lte=1 - DISPUTED
     )
-    found = (
-        items.exclude(label="").filter(doubt, side=Side.TRAINING).exclude(decision__source=Source.SECOND_LOOK)
+    paired = project.pairings.filter(
+        Q(label=OK, score__gte=DISPUTED)
+        | Q(label=DEFECTIVE, score__lte=1 - DISPUTED)
+        | Q(label__in=CLASSES, score=None)
     )
+    doubted = items.filter(among(paired.values("item")), doubt, side=Side.TRAINING)
+    found = doubted.exclude(decision__source=Source.SECOND_LOOK)
     if May.MANAGE in project.allowed:
         return found
     return found.filter(Q(decision__reviewer=user) | Q(decision__reviewer__isnull=True))
@@ -112,6 +154,7 @@ def confirm(
         for item in items
     ]
     Finding.objects.bulk_create(findings, ignore_conflicts=True)
+    Departure.objects.bulk_create(Departure(item=item, scope_id=item.scope_id) for item in items)
     return fault, outcome
 
 

@@ -6,11 +6,46 @@ class AuditFrame(models.Model):
     """The held-out renderings by which one version is judged, stratified by that version's scores."""
 
     version = models.OneToOneField("training.ModelVersion", models.CASCADE, related_name="audit_frame")
-    # For each stratum: its size, and [item id, revision] of its held-out renderings in random order.
+    # For each stratum: its `size`, and how many of the keys are its `held_out` renderings.
     strata = models.JSONField()
+    # Big-endian 64-bit numbers, item id * 2^24 + revision: stratum by stratum, each in random order.
+    keys = models.BinaryField(default=b"")
 
     def __str__(self) -> str:
         return f"audit of {self.version}"
+
+
+class HeldOutLabel(models.Model):
+    """What the decisions on one revision of a held-out rendering come to. A trigger writes it."""
+
+    pk = models.CompositePrimaryKey("item_id", "revision")
+    item = models.ForeignKey(
+        "projects.Item", models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
+    revision = models.PositiveIntegerField()
+    scope = models.ForeignKey("projects.Scope", models.CASCADE, db_constraint=False, related_name="+")
+    # "skip" if it was skipped and has no label, and "" once that or the label is taken back.
+    label = models.CharField(max_length=30, blank=True)
+    # One of those decisions was a spot check, or imported.
+    checked = models.BooleanField()
+
+    def __str__(self) -> str:
+        return f"{self.item_id} r{self.revision} {self.label}"
+
+
+class TimeSpent(models.Model):
+    """By one person on one view, without breaks. A trigger on decisions adds to it."""
+
+    pk = models.CompositePrimaryKey("scope_id", "reviewer")
+    scope = models.ForeignKey(
+        "projects.Scope", models.CASCADE, db_constraint=False, db_index=False, related_name="+"
+    )
+    # Only so that no reviewer waits for another's row.
+    reviewer = models.BigIntegerField()
+    milliseconds = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.milliseconds} ms"
 
 
 class Fault(models.Model):
@@ -35,7 +70,7 @@ class Fault(models.Model):
 class Finding(models.Model):
     """A fault as it was seen in one revision of a rendering."""
 
-    fault = models.ForeignKey(Fault, models.CASCADE, related_name="findings")
+    fault = models.ForeignKey(Fault, models.CASCADE, related_name="findings", db_index=False)
     item = models.ForeignKey("projects.Item", models.DO_NOTHING, related_name="findings", db_index=False)
     revision = models.PositiveIntegerField()
     image = models.ForeignKey("images.Image", models.DO_NOTHING, related_name="+")
@@ -44,6 +79,7 @@ class Finding(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("item", "revision", "fault", name="one_finding_a_fault")]
+        indexes = [models.Index(fields=["fault", "item"], name="finding_by_fault")]
 
     def __str__(self) -> str:
         return f"{self.fault} in {self.item}"
@@ -56,6 +92,8 @@ class Pile(models.Model):
     # Where its renderings' faults are. The pile of those that resemble no other has none.
     box = models.JSONField(null=True)
     resembles = models.ForeignKey(Fault, models.SET_NULL, null=True, related_name="+")
+    # Its number of members, waiting or not. A trigger keeps it.
+    size = models.BigIntegerField(db_default=0)
 
     def __str__(self) -> str:
         return f"pile in {self.scope}"
@@ -64,10 +102,28 @@ class Pile(models.Model):
 class Forwarded(models.Model):
     item = models.OneToOneField("projects.Item", models.DO_NOTHING, primary_key=True)
     revision = models.PositiveIntegerField()
-    pile = models.ForeignKey(Pile, models.CASCADE, related_name="members")
+    pile = models.ForeignKey(Pile, models.CASCADE, related_name="members", db_index=False)
     likeness = models.FloatField()
     # Unlike the rest of its pile, or only just forwarded: it is not ticked until someone ticks it.
     odd = models.BooleanField()
 
+    class Meta:
+        indexes = [models.Index(fields=["pile", "odd", "-likeness", "item"], name="forwarded_in_order")]
+
     def __str__(self) -> str:
         return f"{self.item_id} in {self.pile_id}"
+
+
+class Departure(models.Model):
+    """A rendering that may have left the inbox since its view's piles were laid.
+
+    Every member of a pile that no longer waits has one, so a pile is counted by looking at these alone.
+    They are noted apart from the piles, so that no decision waits while those are laid. Triggers add them
+    for new labels and images, and clear them when piles are laid.
+    """
+
+    item = models.ForeignKey("projects.Item", models.DO_NOTHING, db_constraint=False, related_name="+")
+    scope = models.ForeignKey("projects.Scope", models.CASCADE, db_constraint=False, related_name="+")
+
+    def __str__(self) -> str:
+        return f"departure of {self.item_id}"

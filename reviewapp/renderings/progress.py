@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
-from django.db.models import Count, Q, Sum, Value
-from django.db.models.functions import Least
+from django.db.models import Count, OuterRef, Prefetch, Q, Sum
 
 from ml.renderings import audit
+from reviewapp.idlists import among
 from reviewapp.projects import tallies
 from reviewapp.projects.models import Project, Scope
 from reviewapp.projects.workflow import Evidence
 from reviewapp.renderings import audits, inbox, wording
 from reviewapp.renderings.labels import DEFECTIVE, OK
+from reviewapp.renderings.models import TimeSpent
+from reviewapp.training.counts import at_odds
 from reviewapp.training.models import ModelVersion
 
-# Longer than this on one image is a break, not work.
-LONGEST_LOOK_MS = 120_000
 GOOD_F2 = 0.9
 # A smaller rise in F2 over the last third of the labels counts as none.
 RISE = 0.02
@@ -73,11 +73,16 @@ def by_car_model(project: Project, *, only: str | None = None) -> list[CarProgre
     earlier = _earlier_versions(list(active.values()))
     samples = audits.samples([*active.values(), *earlier.values()])
     counts = tallies.by_scope(project)
-    forwarded = Counter(dict(inbox.waiting(project).values_list("pile__scope").annotate(Count("pk"))))
-    caught = project.items.filter(Q(prediction__label=OK) | Q(prediction__unfamiliar=True), label=DEFECTIVE)
+    forwarded = inbox.by_scope(scopes)
+    caught = project.items.filter(
+        among(at_odds(project).filter(label=DEFECTIVE).values("item")),
+        Q(prediction__label=OK) | Q(prediction__unfamiliar=True),
+        label=DEFECTIVE,
+        scope__in=active,
+    )
     caught_by_hand = Counter(dict(caught.values_list("scope").annotate(Count("pk"))))
-    timed = project.decisions.filter(duration_ms__isnull=False).values_list("item__scope")
-    spent = Counter(dict(timed.annotate(ms=Sum(Least("duration_ms", Value(LONGEST_LOOK_MS))))))
+    timed = TimeSpent.objects.filter(scope__in=scopes).values_list("scope")
+    spent = Counter(dict(timed.annotate(ms=Sum("milliseconds"))))
 
     def view(scope: Scope) -> ViewProgress:
         if scope.pk in active:
@@ -98,10 +103,10 @@ def by_car_model(project: Project, *, only: str | None = None) -> list[CarProgre
         if evidence.missing:
             advice = "Too early to say. Spot checks, one image in ten, measure the model."
             return CarProgress(name, views, evidence, None, advice, time)
-        estimate = audit.estimate(now)
+        estimate = audits.estimate(now)
         before = [samples[earlier.get(scope, active[scope]).pk] for scope in trained]
         comparable = any(scope in earlier for scope in trained) and not audits.shortfall(before)
-        rise = estimate.f2.value - audit.estimate(before).f2.value if comparable else None
+        rise = estimate.f2.value - audits.estimate(before).f2.value if comparable else None
         fewest = min(active[scope].label_count for scope in trained)
         advice = advise(estimate.f2, rise=rise, fewest_labels=fewest, all_trained=len(trained) == len(views))
         found, still_open = sum(caught_by_hand[s] for s in trained), sum(counts[s][""] for s in trained)
@@ -131,24 +136,24 @@ def advise(f2: audit.Interval, *, rise: float | None, fewest_labels: int, all_tr
 
 def _earlier_versions(active: Sequence[ModelVersion]) -> dict[int, ModelVersion]:
     """For each scope, its last version with at most two thirds of the active one's labels."""
-    limits = {version.scope_id: version.label_count * 2 / 3 for version in active}
-    listed = ModelVersion.objects.filter(scope__in=limits).only("scope", "label_count").order_by("number")
-    return {
-        version.scope_id: version for version in listed if version.label_count <= limits[version.scope_id]
-    }
+    earlier = ModelVersion.objects.filter(
+        scope=OuterRef("scope"), label_count__lte=OuterRef("label_count") * 2 / 3
+    ).order_by("-number")
+    ids = ModelVersion.objects.filter(pk__in=[v.pk for v in active]).values(earlier=earlier.values("pk")[:1])
+    return {version.scope_id: version for version in ModelVersion.objects.filter(among(ids)).only("scope")}
 
 
 def curves(project: Project, family: str) -> dict[str, list[tuple[int, audit.Interval]]]:
     """For each view, the F2 of its versions by their labels, all judged by today's held-out labels."""
-    shown = {}
-    for scope in project.scopes.filter(family=family).prefetch_related("versions"):
+    shown, light = {}, ModelVersion.objects.only("scope", "number", "label_count")
+    for scope in project.scopes.filter(family=family).prefetch_related(Prefetch("versions", light)):
         versions = sorted(scope.versions.all(), key=lambda version: (version.label_count, version.number))
         picks = np.unique(np.linspace(0, len(versions) - 1, min(len(versions), CURVE_POINTS)).round())
         shown[scope.name] = [versions[int(pick)] for pick in picks]
     samples = audits.samples([version for versions in shown.values() for version in versions])
     return {
         name: [
-            (v.label_count, audit.estimate([samples[v.pk]]).f2)
+            (v.label_count, audits.estimate([samples[v.pk]]).f2)
             for v in versions
             if not audits.shortfall([samples[v.pk]])
         ]

@@ -1,19 +1,25 @@
 """The project page, its learning curves, and the sign-off report."""
 
+from itertools import islice
+
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from reviewapp import charts
+from reviewapp.projects import listing
 from reviewapp.projects.access import May
-from reviewapp.renderings import faults, inbox, progress
+from reviewapp.renderings import dossiers, inbox, progress
 from reviewapp.renderings.forms import ViewForm
 from reviewapp.renderings.models import Fault
 from reviewapp.renderings.views import renderings_project
 
+STACKS_REPORTED = 24
+
 
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     project = renderings_project(request, slug, May.SEE)
-    context = {"project": project, "cars": progress.by_car_model(project), "drift": inbox.drift(project)}
+    drift = inbox.drift(project, listing.scopes_of(project))
+    context = {"project": project, "cars": progress.by_car_model(project), "drift": drift}
     return render(request, "renderings/overview.html", context)
 
 
@@ -48,16 +54,18 @@ def sign_off(request: HttpRequest, slug: str) -> HttpResponse:
     cars = progress.by_car_model(project, only=family)
     if not cars:
         raise Http404
-    dossiers = faults.dossiers(project.faults.filter(family=family))
-    still_open = [d for d in dossiers if d.fault.state == Fault.State.OPEN or d.back]
+    confirmed, scopes = dossiers.of(project.faults.filter(family=family)), listing.scopes_of(project, family)
+    still_open, sizes = (
+        [d for d in confirmed if d.fault.state == Fault.State.OPEN or d.back],
+        inbox.by_pile(scopes),
+    )
     context = {
         "project": project,
         "car": cars[0],
-        "open": [
-            (d, faults.suspects([sighting.finding.item for sighting in d.sightings])) for d in still_open
-        ],
-        "fixed": [d for d in dossiers if d not in still_open],
-        "stacks": inbox.stacks(project, family=family),
-        "drift": [(scope, count) for scope, count in inbox.drift(project) if scope.family == family],
+        "open": still_open,
+        "fixed": [d for d in confirmed if d not in still_open],
+        "stacks": inbox.stacks(scopes, dict(islice(sizes.items(), STACKS_REPORTED))),
+        "piles": len(sizes),
+        "drift": inbox.drift(project, scopes),
     }
     return render(request, "renderings/sign_off.html", context)

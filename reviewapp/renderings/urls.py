@@ -12,9 +12,11 @@ _pages = [
     path("<int:item_id>/", views.rendering, name="rendering"),
     path("inbox/", inbox_views.forwarded, name="inbox"),
     path("inbox/<int:item_id>/", inbox_views.pile, name="pile"),
+    path("inbox/<int:item_id>/cause/", inbox_views.pile_cause, name="pile_cause"),
     path("inbox/confirm/", inbox_views.confirm, name="confirm"),
     path("faults/", inbox_views.all_faults, name="faults"),
     path("faults/<int:fault_id>/", inbox_views.fault, name="fault"),
+    path("faults/<int:fault_id>/cause/", inbox_views.fault_cause, name="fault_cause"),
 ]
 
 _api = [

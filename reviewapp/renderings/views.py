@@ -40,8 +40,10 @@ def gallery(request: HttpRequest, slug: str) -> HttpResponse:
     if only == DISPUTED:
         items = inbox.disputed(project, items, people.signed_in(request))
     elif only == UNFAMILIAR:
-        items = inbox.unfamiliar(items)
-    page = listing.page(project, items, order=order, after=request.GET.get("after", ""), size=PAGE)
+        items = inbox.unfamiliar(listing.scopes_of(project, asked.get("model"), asked.get("view")), items)
+    # Those two are found by their ids, which no other filter would shorten.
+    hints = {} if only else asked
+    page = listing.page(project, items, order=order, after=request.GET.get("after", ""), size=PAGE, **hints)
     context = {
         "project": project,
         "form": form,

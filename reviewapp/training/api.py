@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from reviewapp.accounts import people
+from reviewapp.api.protocol import validated
 from reviewapp.projects.access import May, project_for
 from reviewapp.training import jobs, schedule, versions
 from reviewapp.training.models import Job, ModelVersion
@@ -51,6 +52,13 @@ class VersionSerializer(serializers.ModelSerializer):
         return asdict(self.context["evidence"][version.pk])
 
 
+class VersionPageSerializer(serializers.Serializer):
+    size = serializers.IntegerField(min_value=1, max_value=10**9, default=None, help_text="All by default.")
+    before = serializers.IntegerField(
+        min_value=1, max_value=2**63 - 1, required=False, help_text="The last id of the page before."
+    )
+
+
 @extend_schema(summary="Retrain", tags=["models"], request=None, responses={202: JobSerializer})
 @api_view(["POST"])
 def train(request: Request, slug: str) -> Response:
@@ -75,12 +83,18 @@ def cancel(request: Request, slug: str, job_id: int) -> Response:
 
 
 @extend_schema(
-    summary="Model versions, newest first", tags=["models"], responses=VersionSerializer(many=True)
+    summary="Model versions, newest first",
+    tags=["models"],
+    parameters=[VersionPageSerializer],
+    responses=VersionSerializer(many=True),
 )
 @api_view(["GET"])
 def model_versions(request: Request, slug: str) -> Response:
     project = project_for(request.user, slug, may=May.SEE)
-    found = list(ModelVersion.objects.filter(scope__project=project).select_related("scope").order_by("-pk"))
+    asked = validated(VersionPageSerializer, request.query_params)
+    older = {"pk__lt": asked["before"]} if "before" in asked else {}
+    listed = ModelVersion.objects.filter(scope__project=project, **older).select_related("scope")
+    found = list(listed.order_by("-pk")[: asked["size"]])
     context = {"evidence": project.workflow.evidence(found)}
     return Response(VersionSerializer(found, many=True, context=context).data)
 

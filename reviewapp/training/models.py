@@ -50,7 +50,8 @@ class Job(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["state"], condition=Q(state__in=["queued", "running"]), name="open_jobs")
+            models.Index(fields=["state"], condition=Q(state__in=["queued", "running"]), name="open_jobs"),
+            models.Index(fields=["project", "finished_at"], name="job_by_end"),
         ]
 
     def __str__(self) -> str:
@@ -118,7 +119,56 @@ class Prediction(models.Model):
             models.Index(fields=["project", "score", "item"], name="prediction_by_score"),
             models.Index(fields=["scope", "score", "item"], name="prediction_by_scope"),
             models.Index(fields=["project", "uncertainty", "item"], name="prediction_by_doubt"),
+            models.Index(fields=["scope", "label", "score", "item"], name="prediction_by_label"),
+            models.Index(
+                fields=["scope", "item"], condition=Q(unfamiliar=True), name="prediction_unfamiliar"
+            ),
         ]
 
     def __str__(self) -> str:
         return f"{self.label} {self.score:.2f}"
+
+
+class Pairing(models.Model):
+    """An item's label beside its prediction's numbers, so that one index covers both. Triggers write it.
+
+    Every labelled and scored item has a row that is either right or has no score. The latter is left by a
+    decision that would have had to wait for the prediction, and goes when the item is next scored. There may
+    be outdated rows too, so these only say where to look: whoever reads them checks the item.
+    """
+
+    item = models.ForeignKey("projects.Item", models.DO_NOTHING, db_constraint=False, related_name="pairings")
+    project = models.ForeignKey(
+        "projects.Project", models.CASCADE, db_constraint=False, db_index=False, related_name="pairings"
+    )
+    label = models.CharField(max_length=30)
+    score = models.FloatField(null=True)
+    uncertainty = models.FloatField(null=True)
+    # The prediction is known, has the same label, and is not of an unfamiliar image.
+    agrees = models.BooleanField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "label", "score", "item"], name="pairing_by_score"),
+            models.Index(fields=["project", "label", "uncertainty", "item"], name="pairing_by_doubt"),
+            models.Index(
+                fields=["project", "label", "item"], condition=Q(agrees=False), name="pairing_at_odds"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.item_id} is {self.label}"
+
+
+class Scored(models.Model):
+    """The rows of a scope and label add up to its number of such predictions. A trigger writes them.
+
+    There can be several, because a writer adds a row of its own rather than wait for another's.
+    """
+
+    scope = models.ForeignKey("projects.Scope", models.DO_NOTHING, db_constraint=False, related_name="+")
+    label = models.CharField(max_length=30)
+    count = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.count} predicted {self.label}"

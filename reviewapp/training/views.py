@@ -3,57 +3,72 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import F, Prefetch, Q, Window
-from django.db.models.functions import RowNumber
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from reviewapp import paging
 from reviewapp.accounts import people
 from reviewapp.projects.access import May, project_for
-from reviewapp.projects.models import Project
+from reviewapp.projects.models import Project, Scope
 from reviewapp.refusals import back
 from reviewapp.training import jobs, kinds, schedule, versions
 from reviewapp.training.models import OPEN, Job, ModelVersion
 
 RECENT_VERSIONS = 4
 RECENT_JOBS = 6
+SCOPES_A_PAGE = 10
+MOST_COUNTED = 100_000
 
 
 def _activity(project: Project) -> dict[str, Any]:
     listed = project.jobs.exclude(kind__in=kinds.fleeting()).select_related("requested_by").defer("arguments")
     running = list(listed.filter(state__in=OPEN).order_by("-state", "pk").defer("result"))
+    finished = listed.filter(finished_at__isnull=False).order_by("-finished_at")
     return {
         "project": project,
         "running": running[:RECENT_JOBS],
         "more_waiting": max(len(running) - RECENT_JOBS, 0),
         "training": any(job.kind == Job.Kind.TRAIN for job in running),
-        "finished": listed.exclude(state__in=OPEN).order_by("-finished_at")[:RECENT_JOBS],
-        "newest": str(listed.exclude(state__in=OPEN).count()),
+        "finished": finished[:RECENT_JOBS],
+        "newest": "-".join(map(str, finished.values_list("pk", flat=True)[:RECENT_JOBS])),
     }
+
+
+def _recent(scope: Scope) -> dict[str, Any]:
+    """A scope's newest few versions, and its active one."""
+    recent = list(scope.versions.order_by("-number")[: RECENT_VERSIONS + 1])
+    shown = recent[:RECENT_VERSIONS]
+    if scope.active_version and scope.active_version not in shown:
+        shown.append(scope.active_version)
+    return {"rows": shown, "more": len(recent) > RECENT_VERSIONS}
 
 
 def models(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.SEE)
-    shown = ModelVersion.objects.annotate(
-        age=Window(RowNumber(), partition_by="scope", order_by="-number")
-    ).order_by("-number")
-    if "all" not in request.GET:
-        shown = shown.filter(Q(age__lte=RECENT_VERSIONS) | Q(pk=F("scope__active_version")))
-    scopes = project.scopes.select_related("active_version").prefetch_related(Prefetch("versions", shown))
-    evidence = project.workflow.evidence([version for scope in scopes for version in scope.versions.all()])
+    scopes = project.scopes.select_related("active_version")
+    if alone := request.GET.get("scope", "").isdecimal():
+        scopes = scopes.filter(pk=int(request.GET["scope"][:18]))
+    page = Paginator(scopes, SCOPES_A_PAGE).get_page(request.GET.get("page"))
+    listed = {s: paging.newest_first(request, s.versions.all()) if alone else _recent(s) for s in page}
+    evidence = project.workflow.evidence([version for found in listed.values() for version in found["rows"]])
     rows = [
         {
+            **found,
             "scope": scope,
             "needs": "" if scope.active_version_id else project.workflow.training_needs(scope),
-            "versions": [(version, evidence[version.pk]) for version in scope.versions.all()],
+            "versions": [(version, evidence[version.pk]) for version in found["rows"]],
         }
-        for scope in scopes
+        for scope, found in listed.items()
     ]
     context = {
         "rows": rows,
-        "new_labels": schedule.new_labels(project, at_most=100_000),
+        "page": page,
+        "alone": alone,
+        "new_labels": schedule.new_labels(project, at_most=MOST_COUNTED),
+        "most_counted": MOST_COUNTED,
         **_activity(project),
     }
     return render(request, "training/models.html", context)
@@ -86,11 +101,11 @@ def activate(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
     version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
     versions.activate(version=version, by=people.signed_in(request))
     messages.success(request, f"{version.scope} now uses {version}.")
-    return redirect("models", slug)
+    return back(request)
 
 
 @require_POST
 def pin(request: HttpRequest, slug: str, scope_id: int) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
     versions.pin(scope=get_object_or_404(project.scopes, pk=scope_id), pinned="pinned" in request.POST)
-    return redirect("models", slug)
+    return back(request)

@@ -8,7 +8,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from reviewapp.projects import lifecycle
-from reviewapp.renderings import faults, inbox
+from reviewapp.renderings import inbox, root_cause
 from reviewapp.renderings.models import Fault
 from reviewapp.review import decisions
 from reviewapp.training.models import Prediction
@@ -39,7 +39,7 @@ def test_a_pile_is_confirmed_in_one_grid_and_the_unticked_stay(project, trained,
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("“<b>Red door”")
     fault = project.faults.get()
-    left = {member.item.path for member in inbox.waiting(project)}
+    left = {member.item.path for member in inbox.waiting(project.scopes.all())}
     assert "side/C0099-bad.png" in left
     assert fault.findings.count() == 100 - len(left) > 40
     assert not fault.findings.exclude(item__label="defective").exists()
@@ -58,10 +58,11 @@ def test_a_fault_exports_with_its_configurations_options(api, reviewer, confirm)
 def test_the_rest_of_a_known_fault_is_offered_under_its_name(project, confirm, retrain):
     first = confirm(40)
     retrain()
-    (stack,) = inbox.stacks(project)
+    scopes = list(project.scopes.all())
+    (stack,) = inbox.stacks(scopes, inbox.by_pile(scopes))
     assert (stack.count, stack.pile.resembles.name) == (60, "Red door")
     assert confirm(name="red DOOR")["id"] == first["id"]
-    assert not inbox.stacks(project)
+    assert not inbox.by_pile(scopes)
 
 
 def test_new_renders_show_whether_a_fault_is_gone(
@@ -80,6 +81,8 @@ def test_new_renders_show_whether_a_fault_is_gone(
     assert (fixed.label, fixed.revision, fixed.decisions.get().revision) == ("", 2, 1)
 
     pages = signed_in(reviewer)
+    listed = pages.get(f"{PAGES}/faults/{fault['id']}/").context["sightings"]
+    assert [finding.status for finding in listed] == ["still there", "probably gone", "not rendered again"]
     pages.post(f"{PAGES}/faults/{fault['id']}/", {"name": "Red door", "state": "fixed"})
     assert Fault.objects.get().state == "fixed"
     assert "marked fixed, but still there" in pages.get(f"{PAGES}/sign-off/").text
@@ -109,7 +112,7 @@ def test_an_unfamiliar_batch_is_queued_by_example_and_not_forwarded(
     monkeypatch.setattr(ColourModel, "score", strange)
     bring({f"side/new{n}.png": pictures.tiny(2000 + n, defective=True) for n in range(60)})
     run_jobs()
-    assert inbox.waiting(project).count() == 100
+    assert inbox.waiting(project.scopes.all()).count() == 100
     assert "60 renderings look unlike anything" in signed_in(reviewer).get(f"{PAGES}/inbox/").text
     head = api(reviewer).post(f"{API}/queue/", {"count": 12}).json()["items"]
     examples = [item for item in head if item["chosen_by"] == "drift"]
@@ -138,16 +141,31 @@ def test_an_unfamiliar_new_render_does_not_clear_a_fault(api, reviewer, confirm,
     confirm(1)
     bring({"side/C0000-bad.png": pictures.tiny(1000)})
     run_jobs()
+    Prediction.objects.update(label="defective", details={"box": [0.9, 0.9, 1, 1]})
+    assert api(reviewer).get(f"{API}/faults/").json()[0]["renderings"] == {"gone, but defective elsewhere": 1}
     Prediction.objects.update(unfamiliar=True)
     assert api(reviewer).get(f"{API}/faults/").json()[0]["renderings"] == {
         "rendered again, not judged yet": 1
     }
 
 
-def test_a_piles_causes_count_the_renderings_beyond_its_grid(trained, signed_in, reviewer, monkeypatch):
-    monkeypatch.setattr("reviewapp.renderings.inbox_views.GRID", 10)
-    page = signed_in(reviewer).get(reverse("renderings:pile", args=["cars", trained[33].pk]))
-    assert [(cause.affected, cause.others) for cause in page.context["suspects"]] == [(100, 0)]
+def test_a_large_piles_cause_says_that_it_comes_from_a_sample(trained, signed_in, reviewer, monkeypatch):
+    address = reverse("renderings:pile_cause", args=["cars", trained[33].pk])
+    assert (
+        "in 100 of these 100 configurations (100%), against 0 of 200" in signed_in(reviewer).get(address).text
+    )
+    monkeypatch.setattr(root_cause, "MOST_COMPARED", 60)
+    assert (
+        "in 60 of a random 60 of these configurations (100%), against 0 of"
+        in signed_in(reviewer).get(address).text
+    )
+
+
+def test_the_inbox_api_can_be_read_a_few_at_a_time(api, reviewer, confirm):
+    (whole,) = api(reviewer).get(f"{API}/inbox/").json()
+    (part,) = api(reviewer).get(f"{API}/inbox/?items=5&piles=1&view=side").json()
+    assert (len(whole["items"]), part) == (100, whole | {"items": whole["items"][:5], "count": 100})
+    assert api(reviewer).get(f"{API}/inbox/?view=front").json() == []
 
 
 def test_a_project_with_piles_and_faults_can_be_deleted(project, confirm):
@@ -165,10 +183,13 @@ def test_a_lone_unfamiliar_rendering_is_forwarded(project, trained, bring, run_j
     monkeypatch.setattr(ColourModel, "score", one_strange)
     bring({f"side/new{n}.png": pictures.tiny(2000 + n, defective=True) for n in range(10)})
     run_jobs()
-    assert (inbox.waiting(project).count(), inbox.drift(project)) == (110, [])
+    assert (inbox.waiting(project.scopes.all()).count(), inbox.drift(project, project.scopes.all())) == (
+        110,
+        [],
+    )
 
 
 def test_an_option_that_only_splits_one_fault_into_two_piles_is_no_cause(project, trained):
     defects = project.items.filter(path__contains="bad")
-    one_paint = list(defects.filter(group__details__paint="p1"))
-    assert [(cause.option, cause.value) for cause in faults.suspects(one_paint)] == [("trim", "sport")]
+    one_paint = list(defects.filter(group__details__paint="p1").values_list("pk", flat=True))
+    assert [(c.option, c.value) for c in root_cause.suspects(one_paint).causes] == [("trim", "sport")]

@@ -95,7 +95,9 @@ def test_confirming_a_pile_adds_nothing_to_the_sample(project, trained, api, rev
     label_next(api(reviewer), 8, audit_only=True)
     version = project.scopes.get().active_version
     before = audits.samples([version])[version.pk][FORWARDED]
-    *defects, _ = version.audit_frame.strata[FORWARDED]["held_out"]
+    frame = version.audit_frame
+    keys = np.frombuffer(frame.keys, ">i8")[: frame.strata[FORWARDED]["held_out"]]
+    *defects, _ = (divmod(key, audits.REVISIONS) for key in keys.tolist())
     inbox.confirm(project=project, reviewer=reviewer, revisions=dict(defects), name="Red door", note="")
     after = audits.samples([version])[version.pk][FORWARDED]
     assert after.waiting == 1 < before.waiting

@@ -1,0 +1,24 @@
+"""Conditions on ids that PostgreSQL answers by looking up each one, whatever it expects to find."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import BooleanField, Expression, F, Func, QuerySet
+from django.db.models.expressions import RawSQL
+
+
+def among(ids: QuerySet[Any, Any] | Iterable[int], field: str = "pk") -> Func:
+    """Like `__in`, but the ids are found first.
+
+    With `IN`, the planner may expect to meet a page of them early in some order, and walk a whole project.
+    """
+    array: Expression
+    if isinstance(ids, QuerySet):
+        array = ArraySubquery(ids)
+    else:
+        # One text parameter: the ORM and the planner would each go through the ids one by one.
+        array = RawSQL("ARRAY(SELECT unnest(string_to_array(%s, ','))::bigint)", [",".join(map(str, ids))])
+    return Func(
+        F(field), array, template="%(expressions)s)", arg_joiner=" = ANY(", output_field=BooleanField()
+    )
