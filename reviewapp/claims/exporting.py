@@ -18,7 +18,7 @@ from ml.segments.masks import resize
 from reviewapp.claims import annotations, classes, readings
 from reviewapp.claims.models import REVIEWED
 from reviewapp.claims.models import Layer as Layers
-from reviewapp.exports import heat
+from reviewapp.exports import heat, paging
 from reviewapp.projects.models import Item, Project
 from reviewapp.refusals import Refused
 from reviewapp.training.models import Prediction
@@ -62,7 +62,7 @@ def _segments(item: Item, source: str) -> dict[str, Segments]:
 
 
 def _having(items: QuerySet[Item], source: str) -> QuerySet[Item]:
-    related = items.select_related("image", "group").order_by("path")
+    related = items.select_related("image", "group")
     if source == REVIEWED:
         return related.filter(label=REVIEWED).select_related("decision")
     return related.filter(prediction__isnull=False).select_related("prediction")
@@ -70,7 +70,7 @@ def _having(items: QuerySet[Item], source: str) -> QuerySet[Item]:
 
 def rows(items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
     names: dict[str, dict[int, str]] = {}
-    for item in _having(items, source).iterator(100):
+    for item in paging.items(_having(items, source)):
         names = names or {layer: classes.names(item.project, layer) for layer in Layers.values}
         for layer, found in _segments(item, source).items():
             measured = cc3d.statistics(found.ids[..., None])
@@ -98,7 +98,7 @@ def _photos(project: Project, source: str, progress: Progress) -> Iterator[writi
     items, known = _having(project.items.all(), source), classes.numbered(project)
     numbers = {key: category.number for key, category in known.items() if key[1] != BACKGROUND}
     total = items.count()
-    for done, item in enumerate(items.iterator(100)):
+    for done, item in enumerate(paging.items(items)):
         progress("Writing masks", done, total)
         layers = {
             layer: writing.Layer(

@@ -24,19 +24,25 @@ def _pieces(rows: Iterable[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
         yield piece
 
 
+def _safe(column: Sequence[Any]) -> Iterable[Any]:
+    """Most columns repeat a few values, so each is looked at once."""
+    texts = (cell for cell in set(column) if isinstance(cell, str))
+    changed = {cell: safe for cell in texts if (safe := spreadsheet_safe(cell)) != cell}
+    return map(changed.get, column, column) if changed else column
+
+
 def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
     for part in ([columns], rows):
         for piece in _pieces(part):
             text = StringIO()
-            csv.writer(text).writerows(
-                [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row] for row in piece
-            )
+            csv.writer(text).writerows(zip(*map(_safe, zip(*piece, strict=True)), strict=True))
             yield text.getvalue()
 
 
 def as_jsonl(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+    encode = json.JSONEncoder(default=str, check_circular=False).encode
     for piece in _pieces(rows):
-        yield "".join(json.dumps(dict(zip(columns, row, strict=True)), default=str) + "\n" for row in piece)
+        yield "".join(encode(dict(zip(columns, row, strict=True))) + "\n" for row in piece)
 
 
 WRITERS = {"csv": as_csv, "jsonl": as_jsonl}

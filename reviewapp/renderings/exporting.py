@@ -1,39 +1,41 @@
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
-from django.db.models import F, FloatField, QuerySet
-from django.db.models.expressions import Combinable
-from django.db.models.fields.json import KeyTextTransform
-from django.db.models.functions import Cast
+from django.db.models import QuerySet
 
+from reviewapp.exports import paging
 from reviewapp.projects.models import Item
-from reviewapp.renderings.labels import AMBIGUOUS
+from reviewapp.renderings.labels import AMBIGUOUS, DEFECTIVE
+from reviewapp.training.models import ModelVersion
 
-_FIELDS: dict[str, Combinable] = {
-    "file": F("path"),
-    "view": F("scope__name"),
-    "label": F("label"),
-    "prediction": F("prediction__label"),
-    "p_defective": F("prediction__score"),
-    "uncertainty": F("prediction__uncertainty"),
-    "model": F("scope__family"),
-    "configuration": F("group__name"),
-    "revision": F("revision"),
-    "split": F("side"),
-    "note": F("decision__note"),
-    "labelled_by": F("decision__reviewer__username"),
-    "labelled_at": F("decision__created_at"),
-    "chosen_by": F("decision__source"),
-    "version": F("prediction__version__number"),
-    "threshold": Cast(KeyTextTransform("defective", "prediction__version__thresholds"), FloatField()),
+_FIELDS = {
+    "view": "scope__name",
+    "label": "label",
+    "prediction": "prediction__label",
+    "p_defective": "prediction__score",
+    "uncertainty": "prediction__uncertainty",
+    "model": "scope__family",
+    "configuration": "group__name",
+    "revision": "revision",
+    "split": "side",
+    "note": "decision__note",
+    "labelled_by": "decision__reviewer__username",
+    "labelled_at": "decision__created_at",
+    "chosen_by": "decision__source",
+    "version": "prediction__version",
 }
-
-
-COLUMNS = (*_FIELDS, AMBIGUOUS)
+COLUMNS = ("file", *_FIELDS, "threshold", AMBIGUOUS)
 
 
 def rows(items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
-    for file, view, label, *rest in items.order_by("path").values_list(*_FIELDS.values()).iterator(2000):
+    @cache
+    def described(version_id: int | None) -> tuple[int | None, float | None]:
+        versions = ModelVersion.objects.values_list("number", "thresholds")
+        found = version_id and versions.filter(pk=version_id).first()
+        return (found[0], found[1].get(DEFECTIVE)) if found else (None, None)
+
+    for file, view, label, *rest, version_id in paging.rows(items, *_FIELDS.values()):
         # Readers count on `label` being ok, defective or empty; an ambiguous image has no class.
         ambiguous = label == AMBIGUOUS
-        yield (file, view, None if ambiguous else label or None, *rest, ambiguous)
+        yield (file, view, None if ambiguous else label or None, *rest, *described(version_id), ambiguous)

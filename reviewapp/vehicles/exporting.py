@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Case, Exists, OuterRef, QuerySet, Subquery, When
+from django.db.models import Case, OuterRef, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 
+from reviewapp.exports import paging
 from reviewapp.projects.models import Item
 from reviewapp.vehicles.models import TRUSTED, Vehicle
 
@@ -34,13 +35,14 @@ def rows(items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
         """An import puts a trusted photo's row on file, so that row says what is on file today."""
         return Coalesce(Case(When(label__in=TRUSTED, then=Subquery(vehicle.values(name)))), claim)
 
-    columns = items.order_by("path").values_list(
-        "path",
+    table = paging.rows(
+        items,
         Case(When(verification=None, then="group__name"), default="verification__vehicle__external_id"),
         fact("driver", "verification__driver"),
         fact("plate", "verification__declared"),
         Subquery(vehicle.values("make_model")),
-        Exists(Vehicle.objects.filter(reference=OuterRef("pk"))),
+        # Asked whether one exists, PostgreSQL would read every vehicle for each page.
+        Subquery(Vehicle.objects.filter(reference=OuterRef("pk")).values("pk")[:1]),
         "label",
         "decision__content__reason",
         "decision__note",
@@ -49,8 +51,9 @@ def rows(items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
         "verification__driver",
         "verification__declared",
     )
-    for found in columns.iterator(chunk_size=2000):
+    for found in table:
         row = dict(zip(COLUMNS, found, strict=True))
+        row["reference"] = row["reference"] is not None
         # Read back, a photo named `reference` with an empty verdict would be trusted.
         row["verdict"] = row["verdict"] or "open"
         row["automatic_reasons"] = " ".join(row["automatic_reasons"] or ())

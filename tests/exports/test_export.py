@@ -7,6 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from PIL import ExifTags, Image
 
+from reviewapp.exports import paging, text
 from reviewapp.projects.models import Item
 from reviewapp.review import decisions
 from reviewapp.training import schedule
@@ -18,8 +19,8 @@ def download(reviewer, api):
     return lambda **asked: api(reviewer).get("/api/v1/projects/cars/export/", asked).getvalue().decode()
 
 
-def rows(text):
-    return list(csv.DictReader(StringIO(text, newline="")))
+def rows(table):
+    return list(csv.DictReader(StringIO(table, newline="")))
 
 
 def test_csv_and_json_lines_carry_labels_and_predictions(project, stock, learner, run_jobs, download):
@@ -34,6 +35,22 @@ def test_csv_and_json_lines_carry_labels_and_predictions(project, stock, learner
     assert [row["label"] for row in table] == truth[:16] + [""] * 4
     assert [line["p_defective"] for line in lines] == [float(row["p_defective"]) for row in table]
     assert len(rows(download(label="none"))) == 4
+
+
+def test_rows_are_fetched_a_page_at_a_time_as_they_are_sent(
+    project, stock, monkeypatch, django_assert_num_queries
+):
+    monkeypatch.setattr(paging, "ROWS", 3)
+    monkeypatch.setattr(paging, "ITEMS", 3)
+    monkeypatch.setattr(text, "ROWS_A_PIECE", 3)
+    items = stock(6, labelled=2)
+    pieces = text.export(project, project.items.all(), "jsonl", "reviewed")
+    with django_assert_num_queries(1):
+        first = next(pieces)
+    with django_assert_num_queries(2):
+        lines = "".join([first, *pieces]).splitlines()
+    assert [json.loads(line)["file"] for line in lines] == [item.path for item in items]
+    assert list(paging.items(project.items.all())) == items
 
 
 def test_formulas_stay_text_in_csv_and_untouched_in_json(bring, reviewer, download):
