@@ -11,6 +11,8 @@ from io import BytesIO
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
+from reviewapp.images import jpeg
+
 MAX_BYTES = 200_000_000
 MAX_PIXELS = 150_000_000
 # JPEG's own limit, so that every image that is accepted can be encoded for the browser.
@@ -66,8 +68,9 @@ def check_size(size: int) -> None:
 
 
 def inspect(data: bytes) -> Facts:
-    """Decodes the whole file, to prove that it can be, and returns its upright size and true type."""
-    with _opened(data) as image:
+    """Proves that the whole file can be decoded, and returns its upright size and true type."""
+    check_size(len(data))
+    with _opened(jpeg.without_scan(data)) as image:
         width, height = image.size
         _load(image, at_least=(1, 1))
         if _turn(image) in _SIDEWAYS:

@@ -1,5 +1,7 @@
 """Where originals and their browser copies are kept."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from io import BytesIO
 
 import numpy as np
@@ -9,6 +11,7 @@ from django.core.files.storage import default_storage
 from django.urls import reverse
 from numpy.typing import NDArray
 
+from reviewapp import storage
 from reviewapp.images import decoding
 from reviewapp.projects.models import Project
 
@@ -27,9 +30,19 @@ def _read(stored: str) -> bytes:
 
 
 def store(project: Project, sha256: str, data: bytes) -> None:
+    put(project, sha256, data)
+    settle(project, [sha256])
+
+
+def put(project: Project, sha256: str, data: bytes) -> None:
+    """Store one original of many. No row may name it before `settle`."""
     stored = name(project, "originals", sha256)
     if not default_storage.exists(stored):
-        default_storage.save(stored, ContentFile(data))
+        storage.put(stored, data)
+
+
+def settle(project: Project, hashes: Iterable[str]) -> None:
+    storage.settle(name(project, "originals", sha256) for sha256 in hashes)
 
 
 def original(project: Project, sha256: str) -> bytes:
@@ -59,7 +72,9 @@ def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[byte
     source = original(project, sha256)
     data, content_type = decoding.for_browser(source, THUMBNAIL if thumbnail else None)
     if data != source:
-        default_storage.save(stored, ContentFile(data))
+        # A full disk is no reason to withhold the image.
+        with suppress(OSError):
+            storage.put(stored, data)
     return data, content_type
 
 

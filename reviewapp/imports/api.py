@@ -3,13 +3,13 @@ import uuid
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view, parser_classes, throttle_classes
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from reviewapp.accounts import people, rates
 from reviewapp.api.protocol import validated
 from reviewapp.imports import uploads
+from reviewapp.imports.spooling import SpoolingParser
 from reviewapp.projects.access import May, project_for, require
 from reviewapp.refusals import Refused
 from reviewapp.training.api import JobSerializer
@@ -43,7 +43,7 @@ class ImportSerializer(serializers.Serializer):
     responses={202: JobSerializer, 204: None},
 )
 @api_view(["POST"])
-@parser_classes([MultiPartParser])
+@parser_classes([SpoolingParser])
 @throttle_classes([rates.Uploads])
 def imports(request: Request, slug: str) -> Response:
     project, user = project_for(request.user, slug, may=May.SUBMIT), people.signed_in(request)
@@ -56,9 +56,9 @@ def imports(request: Request, slug: str) -> Response:
     upload = {"project": project, "user": user, "upload": sent["upload"]}
     job = None if sent["more"] else uploads.started(**upload)
     if job is None:
-        uploads.stage(**upload, part="files", files=list(zip(paths, sent["files"], strict=True)))
-        for part in {"labels", "options"} & set(sent):
-            uploads.stage(**upload, part=part, files=[(sent[part].name, sent[part])])
+        files = [("files", path, file) for path, file in zip(paths, sent["files"], strict=True)]
+        tables = [(part, sent[part].name, sent[part]) for part in ("labels", "options") if part in sent]
+        uploads.stage(**upload, sent=files + tables)
         if sent["more"]:
             return Response(status=204)
         job = uploads.start(**upload, pattern=sent["pattern"], dry_run=sent["dry_run"])

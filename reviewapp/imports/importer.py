@@ -97,6 +97,7 @@ def _bring_files(
                 if item is None or outcome.facts or (outcome.stamp and outcome.stamp != item.stamp):
                     arrivals.append(outcome)
             if not report.dry_run:
+                files.settle(project, [arrival.sha256 for arrival in arrivals if arrival.facts])
                 with transaction.atomic():
                     if arrivals:
                         intake.admit(project, arrivals)
@@ -129,7 +130,7 @@ def _read(project: Project, known: dict[str, Item], plan: Plan, keep: bool, entr
     except decoding.BadImage as error:
         return str(error)
     if keep:
-        files.store(project, sha256, data)
+        files.put(project, sha256, data)
     return Arrival(entry.path, place, entry.stamp, sha256, facts)
 
 

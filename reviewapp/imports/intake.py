@@ -8,6 +8,7 @@ from django.db import connection, transaction
 
 from reviewapp.images.decoding import Facts
 from reviewapp.images.models import Image
+from reviewapp.imports import bulk
 from reviewapp.imports.plan import Place
 from reviewapp.projects import heldout, lifecycle, tallies
 from reviewapp.projects.models import Group, Item, Project, Revision, Scope
@@ -38,6 +39,15 @@ def admit(project: Project, arrivals: Sequence[Arrival]) -> None:
     scopes, groups = _scopes(project, fresh), _groups(project, fresh, images)
     ranking.hold_generation([scope.pk for scope in scopes.values()])
 
+    unknown = []
+    for arrival in arrivals:
+        if arrival.sha256 not in images:
+            item, place = items.get(arrival.path), arrival.place
+            group = item.group if item else groups[place.family, place.group]
+            images[arrival.sha256] = image = _image(project, arrival, held_out=group.held_out)
+            unknown.append(image)
+    bulk.insert(unknown)
+
     new, replaced, restamped = [], [], []
     counts: Counter[tuple[int, str]] = Counter()
     for arrival in arrivals:
@@ -54,18 +64,15 @@ def admit(project: Project, arrivals: Sequence[Arrival]) -> None:
             counts[item.scope_id, item.label] -= 1
             item.revision, item.decision, item.label, item.skipped = item.revision + 1, None, "", False
             replaced.append(item)
-        if arrival.sha256 not in images:
-            images[arrival.sha256] = _image(project, arrival, held_out=item.group.held_out)
         item.image, item.stamp = images[arrival.sha256], arrival.stamp
         item.side = heldout.side(group_held_out=item.group.held_out, image_held_out=item.image.held_out)
         counts[item.scope_id, ""] += 1
 
-    Image.objects.bulk_create([image for image in images.values() if image.pk is None])
-    Item.objects.bulk_create(new)
+    bulk.insert(new)
     Item.objects.bulk_update(restamped, ["stamp"])
     Item.objects.bulk_update(replaced, ["image", "stamp", "side", "revision", "decision", "label", "skipped"])
     Prediction.objects.filter(item__in=replaced).delete()
-    Revision.objects.bulk_create(Revision(item=i, number=i.revision, image=i.image) for i in new + replaced)
+    bulk.insert([Revision(item_id=i.pk, number=i.revision, image_id=i.image_id) for i in new + replaced])
     project.workflow.admitted(project, new + replaced)
     if project.workflow.queues_arrivals:
         ranking.enqueue([item.pk for item in new + replaced])
@@ -83,7 +90,7 @@ def _replan() -> None:
 def _image(project: Project, arrival: Arrival, *, held_out: bool) -> Image:
     # Only a file whose image the project already has goes unchecked.
     assert arrival.facts is not None
-    return Image(project=project, sha256=arrival.sha256, held_out=held_out, **vars(arrival.facts))
+    return Image(project_id=project.pk, sha256=arrival.sha256, held_out=held_out, **vars(arrival.facts))
 
 
 def _scopes(project: Project, arrivals: Sequence[Arrival]) -> dict[tuple[str, str], Scope]:
@@ -95,14 +102,16 @@ def _groups(
     project: Project, arrivals: Sequence[Arrival], images: dict[str, Image]
 ) -> dict[tuple[str, str], Group]:
     """A new group is held out by lot, unless its first image is known: then it joins that image's side."""
-    stored = project.groups.filter(name__in={arrival.place.group for arrival in arrivals}).defer("details")
+    places = [arrival.place for arrival in arrivals]
+    named = project.groups.filter(name__in={p.group for p in places}, family__in={p.family for p in places})
+    stored = named.defer("details")
     groups = {(group.family, group.name): group for group in stored}
     sides = {sha256: image.held_out for sha256, image in images.items()}
     for arrival in arrivals:
         key = family, name = arrival.place.family, arrival.place.group
         if key not in groups:
             held_out = sides.get(arrival.sha256, heldout.draws(project, family, name))
-            groups[key] = Group(project=project, family=family, name=name, held_out=held_out)
+            groups[key] = Group(project_id=project.pk, family=family, name=name, held_out=held_out)
         sides.setdefault(arrival.sha256, groups[key].held_out)
-    Group.objects.bulk_create([group for group in groups.values() if group.pk is None])
+    bulk.insert([group for group in groups.values() if group.pk is None])
     return groups

@@ -5,6 +5,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from reviewapp.imports import bulk
 from reviewapp.imports.plan import Attachment
 from reviewapp.projects.models import Project
 
@@ -36,7 +37,13 @@ def match(
     meanings = [_spellings(path, source) for path in written]
     known = set(arriving)
     if project.pk:
-        known.update(project.items.values_list("path", flat=True))
+        paths = project.items.values_list("path", flat=True)
+        known.update(
+            paths.filter(path__in=bulk.array({path for spellings in meanings for path in spellings}))
+        )
+        # Only a row that names no file exactly needs the whole project.
+        if any(known.isdisjoint(spellings) for spellings in meanings):
+            known.update(paths)
     folded = defaultdict(list)
     for path in known:
         folded[path.casefold()].append(path)

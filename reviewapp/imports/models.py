@@ -15,7 +15,9 @@ class StagedFile(models.Model):
     upload = models.UUIDField()
     part = models.CharField(max_length=10, choices=Part)
     path = models.TextField()
+    # The files of one request share a stored file.
     stored_as = models.CharField(max_length=200)
+    offset = models.BigIntegerField(default=0, db_default=0)
     size = models.BigIntegerField()
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
 

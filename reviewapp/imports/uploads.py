@@ -5,21 +5,22 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
+from io import BufferedReader
 from pathlib import PurePosixPath
 from typing import Any
 
 from django.core.files.storage import default_storage
-from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewapp import storage
 from reviewapp.accounts.models import User
 from reviewapp.images import decoding
-from reviewapp.imports import importer, sources, tables
+from reviewapp.imports import bulk, importer, sources, tables
 from reviewapp.imports.models import StagedFile
 from reviewapp.imports.plan import Attachment, Order
 from reviewapp.imports.sources import Entry
+from reviewapp.imports.spooling import Spooled, Stretch
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Conflict, Refused, TooLarge
 from reviewapp.training import jobs
@@ -27,29 +28,30 @@ from reviewapp.training.attempts import Attempt
 from reviewapp.training.models import OPEN, Job
 
 ABANDONED_AFTER = timedelta(days=1)
+# In a bucket, each read of a zip is a request.
+READ_AHEAD = 2**18
 
 
 def stage(
-    *, project: Project, user: User, upload: uuid.UUID, part: str, files: Sequence[tuple[str, UploadedFile]]
+    *, project: Project, user: User, upload: uuid.UUID, sent: Sequence[tuple[str, str, Spooled]]
 ) -> None:
-    """Add (path, file) pairs to an upload. A path sent again replaces the earlier copy."""
-    if part != StagedFile.Part.FILES and any((file.size or 0) > tables.MAX_BYTES for _, file in files):
-        raise TooLarge(f"A {part} file can have at most {tables.MAX_BYTES // 10**6} MB.")
-    if files and project.jobs.filter(kind=Job.Kind.IMPORT, subject=str(upload)).exists():
+    """Add one request's (part, path, file) to an upload. A path sent again replaces the earlier copy."""
+    if not sent:
+        return
+    for part, _, file in sent:
+        if part != StagedFile.Part.FILES and (file.size or 0) > tables.MAX_BYTES:
+            raise TooLarge(f"A {part} file can have at most {tables.MAX_BYTES // 10**6} MB.")
+    if project.jobs.filter(kind=Job.Kind.IMPORT, subject=str(upload)).exists():
         raise Conflict("This upload is being imported already. Send more files under a new id.")
-    rows = [
-        StagedFile(
-            project=project,
-            user=user,
-            upload=upload,
-            part=part,
-            path=path,
-            size=file.size or 0,
-            stored_as=default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", file),
-        )
-        for path, file in files
-    ]
-    StagedFile.objects.bulk_create(rows)
+    (spool,) = {file.spool for _, _, file in sent}
+    stored_as = default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", spool)
+    shared = {"project_id": project.pk, "user_id": user.pk, "upload": upload, "stored_as": stored_as}
+    bulk.insert(
+        [
+            StagedFile(**shared, part=part, path=path, offset=f.offset, size=f.size or 0)
+            for part, path, f in sent
+        ]
+    )
 
 
 def started(project: Project, user: User, upload: uuid.UUID) -> Job | None:
@@ -94,8 +96,7 @@ def _is_zip(file: StagedFile) -> bool:
 
 
 def _read(file: StagedFile) -> bytes:
-    with default_storage.open(file.stored_as) as stored:
-        return bytes(stored.read())
+    return storage.read_part(file.stored_as, file.offset, file.size)
 
 
 def _read_image(file: StagedFile) -> bytes:
@@ -109,9 +110,8 @@ def _entries(file: StagedFile, archives: ExitStack) -> list[Entry]:
     if not _is_zip(file):
         return [Entry(file.path, file.size, "", partial(_read_image, file))]
     try:
-        return archives.enter_context(
-            sources.open_zip(archives.enter_context(default_storage.open(file.stored_as)))
-        )
+        archive = BufferedReader(Stretch(file.stored_as, file.offset, file.size), READ_AHEAD)
+        return archives.enter_context(sources.open_zip(archive))
     except sources.BadSource as error:
         return [sources.refused(file.path, str(error))]
 
@@ -132,6 +132,6 @@ def discard_spent() -> None:
 def _discard(files: QuerySet[StagedFile]) -> None:
     with storage.deleting() as allowed:
         if allowed:
-            for name in files.values_list("stored_as", flat=True):
+            for name in files.values_list("stored_as", flat=True).distinct():
                 default_storage.delete(name)
             files.delete()

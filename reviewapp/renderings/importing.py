@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reviewapp.imports import matching, tables
+from reviewapp.imports import bulk, matching, tables
 from reviewapp.imports.plan import Attachment, Label, Order, Place, Plan, Report
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Refused
@@ -103,7 +103,12 @@ def _read_options(project: Project, source: Attachment, planned: Plan, report: R
     table = tables.read(source.data, name=source.name, columns=columns, required=[["configuration"]])
     groups = {(place.family, place.group) for place in planned.places.values()}
     if project.pk:
-        groups.update(project.groups.values_list("family", "name"))
+        stored = project.groups.values_list("family", "name")
+        written = {(row.cells.get("model", ""), row.cells["configuration"]) for row in table.rows}
+        groups.update(stored.filter(name__in=bulk.array({name for _, name in written})))
+        # Only a row that names no configuration exactly needs the whole project.
+        if written - groups - {("", name) for _, name in groups}:
+            groups.update(stored)
     by_name = defaultdict(list)
     for family, name in sorted(groups):
         by_name[name.casefold()].append((family, name))

@@ -1,18 +1,17 @@
 """Plans an import of vehicles: their photos, what is on file about them, and past verdicts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath
 
 from django.db import transaction
-from django.db.models.expressions import RawSQL
 
 from ml.progress import Progress
 from ml.vehicles.plates import text
 from ml.vehicles.reasons import APPROVED
-from reviewapp.imports import patterns
+from reviewapp.imports import bulk, patterns
 from reviewapp.imports.plan import Label, Order, Place, Plan, Report
 from reviewapp.projects.models import Item, Project
 from reviewapp.vehicles import register, sheets
@@ -83,12 +82,7 @@ def plan(project: Project, order: Order, paths: Sequence[str], report: Report) -
 def _verifications(project: Project, paths: Sequence[str]) -> dict[str, bool]:
     """Those of these paths that are verifications, each with whether it was imported."""
     found = Verification.objects.filter(item__project=project.pk or 0).values_list("item__path", "imported")
-    return dict(found.filter(item__path__in=_array(paths)))
-
-
-def _array(paths: Iterable[str]) -> RawSQL:
-    """As one parameter, since a query has at most 65,535."""
-    return RawSQL("SELECT unnest(%s::text[])", [list(paths)])
+    return dict(found.filter(item__path__in=bulk.array(paths)))
 
 
 def _by_path(line: Line) -> str:
@@ -125,7 +119,7 @@ def _store(project: Project, dossiers: dict[str, Dossier], progress: Progress) -
 def _store_some(project: Project, dossiers: dict[str, Dossier]) -> None:
     vehicles = register.named(project, dossiers)
     paths = {path for d in dossiers.values() for line in d.lines for path in (line.file, line.reference)}
-    items = {item.path: item for item in project.items.filter(path__in=_array(paths))}
+    items = {item.path: item for item in project.items.filter(path__in=bulk.array(paths))}
     imported = register.said(Registration.objects.filter(vehicle__in=vehicles.values(), approved=None))
     registrations, verifications = [], []
     for name, dossier in dossiers.items():

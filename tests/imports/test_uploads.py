@@ -9,6 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 from PIL import Image
 
+from reviewapp.images.files import original
 from reviewapp.imports import importer, uploads
 from reviewapp.imports.models import StagedFile
 from reviewapp.projects import lifecycle
@@ -59,6 +60,18 @@ def test_a_broken_zip_is_named_and_does_not_stop_the_rest(upload, run_jobs):
     upload({"cut.zip": zipped(pictures.tiny_files(3))[:200], "side/a.png": pictures.tiny(1)})
     (job,) = run_jobs("import")
     assert (job.result["added"], job.result["problems"][0]["file"]) == (1, "cut.zip")
+
+
+def test_zips_images_and_labels_of_one_request_share_a_stored_file(project, upload, run_jobs):
+    first, second = (zipped(pictures.tiny_files(2, start=start)) for start in (0, 2))
+    odd = "side/tab\tand\\N.png"
+    files = {"a.zip": first, "side/a.png": pictures.tiny(9), "empty.zip": b"", "b.zip": second, odd: b"x"}
+    upload(files, labels=SimpleUploadedFile("labels.csv", b"file,label\nside/a.png,ok"))
+    assert len(default_storage.listdir(f"{project.folder}/uploads")[1]) == 1
+    assert StagedFile.objects.filter(path=odd).exists()
+    (job,) = run_jobs("import")
+    assert (job.result["added"], job.result["labelled"], job.result["refused"]) == (5, 1, 2)
+    assert original(project, project.items.get(label="ok").image.sha256) == pictures.tiny(9)
 
 
 def test_a_zip_is_never_held_in_memory(upload, run_jobs, monkeypatch):

@@ -1,0 +1,41 @@
+import errno
+import hashlib
+import os
+from pathlib import Path
+
+import pytest
+from django.core.files.storage import default_storage
+from PIL import Image
+
+from reviewapp import storage
+from reviewapp.images import files
+from reviewapp.imports import intake
+from tests import pictures
+
+
+@pytest.mark.parametrize("left_by_a_killed_import", [False, True])
+def test_an_original_and_its_folders_are_synced_before_a_row_names_it(
+    project, bring, monkeypatch, left_by_a_killed_import
+):
+    synced, in_time, admit = set(), set(), intake.admit
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    if left_by_a_killed_import:
+        files.put(project, hashlib.sha256(pictures.tiny(1)).hexdigest(), pictures.tiny(1))
+    monkeypatch.setattr(intake, "admit", lambda *given: in_time.update(synced) or admit(*given))
+    bring({"side/a.png": pictures.tiny(1)})
+    name = Path(files.name(project, "originals", project.images.get().sha256))
+    assert {Path(default_storage.location, part).stat().st_ino for part in (name, *name.parents)} <= in_time
+
+
+def test_on_a_full_disk_nothing_is_half_stored_and_images_are_still_shown(project, bring, monkeypatch):
+    bring({"side/a.bmp": pictures.encoded(Image.new("RGB", (8, 8)), "BMP")})
+    before = set(storage.walk(project.folder))
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        bring({"side/b.png": pictures.tiny(2)})
+    assert files.for_browser(project, project.images.get().sha256, thumbnail=True)[1] == "image/jpeg"
+    assert set(storage.walk(project.folder)) == before
