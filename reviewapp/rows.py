@@ -1,15 +1,16 @@
-"""Model instances from hand-written SQL, for the queries that every request makes.
+"""Hand-written SQL and its rows, for the queries that every request or decision makes.
 
 The ORM takes several times longer to write such a query and read its row than PostgreSQL takes to run it.
 """
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from django.db import connection
 from django.db.models import JSONField, Model
+from django.db.models.expressions import RawSQL
 
 M = TypeVar("M", bound=Model)
 
@@ -34,7 +35,21 @@ class Columns(Generic[M]):
         return self._model.from_db("default", self._names, values)
 
 
-def fetch(query: str, parameters: Sequence[Any]) -> list[Iterator[Any]]:
+def fetch(query: str, parameters: Sequence[Any] | Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    """Run a statement that the server plans only once, since planning takes longer than running it.
+
+    It must have one good plan whatever its values. The ORM's queries are planned each time: a plan that suits
+    the average project can read a million rows for the one that was asked about.
+    """
     with connection.cursor() as cursor:
-        cursor.execute(query, parameters)
-        return [iter(row) for row in cursor.fetchall()]
+        connection.connection.prepare_threshold = 0
+        try:
+            cursor.execute(query, parameters)
+        finally:
+            connection.connection.prepare_threshold = None
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def listed(ids: Iterable[int]) -> RawSQL:
+    """For `__in`, as one parameter: a statement may have only 65,535."""
+    return RawSQL("SELECT unnest(%s::bigint[])", [sorted(ids)])

@@ -1,4 +1,4 @@
-"""Settings. Everything an operator can change is an environment variable: see docs/admin.md."""
+"""Settings. Everything an operator can change is an environment variable: see docs/configuration.md."""
 
 from ipaddress import ip_network
 from pathlib import Path
@@ -92,8 +92,8 @@ else:
         "PASSWORD": _private["password"],
     }
 DATABASE_ADDRESS_OPTIONS = _database.get("OPTIONS", {})
-# Prepared statements: planning the queue's queries takes longer than running them.
-_database["OPTIONS"] = {**DATABASE_ADDRESS_OPTIONS, "server_side_binding": True, "prepare_threshold": 2}
+# `rows.fetch` needs it, to prepare statements.
+_database["OPTIONS"] = {**DATABASE_ADDRESS_OPTIONS, "server_side_binding": True}
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
 BROKER_URL = env.str("CELERY_BROKER_URL", "pgmq://")

@@ -6,10 +6,15 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from reviewapp import rows
 from reviewapp.accounts.models import Token, User
 
 # Recording every use would turn each read into a write.
 USE_RESOLUTION = timedelta(minutes=5)
+
+_USER = rows.Columns(User, "u")
+_OWNER = f"""SELECT t.id, t.used_at, {_USER} FROM accounts_token t
+             JOIN accounts_user u ON u.id = t.user_id WHERE t.digest = %s AND u.is_active"""
 
 
 def digest(secret: str) -> str:
@@ -24,12 +29,9 @@ def issue(*, user: User, name: str) -> str:
 
 
 def owner(secret: str) -> User | None:
-    # Every request comes through here, and the ORM takes longer to write a query than PostgreSQL to run it.
-    query = """SELECT u.*, t.id AS token_id, t.used_at FROM accounts_token t
-               JOIN accounts_user u ON u.id = t.user_id WHERE t.digest = %s AND u.is_active"""
-    for user in User.objects.raw(query, [digest(secret)]):
+    for token_id, used_at, *columns in rows.fetch(_OWNER, [digest(secret)]):
         now = timezone.now()
-        if user.used_at is None or now - user.used_at > USE_RESOLUTION:  # type: ignore[attr-defined]
-            Token.objects.filter(pk=user.token_id).update(used_at=now)  # type: ignore[attr-defined]
-        return user
+        if used_at is None or now - used_at > USE_RESOLUTION:
+            Token.objects.filter(pk=token_id).update(used_at=now)
+        return _USER.read(iter(columns))
     return None

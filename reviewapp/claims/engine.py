@@ -3,17 +3,29 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from django.core.files.storage import default_storage
+from django.db.models import Q
 
 from ml.progress import Progress
 from ml.segments import acquisition, damage, evidence, external, model, training
 from ml.segments.arrays import UNKNOWN, Example, Mask, Output, Photo, Reading, Truth
-from reviewapp.claims import annotations, classes, comparison, ordering, photos, readings, routing, segmenters
+from reviewapp import rows
+from reviewapp.claims import (
+    annotations,
+    classes,
+    comparison,
+    ordering,
+    photos,
+    readings,
+    routing,
+    segmenters,
+    working_set,
+)
 from reviewapp.claims.forms import ONNX, OURS, PROBABILITIES
 from reviewapp.claims.models import REVIEWED, Assessment, Layer, OnnxFile
 from reviewapp.projects.models import Item, Scope, Side
@@ -54,6 +66,13 @@ class ClaimsEngine(Engine[Bundle]):
         # Of the model being trained, until it is stored.
         self._training_trials: list[Any] = []
         self._figures: dict[str, Any] = {}
+
+    @cached_property
+    def _claim_ids(self) -> set[int]:
+        return working_set.claim_ids(self.project)
+
+    def subjects(self) -> Q:
+        return Q(group__in=rows.listed(self._claim_ids))
 
     def _photo(self, item: Item, segmenter: str, onnx: Onnx | None) -> Photo | None:
         """None for a photo whose probabilities have not arrived."""
@@ -204,7 +223,7 @@ class ClaimsEngine(Engine[Bundle]):
 
     def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
         assert self.scope.active_version is not None
-        routing.route_open_claims(self.project, self.scope.active_version)
+        routing.route_open_claims(self.project, self.scope.active_version, self._claim_ids)
 
     def ranking(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
         read = {item.pk: p for item, p in zip(items, predictions, strict=True) if p.signature}

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.segments import acquisition
+from reviewapp import rows
 from reviewapp.claims.casework import STATUSES
 from reviewapp.claims.models import Reason
 from reviewapp.projects import heldout
@@ -32,7 +33,8 @@ def rank(
             seed=0,
         )
         asked = [pool[i] for i in order]
-    waiting = dict(project.claims.filter(**STATUSES["open"]).values_list("group", "reason"))
+    claims = project.claims.filter(pk__in=rows.listed({item.group_id for item in items}))
+    waiting = dict(claims.filter(**STATUSES["open"]).values_list("group", "reason"))
     asked.sort(key=lambda index: items[index].group_id not in waiting)
 
     def turn(index: int) -> tuple[bool, float]:

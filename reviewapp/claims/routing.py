@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet
 
 from ml.segments import damage, routing
 from ml.segments.arrays import BACKGROUND
+from reviewapp import rows
 from reviewapp.claims import announcements, findings, readings
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Claim, Reason, Route
 from reviewapp.projects.models import Item, Project, Side
@@ -94,10 +95,10 @@ def _as_reopened(claims: QuerySet[Claim], reason: Reason) -> Iterator[Claim]:
         yield claim
 
 
-def route_open_claims(project: Project, version: ModelVersion) -> None:
-    """Call it while the scope is locked, which keeps new photos out."""
+def route_open_claims(project: Project, version: ModelVersion, among: Collection[int]) -> None:
+    """Those with these ids. Call it while the scope is locked, which keeps new photos out."""
     rule = policy(Assessment.objects.get(version=version), tolerance(project))
-    waiting = project.claims.filter(route=Route.PERSON, outcome="")
+    waiting = project.claims.filter(route=Route.PERSON, outcome="", pk__in=rows.listed(among))
     claims = list(waiting.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"))
     items = project.items.filter(group__claim__in=waiting).select_related("prediction")
     photos = by_claim(items.defer("prediction__heat", "prediction__signature").order_by("path"))

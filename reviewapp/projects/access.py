@@ -47,7 +47,7 @@ _BY_ITEM = f"""SELECT {_PROJECT}, m.role, {_ITEM} FROM {_MEMBERSHIP}
 
 def _authorised(user: Any, query: str, key: object, may: May) -> tuple[Project, Iterator[Any]]:
     """The project and the rest of its row. Outsiders get the same answer as for one that does not exist."""
-    for row in rows.fetch(query, [user.pk, key]):
+    for row in map(iter, rows.fetch(query, [user.pk, key])):
         project, role = _PROJECT.read(row), next(row)
         project.allowed = _allowed(project, Role.ADMIN if user.is_superuser else role)
         if project.allowed:

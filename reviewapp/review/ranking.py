@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from django.db import connection, transaction
 
+from reviewapp import rows
 from reviewapp.projects.models import Scope, Side
 from reviewapp.review.models import QueueEntry, Source
 
@@ -64,15 +65,14 @@ def put(item_id: int, *, position: int, source: str) -> None:
 
 def withdraw(item_ids: Sequence[int]) -> None:
     """Take items out of the queue and out of anyone's hands."""
-    with connection.cursor() as cursor:
-        # Only the current generation: a worker may be clearing out the last one, and nobody should wait.
-        cursor.execute(
-            """WITH entries AS (
-                   DELETE FROM review_queueentry e WHERE e.item_id = ANY(%(ids)s)
-                   AND e.generation = (SELECT generation FROM projects_scope WHERE id = e.scope_id)
-               ) DELETE FROM review_lease WHERE item_id = ANY(%(ids)s)""",
-            {"ids": list(item_ids)},
-        )
+    # Only the current generation: a worker may be clearing out the last one, and nobody should wait.
+    rows.fetch(
+        """WITH entries AS (
+               DELETE FROM review_queueentry e WHERE e.item_id = ANY(%(ids)s)
+               AND e.generation = (SELECT generation FROM projects_scope WHERE id = e.scope_id)
+           ) DELETE FROM review_lease WHERE item_id = ANY(%(ids)s)""",
+        {"ids": list(item_ids)},
+    )
 
 
 def publish(*, scope: Scope, ranking: Ranking, confirm: Callable[[], None] = lambda: None) -> bool:

@@ -133,6 +133,7 @@ def _add_version(
     version.metrics = asdict(scope.project.workflow.evidence([version])[version.pk])
     version.save(update_fields=["metrics"])
     versions.write_manifest(version, decisions=recipe.decision_ids)
+    versions.announce_stored(version)
     if not version.held_back:
         predictions.store(version, items, opinions)
         versions.make_active(version, by=None)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.db import connection
-
+from reviewapp import rows
 from reviewapp.accounts.models import User
 from reviewapp.projects.models import Project, Scope
 from reviewapp.review.models import Action
@@ -19,30 +18,21 @@ def retrain(*, project: Project, user: User | None = None) -> Job:
     return job
 
 
+_NEW_LABELS = f"""SELECT count(*) FROM (
+    SELECT FROM review_decision WHERE project_id = %s AND id > %s AND action = '{Action.LABEL}' LIMIT %s
+) AS since"""
+# Asked at every decision, so it has to be cheaper than requesting the job again.
+_DUE = f"""SELECT ({_NEW_LABELS}), EXISTS (
+    SELECT FROM training_job WHERE state = 'queued' AND project_id = %s AND kind = '{Job.Kind.TRAIN}')"""
+
+
 def new_labels(project: Project, *, at_most: int) -> int:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            """SELECT count(*) FROM (
-                   SELECT FROM review_decision WHERE project_id = %s AND id > %s AND action = %s LIMIT %s
-               ) AS since""",
-            [project.pk, project.trained_through, Action.LABEL.value, at_most],
-        )
-        return int(cursor.fetchone()[0])
-
-
-def _training_waits(project: Project) -> bool:
-    """Asked at every decision until that job starts, so it has to be cheaper than requesting it again."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT FROM training_job WHERE state = 'queued' AND project_id = %s AND kind = %s",
-            [project.pk, Job.Kind.TRAIN.value],
-        )
-        return bool(cursor.rowcount)
+    return int(rows.fetch(_NEW_LABELS, [project.pk, project.trained_through, at_most])[0][0])
 
 
 def retrain_if_due(project: Project) -> None:
     due = project.retrain_every
-    if due and new_labels(project, at_most=due) == due and not _training_waits(project):
+    if due and rows.fetch(_DUE, [project.pk, project.trained_through, due, project.pk]) == [(due, False)]:
         # Training that is under way has not seen these labels, so this waits for it.
         jobs.request(project=project, kind=Job.Kind.TRAIN, arguments={"automatic": True})
 

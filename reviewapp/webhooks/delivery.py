@@ -4,11 +4,11 @@ import logging
 import threading
 from datetime import timedelta
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
 from django.utils import timezone
 
-from reviewapp.webhooks import planning, posting
+from reviewapp.webhooks import posting
 from reviewapp.webhooks.models import Delivery, Webhook
 
 log = logging.getLogger(__name__)
@@ -41,10 +41,7 @@ def lease(count: int) -> list[Webhook]:
     """Webhooks with something due that nobody is sending to, the longest unserved first."""
     now = timezone.now()
     free = Webhook.objects.filter(busy_until__lte=now)
-    with planning.by_values():
-        wanted = list(
-            free.filter(Exists(_due().filter(webhook=OuterRef("pk")))).order_by("busy_until")[:count]
-        )
+    wanted = list(free.filter(Exists(_due().filter(webhook=OuterRef("pk")))).order_by("busy_until")[:count])
     return [webhook for webhook in wanted if free.filter(pk=webhook.pk).update(busy_until=now + LEASE)]
 
 
@@ -58,7 +55,7 @@ def take_turn(webhook: Webhook) -> None:
             done = {"state": Delivery.State.DONE, "finished_at": timezone.now()}
             this.update(attempts=F("attempts") + 1, reason=outcome.reason, **done)
             continue
-        with planning.by_values():
+        with transaction.atomic():
             if not Webhook.objects.select_for_update(no_key=True).filter(pk=webhook.pk):
                 return
             if outcome.status in UNAVAILABLE:

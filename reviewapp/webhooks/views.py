@@ -10,7 +10,7 @@ from reviewapp import paging
 from reviewapp.accounts import people
 from reviewapp.projects.access import May, project_for
 from reviewapp.refusals import Refused
-from reviewapp.webhooks import delivery, planning, subscriptions
+from reviewapp.webhooks import delivery, subscriptions
 from reviewapp.webhooks.forms import WebhookForm
 from reviewapp.webhooks.models import Delivery, Webhook
 
@@ -30,16 +30,14 @@ def webhooks(request: HttpRequest, slug: str) -> HttpResponse:
             form.add_error("url", str(refusal))
         else:
             return render(request, "webhooks/secret.html", {"project": project, "webhook": added})
-    with planning.by_values():
-        rows = [(each, each.deliveries.last()) for each in project.webhooks.order_by("pk")]
+    rows = [(each, each.deliveries.last()) for each in project.webhooks.order_by("pk")]
     return render(request, "webhooks/webhooks.html", {"project": project, "form": form, "rows": rows})
 
 
 def webhook(request: HttpRequest, slug: str, webhook_id: int) -> HttpResponse:
     found = _webhook_for(request, slug, webhook_id)
-    with planning.by_values():
-        page = paging.newest_first(request, found.deliveries.all())
-        failures = found.deliveries.filter(state=Delivery.State.FAILED).exists()
+    page = paging.newest_first(request, found.deliveries.all())
+    failures = found.deliveries.filter(state=Delivery.State.FAILED).exists()
     context = {
         **page,
         "project": found.project,

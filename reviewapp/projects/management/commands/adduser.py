@@ -33,6 +33,6 @@ class Command(ProductCommand):
             )
         if token:
             self.stdout.write(tokens.issue(user=user, name="Made by adduser"))
-        elif not user.has_usable_password():
+        elif not user.has_usable_password() and not hasattr(user, "identity"):
             self.stdout.write("They choose a password at this path on the server; it works once:")
             self.stdout.write(invitations.invite(user=user))

@@ -1,0 +1,23 @@
+"""The claims that a version learns from, is judged on, reads again and ranks.
+
+It is bounded, so that neither a new claim nor a new version costs more as the years pass. Older claims keep
+the masks and the route that they have.
+"""
+
+from reviewapp.claims.models import REVIEWED, Reason, Route
+from reviewapp.projects.models import Project, Side
+
+RECENT = 2000
+# The held-out ones among this many. Whole stretches of time, so that they stay a random sample.
+EVIDENCE = 10_000
+
+
+def claim_ids(project: Project) -> set[int]:
+    newest = list(project.claims.order_by("-pk").values_list("pk", "group__held_out")[:EVIDENCE])
+    groups = {group for age, (group, held_out) in enumerate(newest) if age < RECENT or held_out}
+    unrouted = project.claims.filter(
+        route=Route.PERSON, outcome="", reason__in=[Reason.UNPROCESSED, Reason.NO_MODEL]
+    )
+    groups.update(unrouted.values_list("pk", flat=True))
+    groups.update(project.items.filter(label=REVIEWED, side=Side.TRAINING).values_list("group", flat=True))
+    return groups
