@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Model, QuerySet
 from django.http import Http404
 
 from reviewapp.accounts.models import User
@@ -90,7 +90,7 @@ def _remove_items(project: Project, items: Sequence[Item], traces: Traces) -> No
     words = [*traces.words, *groups.values_list("name", flat=True), *(item.path for item in items)]
     relations.delete(groups)
 
-    users = [Revision, *project.workflow.image_users]
+    users: list[type[Model]] = [Revision, *project.workflow.image_users]
     images = relations.unused(Image.objects.filter(pk__in=used), users=users)
     hashes = list(images.values_list("sha256", flat=True))
     relations.delete(images)

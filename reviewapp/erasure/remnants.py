@@ -42,7 +42,7 @@ def names(project: Project, hashes: Collection[str]) -> list[str]:
 def spared(project: Project) -> Iterator[None]:
     """Hold this from storing originals until their rows are written: they may be those of an erased image."""
     with connection.cursor() as cursor:
-        key = [str(project.pk), _ARRIVING]
+        key = str(project.pk), _ARRIVING
         cursor.execute("SELECT pg_advisory_lock_shared(hashtext(%s), %s)", key)
         try:
             yield

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Exists, Q, QuerySet
+from django.db.models import Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from reviewapp.projects.models import Item, Project, Revision
 from reviewapp.review.models import Decision
@@ -65,5 +66,6 @@ class Erasable(ABC):
 
 def untouched(since: datetime, **which: Any) -> Q:
     """Whether none of these items has had a new image or a decision. Lookups start at `item`."""
-    revisions = Revision.objects.filter(created_at__gte=since, **which)
-    return Q(~Exists(revisions), ~Exists(Decision.objects.filter(created_at__gte=since, **which)))
+    recent = (rows.filter(created_at__gte=since, **which) for rows in (Revision.objects, Decision.objects))
+    # Not NOT EXISTS, for which PostgreSQL reads all recent rows again for each batch.
+    return Q(*(IsNull(Subquery(rows.values("pk")[:1]), True) for rows in recent))

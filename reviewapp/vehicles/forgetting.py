@@ -1,5 +1,7 @@
 """Takes erased photos and drivers out of the histories of other verifications."""
 
+from typing import Any
+
 from django.db import connection
 
 from reviewapp.projects.models import Project
@@ -38,5 +40,5 @@ def forget(project: Project) -> None:
             cursor.execute(_STALE.format(key=key, gone=gone), {"project": project.pk})
             ids = [pk for (pk,) in cursor.fetchall()]
             for start in range(0, len(ids), BATCH):
-                batch = {"project": project.pk, "ids": ids[start : start + BATCH]}
+                batch: dict[str, Any] = {"project": project.pk, "ids": ids[start : start + BATCH]}
                 cursor.execute(_MEND.format(key=key, gone=gone), batch)

@@ -10,13 +10,14 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 
 from ml.progress import silent
 from reviewapp import storage
 from reviewapp.backups import archive
-from reviewapp.erasure import caches, remnants, retention
+from reviewapp.claims.models import ClaimCount
+from reviewapp.erasure import caches, erasing, remnants, retention
 from reviewapp.erasure.models import Retention
 from reviewapp.images import files
 from reviewapp.journal.models import Deed, Entry
@@ -107,7 +108,7 @@ def test_nothing_of_an_erased_claim_is_left_in_any_table_or_file(
     assert found(*traces) == []
     assert files.original(project, sha(SHARED)) == SHARED
     assert resources()["cache"].get("recipe", sha(SHARED))
-    assert project.claims.count() == 13
+    assert project.claims.count() == sum(ClaimCount.objects.values_list("count", flat=True)) == 13
     logged = Entry.objects.filter(deed=Deed.DELETION).order_by("pk").values_list("by", "detail")
     assert list(logged) == [
         (owner.pk, f"Erased claim number {claim.pk}, with 2 photos"),
@@ -195,6 +196,11 @@ def test_a_claim_erased_during_training_stays_erased(
     assert not any(job.error for job in run_jobs())
     assert found("K-7731", FIRST) == []
     whole()
+
+    with transaction.atomic():
+        erasing.remove(project, erasing.kind_of(project, "claim"), project.claims.all(), aged=True)
+    catch_up()
+    assert [job.error for job in run_jobs()] == [""], "scoring copes with a project that has been emptied"
 
 
 def test_a_machine_that_was_down_drops_the_features_of_a_deleted_project(project, bring, found):
