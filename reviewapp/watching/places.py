@@ -24,7 +24,7 @@ def checked(source: str) -> str:
         raise Refused("Write the path in full, without “.”, “..” or control characters.")
     if found := _IN_BUCKET.fullmatch(source):
         bucket, parts = found[1], [part for part in (found[2] or "").split("/") if part]
-        storage: dict[str, Any] = settings.STORAGES["default"]
+        storage: Any = settings.STORAGES["default"]
         if bucket == storage["OPTIONS"].get("bucket_name") and (not parts or parts[0] == "projects"):
             raise Refused(
                 "Walkaround keeps its own files under projects/ in this bucket. Choose another prefix."
