@@ -1,10 +1,12 @@
-"""Times operations, counts the processor time behind them, and prints the table."""
+"""Times operations, counts the processor time behind them, and prints the tables."""
 
+import math
 import statistics
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import psutil
@@ -19,10 +21,12 @@ class Figure:
     cpu_ms: float | None = None
     samples: int = 1
     note: str = ""
+    p95: float | None = None
 
     def __str__(self) -> str:
+        tail = "" if self.p95 is None else f" / {_number(self.p95)}"
         cpu = "" if self.cpu_ms is None else f" ({_number(self.cpu_ms)})"
-        return f"{_number(self.value)} {self.unit}{cpu}{self.note and f'; {self.note}'}"
+        return f"{_number(self.value)}{tail} {self.unit}{cpu}{self.note and f'; {self.note}'}"
 
 
 def _number(value: float) -> str:
@@ -50,8 +54,8 @@ def bounded(count: int, seconds: float) -> Iterator[int]:
 
 def of_times(milliseconds: list[float], cpu: float | None, *, tail: bool = False) -> Figure:
     count = len(milliseconds)
-    note = f"p95 {_number(sorted(milliseconds)[int(0.95 * count)])}" if tail else ""
-    return Figure(statistics.median(milliseconds), "ms", cpu * 1000 / count if cpu else None, count, note)
+    p95 = sorted(milliseconds)[math.ceil(0.95 * count) - 1] if tail else None
+    return Figure(statistics.median(milliseconds), "ms", cpu * 1000 / count if cpu else None, count, p95=p95)
 
 
 def repeat(
@@ -68,32 +72,49 @@ def repeat(
     return of_times(times, tool.cpu_seconds() - cpu, tail=tail)
 
 
+def markdown(head: list[str], rows: Iterable[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [head, ["---"] * len(head), *rows])
+
+
 @dataclass
 class Table:
+    # Walkaround's columns. A figure at another size is only shown beside another tool's.
     sizes: list[int]
-    # The first is Walkaround.
-    tools: list[str]
+    ours: str
     rows: dict[str, dict[tuple[str, int], Figure]] = field(default_factory=dict)
+    # Further tables, and what could not be measured.
+    appendix: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
 
     def add(self, work: str, tool: Tool, size: int, figure: Figure) -> None:
         self.rows.setdefault(work, {})[tool.name, size] = figure
         print(f"{work}, {tool.name}, {size:,}: {figure} [n={figure.samples}]", file=sys.stderr, flush=True)
 
-    def markdown(self) -> str:
-        columns = [(tool, size) for tool in self.tools for size in self.sizes]
-        beside = len(self.tools) > 1
-        lines = [["Work", *(f"{tool}, {size:,}" for tool, size in columns), *["Times better"] * beside]]
-        lines.append(["---"] * len(lines[0]))
-        for work, figures in self.rows.items():
-            cells = [str(figures.get(column, "")) for column in columns]
-            lines.append([work, *cells, *([self._ratios(figures)] if beside else [])])
-        return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    @contextmanager
+    def trying(self, what: str) -> Iterator[None]:
+        """A failure costs its own figures, and not the rest of a long run."""
+        try:
+            yield
+        except Exception as error:
+            traceback.print_exc()
+            self.failures.append(f"No figure for {what}: {' '.join(str(error).split())[:300]}")
 
-    def _ratios(self, figures: dict[tuple[str, int], Figure]) -> str:
-        ratios = []
-        for size in self.sizes:
-            ours, theirs = (figures.get((tool, size)) for tool in self.tools)
-            if ours and theirs:
-                ratio = ours.value / theirs.value if ours.unit.endswith("/s") else theirs.value / ours.value
-                ratios.append(f"{_number(ratio)} at {size:,}")
-        return "; ".join(ratios)
+    def __str__(self) -> str:
+        own = [
+            [work, *(str(figures.get((self.ours, size), "")) for size in self.sizes)]
+            for work, figures in self.rows.items()
+        ]
+        tables = [markdown(["Work", *(f"{size:,} items" for size in self.sizes)], own), *self._comparison()]
+        return "\n\n".join([*tables, *self.appendix, *self.failures])
+
+    def _comparison(self) -> list[str]:
+        rows, peer = [], ""
+        for work, figures in self.rows.items():
+            for (tool, size), theirs in sorted(figures.items()):
+                if tool != self.ours and (ours := figures.get((self.ours, size))):
+                    ratio = (
+                        ours.value / theirs.value if ours.unit.endswith("/s") else theirs.value / ours.value
+                    )
+                    rows.append([work, f"{size:,}", str(ours), str(theirs), _number(ratio)])
+                    peer = tool
+        return [markdown(["Work", "Items", self.ours, peer, "Times better"], rows)] if rows else []

@@ -5,27 +5,50 @@ from functools import partial
 from itertools import cycle
 from urllib.parse import urlencode
 
-from benchmarks.speed.meter import Figure, Table, repeat
+from benchmarks.speed.meter import Table, repeat
 from benchmarks.speed.tool import PAGE_SIZE, Tool, expect
 from benchmarks.speed.walkaround import Walkaround, api, slug
 
 Call = tuple[str, Callable[[], object]]
 
-SITE = ["/healthz", "/", "/account/", "/people/", "/new-project/", "/api/docs/", "/api/schema/"]
-RENDERINGS = ["", "label/", "inbox/", "faults/", "sign-off/?model=model3"]
-PROJECT = [*(f"renderings/{page}" for page in RENDERINGS), "import/", "models/", "settings/"]
+SITE = "/healthz /readyz /metrics / /account/ /people/ /new-project/ /audit-log/ /api/docs/ /api/schema/"
+# Under a project's address, on the site and in the API. See SUBJECTS for the names in braces.
+PROJECT = """
+    renderings/ renderings/curve.svg?model={model} renderings/label/ renderings/inbox/
+    renderings/inbox/{piled}/ renderings/inbox/{piled}/cause/
+    renderings/faults/ renderings/faults/{fault}/ renderings/faults/{fault}/cause/
+    renderings/sign-off/?model={model} renderings/{item}/ import/ models/ models/activity/ settings/
+    audit-log/ audit-log/?deed=role team/ team/by-day.svg team/disagreements/ watches/ webhooks/ retention/"""
+PROJECT_API = """
+    items/ items/?label=defective&order=score items/{item}/other-views/ items/{item}/heat/ versions/?size=20
+    jobs/{job}/ inbox/?piles=24&items=20 faults/{fault}/export/ team/ disagreements/"""
+# Their answers grow with the project, so they are timed as exports are.
+WHOLE_LISTS = "versions/ inbox/ faults/"
 FILTERS = [
-    "model=model3&view=view2",
-    "view=view2",
+    "",
+    "model={model}",
+    "model={model}&view={view}",
     "label=defective",
     "label=none",
     "prediction=defective",
-    # These three match nothing, which is the hardest case for a list that stops once its page is full.
+    "label=defective&prediction=ok",
+    "only=disputed",
+    "only=unfamiliar",
+    # These match nothing, which is the hardest case for a list that stops once its page is full.
     "label=ambiguous",
     "prediction=none",
-    "label=defective&prediction=ok",
 ]
+# The last view's model and name, a rendering in one of its piles, a fault, and a job.
+SUBJECTS = """
+    SELECT s.family, s.name,
+           (SELECT min(item_id) FROM renderings_forwarded
+            WHERE pile_id = (SELECT max(id) FROM renderings_pile WHERE scope_id = s.id AND size > 0)),
+           (SELECT max(fault_id) FROM renderings_finding JOIN renderings_fault f ON f.id = fault_id
+            WHERE f.project_id = s.project_id),
+           (SELECT max(id) FROM training_job WHERE project_id = s.project_id)
+    FROM projects_scope s WHERE project_id = %s AND active_version_id IS NOT NULL ORDER BY id DESC LIMIT 1"""
 ORDERS = ["file", "-score", "score", "-uncertainty"]
+SAMPLES = 20
 
 
 def sorted_list(table: Table, tool: Tool, size: int) -> None:
@@ -36,44 +59,43 @@ def sorted_list(table: Table, tool: Tool, size: int) -> None:
 
 
 def everything(table: Table, tool: Walkaround, size: int) -> None:
-    def timed(operation: Callable[[], object]) -> Figure:
-        return repeat(tool, operation, count=15, seconds=0.3)
+    def timed(name: str, *variants: Callable[[], object]) -> None:
+        """The slowest of the variants."""
+        with table.trying(f"{name} at {size:,}"):
+            if len(variants) > 1:
+                variants = (max(variants, key=lambda call: repeat(tool, call, count=2, seconds=0.2).value),)
+            table.add(name, tool, size, repeat(tool, variants[0], count=SAMPLES, seconds=3, tail=True))
 
-    for name, operation in _reads(tool, size):
-        table.add(name, tool, size, timed(operation))
-    gallery = f"/projects/{slug(size)}/renderings/gallery/"
-    for query in FILTERS:
-        each = [partial(tool.admin.call, "GET", f"{gallery}?{query}&order={order}") for order in ORDERS]
-        slowest = max(each, key=lambda call: repeat(tool, call, count=3, seconds=0.2).value)
-        table.add(f"Gallery `{query}`, slowest order", tool, size, timed(slowest))
-    for name, operation in _writes(tool, size):
-        table.add(name, tool, size, timed(operation))
-        tool.settle()
-
-
-def _reads(tool: Walkaround, size: int) -> Iterator[Call]:
     def get(path: str) -> Callable[[], object]:
-        return partial(tool.admin.call, "GET", path)
+        return partial(tool.admin.call, "GET", path.format(**subjects))
 
-    project = f"/projects/{slug(size)}"
-    yield from ((f"`{path}`", get(path)) for path in SITE)
-    yield from ((f"Project page `{path}`", get(f"{project}/{path}")) for path in PROJECT)
-    yield "API: projects", get("/api/v1/projects/")
-    yield "API: a project", get(f"{api(size)}/")
-    yield "API: model versions", get(f"{api(size)}/versions/")
-    yield "API: inbox", get(f"{api(size)}/inbox/")
-    yield "API: 100 items", get(f"{api(size)}/items/")
     item = tool.admin.call("GET", f"{api(size)}/items/").json()["results"][0]
-    yield "A rendering's page", get(f"{project}/renderings/{item['id']}/")
-    yield "API: an item", get(f"/api/v1/items/{item['id']}/")
-    yield "API: an item's history", get(f"/api/v1/items/{item['id']}/decisions/")
-    yield "API: an image", get(item["image_url"])
-    yield "API: a thumbnail, made before", get(f"{item['image_url']}?size=thumbnail")
-    for order in ORDERS:
-        yield f"Gallery `order={order}`", get(f"{project}/renderings/gallery/?order={order}")
-    for order in ORDERS[:2]:
-        later = urlencode({"order": order, "after": _far_in(tool, size, order)})
-        yield f"Gallery `order={order}`, a later page", get(f"{project}/renderings/gallery/?{later}")
+    subjects = dict(
+        zip(("model", "view", "piled", "fault", "job"), tool.rows(SUBJECTS, size)[0], strict=True)
+    )
+    subjects["item"], project = item["id"], f"/projects/{slug(size)}"
+    for path in SITE.split():
+        timed(f"`{path}`", get(path))
+    for path in PROJECT.split():
+        timed(f"Project page `{path}`", get(f"{project}/{path}"))
+    gallery = f"{project}/renderings/gallery/"
+    for query in FILTERS:
+        name = f"Gallery `{query}`" if query else "Gallery"
+        timed(f"{name}, slowest order", *(get(f"{gallery}?{query}&order={order}") for order in ORDERS))
+    later = (urlencode({"order": order, "after": _far_in(tool, size, order)}) for order in ORDERS[:2])
+    timed("Gallery, a later page", *(get(f"{gallery}?{query}") for query in later))
+    timed("API: projects", get("/api/v1/projects/"))
+    timed("API: a project", get(f"{api(size)}/"))
+    timed("API: an item", get("/api/v1/items/{item}/"))
+    timed("API: an item's history", get("/api/v1/items/{item}/decisions/"))
+    timed("API: an image", get(item["image_url"]))
+    timed("API: a thumbnail, made before", get(f"{item['image_url']}?size=thumbnail"))
+    for path in PROJECT_API.split():
+        timed(f"API: `{path}`", get(f"{api(size)}/{path}"))
+    for name, operation in _writes(tool, size):
+        timed(name, operation)
+    for path in WHOLE_LISTS.split():
+        table.add(f"API: `{path}`, whole", tool, size, repeat(tool, get(f"{api(size)}/{path}"), count=1))
 
 
 def _far_in(tool: Walkaround, size: int, order: str) -> str:

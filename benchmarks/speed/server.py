@@ -39,6 +39,20 @@ def patiently(what: str) -> Iterator[None]:
     raise WrongResult(f"Gave up waiting for {what}")
 
 
+def command(home: Path, *arguments: object) -> str:
+    words = [*PROGRAM, *map(str, arguments)]
+    done = subprocess.run(words, env=_environment(home), capture_output=True, text=True)
+    if done.returncode:
+        raise WrongResult(f"walkaround {arguments[0]} failed: {done.stderr}")
+    return done.stdout
+
+
+def filling(home: Path, function: str, *arguments: object, module: str = "filling") -> str:
+    """Call a function of one of the modules that run inside Django."""
+    code = f"from benchmarks.speed import {module}; {module}.{function}(*{arguments!r})"
+    return command(home, "shell", "--no-imports", "--command", code)
+
+
 @dataclass(frozen=True)
 class Server:
     home: Path
@@ -47,15 +61,10 @@ class Server:
     start_seconds: float
 
     def command(self, *arguments: object) -> str:
-        words = [*PROGRAM, *map(str, arguments)]
-        done = subprocess.run(words, env=_environment(self.home), capture_output=True, text=True)
-        if done.returncode:
-            raise WrongResult(f"walkaround {arguments[0]} failed: {done.stderr}")
-        return done.stdout
+        return command(self.home, *arguments)
 
     def filling(self, function: str, *arguments: object, module: str = "filling") -> str:
-        code = f"from benchmarks.speed import {module}; {module}.{function}(*{arguments!r})"
-        return self.command("shell", "--no-imports", "--command", code)
+        return filling(self.home, function, *arguments, module=module)
 
     def database(self) -> psycopg.Connection:
         return psycopg.connect(make_conninfo(**Cluster(self.home).connection()), autocommit=True)

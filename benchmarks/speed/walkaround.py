@@ -48,6 +48,13 @@ class Walkaround:
     def cpu_seconds(self) -> float:
         return meter.cpu_seconds([*self.server.children("gunicorn"), *self.server.children("bin/postgres")])
 
+    def rows(self, query: str, size: int) -> list[tuple[Any, ...]]:
+        """`%s` in the query stands for the id of the project of this size."""
+        (project,) = self.database.execute(
+            "SELECT id FROM projects_project WHERE slug = %s", [slug(size)]
+        ).fetchall()
+        return self.database.execute(query, project).fetchall()
+
     def worker_seconds(self) -> float:
         return meter.cpu_seconds(self.server.children("celery"))
 
@@ -85,9 +92,9 @@ class Walkaround:
 
     def labelled(self, size: int) -> int:
         # The items themselves, not the tallies that the API reports.
-        query = """SELECT count(*) FROM projects_item i JOIN projects_project p ON p.id = i.project_id
-                   WHERE p.slug = %s AND i.label <> ''"""
-        return int(self.database.execute(query, [slug(size)]).fetchall()[0][0])
+        return int(
+            self.rows("SELECT count(*) FROM projects_item WHERE project_id = %s AND label <> ''", size)[0][0]
+        )
 
     def open_screen(self, page: Page, size: int) -> None:
         page.goto(f"{self.server.url}/projects/{slug(size)}/renderings/label/")
