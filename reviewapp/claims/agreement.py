@@ -23,16 +23,15 @@ MOST_ASTRAY = {Layer.PARTS.value: 0.2, Layer.DAMAGE.value: 0.5}
 NEGLIGIBLE = {Layer.PARTS.value: 0.002, Layer.DAMAGE.value: damage.MIN_AREA}
 
 
-def differences(layer: str, first: Mask, second: Mask) -> Iterator[NDArray[np.bool_]]:
-    """For each class on which two masks of one size differ, where. Only what both have reviewed counts."""
-    known = (first != UNKNOWN) & (second != UNKNOWN)
-    reach = np.ones((2 * round(LEEWAY * max(first.shape)) + 1,) * 2, np.uint8)
-    for ours, theirs in ((first, second), (second, first)):
-        for value in set(np.flatnonzero(np.bincount(ours[known])).tolist()) - {BACKGROUND}:
-            drawn = known & (ours == value)
-            astray = drawn & (cv2.dilate((theirs == value).astype(np.uint8), reach) == 0)
-            if astray.sum() > max(MOST_ASTRAY[layer] * drawn.sum(), NEGLIGIBLE[layer] * drawn.size):
-                yield astray
+def only_ours(layer: str, ours: Mask, theirs: Mask) -> Iterator[NDArray[np.bool_]]:
+    """For each class of which too much is in our mask only, where. Only what both have reviewed counts."""
+    known = (ours != UNKNOWN) & (theirs != UNKNOWN)
+    reach = np.ones((2 * round(LEEWAY * max(ours.shape)) + 1,) * 2, np.uint8)
+    for value in set(np.flatnonzero(np.bincount(ours[known])).tolist()) - {BACKGROUND}:
+        drawn = known & (ours == value)
+        astray = drawn & (cv2.dilate((theirs == value).astype(np.uint8), reach) == 0)
+        if astray.sum() > max(MOST_ASTRAY[layer] * drawn.sum(), NEGLIGIBLE[layer] * drawn.size):
+            yield astray
 
 
 def _layer_differs(layer: str, first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
@@ -40,7 +39,8 @@ def _layer_differs(layer: str, first: Mapping[str, Any], second: Mapping[str, An
     if ours is None or theirs is None:
         return False
     size = within((ours.shape[1], ours.shape[0]), SIDE)
-    return next(differences(layer, resize(ours, size), resize(theirs, size)), None) is not None
+    masks = resize(ours, size), resize(theirs, size)
+    return any(astray.any() for pair in (masks, masks[::-1]) for astray in only_ours(layer, *pair))
 
 
 def agree(first: Decision, second: Decision) -> bool:

@@ -79,6 +79,7 @@ def _cards(project: Project, held: list[queue.Held]) -> list[dict[str, Any]]:
     return [
         {**card(project, items[lease.item_id], blind=lease.source == Source.AUDIT), "chosen_by": lease.source}
         for lease in held
+        if lease.item_id in items  # Unless it has just been erased.
     ]
 
 
@@ -93,8 +94,8 @@ def _cards(project: Project, held: list[queue.Held]) -> list[dict[str, Any]]:
 def next_item(request: Request, slug: str) -> Response:
     project = project_for(request.user, slug, may=May.REVIEW)
     among = _selection(validated(SelectionSerializer, request.data))
-    if held := queue.take(project=project, reviewer=people.signed_in(request), among=among):
-        return Response(_cards(project, held)[0])
+    if cards := _cards(project, queue.take(project=project, reviewer=people.signed_in(request), among=among)):
+        return Response(cards[0])
     if among.family and not project.scopes.filter(family=among.family).exists():
         raise Refused(f"This project has no car model “{among.family}”.")
     if among.name and not project.scopes.filter(name=among.name).exists():

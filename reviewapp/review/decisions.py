@@ -90,6 +90,12 @@ def lock(project: Project, item_ids: Sequence[int]) -> list[Standing]:
         return [Standing(*row) for row in cursor.fetchall()]
 
 
+def lock_one(item: Item) -> Standing:
+    for standing in lock(item.project, [item.pk]):
+        return standing
+    raise Conflict("This image has just been erased.")
+
+
 def apply(project: Project, changes: Sequence[tuple[Standing, Decision]]) -> None:
     """Store labels and make them stand. One for an image that has since been replaced stays with it."""
     Decision.objects.bulk_create([decision for _, decision in changes])
@@ -113,7 +119,7 @@ def _point_at(
     for standing, _, label in changes:
         counts[standing.scope_id, standing.label] -= 1
         counts[standing.scope_id, label] += 1
-    columns = {
+    columns: dict[str, Any] = {
         "items": [standing.item_id for standing, _, _ in changes],
         "decisions": [decision for _, decision, _ in changes],
         "labels": [label for _, _, label in changes],
@@ -172,7 +178,7 @@ def record(
     with transaction.atomic():
         if label == SKIP:
             ranking.hold_generation([item.scope_id])
-        (standing,) = lock(project, [item.pk])
+        standing = lock_one(item)
         if earlier := _sent_before(item, standing, reviewer, key, label):
             return earlier
         said: dict[str, Any] = {"note": note, "duration_ms": duration_ms, "key": key}
@@ -253,7 +259,7 @@ def undo(*, item: Item, reviewer: User, key: str = "") -> Decision:
     """Take back the item's label or skip. An item left without a label returns to the reviewer's hands."""
     project = item.project
     ranking.hold_generation([item.scope_id])
-    (standing,) = lock(project, [item.pk])
+    standing = lock_one(item)
     if earlier := _sent_before(item, standing, reviewer, key, Action.UNDO):
         return earlier
     if standing.drawn and (draw := opinions.to_undo(item, reviewer)):

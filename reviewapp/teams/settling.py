@@ -10,23 +10,22 @@ from reviewapp.projects.models import Item, Project
 from reviewapp.refusals import Conflict
 from reviewapp.review import decisions, ranking
 from reviewapp.review.models import Decision, Source
-from reviewapp.teams.models import Draw, State
+from reviewapp.teams.models import Draw, State, in_state
 
 
 def disputes(project: Project) -> QuerySet[Draw]:
-    found = project.draws.filter(state=State.DISPUTED).order_by("pk")
+    found = project.draws.filter(in_state(State.DISPUTED)).order_by("pk")
     return found.select_related("item__image", "first__reviewer", "second__reviewer").defer("second__sent")
 
 
 @transaction.atomic
 def settle(*, item: Item, admin: User, opinion: int) -> Decision:
     """Decide as the opinion with this id did. Naming it makes sure that it is the one that the admin saw."""
-    project = item.project
-    standings = decisions.lock(project, [item.pk])
+    project, standing = item.project, decisions.lock_one(item)
     draw = item.draws.select_for_update().filter(state=State.DISPUTED).first()
     if draw is None:
         raise Conflict("That disagreement has been settled or withdrawn in the meantime.")
-    first, second, (standing,) = draw.first, draw.second, standings
+    first, second = draw.first, draw.second
     assert first is not None
     assert second is not None
     if opinion not in (first.pk, second.pk):
@@ -48,7 +47,7 @@ def settle(*, item: Item, admin: User, opinion: int) -> Decision:
 def unsettle(*, item: Item, admin: User) -> None:
     """Undo a ruling, and nothing else: a second click must not take back the first opinion as well."""
     ranking.hold_generation([item.scope_id])
-    decisions.lock(item.project, [item.pk])
+    decisions.lock_one(item)
     if not item.draws.filter(state=State.SETTLED, item__decision__replaces=F("first")).exists():
         raise Conflict(f"There is no ruling to undo on {item.path}.")
     decisions.undo(item=item, reviewer=admin)

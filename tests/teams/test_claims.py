@@ -6,8 +6,10 @@ from PIL import Image
 
 from ml.segments.arrays import UNKNOWN
 from reviewapp.claims import agreement, annotations, casework
+from reviewapp.erasure import erasing
 from reviewapp.projects.models import Project
 from reviewapp.review.models import Decision
+from reviewapp.teams.models import Opinion
 from tests.claims import painted
 
 
@@ -76,3 +78,6 @@ def test_second_masks_are_drawn_blind_and_count_only_once_an_admin_adopts_them(p
     route, parts = damaged(admin)
     assert (route, len(parts)) == ("person", 1)
     assert parts != front
+
+    erasing.erase(project=project, kind=project.workflow.erasables[0], id=claim.pk)
+    assert not Opinion.objects.exists()

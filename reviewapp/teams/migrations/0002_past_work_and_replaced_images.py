@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import migrations
 
@@ -9,7 +11,7 @@ COUNT_PAST_WORK = """
     FROM review_decision WHERE action = 'label' AND reviewer_id IS NOT NULL GROUP BY 1, 2, 3, 4"""
 
 
-def count_past_work(apps, schema_editor):
+def count_past_work(apps: Any, schema_editor: Any) -> None:
     with schema_editor.connection.cursor() as cursor:
         cursor.execute(COUNT_PAST_WORK, [settings.TIME_ZONE])
 
