@@ -10,6 +10,7 @@ from typing import TypeVar
 from django.db import transaction
 
 from ml.progress import Progress
+from reviewapp.erasure import remnants
 from reviewapp.images import decoding, files
 from reviewapp.imports import intake
 from reviewapp.imports.intake import Arrival
@@ -73,36 +74,40 @@ def _bring_files(
 ) -> None:
     done = 0
     kept_in_place: list[str] = []
+
+    def bring(batch: Sequence[Entry]) -> None:
+        nonlocal done
+        present = Item.objects.filter(project_id=project.pk or 0, path__in=[e.path for e in batch])
+        known = {item.path: item for item in present.select_related("image", "scope", "group")}
+        read = partial(_read, project, known, plan, not report.dry_run)
+        arrivals, refused = [], set()
+        for entry, outcome in zip(batch, threads.map(read, batch), strict=True):
+            progress("Checking and storing images", done := done + 1, len(entries))
+            if isinstance(outcome, str):
+                report.refuse(entry.path, outcome)
+                refused.add(entry.path)
+                continue
+            item, place = known.get(entry.path), outcome.place
+            if item and _elsewhere(item, place):
+                kept_in_place.append(f"{item.path} in {_elsewhere(item, place)}")
+            report.scopes[(item.scope.family, item.scope.name) if item else (place.family, place.scope)] += 1
+            report.added += item is None
+            report.replaced += item is not None and outcome.facts is not None
+            report.unchanged += outcome.facts is None
+            if item is None or outcome.facts or (outcome.stamp and outcome.stamp != item.stamp):
+                arrivals.append(outcome)
+        if not report.dry_run:
+            files.settle(project, [arrival.sha256 for arrival in arrivals if arrival.facts])
+            with transaction.atomic():
+                if arrivals:
+                    intake.admit(project, arrivals)
+                if plan.batch_read:
+                    plan.batch_read({entry.path for entry in batch} - refused, refused)
+
     with ThreadPoolExecutor(THREADS) as threads:
         for batch in _batches(entries, BATCH):
-            present = Item.objects.filter(project_id=project.pk or 0, path__in=[e.path for e in batch])
-            known = {item.path: item for item in present.select_related("image", "scope", "group")}
-            read = partial(_read, project, known, plan, not report.dry_run)
-            arrivals, refused = [], set()
-            for entry, outcome in zip(batch, threads.map(read, batch), strict=True):
-                progress("Checking and storing images", done := done + 1, len(entries))
-                if isinstance(outcome, str):
-                    report.refuse(entry.path, outcome)
-                    refused.add(entry.path)
-                    continue
-                item, place = known.get(entry.path), outcome.place
-                if item and _elsewhere(item, place):
-                    kept_in_place.append(f"{item.path} in {_elsewhere(item, place)}")
-                report.scopes[
-                    (item.scope.family, item.scope.name) if item else (place.family, place.scope)
-                ] += 1
-                report.added += item is None
-                report.replaced += item is not None and outcome.facts is not None
-                report.unchanged += outcome.facts is None
-                if item is None or outcome.facts or (outcome.stamp and outcome.stamp != item.stamp):
-                    arrivals.append(outcome)
-            if not report.dry_run:
-                files.settle(project, [arrival.sha256 for arrival in arrivals if arrival.facts])
-                with transaction.atomic():
-                    if arrivals:
-                        intake.admit(project, arrivals)
-                    if plan.batch_read:
-                        plan.batch_read({entry.path for entry in batch} - refused, refused)
+            with remnants.spared(project):
+                bring(batch)
     report.note("Files that stay where an earlier import put them", kept_in_place)
 
 

@@ -34,6 +34,8 @@ def admit(project: Project, arrivals: Sequence[Arrival]) -> None:
     ranking.hold_generation(list(known.values_list("scope_id", flat=True).distinct()))
     locked = known.select_related("group", "image").select_for_update(of=["self"], no_key=True)
     items = {item.path: item for item in locked.order_by("pk")}
+    # A file that was found unchanged may have been erased since.
+    arrivals = [arrival for arrival in arrivals if arrival.facts or arrival.path in items]
     fresh = [arrival for arrival in arrivals if arrival.path not in items]
     images = {image.sha256: image for image in project.images.filter(sha256__in={a.sha256 for a in arrivals})}
     scopes, groups = _scopes(project, fresh), _groups(project, fresh, images)

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.http import HttpRequest
 
 from ml.vehicles.plates import text
+from reviewapp.erasure import remnants
 from reviewapp.images import decoding, files
 from reviewapp.imports import intake
 from reviewapp.imports.plan import Place
@@ -62,9 +63,9 @@ def submit(
     """A new verification that waits for its checks, or the one that this key has made before."""
     content = [photo.sha256, reference and reference.sha256, vehicle, driver, plate]
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
-    for sent in filter(None, [photo, reference]):
-        files.store(project, sent.sha256, sent.data)
-    with transaction.atomic():
+    with remnants.spared(project), transaction.atomic():
+        for sent in filter(None, [photo, reference]):
+            files.store(project, sent.sha256, sent.data)
         lifecycle.lock(project)
         if key and (earlier := project.verifications.filter(key=key).first()):
             if earlier.digest != digest:

@@ -1,13 +1,16 @@
 import errno
 import hashlib
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from django.core.files.storage import default_storage
+from django.db import connection
 from PIL import Image
 
 from reviewapp import storage
+from reviewapp.erasure import remnants
 from reviewapp.images import files
 from reviewapp.imports import intake
 from tests import pictures
@@ -25,6 +28,19 @@ def test_an_original_and_its_folders_are_synced_before_a_row_names_it(
     bring({"side/a.png": pictures.tiny(1)})
     name = Path(files.name(project, "originals", project.images.get().sha256))
     assert {Path(default_storage.location, part).stat().st_ino for part in (name, *name.parents)} <= in_time
+
+
+def test_no_original_is_purged_between_being_stored_and_being_named(project, bring):
+    free = []
+
+    def purge_elsewhere():
+        with remnants.nothing_arriving(project) as quiet:
+            free.append(quiet)
+        connection.close()
+
+    with ThreadPoolExecutor(1) as other:
+        bring({"side/a.png": pictures.tiny(1)}, progress=lambda *_: other.submit(purge_elsewhere).result())
+    assert free == [False]
 
 
 def test_on_a_full_disk_nothing_is_half_stored_and_images_are_still_shown(project, bring, monkeypatch):
