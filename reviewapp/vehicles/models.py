@@ -112,6 +112,8 @@ class Verification(models.Model):
         ]
         indexes = [
             models.Index(fields=["project", "item"], name="verification_by_project"),
+            models.Index(fields=["project", "item"], condition=Q(imported=False), name="verification_sent"),
+            models.Index(fields=["vehicle", "item"], name="verification_by_vehicle"),
             models.Index(fields=["project", "change"], name="verification_by_change"),
             models.Index(fields=["project", "driver", "item"], name="verification_by_driver"),
             models.Index(fields=["project", "plate_key"], name="verification_by_plate"),
@@ -142,6 +144,9 @@ class CaptureLink(models.Model):
     language = models.CharField(max_length=20, blank=True)
     expires_at = models.DateTimeField()
     last = models.ForeignKey(Verification, models.CASCADE, null=True, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "expires_at"], name="link_by_expiry")]
 
     def __str__(self) -> str:
         return f"for {self.vehicle_id}"

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Count, F, Q
+from django.contrib.postgres.aggregates import ArrayAgg
+from django.db.models import Count, F, OuterRef, Q, Subquery
 
 from ml.vehicles import rates
 from ml.vehicles.reasons import APPROVED, REVIEW
-from reviewapp.projects.models import Project
+from reviewapp.projects.models import Item, Project
 from reviewapp.vehicles.assessment import shortfall
 from reviewapp.vehicles.models import VERDICTS, Verification
 
@@ -28,36 +30,53 @@ class Overview:
     disagreements: list[Verification]
 
 
-def of(project: Project) -> Overview:
+def _kinds(project: Project) -> list[dict[str, Any]]:
+    """The window's verifications, counted by all that the figures tell apart, in one pass over them."""
     live = project.verifications.filter(imported=False)
     oldest = live.order_by("-pk").values_list("pk", flat=True)[WINDOW - 1 : WINDOW].first() or 0
+    # Not a join, which may be planned to read the items of all time.
+    label = Subquery(Item.objects.filter(pk=OuterRef("pk")).values("label"))
     recent = live.filter(pk__gte=oldest).exclude(answer="")
-    sampled = Q(weight__gt=0, item__label__in=VERDICTS)
-    kinds = recent.values("advice", "answer").annotate(
+    kinds = recent.values("advice", "answer", "verdict", "codes", label=label).annotate(
         size=Count("pk"),
-        good=Count("pk", filter=sampled & Q(verdict=APPROVED)),
-        bad=Count("pk", filter=sampled & ~Q(verdict=APPROVED)),
+        sampled=Count("pk", filter=Q(weight__gt=0)),
+        changed=ArrayAgg("pk", filter=~Q(advice=REVIEW) & ~Q(verdict=F("advice"))),
     )
-    strata = [
-        rates.Stratum(kind["advice"] == APPROVED, kind["size"] / max(seen, 1), kind["good"], kind["bad"])
-        for kind in kinds
-        for seen in [kind["good"] + kind["bad"]]
+    return [dict(kind) for kind in kinds]
+
+
+def _strata(kinds: list[dict[str, Any]]) -> list[rates.Stratum]:
+    sizes, good, bad = (Counter[tuple[str, str]]() for _ in range(3))
+    for kind in kinds:
+        said = kind["advice"], kind["answer"]
+        sizes[said] += kind["size"]
+        if kind["label"] in VERDICTS:
+            (good if kind["verdict"] == APPROVED else bad)[said] += kind["sampled"]
+    return [
+        rates.Stratum(said[0] == APPROVED, size / max(good[said] + bad[said], 1), good[said], bad[said])
+        for said, size in sorted(sizes.items())
     ]
+
+
+def of(project: Project) -> Overview:
+    kinds = _kinds(project)
+    strata = _strata(kinds)
     missing = shortfall(sum(s.good for s in strata), sum(s.bad for s in strata))
     if not missing and any(s.approved and not s.good + s.bad for s in strata):
         missing = "at least 1 automatically approved"
     reasons: Counter[str] = Counter()
-    for codes, count in recent.values_list("codes").annotate(Count("pk")):
-        reasons.update(dict.fromkeys(codes, count))
-    compared = recent.filter(item__label__in=VERDICTS).exclude(advice=REVIEW)
-    differing = compared.exclude(verdict=F("advice"))
+    for kind in kinds:
+        reasons.update(dict.fromkeys(kind["codes"], kind["size"]))
+    compared = [kind for kind in kinds if kind["label"] in VERDICTS and kind["advice"] != REVIEW]
+    differing = sorted(pk for kind in compared for pk in kind["changed"] or ())
+    newest = Verification.objects.filter(pk__in=differing[-COMMONEST:])
     return Overview(
         total=sum(kind["size"] for kind in kinds),
         automatic=sum(kind["size"] for kind in kinds if kind["answer"] != REVIEW),
         tpr_and_fpr=None if missing else rates.estimate(strata),
         missing=missing,
         reasons=reasons.most_common(COMMONEST),
-        compared=compared.count(),
-        disagreeing=differing.count(),
-        disagreements=list(differing.select_related("vehicle").order_by("-pk")[:COMMONEST]),
+        compared=sum(kind["size"] for kind in compared),
+        disagreeing=len(differing),
+        disagreements=list(newest.select_related("vehicle").order_by("-pk")),
     )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
@@ -47,24 +48,30 @@ def _searched(request: HttpRequest) -> tuple[SearchForm, dict[str, Any]]:
     return form, {name: form.cleaned_data.get(name) or "" for name in form.fields}
 
 
+def _page(request: HttpRequest, found: QuerySet[Any]) -> dict[str, Any]:
+    """The keys first. Asked for at once, PostgreSQL joins every newer item, or every match, on its way."""
+    page = paging.newest_first(request, found.select_related(None).only("project"))
+    return page | {"rows": list(found.filter(pk__in=[row.pk for row in page["rows"]]).order_by("-pk"))}
+
+
 def verifications(request: HttpRequest, slug: str) -> HttpResponse:
     project, (form, asked) = vehicles_project(request, slug, May.SEE), _searched(request)
     found = verdicts.search(project, search=asked["search"], verdict=asked["verdict"])
     context = {"project": project, "form": form, "filtered": asked["search"] or asked["verdict"]}
-    return render(request, "vehicles/verifications.html", context | paging.newest_first(request, found))
+    return render(request, "vehicles/verifications.html", context | _page(request, found))
 
 
 def vehicles(request: HttpRequest, slug: str) -> HttpResponse:
     project, (form, asked) = vehicles_project(request, slug, May.SEE), _searched(request)
     found = register.search(project, asked["search"]).select_related("reference__image")
     context = {"project": project, "form": form, "filtered": asked["search"]}
-    return render(request, "vehicles/vehicles.html", context | paging.newest_first(request, found))
+    return render(request, "vehicles/vehicles.html", context | _page(request, found))
 
 
 def vehicle(request: HttpRequest, slug: str, vehicle_id: int) -> HttpResponse:
     project = vehicles_project(request, slug, May.SEE)
     found = get_object_or_404(project.vehicles, pk=vehicle_id)
-    sent = paging.newest_first(request, verdicts.listed(project).filter(vehicle=found))
+    sent = _page(request, verdicts.listed(project).filter(vehicle=found))
     return render(request, "vehicles/vehicle.html", {"project": project, "vehicle": found, **sent})
 
 
