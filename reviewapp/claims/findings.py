@@ -21,19 +21,22 @@ _LEAST_DOUBT = 1e-6
 
 def best_known(item: Item) -> dict[str, tuple[Mask, NDArray[np.float32]]]:
     """By layer, at the editing size: people's mask with the raw one in its gaps, and its uncertainty."""
-    size, content, predicted = runs.editing_size(item.image), annotations.of(item), readings.of(item)
-    found = {}
-    for layer in Layer.values:
-        values = annotations.mask(content, layer, size)
-        if values is None:
-            values = np.full(size[::-1], UNKNOWN, np.uint8)
-        gaps = values == UNKNOWN
-        doubt = gaps.astype(np.float32)
-        if model := predicted.get(layer):
-            ids = resize(model.ids, size)[gaps]
-            values[gaps], doubt[gaps] = model.classes[ids], np.maximum(model.uncertainty[ids], _LEAST_DOUBT)
-        found[layer] = values, doubt
-    return found
+    return {layer: _known(item, layer) for layer in Layer.values}
+
+
+def _known(item: Item, layer: str) -> tuple[Mask, NDArray[np.float32]]:
+    size = runs.editing_size(item.image)
+    values = annotations.mask(annotations.of(item), layer, size)
+    if values is None:
+        values = np.full(size[::-1], UNKNOWN, np.uint8)
+    gaps = values == UNKNOWN
+    doubt = gaps.astype(np.float32)
+    if gaps.any() and (model := readings.of(item).get(layer)):
+        # Looked up at the model's size, which has far fewer pixels.
+        least = np.maximum(model.uncertainty, _LEAST_DOUBT)
+        for known, table in ((values, model.classes), (doubt, least)):
+            np.copyto(known, resize(table.astype(known.dtype)[model.ids], size), where=gaps)
+    return values, doubt
 
 
 def _pieces(item: Item) -> list[damage.Piece]:
@@ -41,8 +44,10 @@ def _pieces(item: Item) -> list[damage.Piece]:
         return []
     if not item.label and (predicted := readings.pieces(predictions.of(item))) is not None:
         return predicted
-    known = best_known(item)
-    (parts, part_doubt), (harm, harm_doubt) = known[Layer.PARTS], known[Layer.DAMAGE]
+    harm, harm_doubt = _known(item, Layer.DAMAGE)
+    if not harm.any():
+        return []
+    parts, part_doubt = _known(item, Layer.PARTS)
     return damage.pieces(parts, harm, np.maximum(part_doubt, harm_doubt))
 
 

@@ -100,8 +100,8 @@ class Claim(models.Model):
 class ClaimCount(models.Model):
     """Written only by triggers on the claims. The rows of one kind add up to the number of such claims.
 
-    There are several where transactions overlapped, since none waits for another's row. A kind's last row goes
-    with its last claim.
+    There are several where transactions overlapped, since none waits for another's row. A kind's last
+    row goes with its last claim.
     """
 
     project = models.ForeignKey("projects.Project", models.DO_NOTHING, db_constraint=False, related_name="+")

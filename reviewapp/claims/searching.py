@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from django.db.models import QuerySet, Sum, TextField
-from django.db.models.expressions import RawSQL
-from django.db.models.functions import StrIndex
+from django.db.models import QuerySet, Sum, Value
+from django.db.models.functions import StrIndex, Upper
 
 from reviewapp.claims import casework
 from reviewapp.claims.models import Claim, ClaimCount
@@ -16,9 +15,8 @@ def matching(project: Project, *, reference: str = "", status: str = "") -> Quer
     """Newest first, and only their keys, so that a search reads an index and no rows. See `whole`."""
     found = Claim.objects.filter(project=project, **casework.STATUSES.get(status, {}))
     if reference:
-        # A subquery, or a prepared statement would put it in capitals again for every claim.
-        wanted = RawSQL("SELECT upper(%s::text)", [reference], TextField())
-        found = found.alias(at=StrIndex("capitals", wanted)).filter(at__gt=0)
+        # Not LIKE, for which PostgreSQL may expect few matches, and read the table instead of the index.
+        found = found.alias(at=StrIndex("capitals", Upper(Value(reference)))).filter(at__gt=0)
     return found.only("pk").order_by("-pk")
 
 
