@@ -17,7 +17,6 @@ from reviewapp.vehicles import synthetic
 PHONE_PHOTOS = 5
 AT_ONCE = 4
 SUSTAINED = 24
-PAGES = ["", "verifications/", "on-file/", "on-file/?search=V7"]
 
 
 def verifications(table: Table, tool: Walkaround, size: int) -> None:
@@ -48,6 +47,3 @@ def verifications(table: Table, tool: Walkaround, size: int) -> None:
     table.add(f"Vehicles: {AT_ONCE} clients at once, 960x600", tool, size, rate)
     times = [float(line) for line in tool.server.filling("search", slug, module="fleet").split()]
     table.add("Vehicles: copies, duplicates and look-alikes", tool, size, of_times(times, None, tail=True))
-    for page in PAGES:
-        get = partial(tool.admin.call, "GET", f"/projects/{slug}/vehicles/{page}")
-        table.add(f"Project page `vehicles/{page}`", tool, size, repeat(tool, get, count=15, seconds=0.3))
