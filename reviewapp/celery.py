@@ -16,7 +16,8 @@ WAKE = "walkaround.wake"
 
 def _broker() -> dict[str, Any]:
     if not settings.BROKER_URL.startswith("pgmq:"):
-        return {"broker_url": settings.BROKER_URL}
+        # While the broker is down, a request would wait six seconds to send a message that it can do without.
+        return {"broker_url": settings.BROKER_URL, "broker_transport_options": {"max_retries": 0}}
     options = {
         # pgmq keeps five keywords and joins them without quoting, which breaks a path with a space and
         # drops sslmode. The password comes last and later keywords win, so the real address rides in it.

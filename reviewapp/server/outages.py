@@ -31,6 +31,8 @@ NO_ROOM = Outage(
 
 # PostgreSQL, safetensors and XGBoost each have an exception of their own, and all quote the system.
 _FULL = [os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)]
+# `tempfile`, and PostgreSQL as it opens a connection, say it in their own words.
+_FULL += ["No usable temporary directory", "could not write init file"]
 # The connection broke, the server is stopping or starting, or it has no connection to spare.
 _GONE = ("08", "57P", "53300")
 

@@ -1,0 +1,114 @@
+"""python -m benchmarks.apart [--weed PATH]: see docs/deployment.md."""
+
+import argparse
+import json
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx2
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks.apart import servers, workflows
+from benchmarks.apart.workflows import Project
+from benchmarks.faults.installation import Installation, until
+from benchmarks.speed.tool import Client, WrongResult, expect
+from reviewapp.server.errors import SetupError
+
+WORKERS = ("first-worker", "second-worker")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.apart", description=__doc__)
+    parser.add_argument("--weed", default="weed", help="SeaweedFS's program; default: from PATH")
+    parser.add_argument("--port", type=int, default=21000, help="the first of seven; default: %(default)s")
+    asked = parser.parse_args()
+    if not (weed := shutil.which(asked.weed)) or not shutil.which("redis-server"):
+        sys.exit("This needs redis-server, and SeaweedFS: conda install -c conda-forge seaweedfs")
+    folder, start = Path(tempfile.mkdtemp(prefix="walkaround-apart-")), time.monotonic()
+    try:
+        _run(folder, servers.Ports.starting_at(asked.port), weed)
+    except (WrongResult, SetupError) as error:
+        sys.exit(f"{error}\nThe logs are in {folder}")
+    shutil.rmtree(folder)
+    print(f"| Seconds | {time.monotonic() - start:.0f} |")
+
+
+def _run(folder: Path, ports: servers.Ports, weed: str) -> None:
+    with ExitStack() as stack:
+        shared = stack.enter_context(servers.running(folder, ports, weed))
+
+        def machine(name: str, *command: str) -> psutil.Process:
+            process = Installation(folder / name, shared).start(*command, log=folder / f"{name}.jsonl")
+            return psutil.Process(stack.enter_context(servers.stopping(process)).pid)
+
+        # All at once, on a database that none of them has migrated yet.
+        web = machine("web", "web", f"--port={ports.web}")
+        workers = [machine(name, "worker") for name in WORKERS]
+        client = stack.enter_context(Client(f"http://{servers.HOST}:{ports.web}"))
+        until("the web server", lambda: _is_healthy(client))
+        expect("/readyz without a bucket", client.get("/readyz").status_code, 503)
+        until("the bucket", lambda: servers.make_bucket(shared))
+        client.call("GET", "/readyz")
+        terminal = Installation(folder / "terminal", shared)
+        client.headers["Authorization"] = f"Bearer {terminal.token('admin', 'admin')}"
+
+        print("| Step | Seen |\n|---|---|\n| /readyz | 503 without the bucket, 200 with it |")
+        _show("Renderings", workflows.renderings(Project(client, "renderings")))
+        _show("Claims", workflows.claims(claims := Project(client, "claims"), terminal))
+        _show("Bulk scoring", workflows.bulk_scoring(claims))
+        _show("Vehicles", workflows.verifications(Project(client, "vehicles")))
+        _show("/metrics", _metrics(client))
+        _show("Logs", _logs(folder, [web, *workers]))
+        kept = sorted({path.name for name in ("web", *WORKERS) for path in (folder / name).iterdir()})
+        expect("Data on a machine's own disk", {"files", "postgres"} & set(kept), set())
+        _show("Data folders", f"hold only {' and '.join(kept)}")
+
+
+def _show(step: str, seen: str) -> None:
+    print(f"| {step} | {seen} |", flush=True)
+
+
+def _is_healthy(client: Client) -> bool:
+    with suppress(httpx2.TransportError):
+        return client.get("/healthz").is_success
+    return False
+
+
+def _metrics(client: Client) -> str:
+    families = text_string_to_metric_families(client.call("GET", "/metrics").text)
+    found = {family.name.removeprefix("walkaround_"): family.samples for family in families}
+    missing = {"jobs", "oldest_job_seconds", "review_queue", "request_seconds"} - set(
+        filter(found.get, found)
+    )
+    expect("Missing metrics", missing, set())
+    waiting = {sample.labels["project"]: sample.value for sample in found["review_queue"]}
+    unlabelled = client.call("GET", "/api/v1/projects/renderings/").json()["counts"]["unlabelled"]
+    expect("The renderings' queue", waiting["renderings"], unlabelled)
+    return f"{len(found)} metrics; the queue's depth is right"
+
+
+def _logs(folder: Path, machines: list[psutil.Process]) -> str:
+    """A healthy run logs little, so each machine is given a death to report."""
+    for machine in machines:
+        next(child for child in machine.children() if "python" in child.cmdline()[0]).kill()
+    logs = sorted(folder.glob("*.jsonl"))
+    until(
+        "the deaths to be logged",
+        lambda: all("SIGKILL" in t or "stopped" in t for t in map(Path.read_text, logs)),
+    )
+    lines = [line for log in logs for line in log.read_text().splitlines()]
+    try:
+        entries = [json.loads(line) for line in lines]
+    except json.JSONDecodeError as error:
+        raise WrongResult(f"A log line is not JSON: {error.doc}") from error
+    expect("Tracebacks", [entry["message"] for entry in entries if "exc_info" in entry], [])
+    return f"{len(lines)} lines, all JSON, with no traceback"
+
+
+if __name__ == "__main__":
+    main()
