@@ -1,14 +1,14 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-CAPITALS = [
+CAPITALS = (
     """CREATE FUNCTION copy_claim_reference() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
            NEW.capitals := coalesce((SELECT upper(name) FROM projects_group WHERE id = NEW.group_id), '');
            RETURN NEW;
        END $$""",
     """CREATE TRIGGER capitals BEFORE INSERT OR UPDATE OF capitals ON claims_claim
        FOR EACH ROW EXECUTE FUNCTION copy_claim_reference()""",
-]
+)
 
 KIND = "project_id, route, outcome, reason"
 # Each event has its own transition tables, and a function may name only those that exist.
