@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
+from reviewapp import rows
 from reviewapp.accounts.models import User
 from reviewapp.projects import tallies
 from reviewapp.projects.access import May
@@ -68,26 +69,25 @@ class Standing:
 
 
 def lock(project: Project, item_ids: Sequence[int]) -> list[Standing]:
-    with connection.cursor() as cursor:
-        # Two statements, so that the second sees what whoever held the lock before has written.
-        cursor.execute(
-            "SELECT FROM projects_item WHERE id = ANY(%s) AND project_id = %s ORDER BY id FOR NO KEY UPDATE",
-            [list(item_ids), project.pk],
-        )
-        cursor.execute(
-            """SELECT i.id, i.scope_id, i.path, i.revision, i.label, i.skipped, d.id, d.reviewer_id, d.note,
-                      l.reviewer_id, l.source, l.revision, p.label, p.score, v.number,
-                      (SELECT share FROM teams_policy WHERE project_id = i.project_id),
-                      ARRAY(SELECT revision FROM teams_draw WHERE item_id = i.id)
-               FROM projects_item i
-               LEFT JOIN review_decision d ON d.id = i.decision_id
-               LEFT JOIN review_lease l ON l.item_id = i.id
-               LEFT JOIN training_prediction p ON p.item_id = i.id AND p.revision = i.revision
-               LEFT JOIN training_modelversion v ON v.id = p.version_id
-               WHERE i.id = ANY(%s) AND i.project_id = %s""",
-            [list(item_ids), project.pk],
-        )
-        return [Standing(*row) for row in cursor.fetchall()]
+    # Two statements, so that the second sees what whoever held the lock before has written.
+    rows.fetch(
+        "SELECT FROM projects_item WHERE id = ANY(%s) AND project_id = %s ORDER BY id FOR NO KEY UPDATE",
+        [list(item_ids), project.pk],
+    )
+    found = rows.fetch(
+        """SELECT i.id, i.scope_id, i.path, i.revision, i.label, i.skipped, d.id, d.reviewer_id, d.note,
+                  l.reviewer_id, l.source, l.revision, p.label, p.score, v.number,
+                  (SELECT share FROM teams_policy WHERE project_id = i.project_id),
+                  ARRAY(SELECT revision FROM teams_draw WHERE item_id = i.id)
+           FROM projects_item i
+           LEFT JOIN review_decision d ON d.id = i.decision_id
+           LEFT JOIN review_lease l ON l.item_id = i.id
+           LEFT JOIN training_prediction p ON p.item_id = i.id AND p.revision = i.revision
+           LEFT JOIN training_modelversion v ON v.id = p.version_id
+           WHERE i.id = ANY(%s) AND i.project_id = %s""",
+        [list(item_ids), project.pk],
+    )
+    return [Standing(*row) for row in found]
 
 
 def lock_one(item: Item) -> Standing:
@@ -124,15 +124,14 @@ def _point_at(
         "decisions": [decision for _, decision, _ in changes],
         "labels": [label for _, _, label in changes],
     }
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""WITH counted AS ({throughput.COUNT})
-                UPDATE projects_item i SET decision_id = new.decision, label = new.label, skipped = false
-                FROM unnest(%(items)s::bigint[], %(decisions)s::bigint[], %(labels)s::text[])
-                    AS new (item, decision, label)
-                WHERE i.id = new.item""",
-            columns | throughput.counted(project, new),
-        )
+    rows.fetch(
+        f"""WITH counted AS ({throughput.COUNT})
+            UPDATE projects_item i SET decision_id = new.decision, label = new.label, skipped = false
+            FROM unnest(%(items)s::bigint[], %(decisions)s::bigint[], %(labels)s::text[])
+                AS new (item, decision, label)
+            WHERE i.id = new.item""",
+        columns | throughput.counted(project, new),
+    )
     for standing, decision_id, _ in changes:
         if standing.revision in standing.drawn:
             draws.follow(project, standing.item_id, standing.revision, decision_id)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import connection
 from django.db.models import Count, Min
 from django.utils import timezone
 
+from reviewapp import rows
 from reviewapp.accounts.models import User
 from reviewapp.projects.models import Project
 from reviewapp.review.models import Lease
@@ -108,7 +108,7 @@ _LEASE_NEXT = f"""
 # While rankings switch, the statement above can see an entry whose item was labelled a moment ago.
 _RETURN_IF_LABELLED = """
     DELETE FROM review_lease
-    WHERE item_id = %(item)s AND (SELECT label FROM projects_item WHERE id = %(item)s) <> ''"""
+    WHERE item_id = %(item)s AND (SELECT label FROM projects_item WHERE id = %(item)s) <> '' RETURNING id"""
 
 
 def take(*, project: Project, reviewer: User, count: int = 1, among: Selection = EVERYTHING) -> list[Held]:
@@ -122,28 +122,22 @@ def take(*, project: Project, reviewer: User, count: int = 1, among: Selection =
         now = timezone.now()
         return {**asked, "now": now, "until": now + LEASE}
 
-    with connection.cursor() as cursor:
-        cursor.execute(_RENEW, parameters())
-        rows = cursor.fetchall()
-        held = [Held(item_id, source) for item_id, source, _ in rows if item_id]
-        # Someone who asks for audits only is after evidence about the model.
-        share, any_free = 0 if among.source else min(rows[0][2], MOST_SECONDS), True
-        for _ in range(count + ROUNDS):
-            if len(held) == count or not (any_free or share):
-                break
-            if not any_free or random.random() * 100 < share:
-                cursor.execute(_LEASE_SECOND, parameters())
-                if second := cursor.fetchone():
-                    held.append(Held(*second))
-                else:
-                    share = 0
-                continue
-            cursor.execute(_LEASE_NEXT, parameters())
-            any_free, item_id, source, _ = cursor.fetchone()
-            if item_id:
-                cursor.execute(_RETURN_IF_LABELLED, {"item": item_id})
-                if not cursor.rowcount:
-                    held.append(Held(item_id, source))
+    renewed = rows.fetch(_RENEW, parameters())
+    held = [Held(item_id, source) for item_id, source, _ in renewed if item_id]
+    # Someone who asks for audits only is after evidence about the model.
+    share, any_free = 0 if among.source else min(renewed[0][2], MOST_SECONDS), True
+    for _ in range(count + ROUNDS):
+        if len(held) == count or not (any_free or share):
+            break
+        if not any_free or random.random() * 100 < share:
+            if second := rows.fetch(_LEASE_SECOND, parameters()):
+                held.append(Held(*second[0]))
+            else:
+                share = 0
+            continue
+        any_free, item_id, source, _ = rows.fetch(_LEASE_NEXT, parameters())[0]
+        if item_id and not rows.fetch(_RETURN_IF_LABELLED, {"item": item_id}):
+            held.append(Held(item_id, source))
     return held
 
 

@@ -12,7 +12,7 @@ from reviewapp.projects.access import May
 from reviewapp.projects.models import Project
 from reviewapp.projects.workflow import Evidence
 from reviewapp.teams import agreement, draws, throughput
-from reviewapp.teams.models import Draw, State, in_state
+from reviewapp.teams.models import Draw, State
 
 USUAL_DAYS = 30
 MOST_DAYS = 90
@@ -59,11 +59,11 @@ def _output(name: str, paces: Counter[int], pairs: Sequence[agreement.Pairs]) ->
 
 def _waiting(project: Project) -> int:
     scopes = list(project.scopes.values_list("pk", flat=True))
-    return Draw.objects.filter(in_state(State.WAITING), scope__in=scopes)[:MOST_COUNTED].count()
+    return Draw.objects.filter(state=State.WAITING, scope__in=scopes)[:MOST_COUNTED].count()
 
 
 def disputed(project: Project) -> int:
-    return project.draws.filter(in_state(State.DISPUTED))[:MOST_COUNTED].count()
+    return project.draws.filter(state=State.DISPUTED)[:MOST_COUNTED].count()
 
 
 def report(*, project: Project, viewer: User, days: int) -> Report:

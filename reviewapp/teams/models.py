@@ -2,7 +2,6 @@ from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
-from django.db.models.expressions import RawSQL
 
 from reviewapp.review.models import Action, Decision, Source
 
@@ -49,11 +48,6 @@ class State(models.TextChoices):
     CLOSED = "closed"
     # An admin has ruled, after which neither opinion can be changed.
     SETTLED = "settled"
-
-
-def in_state(state: State) -> RawSQL:
-    """A filter on draws. As a parameter, the state would keep a prepared statement off its partial index."""
-    return RawSQL(f"teams_draw.state = '{state}'", [], models.BooleanField())
 
 
 class Draw(models.Model):

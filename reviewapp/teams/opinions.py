@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from copy import copy
 from typing import Any
 
-from django.db import connection
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
+from reviewapp import rows
 from reviewapp.accounts.models import User
 from reviewapp.projects.models import Item
 from reviewapp.refusals import Conflict
@@ -78,8 +78,7 @@ def give(
     if earlier == own and draw.state != State.SETTLED and reviewer.pk != draw.author_id:
         draw.second, draw.holder = opinion, None
         draws.compare(project, draw, standing_id)
-    with connection.cursor() as cursor:
-        cursor.execute(throughput.COUNT, throughput.counted(project, [decision]))
+    rows.fetch(throughput.COUNT, throughput.counted(project, [decision]))
     return opinion.as_decision()
 
 

@@ -10,11 +10,11 @@ from reviewapp.projects.models import Item, Project
 from reviewapp.refusals import Conflict
 from reviewapp.review import decisions, ranking
 from reviewapp.review.models import Decision, Source
-from reviewapp.teams.models import Draw, State, in_state
+from reviewapp.teams.models import Draw, State
 
 
 def disputes(project: Project) -> QuerySet[Draw]:
-    found = project.draws.filter(in_state(State.DISPUTED)).order_by("pk")
+    found = project.draws.filter(state=State.DISPUTED).order_by("pk")
     return found.select_related("item__image", "first__reviewer", "second__reviewer").defer("second__sent")
 
 
