@@ -177,7 +177,7 @@ class Clone:
 
     def jobs(self, kind: str, count: int) -> None:
         """Finished ones, spread over the year."""
-        template = self.one("training_job", "kind IN ('import', 'score') AND state = 'done'")
+        template = self.one("training_job", "state = 'done'")
         times = dict.fromkeys(
             ("created_at", "started_at", "finished_at"), self.when(f"n * {self.size / count}")
         )

@@ -26,6 +26,7 @@ class Vehicle(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint("project", "external_id", name="one_vehicle_an_id")]
         indexes = [
+            models.Index(fields=["project", "id"], name="vehicle_by_project"),
             models.Index(fields=["project", "plate_key"], name="vehicle_by_plate"),
             models.Index(fields=["project", "driver"], name="vehicle_by_driver"),
         ]
