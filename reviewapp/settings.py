@@ -128,7 +128,9 @@ STORAGES = {
 }
 if _bucket := env.str("WALKAROUND_S3_BUCKET", ""):
     # boto3 reads the endpoint, the region and the credentials from its own AWS_ variables.
-    STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": _bucket}}
+    # Without a limit, every file that is opened is held in memory.
+    _options = {"bucket_name": _bucket, "max_memory_size": 2**24}
+    STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _options}
 
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000

@@ -16,7 +16,7 @@ from django.utils import timezone
 from reviewapp import storage
 from reviewapp.accounts.models import User
 from reviewapp.images import decoding
-from reviewapp.imports import bulk, importer, sources, tables
+from reviewapp.imports import bulk, crashing, importer, sources, tables
 from reviewapp.imports.models import StagedFile
 from reviewapp.imports.plan import Attachment, Order
 from reviewapp.imports.sources import Entry
@@ -84,6 +84,7 @@ def run(attempt: Attempt) -> dict[str, Any]:
     files = [file for file in newest.values() if file.part == StagedFile.Part.FILES]
     with ExitStack() as archives:
         entries = sources.listing(entry for file in files for entry in _entries(file, archives))
+        entries = crashing.set_aside(attempt, entries)
         lone_zip = len(files) == 1 and _is_zip(files[0])
         origin = PurePosixPath(files[0].path).stem[:200] if lone_zip else ""
         order = Order(origin=origin, **attachments, **job.arguments)  # type: ignore[arg-type]

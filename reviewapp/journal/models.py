@@ -9,6 +9,7 @@ class Deed(models.TextChoices):
     EXPORT = "export", "Export"
     DELETION = "deletion", "Deletion"
     RETENTION = "retention", "Retention period"
+    WEBHOOK = "webhook", "Webhook"
     ACTIVATION = "activation", "Model activation"
 
 

@@ -31,7 +31,13 @@ _CORE = {
         fleeting=True,
         spare=True,
     ),
-    "watch": Handling("Import from a watched folder", "quick", "reviewapp.watching.scanning.run"),
+    "watch": Handling(
+        "Import from a watched folder",
+        "quick",
+        "reviewapp.watching.scanning.run",
+        gives_way=True,
+        fleeting=True,
+    ),
     "erase": Handling("Erasure", "quick", "reviewapp.erasure.purging.run"),
     "train": Handling("Training", "long", "reviewapp.training.cycle.train"),
     "survey": Handling(

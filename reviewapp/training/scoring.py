@@ -78,15 +78,15 @@ def scorer(attempt: Attempt, engine: Engine[Any]) -> Iterator[Scorer]:
 @contextmanager
 def _reserved(span: Span) -> Iterator[bool]:
     """The database takes the reservation back when its holder dies."""
-    key = [f"scoring {span[0]}"]
+    key = str(span[0]), int.from_bytes(b"sc")
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_lock(hashtext(%s), 2)", key)
+        cursor.execute("SELECT pg_try_advisory_lock(hashtext(%s), %s)", key)
         (ours,) = cursor.fetchone()
         try:
             yield ours
         finally:
             if ours:
-                cursor.execute("SELECT pg_advisory_unlock(hashtext(%s), 2)", key)
+                cursor.execute("SELECT pg_advisory_unlock(hashtext(%s), %s)", key)
 
 
 def share_out(ours: Scorer) -> int:

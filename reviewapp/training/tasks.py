@@ -8,7 +8,7 @@ from celery import signals
 from django.db import close_old_connections
 
 from reviewapp.celery import WAKE, app
-from reviewapp.erasure import retention
+from reviewapp.erasure import caches, retention
 from reviewapp.imports import uploads
 from reviewapp.projects.workflow import all_workflows
 from reviewapp.training import attempts, jobs
@@ -45,6 +45,7 @@ def _patrol(lanes: list[str]) -> None:
             for lane in lanes:
                 if not _working.locked() and jobs.waiting(lane).exists():
                     jobs.wake(lane)
+            caches.sweep_if_due()
         except Exception as error:
             log.warning("Could not look for waiting jobs: %s", error)
 

@@ -53,7 +53,7 @@ class VehiclesEngine(Engine[Model]):
         project = self.scope.project
         current = Inspection.objects.filter(project=project, recipe=inspections.recipe())
         on_file = project.items.filter(label=ON_FILE).exclude(image__in=current.values("image"))
-        images = list(project.images.filter(pk__in=on_file.values("image")))
+        images = list(project.images.filter(pk__in=on_file.values("image"), set_aside=False))
         waiting = project.verifications.filter(imported=True, checked_at=None).order_by("pk")
         ids = list(waiting.values_list("pk", flat=True))
         for done, image in enumerate(images):

@@ -20,6 +20,7 @@ from reviewapp.erasure import caches, remnants
 from reviewapp.images import decoding, files
 from reviewapp.images.models import Image
 from reviewapp.projects.models import Project
+from reviewapp.training import screening
 from reviewapp.vehicles import synthetic
 from reviewapp.vehicles.erasing import SHELF
 from reviewapp.vehicles.models import Inspection
@@ -45,6 +46,8 @@ def rehearse(project: Project) -> None:
 def of(project: Project, image: Image) -> inspection.Inspection:
     if Inspection.objects.filter(image=image, recipe=recipe()).exists():
         return storing.loads(files.derived(project, SHELF, image.sha256))
+    if image.set_aside:
+        raise RuntimeError(f"the photo is set aside: {screening.REASON}")
     found = _inspect(files.pixels(project, image.sha256, LONGEST_SIDE))
     row = Inspection(project=project, image=image, recipe=recipe())
     row.fingerprint = found.fingerprint.vector.astype(np.float16).tobytes()

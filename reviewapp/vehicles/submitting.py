@@ -64,8 +64,10 @@ def submit(
     content = [photo.sha256, reference and reference.sha256, vehicle, driver, plate]
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
     with remnants.spared(project), transaction.atomic():
-        for sent in filter(None, [photo, reference]):
-            files.store(project, sent.sha256, sent.data)
+        # A file that no row names could never be erased.
+        if not (key and project.verifications.filter(key=key).exists()):
+            for sent in filter(None, [photo, reference]):
+                files.store(project, sent.sha256, sent.data)
         lifecycle.lock(project)
         if key and (earlier := project.verifications.filter(key=key).first()):
             if earlier.digest != digest:

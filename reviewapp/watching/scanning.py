@@ -11,7 +11,7 @@ from typing import Any
 from django.utils import timezone
 
 from reviewapp.images.decoding import BadImage
-from reviewapp.imports import importer, sources
+from reviewapp.imports import crashing, importer, sources
 from reviewapp.imports.plan import Order, Report
 from reviewapp.imports.sources import Entry
 from reviewapp.refusals import Refused
@@ -129,6 +129,7 @@ class Look:
         entries = [
             Entry(path, f.entry.size, "", partial(self._read, f)) for path, f in sorted(wanted.items())
         ]
+        entries = crashing.set_aside(self.attempt, entries)
         order = Order(origin=posixpath.basename(self.watch.source), pattern=self.watch.pattern)
         return importer.run(
             project=self.watch.project, entries=entries, order=order, progress=self.attempt.progress

@@ -27,7 +27,7 @@ def add(*, project: Project, url: str, events: Sequence[str], by: User) -> Webho
     addresses.checked(url)
     with transaction.atomic():
         webhook = project.webhooks.create(url=url, events=list(events))
-        entries.record(Deed.EXPORT, f"A webhook to {webhook}: {', '.join(events)}", by=by, project=project)
+        entries.record(Deed.WEBHOOK, f"Added {webhook}: {', '.join(events)}", by=by, project=project)
     return webhook
 
 
@@ -38,7 +38,7 @@ def remove(*, webhook: Webhook, by: User) -> None:
     if this.select_for_update(no_key=True):
         webhook.deliveries.all().delete()
         this.select_for_update().get().delete()
-        entries.record(Deed.DELETION, f"The webhook to {webhook}", by=by, project=webhook.project)
+        entries.record(Deed.WEBHOOK, f"Removed {webhook}", by=by, project=webhook.project)
 
 
 def send_test(*, webhook: Webhook) -> None:

@@ -176,6 +176,22 @@ def test_files_wait_for_a_backup_an_upload_and_earlier_training_and_survive_a_fa
     assert files.original(project, sha(SECOND)) == SECOND
 
 
+def test_a_photo_sent_again_while_its_file_is_being_purged_is_kept(
+    project, bring, erase, run_jobs, monkeypatch
+):
+    bring({"K1/a.png": FIRST})
+    erase("claim", name="K1")
+    monkeypatch.setattr("reviewapp.erasure.purging.TRIES", 1)
+
+    def purge(*_):
+        (worker := threading.Thread(target=lambda: (run_jobs("erase"), connection.close()))).start()
+        worker.join()
+
+    bring({"K2/a.png": FIRST}, progress=purge)
+    assert project.jobs.get(kind="erase").state == "done"
+    assert files.original(project, sha(FIRST)) == FIRST
+
+
 def test_a_claim_erased_during_training_stays_erased(
     project, bring, review, trainings, run_jobs, catch_up, monkeypatch, found, whole
 ):

@@ -1,9 +1,11 @@
 import threading
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.db.models import F
 
+from reviewapp.images import decoding
 from reviewapp.images.models import Image
 from reviewapp.projects.models import Item
 from reviewapp.renderings.engine import RenderingsEngine
@@ -12,6 +14,7 @@ from reviewapp.review.models import QueueEntry, Source
 from reviewapp.training import jobs, schedule
 from reviewapp.training.attempts import Attempt
 from reviewapp.training.models import Job, Prediction
+from tests import pictures
 from tests.colour_learner import ColourModel
 
 
@@ -118,6 +121,21 @@ def test_images_that_kill_the_worker_are_set_aside_and_the_rest_scored(
     assert run_through_deaths() == 0
     offered = {held.item_id for held in queue.take(project=project, reviewer=reviewer, count=12)}
     assert offered >= {item.pk for item in bad}
+
+
+def test_an_upload_goes_in_without_the_file_that_kills_the_worker(project, owner, api, run_jobs, monkeypatch):
+    files = [SimpleUploadedFile(f"{n}.png", pictures.tiny(n)) for n in range(3)]
+
+    def inspect(data, plain=decoding.inspect):
+        if data == pictures.tiny(1):
+            raise Killed
+        return plain(data)
+
+    monkeypatch.setattr(decoding, "inspect", inspect)
+    api(owner).post("/api/v1/projects/cars/imports/", {"files": files}, format="multipart")
+    assert run_through_deaths() == 4
+    assert sorted(project.items.values_list("path", flat=True)) == ["0.png", "2.png"]
+    assert "crashed the worker" in str(Job.objects.get(kind="import").result)
 
 
 def test_an_image_is_not_blamed_for_deaths_that_are_not_its_own(trained, stock, while_scoring):

@@ -20,6 +20,7 @@ class Migration(migrations.Migration):
                     ("export", "Export"),
                     ("deletion", "Deletion"),
                     ("retention", "Retention period"),
+                    ("webhook", "Webhook"),
                     ("activation", "Model activation"),
                 ],
                 max_length=20,
