@@ -82,10 +82,8 @@ def _is_healthy(client: Client) -> bool:
 def _metrics(client: Client) -> str:
     families = text_string_to_metric_families(client.call("GET", "/metrics").text)
     found = {family.name.removeprefix("walkaround_"): family.samples for family in families}
-    missing = {"jobs", "oldest_job_seconds", "review_queue", "request_seconds"} - set(
-        filter(found.get, found)
-    )
-    expect("Missing metrics", missing, set())
+    wanted = ("jobs", "oldest_job_seconds", "review_queue", "request_seconds")
+    expect("Missing metrics", [name for name in wanted if not found.get(name)], [])
     waiting = {sample.labels["project"]: sample.value for sample in found["review_queue"]}
     unlabelled = client.call("GET", "/api/v1/projects/renderings/").json()["counts"]["unlabelled"]
     expect("The renderings' queue", waiting["renderings"], unlabelled)

@@ -6,7 +6,7 @@ Each check yields one text for each thing that it looks at: what is wrong with i
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -36,7 +36,7 @@ def write(ledger: str, out: str, settled: bool) -> None:
 
 def findings(ledger: Ledger, *, settled: bool) -> list[Finding]:
     """A backup is not settled: it holds more than was acknowledged before it, and work under way."""
-    checks = {
+    checks: dict[str, Callable[[], Said]] = {
         "Every acknowledged decision is there once": partial(_decisions, ledger, settled),
         "Every acknowledged upload is there once": partial(_uploads, ledger, settled),
         "Every image's bytes match its hash": _images,
@@ -97,7 +97,8 @@ def _uploads(ledger: Ledger, settled: bool) -> Said:
         stored[f"{project} {key or path}"].append(sha256)
     if not settled:
         for file in StagedFile.objects.select_related("project"):
-            stored.setdefault(f"{file.project.slug} {file.path}", [_digest(file.stored_as)])
+            data = storage.read_part(file.stored_as, file.offset, file.size)
+            stored.setdefault(f"{file.project.slug} {file.path}", [hashlib.sha256(data).hexdigest()])
     return _once({f"{sent.project} {sent.name}": sent.sha256 for sent in ledger.uploads}, stored, settled)
 
 

@@ -46,7 +46,7 @@ class Crowd:
     def working(self) -> Iterator[None]:
         """When the block ends, each of them finishes what they had begun."""
         self._upload(FIRST_IMAGES)
-        routines = [
+        routines: list[tuple[float, Callable[[], None]]] = [
             *((1.5, partial(self._review, reviewer)) for reviewer in self._reviewers),
             (4, partial(self._upload, IMAGES_AN_UPLOAD)),
             (30, self._claim),

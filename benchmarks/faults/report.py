@@ -21,7 +21,8 @@ def compared(restored: Mapping[str, str], original: Mapping[str, str]) -> Findin
 
 
 def counted(counts: Counter[Any]) -> str:
-    return f"{counts.total():,}: " + ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+    parts = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+    return f"{counts.total():,}: {parts}" if counts else "0"
 
 
 def show(facts: Mapping[str, object], findings: Mapping[str, Sequence[Finding]]) -> None:
