@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BooleanField, Expression, F, Func, QuerySet
+from django.db.models import BooleanField, F, Func, QuerySet
 from django.db.models.expressions import RawSQL
 
 
@@ -13,7 +13,7 @@ def among(ids: QuerySet[Any, Any] | Iterable[int], field: str = "pk") -> Func:
 
     With `IN`, the planner may expect to meet a page of them early in some order, and walk a whole project.
     """
-    array: Expression
+    array: ArraySubquery | RawSQL
     if isinstance(ids, QuerySet):
         array = ArraySubquery(ids)
     else:

@@ -115,7 +115,7 @@ def piles(request: Request, slug: str) -> Response:
     found = Pile.objects.filter(among(sizes)).values(
         "pk", "box", model=F("scope__family"), view=F("scope__name"), items=ArraySubquery(members)
     )
-    entries = {pile.pop("pk"): pile for pile in found}
+    entries = {pile.pop("pk"): pile for pile in map(dict, found)}
     return Response([{**entries[pk], "count": count} for pk, count in sizes.items() if pk in entries])
 
 

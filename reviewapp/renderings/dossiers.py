@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 from typing import Any
 
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import (
     Case,
     CharField,
-    Count,
     Exists,
     F,
     Func,
@@ -89,6 +88,7 @@ class Dossier:
     covers: list[dict[str, Any]]
     found: Counter[Status] = field(default_factory=Counter)
     views: list[str] = field(default_factory=list)
+    group_ids: set[int] = field(default_factory=set)
 
     @property
     def counts(self) -> list[tuple[Status, int]]:
@@ -106,9 +106,9 @@ class Dossier:
     def back(self) -> bool:
         return Status.STILL_THERE in self.found
 
-    @cached_property
+    @property
     def configurations(self) -> int:
-        return int(findings(self.fault.pk).aggregate(count=Count("item__group", distinct=True))["count"])
+        return len(self.group_ids)
 
 
 def findings(*fault_ids: int) -> QuerySet[Finding]:
@@ -125,11 +125,12 @@ def of(faults: QuerySet[Fault]) -> list[Dossier]:
     )
     dossiers = {fault.pk: Dossier(fault, fault.covers) for fault in pictured}
     rows = findings(*dossiers).annotate(status=_status())
-    counted = list(rows.values_list("fault", "item__scope", "status").annotate(Count("pk")))
+    counted = list(rows.values_list("fault", "item__scope", "status").annotate(ids=ArrayAgg("item__group")))
     names = dict(Scope.objects.filter(pk__in={row[1] for row in counted}).values_list("pk", "name"))
-    for fault, scope, status, count in counted:
+    for fault, scope, status, group_ids in counted:
         dossier = dossiers[fault]
-        dossier.found[Status(status)] += count
+        dossier.found[Status(status)] += len(group_ids)
+        dossier.group_ids.update(group_ids)
         dossier.views = sorted({*dossier.views, names[scope]})
     return sorted(dossiers.values(), key=lambda d: (d.fault.state != Fault.State.OPEN, -d.found.total()))
 

@@ -8,6 +8,7 @@ from typing import Any
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models.lookups import IsNull
 
 from reviewapp.accounts.models import User
 from reviewapp.idlists import among
@@ -53,8 +54,8 @@ def waiting(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
 
 def _sizes(scopes: Sequence[Scope]) -> list[tuple[int, int, bool, int]]:
     """Rows of pile, scope, whether it is of one-offs, and a number. A pile's add up to what waits in it."""
-    laid = Pile.objects.filter(scope__in=scopes).values_list("pk", "scope", Q(box__isnull=True), "size")
-    left = _departed(scopes).values_list("pile", "pile__scope", Q(pile__box__isnull=True))
+    laid = Pile.objects.filter(scope__in=scopes).values_list("pk", "scope", IsNull(F("box"), True), "size")
+    left = _departed(scopes).values_list("pile", "pile__scope", IsNull(F("pile__box"), True))
     # One statement, so that both halves are of the same piles.
     return list(laid.union(left.annotate(gone=Count("pk") * -1), all=True))
 
@@ -81,7 +82,7 @@ def stacks(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[Stack]:
     listed = Pile.objects.filter(pk__in=sizes).select_related("scope", "resembles")
     piles = {pile.pk: pile for pile in listed.annotate(first=ArraySubquery(first))}
     shown = Item.objects.filter(among(item for pile in piles.values() for item in pile.first))
-    covers = {cover["pk"]: cover for cover in shown.values("pk", sha256=F("image__sha256"))}
+    covers = {cover["pk"]: dict(cover) for cover in shown.values("pk", sha256=F("image__sha256"))}
     return [
         Stack(piles[pk], count, [covers[item] for item in piles[pk].first if item in covers])
         for pk, count in sizes.items()

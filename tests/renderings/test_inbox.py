@@ -76,6 +76,7 @@ def test_new_renders_show_whether_a_fault_is_gone(
     bring(again)
     run_jobs()
     (now,) = api(reviewer).get(f"{API}/faults/").json()
+    assert now["configurations"] == 3
     assert now["renderings"] == {"not rendered again": 1, "still there": 1, "probably gone": 1}
     fixed = project.items.get(path="side/C0000-bad.png")
     assert (fixed.label, fixed.revision, fixed.decisions.get().revision) == ("", 2, 1)
