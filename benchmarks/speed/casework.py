@@ -30,7 +30,7 @@ from benchmarks.speed.server import Server, patiently, running
 from reviewapp.claims import synthetic
 
 FILLS = {"claims": casework_claims.fill, "vehicles": casework_vehicles.fill}
-SAMPLES, SECONDS_A_CALL = 25, 1
+SAMPLES, SECONDS_A_CALL = 20, 1
 # The smallest vehicles project has about this many photos waiting.
 DECISIONS = 40
 # The size at which a 12 MP photo is edited.
