@@ -57,7 +57,7 @@ def while_ranking(table: Table, tool: Walkaround, size: int) -> None:
     reordered = tool.rows(REORDERED, size)[0][0] - reordered
     expect("Rankings that ended, and queues in a new order", (done > 0, reordered > 0), (True, True))
     expect("Labels stored", tool.labelled(size) - before, labels)
-    note = f"{len(times):,} times, while {done} views were re-ranked; slowest {max(times):,.0f}"
+    note = f"{len(times):,} times, slowest {max(times):,.0f}; rankings finished: {done}"
     figure = replace(of_times(times, None, tail=True), note=note)
     table.add("Next item + decision, during re-ranking", tool, size, figure)
 
