@@ -5,11 +5,12 @@ The ORM takes several times longer to write such a query and read its row than P
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
-from django.db import connection
-from django.db.models import JSONField, Model
+from django.db import connections
+from django.db.models import Field, JSONField, Model
 from django.db.models.expressions import RawSQL
 
 M = TypeVar("M", bound=Model)
@@ -41,13 +42,35 @@ def fetch(query: str, parameters: Sequence[Any] | Mapping[str, Any]) -> list[tup
     It must have one good plan whatever its values. The ORM's queries are planned each time: a plan that suits
     the average project can read a million rows for the one that was asked about.
     """
-    with connection.cursor() as cursor:
-        connection.connection.prepare_threshold = 0
+    database = connections["default"]
+    with database.cursor() as cursor:
+        database.connection.prepare_threshold = 0
         try:
             cursor.execute(query, parameters)
         finally:
-            connection.connection.prepare_threshold = None
+            database.connection.prepare_threshold = None
         return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def array(parameter: str, of: str = "bigint") -> str:
+    """A list parameter for `fetch`. If the planner saw its length, it would plan each call anew."""
+    return f"(SELECT %({parameter})s::{of}[])::{of}[]"
+
+
+@cache
+def _insertion(model: type[Model]) -> tuple[list[Field], str]:
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    columns, places = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    return fields, f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({places}) RETURNING id"
+
+
+def insert(instance: Model) -> None:
+    fields, query = _insertion(type(instance))
+    database = connections["default"]
+    ((instance.pk,),) = fetch(
+        query, [f.get_db_prep_save(f.pre_save(instance, True), database) for f in fields]
+    )
+    instance._state.adding, instance._state.db = False, database.alias
 
 
 def listed(ids: Iterable[int]) -> RawSQL:

@@ -1,13 +1,14 @@
 """How the API reads requests and chooses its answer's format."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from io import BytesIO
 from typing import IO, Any
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from rest_framework.exceptions import ParseError
+from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import JSONParser
 from rest_framework.renderers import BaseRenderer
@@ -19,10 +20,16 @@ from reviewapp.refusals import TooLarge
 MAX_REQUEST_BYTES = 20 * 10**9
 
 
+@cache
+def shared(serializer: type[Serializer]) -> Serializer:
+    """One instance for all requests, since copying a serializer's fields takes longer than using them."""
+    return serializer()
+
+
 def validated(serializer: type[Serializer], data: Any) -> dict[str, Any]:
-    checked = serializer(data=data)
-    checked.is_valid(raise_exception=True)
-    return dict(checked.validated_data)
+    if data is None:
+        raise ValidationError({"non_field_errors": ["No data provided"]})
+    return dict(shared(serializer).run_validation(data))
 
 
 class BoundedJSONParser(JSONParser):

@@ -86,7 +86,7 @@ def admit(project: Project, arrivals: Sequence[Arrival]) -> None:
 def _replan() -> None:
     """The items have doubled. Plans that were prepared for a few of them cannot wait for autovacuum."""
     with connection.cursor() as cursor:
-        cursor.execute("ANALYZE (SKIP_LOCKED) projects_item")
+        cursor.execute("ANALYZE (SKIP_LOCKED) projects_item, review_queueentry")
 
 
 def _image(project: Project, arrival: Arrival, *, held_out: bool) -> Image:

@@ -1,23 +1,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from django.db import connection
-
+from reviewapp import rows
 from reviewapp.projects.models import Project, Tally
 
 
 def shift(changes: Mapping[tuple[int, str], int]) -> None:
     """Add to the count of each (scope id, label). Call it last in a transaction: these rows are shared."""
     # One order of locking for everyone, so that two writers cannot deadlock.
-    rows = sorted((scope, label, change) for (scope, label), change in changes.items() if change)
-    if not rows:
-        return
-    with connection.cursor() as cursor:
-        cursor.execute(
+    changed = sorted((scope, label, change) for (scope, label), change in changes.items() if change)
+    if changed:
+        rows.fetch(
             f"""INSERT INTO projects_tally (scope_id, label, count)
-                VALUES {", ".join(["(%s, %s, %s)"] * len(rows))}
+                VALUES {", ".join(["(%s, %s, %s)"] * len(changed))}
                 ON CONFLICT (scope_id, label) DO UPDATE SET count = projects_tally.count + excluded.count""",
-            [value for row in rows for value in row],
+            [value for row in changed for value in row],
         )
 
 

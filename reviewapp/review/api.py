@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from reviewapp.accounts import people
-from reviewapp.api.protocol import validated
+from reviewapp.api.protocol import shared, validated
 from reviewapp.projects import tallies
 from reviewapp.projects.access import May, item_for, project_for
 from reviewapp.projects.cards import ItemSerializer, card
@@ -161,7 +161,7 @@ def item_decisions(request: Request, item_id: int) -> Response:
     decision = decisions.record(
         item=item, reviewer=people.signed_in(request), more=cast(Mapping[str, Any], request.data), **sent
     )
-    return Response(DecisionSerializer(decision).data, status=201)
+    return Response(shared(DecisionSerializer).to_representation(decision), status=201)
 
 
 @extend_schema(
@@ -176,4 +176,4 @@ def undo(request: Request, item_id: int) -> Response:
     decision = decisions.undo(
         item=item, reviewer=people.signed_in(request), **validated(KeySerializer, request.data)
     )
-    return Response(DecisionSerializer(decision).data, status=201)
+    return Response(shared(DecisionSerializer).to_representation(decision), status=201)

@@ -23,6 +23,8 @@ SKIP = "skip"
 MAX_NOTE = 2000
 MAX_AT_ONCE = 2000
 
+_BY_KEY = "SELECT id FROM review_decision WHERE item_id = %s AND reviewer_id = %s AND key = %s AND key <> ''"
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -70,12 +72,11 @@ class Standing:
 
 def lock(project: Project, item_ids: Sequence[int]) -> list[Standing]:
     # Two statements, so that the second sees what whoever held the lock before has written.
-    rows.fetch(
-        "SELECT FROM projects_item WHERE id = ANY(%s) AND project_id = %s ORDER BY id FOR NO KEY UPDATE",
-        [list(item_ids), project.pk],
-    )
+    which = f"i.id = ANY({rows.array('ids')}) AND i.project_id = %(project)s"
+    named = {"ids": list(item_ids), "project": project.pk}
+    rows.fetch(f"SELECT FROM projects_item i WHERE {which} ORDER BY id FOR NO KEY UPDATE", named)
     found = rows.fetch(
-        """SELECT i.id, i.scope_id, i.path, i.revision, i.label, i.skipped, d.id, d.reviewer_id, d.note,
+        f"""SELECT i.id, i.scope_id, i.path, i.revision, i.label, i.skipped, d.id, d.reviewer_id, d.note,
                   l.reviewer_id, l.source, l.revision, p.label, p.score, v.number,
                   (SELECT share FROM teams_policy WHERE project_id = i.project_id),
                   ARRAY(SELECT revision FROM teams_draw WHERE item_id = i.id)
@@ -84,8 +85,8 @@ def lock(project: Project, item_ids: Sequence[int]) -> list[Standing]:
            LEFT JOIN review_lease l ON l.item_id = i.id
            LEFT JOIN training_prediction p ON p.item_id = i.id AND p.revision = i.revision
            LEFT JOIN training_modelversion v ON v.id = p.version_id
-           WHERE i.id = ANY(%s) AND i.project_id = %s""",
-        [list(item_ids), project.pk],
+           WHERE {which}""",
+        named,
     )
     return [Standing(*row) for row in found]
 
@@ -98,7 +99,10 @@ def lock_one(item: Item) -> Standing:
 
 def apply(project: Project, changes: Sequence[tuple[Standing, Decision]]) -> None:
     """Store labels and make them stand. One for an image that has since been replaced stays with it."""
-    Decision.objects.bulk_create([decision for _, decision in changes])
+    if len(changes) == 1:
+        rows.insert(changes[0][1])
+    else:
+        Decision.objects.bulk_create([decision for _, decision in changes])
     current = [
         (standing, decision) for standing, decision in changes if decision.revision == standing.revision
     ]
@@ -127,7 +131,7 @@ def _point_at(
     rows.fetch(
         f"""WITH counted AS ({throughput.COUNT})
             UPDATE projects_item i SET decision_id = new.decision, label = new.label, skipped = false
-            FROM unnest(%(items)s::bigint[], %(decisions)s::bigint[], %(labels)s::text[])
+            FROM unnest({rows.array("items")}, {rows.array("decisions")}, {rows.array("labels", "text")})
                 AS new (item, decision, label)
             WHERE i.id = new.item""",
         columns | throughput.counted(project, new),
@@ -146,7 +150,8 @@ def _check_label(project: Project, label: str) -> None:
 
 def _sent_before(item: Item, standing: Standing, reviewer: User, key: str, meaning: str) -> Decision | None:
     """`meaning` is a label, or the action where there is none."""
-    earlier = Decision.objects.filter(item=item, reviewer=reviewer, key=key).first() if key else None
+    found = rows.fetch(_BY_KEY, [item.pk, reviewer.pk, key]) if key else []
+    earlier = Decision.objects.get(pk=found[0][0]) if found else None
     if key and standing.drawn and not earlier:
         earlier = opinions.sent_before(item, reviewer, key)
     if earlier and meaning != (earlier.label if earlier.action == Action.LABEL else earlier.action):

@@ -15,12 +15,12 @@ _VERSION = rows.Columns(ModelVersion, "v", deferred={"metrics", "settings"})
 _QUERY = f"""SELECT {_ITEM}, {_SCOPE}, {_GROUP}, {_IMAGE}, {_PREDICTION}, {_VERSION} FROM projects_item i
     JOIN projects_scope s ON s.id = i.scope_id JOIN projects_group g ON g.id = i.group_id
     JOIN images_image m ON m.id = i.image_id LEFT JOIN training_prediction p ON p.item_id = i.id
-    LEFT JOIN training_modelversion v ON v.id = p.version_id WHERE i.id = ANY(%s)"""
+    LEFT JOIN training_modelversion v ON v.id = p.version_id WHERE i.id = ANY({rows.array("ids")})"""
 
 
 def by_id(item_ids: Sequence[int]) -> dict[int, Item]:
     found = {}
-    for row in map(iter, rows.fetch(_QUERY, [list(item_ids)])):
+    for row in map(iter, rows.fetch(_QUERY, {"ids": list(item_ids)})):
         item = _ITEM.read(row)
         item.scope, item.group, item.image = _SCOPE.read(row), _GROUP.read(row), _IMAGE.read(row)
         prediction = _PREDICTION.read(row)

@@ -67,10 +67,10 @@ def withdraw(item_ids: Sequence[int]) -> None:
     """Take items out of the queue and out of anyone's hands."""
     # Only the current generation: a worker may be clearing out the last one, and nobody should wait.
     rows.fetch(
-        """WITH entries AS (
-               DELETE FROM review_queueentry e WHERE e.item_id = ANY(%(ids)s)
+        f"""WITH entries AS (
+               DELETE FROM review_queueentry e WHERE e.item_id = ANY({rows.array("ids")})
                AND e.generation = (SELECT generation FROM projects_scope WHERE id = e.scope_id)
-           ) DELETE FROM review_lease WHERE item_id = ANY(%(ids)s)""",
+           ) DELETE FROM review_lease WHERE item_id = ANY({rows.array("ids")})""",
         {"ids": list(item_ids)},
     )
 

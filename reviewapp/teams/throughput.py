@@ -12,6 +12,7 @@ from typing import Any
 from django.db.models import Sum
 from django.utils import timezone
 
+from reviewapp import rows
 from reviewapp.projects.models import Project
 from reviewapp.review.models import Decision
 from reviewapp.teams.models import Work
@@ -20,10 +21,10 @@ STEP = 1.1
 UNTIMED = -1
 
 # Run as part of the statement that makes a label stand, with the parameters of `counted`.
-COUNT = """
+COUNT = f"""
     INSERT INTO teams_work (project_id, day, reviewer_id, pace, count)
     SELECT %(project)s::bigint, %(day)s::date, *
-    FROM unnest(%(reviewers)s::bigint[], %(paces)s::smallint[], %(counts)s::integer[])
+    FROM unnest({rows.array("reviewers")}, {rows.array("paces", "smallint")}, {rows.array("counts")})
     ON CONFLICT (project_id, day, reviewer_id, pace)
     DO UPDATE SET count = teams_work.count + excluded.count"""
 
