@@ -1,10 +1,12 @@
 """When a claim may be settled without a person, and the evidence that this is safe."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ml.binomial import upper_bound
 from ml.segments.arrays import BACKGROUND
@@ -53,28 +55,31 @@ def doubt(found: Sequence[Piece]) -> float:
     return max(piece.doubt for piece in found)
 
 
-def policy(training: Sequence[Trial], held_out: Sequence[Trial], tolerance: float) -> Policy:
+def table(trials: Sequence[Trial] | ArrayLike) -> NDArray[np.float64]:
+    """(claims, 2): doubt, and 1 for wrong, 0 for right or NaN for not reviewed."""
+    return np.asarray(trials, float).reshape(-1, 2)
+
+
+def policy(
+    training: Sequence[Trial] | ArrayLike, held_out: Sequence[Trial] | ArrayLike, tolerance: float
+) -> Policy:
     """Training claims choose the threshold; held-out claims only say whether it may be used."""
-    threshold = _threshold(training, tolerance)
-    under = [trial for trial in held_out if threshold is not None and trial.doubt <= threshold]
-    checked, wrong = (
-        sum(trial.wrong is not None for trial in under),
-        sum(bool(trial.wrong) for trial in under),
-    )
-    bounds = upper_bound(wrong, checked + np.arange(int((wrong + 3) * 3 / tolerance)))
-    missing = int(np.argmax(bounds < tolerance))
-    return Policy(
-        threshold, not missing, len(held_out), len(under), checked, wrong, float(bounds[0]), missing
-    )
+    threshold = _threshold(table(training), tolerance)
+    doubts, outcomes = table(held_out).T
+    under = outcomes[doubts <= (-np.inf if threshold is None else threshold)]
+    checked, wrong = int(np.isfinite(under).sum()), int(np.nansum(under))
+    # The bound falls with each further claim that is right.
+    more = range(int((wrong + 3) * 3 / tolerance))
+    missing = bisect_left(more, True, key=lambda n: bool(upper_bound(wrong, checked + n) < tolerance))
+    bound = float(upper_bound(wrong, checked))
+    return Policy(threshold, not missing, len(doubts), len(under), checked, wrong, bound, missing)
 
 
-def _threshold(training: Sequence[Trial], tolerance: float) -> float | None:
-    known = sorted(
-        (t.doubt, t.wrong) for t in training if t.wrong is not None and t.doubt <= HIGHEST_THRESHOLD
-    )
-    if not known:
+def _threshold(training: NDArray[np.float64], tolerance: float) -> float | None:
+    known = training[np.isfinite(training[:, 1]) & (training[:, 0] <= HIGHEST_THRESHOLD)]
+    if not len(known):
         return None
-    doubts, wrong = np.array(known, float).T
+    doubts, wrong = known[known[:, 0].argsort()].T
     # Claims of equal doubt go together, so only the last of them is a possible cut.
     last = np.append(doubts[1:] > doubts[:-1], True)
     good = np.flatnonzero(last & (wrong.cumsum() <= AIM * tolerance * np.arange(1, len(known) + 1)))

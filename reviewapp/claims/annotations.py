@@ -7,6 +7,7 @@ that were looked for. `damaged` lists the damaged parts, once both layers are kn
 import base64
 from collections.abc import Collection, Mapping
 from io import BytesIO
+from itertools import compress
 from typing import Any
 
 import cv2
@@ -45,9 +46,13 @@ def with_layer(content: Content, layer: str, values: Mask, looked_for: Collectio
     }
 
 
-def summarised(item: Item, content: Content) -> Content:
+def summarised(item: Item, content: Content, **decoded: Mask) -> Content:
+    """`decoded` holds those of its layers that the caller has as arrays."""
     size = runs.editing_size(item.image)
-    parts, harm = mask(content, Layer.PARTS, size), mask(content, Layer.DAMAGE, size)
+    parts, harm = (
+        resize(decoded[layer], size) if layer in decoded else mask(content, layer, size)
+        for layer in Layer.values
+    )
     damaged = None
     if (
         parts is not None
@@ -55,7 +60,7 @@ def summarised(item: Item, content: Content) -> Content:
         and UNKNOWN not in harm
         and UNKNOWN not in parts[harm != BACKGROUND]
     ):
-        damaged = sorted(damage.damaged_parts(damage.pieces(parts, harm, np.zeros(parts.shape))))
+        damaged = sorted(damage.damaged_parts(damage.pieces(parts, harm, np.broadcast_to(0.0, parts.shape))))
     return {**content, "damaged": damaged}
 
 
@@ -74,22 +79,23 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
             f"The masks must have the shape of the upright photo, {item.image.width}x{item.image.height}."
         )
 
-    categories, content = classes.of(item.project), before
+    categories, content, decoded = classes.of(item.project), before, {}
     for layer in Layer.values:
         if sent.get(layer) is None:
             continue
         new = runs.decode(sent[layer], (width, height))
-        used = set(np.unique(new).tolist())
+        used = set(compress(sent[layer][::2], sent[layer][1::2]))
         if strange := used - {BACKGROUND, UNKNOWN} - {c.value for c in categories if c.layer == layer}:
             raise Refused(f"There is no class {min(strange)} among the {layer}.")
-        classes.mark_used(item.project, layer, used)
+        if any(c.placeholder and c.layer == layer and c.value in used for c in categories):
+            classes.mark_used(item.project, layer, used)
         old, looked_for = mask(before, layer), set(classes.active(categories, layer))
-        new = _keeping_detail(old, new)
+        decoded[layer] = new = _keeping_detail(old, new)
         if old is not None and (UNKNOWN in used or np.array_equal(old, resize(new, old.shape[::-1]))):
             # Background that nobody has looked at again still means only what it meant.
             looked_for = set(before[layer]["classes"])
         content = with_layer(content, layer, new, looked_for)
-    return summarised(item, content)
+    return summarised(item, content, **decoded)
 
 
 def _keeping_detail(old: Mask | None, new: Mask) -> Mask:

@@ -16,7 +16,7 @@ from rest_framework.response import Response
 
 from reviewapp.accounts import people, rates
 from reviewapp.api.protocol import validated
-from reviewapp.claims import casework, exporting, findings, segmenters, submitting
+from reviewapp.claims import casework, exporting, findings, searching, segmenters, submitting
 from reviewapp.claims.editor import TAGS
 from reviewapp.claims.importing import MAX_REFERENCE
 from reviewapp.claims.models import Claim, Outcome
@@ -127,11 +127,8 @@ def claims(request: Request, slug: str) -> Response:
             validated(SearchSerializer, request.query_params),
         )
         before = asked.pop("before")
-        return Response(
-            ClaimSummarySerializer(
-                casework.search(project, **asked).filter(pk__lt=before)[:100], many=True
-            ).data
-        )
+        found = searching.whole(searching.matching(project, **asked).filter(pk__lt=before)[:100])
+        return Response(ClaimSummarySerializer(found, many=True).data)
     project, sent = claims_project(request, slug, May.SUBMIT), validated(NewClaimSerializer, request.data)
     claim, report = submitting.submit(project=project, reference=sent["reference"], files=sent["photos"])
     page = reverse("claims:claim", args=[slug, claim.pk])

@@ -1,10 +1,9 @@
-"""Admitting, finding and closing claims."""
+"""Admitting and closing claims."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from reviewapp.accounts.models import User
 from reviewapp.claims import announcements, findings, routing
@@ -26,11 +25,6 @@ STATUSES: dict[str, dict[str, str]] = {
 
 def status(claim: Claim) -> str:
     return claim.outcome or ("automatic" if claim.route == Route.AUTOMATIC else "open")
-
-
-def search(project: Project, *, reference: str = "", status: str = "") -> QuerySet[Claim]:
-    found = project.claims.filter(**STATUSES.get(status, {})).select_related("group").order_by("-pk")
-    return found.filter(group__name__icontains=reference) if reference else found
 
 
 def photos(claim: Claim) -> list[Item]:

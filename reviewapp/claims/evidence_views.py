@@ -22,9 +22,7 @@ def automation(request: HttpRequest, slug: str) -> HttpResponse:
     project = claims_project(request, slug, May.SEE)
     tolerance = routing.tolerance(project)
     assessment = Assessment.objects.filter(version__in=project.scopes.values("active_version")).first()
-    policies = (
-        {t: routing.policy(assessment, t) for t in sorted({*TOLERANCES, tolerance})} if assessment else {}
-    )
+    policies = routing.policies(assessment, sorted({*TOLERANCES, tolerance})) if assessment else {}
     statuses, reasons = searching.counts(project)
     context = {
         "project": project,

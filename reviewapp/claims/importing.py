@@ -133,7 +133,9 @@ def _note_missing(
     names = {places[path].group for path in stored | refused}
     for path in stored:
         missing[places[path].group].discard(path)
-    for claim in project.claims.filter(group__name__in=names).select_related("group").order_by("pk"):
+    # Names are indexed by project.
+    named = project.claims.filter(group__project=project, group__name__in=names)
+    for claim in named.select_related("group").order_by("pk"):
         before, now = set(claim.unreadable), missing[claim.group.name]
         same = project.claims.filter(pk=claim.pk)
         if claim.reason not in (Reason.UNPROCESSED, Reason.NO_MODEL) or claim.outcome:

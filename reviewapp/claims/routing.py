@@ -17,10 +17,12 @@ from reviewapp.training.models import ModelVersion
 
 
 def policy(assessment: Assessment, tolerance: float) -> routing.Policy:
-    training, held_out = assessment.training_trials, assessment.held_out_trials
-    return routing.policy(
-        [routing.Trial(*t) for t in training], [routing.Trial(*t) for t in held_out], tolerance
-    )
+    return policies(assessment, [tolerance])[tolerance]
+
+
+def policies(assessment: Assessment, tolerances: Iterable[float]) -> dict[float, routing.Policy]:
+    training, held_out = routing.table(assessment.training_trials), routing.table(assessment.held_out_trials)
+    return {tolerance: routing.policy(training, held_out, tolerance) for tolerance in tolerances}
 
 
 def tolerance(project: Project) -> float:
@@ -48,8 +50,9 @@ def trials(
     `surprising` are the ids of the items with an unexpected region.
     A photo that was sent again under another reference is no new evidence, so it counts in one claim only.
     """
-    reviewed = project.items.filter(side=side, label=REVIEWED).values_list("pk", "decision__content__damaged")
-    truth = dict(reviewed)
+    among = rows.listed(item.pk for item in items if item.side == side)
+    reviewed = project.items.filter(pk__in=among, side=side, label=REVIEWED)
+    truth = dict(reviewed.values_list("pk", "decision__content__damaged"))
     judged = []
     for photos in by_claim(items).values():
         if any(photo.side != side or pieces.get(photo.pk) is None for photo in photos):

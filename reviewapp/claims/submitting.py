@@ -32,7 +32,8 @@ def submit(*, project: Project, reference: str, files: Sequence[UploadedFile]) -
             for path, file in _by_path(project, reference, folder, files).items()
         )
         report = importer.run(project=project, entries=entries, order=Order(group=reference), progress=silent)
-    claim = project.claims.filter(group__name=reference).select_related("group").first()
+    named = project.claims.filter(group__project=project, group__name=reference)
+    claim = named.select_related("group").first()
     if claim is None or not report.scopes:
         raise Refused(
             "No photo could be read. " + " ".join(f"{path}: {why}." for path, why in report.problems)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q
 from django.urls import reverse
 
 from ml.vehicles.plates import text
@@ -136,7 +135,7 @@ def _earlier(verification: Verification, *, only_older: bool) -> list[Verificati
     if only_older:
         # A photo that followed would give away that a retake was asked for.
         others = others.filter(pk__lt=verification.pk)
-    kinds = Q(item__group=verification.item.group_id), verdicts.same_sender(verification)
+    kinds = verdicts.same_car(verification), verdicts.same_sender(verification)
     found = {other for same in kinds for other in others.filter(same)[:HISTORY]}
     return sorted(found, key=lambda other: -other.pk)[:HISTORY]
 

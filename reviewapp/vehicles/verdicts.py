@@ -104,9 +104,16 @@ def _queue(verification: Verification, as_of: datetime) -> None:
     ranking.put(verification.pk, position=int(as_of.timestamp() * 1000), source=source)
 
 
+def same_car(verification: Verification) -> Q:
+    """By its vehicle where it has one, since an index lists those in order."""
+    if verification.vehicle_id:
+        return Q(vehicle=verification.vehicle_id)
+    return Q(item__group=verification.item.group_id)
+
+
 def same_sender(verification: Verification) -> Q:
     """The driver's verifications, or without a driver the same car's."""
-    return Q(driver=verification.driver) if verification.driver else Q(item__group=verification.item.group_id)
+    return Q(driver=verification.driver) if verification.driver else same_car(verification)
 
 
 def _retakes_before(verification: Verification) -> bool:
