@@ -92,3 +92,5 @@ def running(home: Path) -> Iterator[Server]:
             yield Server(home, url, psutil.Process(process.pid), time.perf_counter() - start)
         finally:
             process.terminate()
+            # After Ctrl-C, Popen would not wait, and the data folder would go while PostgreSQL runs in it.
+            process.wait()
