@@ -4,14 +4,13 @@ The ORM takes several times longer to write such a query and read its row than P
 """
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from django.db import connections
 from django.db.models import Field, JSONField, Model
-from django.db.models.expressions import RawSQL
 
 M = TypeVar("M", bound=Model)
 
@@ -71,8 +70,3 @@ def insert(instance: Model) -> None:
         query, [f.get_db_prep_save(f.pre_save(instance, True), database) for f in fields]
     )
     instance._state.adding, instance._state.db = False, database.alias
-
-
-def listed(ids: Iterable[int]) -> RawSQL:
-    """For `__in`, as one parameter: a statement may have only 65,535."""
-    return RawSQL("SELECT unnest(%s::bigint[])", [sorted(ids)])

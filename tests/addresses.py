@@ -5,6 +5,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from reviewapp.accounts import tokens
 from reviewapp.projects.workflow import all_workflows
 from reviewapp.training.models import ModelVersion
+from reviewapp.webhooks.models import Delivery
 
 
 def _routes(resolver, prefix="", inherited=()):
@@ -24,31 +25,57 @@ def confirm_a_fault(project, api_client):
     assert api_client.post(f"/api/v1/projects/{project.slug}/faults/", fault).status_code == 201
 
 
-def of(project, **overrides):
-    """The core's and this workflow's paths by URL name. The project needs a member and a finished job."""
-    item, member = project.items.earliest("pk"), project.members.earliest("pk")
+def names():
+    return {name for name, _ in _routes(get_resolver())}
+
+
+def _first(rows, field="pk"):
+    return rows.order_by("pk").values_list(field, flat=True).first() or 1
+
+
+def values(project, **overrides):
+    """For each parameter of an address, something of this project's. It needs a member and a job."""
+    verified = project.verifications.values("item")
+    item = project.items.filter(pk__in=verified).first() or project.items.earliest("pk")
+    member = project.members.earliest("pk")
     tokens.issue(user=member.user, name="addresses")
-    version = ModelVersion.objects.filter(scope__project=project).first()
-    values = {
+    return {
         "slug": project.slug,
         "item_id": item.pk,
         "scope_id": item.scope_id,
         "sha256": item.image.sha256,
-        "job_id": project.jobs.latest("pk").pk,
-        "version_id": version.pk if version else 1,
-        "fault_id": project.faults.values_list("pk", flat=True).first() or 1,
-        "claim_id": project.claims.values_list("pk", flat=True).first() or 1,
-        "category_id": project.categories.values_list("pk", flat=True).first() or 1,
-        "vehicle_id": project.vehicles.values_list("pk", flat=True).first() or 1,
+        "job_id": project.jobs.earliest("pk").pk,
+        "version_id": _first(ModelVersion.objects.filter(scope__project=project)),
+        "fault_id": _first(project.faults),
+        "claim_id": _first(project.claims),
+        "category_id": _first(project.categories),
+        "vehicle_id": _first(project.vehicles),
+        "watch_id": _first(project.watches),
+        "webhook_id": _first(project.webhooks),
+        "delivery_id": _first(Delivery.objects.filter(webhook__project=project)),
+        "noun": "claim" if project.kind == "claims" else "vehicle",
+        "subject_id": _first(project.claims if project.kind == "claims" else project.vehicles),
         "layer": "parts",
         "measure": "entropy",
+        "name": "delta_miou",
         "member_id": member.pk,
         "user_id": member.user_id,
         "token_id": member.user.tokens.latest("pk").pk,
         "secret": "unknown",
     } | overrides
+
+
+def of(project, *, blank=False, **overrides):
+    """The core's and this workflow's paths by URL name. With `blank`, their ids are of nothing."""
+    known = values(project, **overrides)
+    special = {"retention_preview": {"job_id": _first(project.jobs.filter(arguments__has_key="days"))}}
+    if blank:
+        known, special = (
+            known | {name: 0 for name in known if name.endswith("_id")} | {"sha256": "0" * 64},
+            {},
+        )
     return {
-        name: reverse(name, kwargs={parameter: values.get(parameter, 1) for parameter in parameters})
+        name: reverse(name, kwargs={each: known[each] for each in parameters} | special.get(name, {}))
         for name, parameters in _routes(get_resolver())
         if name.partition(":")[0] not in all_workflows().keys() - {project.kind}
     }

@@ -14,7 +14,6 @@ from django.db.models import Q
 from ml.progress import Progress
 from ml.segments import acquisition, damage, evidence, external, model, training
 from ml.segments.arrays import UNKNOWN, Example, Mask, Output, Photo, Reading, Truth
-from reviewapp import rows
 from reviewapp.claims import (
     annotations,
     classes,
@@ -28,6 +27,7 @@ from reviewapp.claims import (
 )
 from reviewapp.claims.forms import ONNX, OURS, PROBABILITIES
 from reviewapp.claims.models import REVIEWED, Assessment, Layer, OnnxFile
+from reviewapp.idlists import among
 from reviewapp.projects.models import Item, Scope, Side
 from reviewapp.refusals import Refused
 from reviewapp.review.ranking import Ranking
@@ -72,7 +72,7 @@ class ClaimsEngine(Engine[Bundle]):
         return working_set.claim_ids(self.project)
 
     def subjects(self) -> Q:
-        return Q(group__in=rows.listed(self._claim_ids))
+        return Q(among(self._claim_ids, "group"))
 
     def _photo(self, item: Item, segmenter: str, onnx: Onnx | None) -> Photo | None:
         """None for a photo whose probabilities have not arrived."""

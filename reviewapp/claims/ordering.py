@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.segments import acquisition
-from reviewapp import rows
 from reviewapp.claims.casework import STATUSES
 from reviewapp.claims.models import Reason
+from reviewapp.idlists import among
 from reviewapp.projects import heldout
 from reviewapp.projects.models import Item, Project, Side
 from reviewapp.review import interleaving
@@ -33,7 +33,7 @@ def rank(
             seed=0,
         )
         asked = [pool[i] for i in order]
-    claims = project.claims.filter(pk__in=rows.listed({item.group_id for item in items}))
+    claims = project.claims.filter(among({item.group_id for item in items}))
     waiting = dict(claims.filter(**STATUSES["open"]).values_list("group", "reason"))
     asked.sort(key=lambda index: items[index].group_id not in waiting)
 

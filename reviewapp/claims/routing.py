@@ -8,9 +8,9 @@ from django.db.models import F, QuerySet
 
 from ml.segments import damage, routing
 from ml.segments.arrays import BACKGROUND
-from reviewapp import rows
 from reviewapp.claims import announcements, findings, readings
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Claim, Reason, Route
+from reviewapp.idlists import among
 from reviewapp.projects.models import Item, Project, Side
 from reviewapp.training import predictions
 from reviewapp.training.models import ModelVersion
@@ -50,8 +50,8 @@ def trials(
     `surprising` are the ids of the items with an unexpected region.
     A photo that was sent again under another reference is no new evidence, so it counts in one claim only.
     """
-    among = rows.listed(item.pk for item in items if item.side == side)
-    reviewed = project.items.filter(pk__in=among, side=side, label=REVIEWED)
+    given = among(item.pk for item in items if item.side == side)
+    reviewed = project.items.filter(given, side=side, label=REVIEWED)
     truth = dict(reviewed.values_list("pk", "decision__content__damaged"))
     judged = []
     for photos in by_claim(items).values():
@@ -98,10 +98,10 @@ def _as_reopened(claims: QuerySet[Claim], reason: Reason) -> Iterator[Claim]:
         yield claim
 
 
-def route_open_claims(project: Project, version: ModelVersion, among: Collection[int]) -> None:
-    """Those with these ids. Call it while the scope is locked, which keeps new photos out."""
+def route_open_claims(project: Project, version: ModelVersion, claim_ids: Collection[int]) -> None:
+    """Call it while the scope is locked, which keeps new photos out."""
     rule = policy(Assessment.objects.get(version=version), tolerance(project))
-    waiting = project.claims.filter(route=Route.PERSON, outcome="", pk__in=rows.listed(among))
+    waiting = project.claims.filter(among(claim_ids), route=Route.PERSON, outcome="")
     claims = list(waiting.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"))
     items = project.items.filter(group__claim__in=waiting).select_related("prediction")
     photos = by_claim(items.defer("prediction__heat", "prediction__signature").order_by("path"))

@@ -83,7 +83,7 @@ def items(request: Request, slug: str) -> Response:
     project = project_for(request.user, slug, may=May.SEE)
     asked = checked_filters(project, validated(PageSerializer, request.query_params))
     paging = {name: asked.pop(name) for name in ("order", "after", "size")}
-    found = listing.page(project, listing.filtered(project, **asked), **paging)
+    found = listing.page(project, listing.filtered(project, **asked), **paging, **asked)
     return Response({"results": [card(project, item) for item in found.items], "next": found.next})
 
 

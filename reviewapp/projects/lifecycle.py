@@ -11,6 +11,8 @@ from reviewapp.projects.models import Member, Project
 from reviewapp.projects.workflow import all_workflows
 from reviewapp.refusals import Conflict, Refused
 
+DELETED_AT_ONCE = 2000
+
 
 def named(slug: str) -> Project:
     project = Project.objects.filter(slug=slug).first()
@@ -62,6 +64,10 @@ def delete(*, project: Project, by: User | None = None) -> None:
         with transaction.atomic():
             lock(project)
             entries.record(Deed.DELETION, f"The project “{project.name}”", by=by, project=project)
+            # Django holds in memory all that one call deletes.
+            for rows in (project.decisions, project.items, project.groups):
+                while ids := list(rows.values_list("pk", flat=True)[:DELETED_AT_ONCE]):
+                    rows.filter(pk__in=ids).delete()
             project.delete()
         storage.delete_tree(folder)
 

@@ -8,7 +8,6 @@ from django.db.models import F
 from django.urls import reverse
 
 from reviewapp.projects.models import Scope
-from reviewapp.renderings import faults
 from reviewapp.renderings.models import Fault, Forwarded, Pile
 from reviewapp.webhooks import outbox
 from reviewapp.webhooks.events import Event
@@ -70,11 +69,15 @@ def _still_there(scope: Scope, known: Sequence[Known], forwarded: set[str]) -> l
     return [group for group in known if group["members"]]
 
 
+def _overlap(a: Sequence[float], b: Sequence[float]) -> bool:
+    return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
+
+
 def _continued(known: Sequence[Known], box: Sequence[float], members: dict[str, int]) -> Known | None:
     """The group that this pile is, grown, shrunk, split, merged or rendered again with the same fault."""
     shares = []
     for group in known:
-        same_place = faults.overlap(box, group["box"])
+        same_place = _overlap(box, group["box"])
         common = members.keys() & group["members"].keys()
         shares.append(
             (group, {item for item in common if same_place or members[item] == group["members"][item]})

@@ -15,6 +15,7 @@ from reviewapp.idlists import among
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Item, Project, Scope, Side
 from reviewapp.refusals import Refused
+from reviewapp.renderings import announcements
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
 from reviewapp.renderings.models import Departure, Fault, Finding, Forwarded, Pile
 from reviewapp.review import decisions
@@ -149,7 +150,10 @@ def confirm(
     if note and note not in fault.note:
         fault.note = f"{fault.note}\n{note}".strip()
     fault.state = Fault.State.OPEN
+    is_new = fault.pk is None
     fault.save()
+    if is_new:
+        announcements.fault_confirmed(fault, len(items))
     findings = [
         Finding(fault=fault, item=item, revision=item.revision, image_id=item.image_id, box=box_of(item))
         for item in items

@@ -117,9 +117,8 @@ def publish(*, scope: Scope, ranking: Ranking, confirm: Callable[[], None] = lam
 _MOVE = f"""
     WITH free AS (
         SELECT e.item_id, e.generation, new.position, new.source
-        FROM unnest(%(ids)s::bigint[], %(positions)s::bigint[], %(sources)s::text[])
-            AS new (item_id, position, source)
-        JOIN review_queueentry e ON e.item_id = new.item_id AND e.generation = %(generation)s
+        FROM unnest(%s::bigint[], %s::bigint[], %s::text[]) AS new (item_id, position, source)
+        JOIN review_queueentry e ON e.item_id = new.item_id AND e.generation = %s
         WHERE e.position < {SKIPPED} FOR UPDATE OF e SKIP LOCKED
     )
     UPDATE review_queueentry e SET position = free.position, source = free.source
@@ -140,12 +139,10 @@ def _amend(scope: Scope, ranking: Ranking, confirm: Callable[[], None]) -> bool:
         (item_id, UNRANKED + secrets.randbelow(10**9), source) for item_id, (_, source) in before.items()
     ]
     for start in range(0, len(moves), AMENDED_AT_ONCE):
-        ids, positions, sources = map(list, zip(*moves[start : start + AMENDED_AT_ONCE], strict=True))
+        columns = zip(*moves[start : start + AMENDED_AT_ONCE], strict=True)
         with transaction.atomic(), connection.cursor() as cursor:
             if not current.exists():
                 return False
-            cursor.execute(
-                _MOVE, {"ids": ids, "positions": positions, "sources": sources, "generation": generation}
-            )
+            cursor.execute(_MOVE, [*map(list, columns), generation])
             confirm()
     return generation is not None
