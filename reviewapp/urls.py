@@ -28,3 +28,5 @@ urlpatterns = [
     path("api/docs/", SpectacularSwaggerSplitView.as_view(template_name="api_docs.html"), name="api_docs"),
     *(path("", include(workflow.urls)) for workflow in all_workflows().values()),
 ]
+
+handler500 = "reviewapp.server.outages.answer"

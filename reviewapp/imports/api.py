@@ -12,6 +12,7 @@ from reviewapp.imports import uploads
 from reviewapp.imports.spooling import SpoolingParser
 from reviewapp.projects.access import May, project_for, require
 from reviewapp.refusals import Refused
+from reviewapp.training import jobs
 from reviewapp.training.api import JobSerializer
 
 
@@ -62,4 +63,6 @@ def imports(request: Request, slug: str) -> Response:
         if sent["more"]:
             return Response(status=204)
         job = uploads.start(**upload, pattern=sent["pattern"], dry_run=sent["dry_run"])
+    elif uploads.can_restart(job):
+        jobs.restart(job=job)
     return Response(JobSerializer(job).data, status=202)

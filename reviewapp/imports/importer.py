@@ -21,6 +21,7 @@ from reviewapp.projects.models import Group, Item, Project
 from reviewapp.refusals import Refused
 from reviewapp.review import decisions
 from reviewapp.review.models import Decision, Source
+from reviewapp.server import outages
 from reviewapp.training import schedule
 
 BATCH = 500
@@ -133,6 +134,8 @@ def _read(project: Project, known: dict[str, Item], plan: Plan, keep: bool, entr
             return f"a different image has this name in “{elsewhere}”: import the folder above instead"
         facts = decoding.inspect(data)
     except decoding.BadImage as error:
+        if outages.behind(error):
+            raise
         return str(error)
     if keep:
         files.put(project, sha256, data)

@@ -23,11 +23,13 @@ from reviewapp.imports.sources import Entry
 from reviewapp.imports.spooling import Spooled, Stretch
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Conflict, Refused, TooLarge
+from reviewapp.server import outages
 from reviewapp.training import jobs
 from reviewapp.training.attempts import Attempt
-from reviewapp.training.models import OPEN, Job
+from reviewapp.training.models import Job
 
 ABANDONED_AFTER = timedelta(days=1)
+CRASHED_KEPT = timedelta(days=30)
 # In a bucket, each read of a zip is a request.
 READ_AHEAD = 2**18
 
@@ -114,19 +116,29 @@ def _entries(file: StagedFile, archives: ExitStack) -> list[Entry]:
         archive = BufferedReader(Stretch(file.stored_as, file.offset, file.size), READ_AHEAD)
         return archives.enter_context(sources.open_zip(archive))
     except sources.BadSource as error:
+        if outages.behind(error):
+            raise
         return [sources.refused(file.path, str(error))]
 
 
+def can_restart(job: Job) -> bool:
+    """Whether it failed through no fault of what was sent, which is then kept."""
+    if job.state != Job.State.FAILED or not job.deaths or not job.finished_at:
+        return False
+    return job.finished_at > timezone.now() - CRASHED_KEPT
+
+
 def discard_spent() -> None:
-    """Remove uploads whose job is over, and those that were never started."""
+    """Remove uploads whose job is over for good, and those that were never started."""
     imports = Job.objects.filter(kind=Job.Kind.IMPORT)
     # Clients choose the ids, and may use the same one in several projects.
     for project, upload in StagedFile.objects.values_list("project", "upload").distinct():
         files = StagedFile.objects.filter(project=project, upload=upload)
-        its_jobs = imports.filter(project=project, subject=str(upload))
-        if its_jobs.filter(state__in=OPEN).exists():
+        # Read once: a job that was made between two looks would seem to be over.
+        its_jobs = list(imports.filter(project=project, subject=str(upload)))
+        if any(job.is_open or can_restart(job) for job in its_jobs):
             continue
-        if its_jobs.exists() or not files.filter(created_at__gt=timezone.now() - ABANDONED_AFTER).exists():
+        if its_jobs or not files.filter(created_at__gt=timezone.now() - ABANDONED_AFTER).exists():
             _discard(files)
 
 

@@ -1,9 +1,11 @@
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 
 from reviewapp.api import protocol
 from reviewapp.images import decoding
+from reviewapp.imports import uploads
 from reviewapp.projects.access import May, project_for
+from reviewapp.training import jobs
 from reviewapp.training.models import Job
 
 
@@ -24,5 +26,10 @@ def import_page(request: HttpRequest, slug: str) -> HttpResponse:
 def report(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
     project = project_for(request.user, slug, may=May.SUBMIT)
     job = get_object_or_404(project.jobs, pk=job_id, kind=Job.Kind.IMPORT)
+    if request.method == "POST":
+        if uploads.can_restart(job):
+            jobs.restart(job=jobs.cancellable(request.user, slug, job_id))
+        return redirect("import_report", slug, job_id)
     template = "imports/outcome.html" if getattr(request, "htmx", False) else "imports/report.html"
-    return render(request, template, {"project": project, "job": job})
+    context = {"project": project, "job": job, "can_restart": uploads.can_restart(job)}
+    return render(request, template, context)

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
@@ -14,12 +14,14 @@ from django.utils.module_loading import import_string
 from ml.progress import Progress, silent
 from ml.weights import Unavailable
 from reviewapp.refusals import Refused
+from reviewapp.server import outages
 from reviewapp.training import jobs, kinds
 from reviewapp.training.models import Job
 
 log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.5
+OUTAGE_SECONDS = 5
 
 # Set when this process is asked to stop; its job then goes back in the queue.
 stopping = threading.Event()
@@ -74,16 +76,34 @@ class Attempt:
         except (Refused, Unavailable) as reason:
             self._finish(Job.State.FAILED, error=str(reason))
         except Exception as error:
+            # Someone who watches in a terminal would rather be told than kept waiting.
+            if (outage := outages.behind(error)) and self._watcher is silent:
+                log.warning("%s waits. %s: %s", self.job, outage.title, error)
+                self._sit_out(outage)
+                return
             log.exception("%s failed", self.job)
             if isinstance(error, OperationalError | InterfaceError) and self.job.deaths + 1 < jobs.MAX_DEATHS:
-                # The database went away, which says nothing about the job.
+                # A deadlock, say, which need not happen again.
                 connection.close()
                 self._row.update(state=Job.State.QUEUED, token=None, deaths=F("deaths") + 1)
             else:
-                self._finish(Job.State.FAILED, error=f"{type(error).__name__}: {error}")
+                said = f"{type(error).__name__}: {error}"
+                self._finish(Job.State.FAILED, error=said, deaths=F("deaths") + 1)
         finally:
             self._over.set()
             heart.join()
+
+    def _sit_out(self, outage: outages.Outage) -> None:
+        """Wait, then put the job back with nothing held against it."""
+        self._progress = {"stage": f"{outage.title}. This will go on by itself", "done": 0, "total": 0}
+        while True:
+            connection.close()
+            leaving = stopping.wait(OUTAGE_SECONDS)
+            with suppress(DatabaseError, InterfaceError):
+                self._row.update(state=Job.State.QUEUED, token=None)
+                return
+            if leaving:
+                return
 
     def _finish(self, state: Job.State, **fields: Any) -> None:
         self._row.update(state=state, token=None, finished_at=Now(), **fields)

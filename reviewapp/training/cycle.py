@@ -17,6 +17,7 @@ from ml.weights import Unavailable
 from reviewapp.projects.models import Item, Project, Scope, Side
 from reviewapp.refusals import Refused
 from reviewapp.review import ranking
+from reviewapp.server import outages
 from reviewapp.training import predictions, schedule, scoring, setting_aside, versions
 from reviewapp.training.attempts import Attempt
 from reviewapp.training.engine import Engine, Recipe, engine_of
@@ -40,6 +41,8 @@ def train(attempt: Attempt) -> dict[str, Any]:
         except (DatabaseFault, Unavailable):
             raise
         except Exception as error:
+            if outages.behind(error):
+                raise
             # Trouble with one scope must not keep all later ones from ever being trained.
             log.exception("Training %s failed", scope)
             kind = "" if isinstance(error, Refused) else f"{type(error).__name__}: "
@@ -97,7 +100,9 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
                 _score_missing(active, items)
         except DatabaseFault:
             raise
-        except Exception:
+        except Exception as error:
+            if outages.behind(error):
+                raise
             # Retraining is the way out when the active version's files are damaged.
             log.exception("The active version of %s cannot score", scope)
     model = engine.fit(recipe, progress)

@@ -96,6 +96,14 @@ def cancel(*, job: Job) -> None:
     )
 
 
+def restart(*, job: Job) -> None:
+    """Give a failed job a fresh start."""
+    fresh = {"deaths": 0, "error": "", "screening": {}, "finished_at": None}
+    if Job.objects.filter(pk=job.pk, state=Job.State.FAILED).update(state=Job.State.QUEUED, **fresh):
+        wake(job.handling.lane)
+    job.refresh_from_db()
+
+
 def recover() -> None:
     """Hand the jobs of workers that went silent to others, unless they keep killing their worker."""
     lost = Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=Now() - SILENCE)

@@ -9,6 +9,7 @@ from django.db import Error as DatabaseFault
 from ml.vehicles import verdict
 from ml.vehicles.inspection import Inspection
 from ml.vehicles.model import Model
+from reviewapp.server import outages
 from reviewapp.training import predictions
 from reviewapp.training.attempts import Attempt
 from reviewapp.training.models import Prediction
@@ -35,6 +36,8 @@ def check(attempt: Attempt, verification_id: int) -> None:
     except DatabaseFault:
         raise
     except Exception as error:
+        if outages.behind(error):
+            raise
         log.exception("Checking %s failed", verification)
         with attempt.commit():
             verdicts.give_up(verification, f"{type(error).__name__}: {error}")

@@ -20,6 +20,7 @@ from ml.vehicles.spoof.traces import Traces
 from ml.weights import Unavailable
 from reviewapp.images.models import Image
 from reviewapp.projects.models import Item
+from reviewapp.server import outages
 from reviewapp.training.attempts import Attempt
 from reviewapp.training.engine import Engine, Recipe
 from reviewapp.training.models import ModelVersion, Prediction
@@ -62,7 +63,9 @@ class VehiclesEngine(Engine[Model]):
                 inspections.of(project, image)
             except (DatabaseFault, Unavailable):
                 raise
-            except Exception:
+            except Exception as error:
+                if outages.behind(error):
+                    raise
                 # It must not hold up the rest. Whatever is compared with it goes to a person.
                 log.exception("Inspecting %s failed", image)
         for done, verification_id in enumerate(ids):
