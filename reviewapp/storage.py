@@ -3,17 +3,17 @@
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, default_storage
-from django.db import connection
+
+from reviewapp import locks
 
 PARTIAL = ".partial"
-DELETION_LOCK = int.from_bytes(b"delete")
 
 
 class FolderStorage(FileSystemStorage):
@@ -105,25 +105,11 @@ def delete_tree(folder: str) -> None:
     default_storage.delete(folder)
 
 
-@contextmanager
-def nothing_deleted() -> Iterator[None]:
+def nothing_deleted() -> AbstractContextManager[bool]:
     """For a backup, which must find every file that its rows name. It waits for deletions under way."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [DELETION_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [DELETION_LOCK])
+    return locks.held("deletion")
 
 
-@contextmanager
-def deleting() -> Iterator[bool]:
+def deleting() -> AbstractContextManager[bool]:
     """Whether files may be deleted now. If so, no backup starts until the block ends."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_lock_shared(%s)", [DELETION_LOCK])
-        (allowed,) = cursor.fetchone()
-        try:
-            yield allowed
-        finally:
-            if allowed:
-                cursor.execute("SELECT pg_advisory_unlock_shared(%s)", [DELETION_LOCK])
+    return locks.held("deletion", shared=True, wait=False)

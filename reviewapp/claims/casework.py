@@ -71,6 +71,9 @@ def close(
     *, project: Project, claim_id: int, reviewer: User, outcome: str, note: str, round: int | None
 ) -> Claim:
     """`round` is the one that the person saw, so that nobody closes a claim on photos they have not seen."""
+    # The group before the claim, as erasure takes them.
+    if not project.groups.select_for_update(no_key=True).filter(pk=claim_id):
+        raise Conflict("This claim has just been erased.")
     claim = project.claims.select_for_update(no_key=True).get(pk=claim_id)
     if round not in (None, claim.round):
         raise Conflict("New photos have arrived for this claim. Look at them before you close it.")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from django.core.exceptions import ObjectDoesNotExist
 
 from ml.segments.quality import miou
 from reviewapp.claims import annotations, readings
@@ -20,13 +21,14 @@ def objection(items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
     for item, prediction in zip(items, predictions, strict=True):
         if item.side != Side.HELD_OUT or item.label != REVIEWED:
             continue
-        new, old = readings.layers(prediction), readings.of(item)
-        for layer in new.keys() & old.keys() & annotations.of(item).keys():
+        try:
+            new, old, content = readings.layers(prediction), readings.of(item), annotations.of(item)
+        except ObjectDoesNotExist:
+            continue  # Erased or replaced since training began.
+        for layer in new.keys() & old.keys() & content.keys():
             scores = []
             for found in (new[layer], old[layer]):
-                truth = annotations.mask(
-                    annotations.of(item), layer, (found.ids.shape[1], found.ids.shape[0])
-                )
+                truth = annotations.mask(content, layer, (found.ids.shape[1], found.ids.shape[0]))
                 assert truth is not None
                 scores.append(miou(found.classes[found.ids], truth) or 0)
             changes[layer].append(scores[0] - scores[1])

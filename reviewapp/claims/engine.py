@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from django.core.exceptions import ObjectDoesNotExist
 from django.core.files.storage import default_storage
 from django.db.models import Q
 
@@ -90,7 +91,10 @@ class ClaimsEngine(Engine[Bundle]):
         categories, examples = classes.of(self.project), {}
         for item in items:
             if item.label == REVIEWED and (photo := self._photo(item, segmenter, onnx)):
-                content = annotations.of(item)
+                try:
+                    content = annotations.of(item)
+                except ObjectDoesNotExist:
+                    continue  # Masks are read only now, and its claim has been erased since training began.
                 truths = [_truth(content, layer, classes.active(categories, layer)) for layer in Layer.values]
                 examples[item] = Example(photo, str(item.group_id), *truths)
         return examples

@@ -2,15 +2,14 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
 from django.core.files.uploadedfile import UploadedFile
-from django.db import connection
 
 from ml.progress import silent
+from reviewapp import locks
 from reviewapp.claims.casework import MAX_PHOTOS
 from reviewapp.claims.models import Claim
 from reviewapp.images import decoding
@@ -26,7 +25,8 @@ def submit(*, project: Project, reference: str, files: Sequence[UploadedFile]) -
         raise TooLarge(f"Send at most {MAX_PHOTOS} photos at once.")
     # References such as 2027/118 are common, and a path can't hold a slash.
     folder = reference.replace("/", "_").replace("\\", "_").lstrip(".") or "claim"
-    with _alone_in(project, folder):
+    # Two photos of one name that arrive at once must not both find that name free.
+    with locks.held(f"claim {project.pk} {folder}"):
         entries = sources.listing(
             sources.Entry(path, file.size or 0, "", partial(_read, file))
             for path, file in _by_path(project, reference, folder, files).items()
@@ -39,17 +39,6 @@ def submit(*, project: Project, reference: str, files: Sequence[UploadedFile]) -
             "No photo could be read. " + " ".join(f"{path}: {why}." for path, why in report.problems)
         )
     return claim, report
-
-
-@contextmanager
-def _alone_in(project: Project, folder: str) -> Iterator[None]:
-    """Two photos of one name that arrive at once must not both find that name free."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(hashtext(%s), 1)", [key := f"{project.pk} {folder}"])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(hashtext(%s), 1)", [key])
 
 
 def _by_path(

@@ -19,5 +19,9 @@ def claim_ids(project: Project) -> set[int]:
         route=Route.PERSON, outcome="", reason__in=[Reason.UNPROCESSED, Reason.NO_MODEL]
     )
     groups.update(unrouted.values_list("pk", flat=True))
+    # Unranked, the photos of a backlog would come after those of every recent claim, settled or not.
+    older = project.claims.filter(pk__lt=min((group for group, _ in newest[:RECENT]), default=0))
+    waiting = older.filter(route=Route.PERSON, outcome="", group__held_out=False)
+    groups.update(waiting.order_by("-pk").values_list("pk", flat=True)[:RECENT])
     groups.update(project.items.filter(label=REVIEWED, side=Side.TRAINING).values_list("group", flat=True))
     return groups

@@ -58,7 +58,8 @@ def _refuse_while_arriving(project: Project, items: QuerySet[Item]) -> None:
     """The import that brought some of its photos would bring the rest, and with them its name."""
     newest = Revision.objects.filter(item__in=items).aggregate(at=Max("created_at"))["at"]
     bringing = project.jobs.filter(kind__in=[Job.Kind.IMPORT, "watch"], state__in=OPEN)
-    if newest and bringing.filter(started_at__lte=newest).exists():
+    # Not by when it started, which is its latest attempt's.
+    if newest and bringing.filter(started_at__isnull=False, created_at__lte=newest).exists():
         raise Conflict(
             "Nothing was erased: an import that may bring it back is running. Wait, or cancel that."
         )

@@ -1,14 +1,14 @@
 """The files of what has been erased: which they are, and when they may be deleted."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 
 from django.db import connection, transaction
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
-from reviewapp import storage
+from reviewapp import locks, storage
 from reviewapp.accounts.models import User
 from reviewapp.erasure.models import Remnant
 from reviewapp.images import files
@@ -21,8 +21,6 @@ from reviewapp.training.models import Job
 KIND, PURGE = "erase", "files"
 PAUSE = timedelta(seconds=10)
 PAUSE_AFTER_FAILURE = timedelta(minutes=5)
-# The second key of the project's advisory lock on files that are on their way in.
-_ARRIVING = int.from_bytes(b"in")
 
 
 def names(project: Project, hashes: Collection[str]) -> list[str]:
@@ -38,25 +36,18 @@ def names(project: Project, hashes: Collection[str]) -> list[str]:
     ]
 
 
-@contextmanager
-def spared(project: Project) -> Iterator[None]:
+def spared(project: Project) -> AbstractContextManager[bool]:
     """Hold this from storing originals until their rows are written: they may be those of an erased image."""
-    with connection.cursor() as cursor:
-        key = str(project.pk), _ARRIVING
-        cursor.execute("SELECT pg_advisory_lock_shared(hashtext(%s), %s)", key)
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock_shared(hashtext(%s), %s)", key)
+    return locks.held(f"arriving {project.pk}", shared=True)
 
 
 @contextmanager
 def nothing_arriving(project: Project) -> Iterator[bool]:
     """Whether no file is on its way in. If so, none starts until the block ends."""
-    with transaction.atomic(), connection.cursor() as cursor:
-        lifecycle.lock(project)
-        cursor.execute("SELECT pg_try_advisory_xact_lock(hashtext(%s), %s)", [str(project.pk), _ARRIVING])
-        yield cursor.fetchone()[0]
+    with locks.held(f"arriving {project.pk}", wait=False) as quiet, transaction.atomic():
+        if quiet:
+            lifecycle.lock(project)
+        yield quiet
 
 
 @contextmanager

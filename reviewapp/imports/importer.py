@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
@@ -31,13 +31,22 @@ CONTENT_BATCH = 25
 THREADS = min((os.cpu_count() or 1) + 2, 8)
 
 T = TypeVar("T")
+# Is given the paths of each batch, in the transaction that stores them.
+OnStored = Callable[[set[str]], None]
 
 
 def _batches(things: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (things[start : start + size] for start in range(0, len(things), size))
 
 
-def run(*, project: Project, entries: Sequence[Entry], order: Order, progress: Progress) -> Report:
+def run(
+    *,
+    project: Project,
+    entries: Sequence[Entry],
+    order: Order,
+    progress: Progress,
+    on_stored: OnStored = lambda _: None,
+) -> Report:
     """Bring files, labels and options in. A new project is saved once the order is understood."""
     report = Report(dry_run=order.dry_run)
     try:
@@ -48,7 +57,7 @@ def run(*, project: Project, entries: Sequence[Entry], order: Order, progress: P
         project.save()
     entries = [entry for entry in entries if entry.path in plan.places]
     try:
-        _bring_files(project, entries, plan, report, progress)
+        _bring_files(project, entries, plan, report, progress, on_stored)
         # The row may describe the image that was refused, not the older one that stands at its path.
         for path, _ in report.problems:
             plan.labels.pop(path, None)
@@ -71,7 +80,12 @@ def run(*, project: Project, entries: Sequence[Entry], order: Order, progress: P
 
 
 def _bring_files(
-    project: Project, entries: Sequence[Entry], plan: Plan, report: Report, progress: Progress
+    project: Project,
+    entries: Sequence[Entry],
+    plan: Plan,
+    report: Report,
+    progress: Progress,
+    on_stored: OnStored,
 ) -> None:
     done = 0
     kept_in_place: list[str] = []
@@ -102,8 +116,10 @@ def _bring_files(
             with transaction.atomic():
                 if arrivals:
                     intake.admit(project, arrivals)
+                stored = {entry.path for entry in batch} - refused
                 if plan.batch_read:
-                    plan.batch_read({entry.path for entry in batch} - refused, refused)
+                    plan.batch_read(stored, refused)
+                on_stored(stored)
 
     with ThreadPoolExecutor(THREADS) as threads:
         for batch in _batches(entries, BATCH):

@@ -1,17 +1,21 @@
 """Creating and deleting projects, and saying who belongs to them."""
 
+from typing import Any
+
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
+from django.db.models import CASCADE
 
 from reviewapp import storage
 from reviewapp.accounts.models import User
 from reviewapp.journal import entries
 from reviewapp.journal.models import Deed
-from reviewapp.projects.models import Member, Project
+from reviewapp.projects.models import Item, Member, Project
 from reviewapp.projects.workflow import all_workflows
 from reviewapp.refusals import Conflict, Refused
 
-DELETED_AT_ONCE = 2000
+# Django names each row that others refer to, and a statement has at most 65,535 parameters.
+DELETED_AT_ONCE = 5000
 
 
 def named(slug: str) -> Project:
@@ -64,12 +68,18 @@ def delete(*, project: Project, by: User | None = None) -> None:
         with transaction.atomic():
             lock(project)
             entries.record(Deed.DELETION, f"The project “{project.name}”", by=by, project=project)
-            # Django holds in memory all that one call deletes.
-            for rows in (project.decisions, project.items, project.groups):
-                while ids := list(rows.values_list("pk", flat=True)[:DELETED_AT_ONCE]):
-                    rows.filter(pk__in=ids).delete()
+            _empty(project)
             project.delete()
         storage.delete_tree(folder)
+
+
+def _empty(project: Project) -> None:
+    """Items first, since their scope would take them all at once."""
+    owned: list[Any] = [r.related_model for r in Project._meta.related_objects if r.on_delete is CASCADE]
+    for model in [Item, *owned]:
+        ids = list(model.objects.filter(project=project).values_list("pk", flat=True))
+        for start in range(0, len(ids), DELETED_AT_ONCE):
+            model.objects.filter(pk__in=ids[start : start + DELETED_AT_ONCE]).delete()
 
 
 @transaction.atomic

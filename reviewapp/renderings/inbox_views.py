@@ -2,7 +2,7 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -80,7 +80,9 @@ def pile(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
 def pile_cause(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     """Loaded after its page, which it would hold up."""
     found = _pile_of(renderings_project(request, slug, May.SEE), item_id)
-    odd = dict(inbox.waiting([found.scope]).filter(pile=found).values_list("item", "odd")) if found else {}
+    if found is None:
+        raise Http404
+    odd = dict(inbox.waiting([found.scope]).filter(pile=found).values_list("item", "odd"))
     # What the model is unsure of is often an option that it has not learned yet, not a fault.
     sure = [item for item in odd if not odd[item]]
     suspects = root_cause.suspects(sure) if sure else root_cause.Suspects([], sampled=False)

@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
-from django.db import connection
 from django.db.models import Q, QuerySet
 
+from reviewapp import locks
 from reviewapp.projects.models import Item, Scope
 from reviewapp.training import jobs, predictions, versions
 from reviewapp.training.attempts import Attempt
@@ -64,7 +64,7 @@ class Scorer:
 
     def take(self, span: Span, *, done: int, total: int) -> bool:
         """Score what a batch still lacks, unless another worker is at it."""
-        with _reserved(span) as ours:
+        with locks.held(f"scoring {span[0]}", wait=False) as ours:
             items = self.engine.items(self.engine.untried(), Q(pk__range=span)) if ours else []
             return not items or self.score(items, done=done, total=total)
 
@@ -73,20 +73,6 @@ class Scorer:
 def scorer(attempt: Attempt, engine: Engine[Any]) -> Iterator[Scorer]:
     with ExitStack() as files:
         yield Scorer(attempt, engine, files)
-
-
-@contextmanager
-def _reserved(span: Span) -> Iterator[bool]:
-    """The database takes the reservation back when its holder dies."""
-    key = str(span[0]), int.from_bytes(b"sc")
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_lock(hashtext(%s), %s)", key)
-        (ours,) = cursor.fetchone()
-        try:
-            yield ours
-        finally:
-            if ours:
-                cursor.execute("SELECT pg_advisory_unlock(hashtext(%s), %s)", key)
 
 
 def share_out(ours: Scorer) -> int:

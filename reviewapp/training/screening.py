@@ -7,12 +7,15 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from reviewapp.refusals import Refused
 from reviewapp.training.attempts import Attempt
 
 # One death is more often a restart of the machine than a bad image, and screening is slow.
 AFTER_DEATHS = 2
 # Nor is an image blamed for a death that merely happened while it was in hand.
 STRIKES = 2
+# If this many kill it before one is survived, the fault is the machine's or the model's.
+IN_A_ROW = 5
 REASON = "it crashed the worker twice"
 
 
@@ -20,7 +23,9 @@ def due(attempt: Attempt) -> bool:
     return attempt.job.deaths >= AFTER_DEATHS and not attempt.job.screening.get("cleared")
 
 
-def culprits(attempt: Attempt, trials: Mapping[str, Callable[[], object]]) -> set[str]:
+def culprits(
+    attempt: Attempt, trials: Mapping[str, Callable[[], object]], *, needs_survivor: bool = False
+) -> set[str]:
     """The names of the trials that kill the worker. They are run only if the job has died repeatedly."""
     state = attempt.job.screening
     found: list[str] = state.get("culprits", [])
@@ -34,6 +39,8 @@ def culprits(attempt: Attempt, trials: Mapping[str, Callable[[], object]]) -> se
         strikes = state.get("strikes", 0) + ("in_hand" in state) if name == state.get("at") else 0
         if strikes == STRIKES:
             found, more = [*found, name], True
+            if needs_survivor and len(found) > 1 and found == names[:IN_A_ROW]:
+                raise Refused("Its worker died on every image. The machine may have run out of memory.")
             continue
         place: dict[str, Any] = {"culprits": found, "more": more, "at": name, "strikes": strikes}
         attempt.keep(screening=place | {"in_hand": True})

@@ -23,7 +23,7 @@ def crashing_images(attempt: Attempt, scopes: list[Scope]) -> list[str]:
                 engine.rehearse(item, scorer.model if scorer else None)
 
             trials |= {item.image.sha256: partial(trial, item) for item in engine.suspects()}
-        culprits = screening.culprits(attempt, trials)
+        culprits = screening.culprits(attempt, trials, needs_survivor=True)
     if not culprits:
         return []
     images = Image.objects.filter(project=attempt.job.project, sha256__in=culprits)

@@ -54,7 +54,7 @@ def _copied(verification: Verification, photo: Inspection) -> list[Image]:
     same = [item.image] if earlier.filter(image=item.image).exists() or brought.exists() else []
     near = inspections.catalogue(project).fingerprints.nearest(photo.fingerprint.vector, NEAREST_PHOTOS + 1)
     # Not any photo that is yet to be inspected: it may be one that broke the checks.
-    usable = Q(image__inspection__isnull=False) | Q(label__in=TRUSTED)
+    usable = Q(image__inspection__isnull=False) | Q(label__in=TRUSTED, image__set_aside=False)
     own = earlier.filter(usable, group=item.group_id).order_by("-pk")
     ids = {*near, *own.values_list("image_id", flat=True)[:OWN_PHOTOS]} - {item.image_id}
     return same + [

@@ -120,7 +120,8 @@ def _store_some(project: Project, dossiers: dict[str, Dossier]) -> None:
     vehicles = register.named(project, dossiers)
     paths = {path for d in dossiers.values() for line in d.lines for path in (line.file, line.reference)}
     items = {item.path: item for item in project.items.filter(path__in=bulk.array(paths))}
-    imported = register.said(Registration.objects.filter(vehicle__in=vehicles.values(), approved=None))
+    by_import = Registration.objects.filter(approved=None, approval_erased=False)
+    imported = register.said(by_import.filter(vehicle__in=vehicles.values()))
     registrations, verifications = [], []
     for name, dossier in dossiers.items():
         vehicle, entry = vehicles[name], Registration(vehicle=vehicles[name])

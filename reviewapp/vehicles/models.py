@@ -41,6 +41,8 @@ class Registration(models.Model):
     vehicle = models.ForeignKey(Vehicle, models.CASCADE, related_name="registrations")
     # The photo whose approval this is, so that it goes when that is taken back. None for an import.
     approved = models.ForeignKey("projects.Item", models.DO_NOTHING, null=True, related_name="+")
+    # Also None once that photo is erased, and then this tells it from an import.
+    approval_erased = models.BooleanField(default=False, db_default=False)
     driver = models.CharField(max_length=MAX_NAME, blank=True)
     plate = models.CharField(max_length=MAX_PLATE, blank=True)
     make_model = models.CharField(max_length=MAX_NAME, blank=True)

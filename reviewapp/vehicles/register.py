@@ -39,9 +39,20 @@ def amend(new: Sequence[Registration], *, withdrawn: Collection[int] = ()) -> No
     if not touched:
         return
     vehicles = _locked(touched)
-    gone.delete()
-    Registration.objects.bulk_create(new)
+    earlier = {entry.approved_id: entry for entry in gone}
+    # An approval that is only confirmed keeps its place, or it would undo all that was registered since.
+    kept = {entry.approved_id for entry in new if _repeats(entry, earlier.get(entry.approved_id))}
+    gone.exclude(approved__in=kept).delete()
+    Registration.objects.bulk_create(entry for entry in new if entry.approved_id not in kept)
     _add_up(vehicles)
+
+
+def _repeats(entry: Registration, earlier: Registration | None) -> bool:
+    return (
+        earlier is not None
+        and (entry.driver, entry.reference_id) == (earlier.driver, earlier.reference_id)
+        and entry.plate in (earlier.plate, entry.vehicle.plate)
+    )
 
 
 def release(item_ids: Collection[int]) -> None:
@@ -49,7 +60,7 @@ def release(item_ids: Collection[int]) -> None:
     shown = Registration.objects.filter(reference__in=item_ids)
     vehicles = _locked(list(shown.values_list("vehicle_id", flat=True)))
     shown.update(reference=None)
-    Registration.objects.filter(approved__in=item_ids).update(approved=None)
+    Registration.objects.filter(approved__in=item_ids).update(approved=None, approval_erased=True)
     _add_up(vehicles)
 
 

@@ -4,9 +4,11 @@ import hashlib
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
+from posixpath import dirname
 
 from reviewapp.imports.sources import Entry
 from reviewapp.projects.models import Project
+from reviewapp.training import screening
 from reviewapp.watching.models import Refusal, Seen, Watch
 
 
@@ -38,10 +40,14 @@ def recall(watch: Watch, entries: Sequence[Entry]) -> tuple[list[Sighting], list
     for key, stamp in seen.values_list("key", "stamp"):
         if keyed[key].stamp == stamp:
             del keyed[key]
-    left_out = []
-    for refusal in watch.refusals.filter(key__in=keyed):
-        if keyed[refusal.key].stamp == refusal.stamp:
-            left_out.append((keyed.pop(refusal.key).path, refusal.reason))
+    unchanged = [r for r in watch.refusals.filter(key__in=keyed) if keyed[r.key].stamp == r.stamp]
+    lively = {dirname(keyed[key].path) for key in keyed.keys() - {refusal.key for refusal in unchanged}}
+    # Beside new files it is tried again: their claim must know of a damaged photo, and an .npz needs its own.
+    left_out = [
+        (keyed.pop(refusal.key).path, refusal.reason)
+        for refusal in unchanged
+        if dirname(keyed[refusal.key].path) not in lively or refusal.reason == screening.REASON
+    ]
     earlier = {row.key: row for row in Seen.objects.filter(project=watch.project, key__in=keyed)}
     return [Sighting(entry, key, earlier.get(key)) for key, entry in keyed.items()], left_out
 

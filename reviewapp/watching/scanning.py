@@ -132,7 +132,12 @@ class Look:
         entries = crashing.set_aside(self.attempt, entries)
         order = Order(origin=posixpath.basename(self.watch.source), pattern=self.watch.pattern)
         return importer.run(
-            project=self.watch.project, entries=entries, order=order, progress=self.attempt.progress
+            project=self.watch.project,
+            entries=entries,
+            order=order,
+            progress=self.attempt.progress,
+            # At once, or a look that is cancelled would bring them again, even after an erasure.
+            on_stored=lambda paths: memory.remember(self.watch, [wanted[path] for path in paths]),
         )
 
     def _progress(self) -> None:

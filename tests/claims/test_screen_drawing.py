@@ -182,3 +182,16 @@ def test_a_claim_starts_at_the_chosen_photo_and_ends_on_its_page(project, bring,
     screen.page.wait_for_url(f"**/claims/{claim.pk}/")
     assert project.items.get(pk=second.pk).label == "unusable"
     assert stored(PHOTO)[0].any()
+
+
+def test_a_stroke_needs_no_mouse(screen):
+    screen.press("b", "m")
+    expect(screen.page.locator("#undo-edit")).to_be_disabled()
+    screen.page.keyboard.down("m")
+    screen.press(*["Shift+ArrowRight"] * 20)
+    screen.page.keyboard.up("m")
+    screen.press("Enter")
+    rows, columns = screen.saved(PHOTO)[0].nonzero()
+    # From the middle of the photo to the right, with a brush that is 18 pixels wide.
+    assert (rows.mean(), columns.min()) == (pytest.approx(50, abs=1), pytest.approx(91, abs=1))
+    assert columns.max() > 118

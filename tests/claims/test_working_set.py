@@ -1,5 +1,6 @@
 from reviewapp.claims import working_set
 from reviewapp.claims.models import Assessment
+from reviewapp.review import queue
 from tests.claims import painted
 
 
@@ -28,3 +29,13 @@ def test_a_new_version_leaves_old_claims_as_they_are_but_not_one_with_new_photos
         old["reason"]["code"]
     }
     assert len(Assessment.objects.get(version__number=2).held_out_trials) == 1
+
+
+def test_an_older_claim_that_waits_comes_before_a_recent_one_that_is_settled(
+    project, automated, send, reviewer, monkeypatch
+):
+    monkeypatch.setattr(working_set, "RECENT", 1)
+    waiting, settled = send(painted.photo(90)), send(painted.photo(91, "front"))
+    assert (waiting["route"], settled["route"]) == ("person", "automatic")
+    (first,) = queue.take(project=project, reviewer=reviewer)
+    assert first.item_id == waiting["photos"][0]["id"]

@@ -143,6 +143,8 @@ def test_a_claim_that_a_running_import_may_bring_back_is_refused(project, bring,
     project.jobs.create(kind="import", state="running", started_at=timezone.now())
     bring({"K1/a.png": FIRST})
     assert erase("claim", name="K1").status_code == 409
+    project.jobs.filter(kind="import").update(started_at=timezone.now())
+    assert erase("claim", name="K1").status_code == 409, "also once it has been resumed"
 
 
 def test_files_wait_for_a_backup_an_upload_and_earlier_training_and_survive_a_failure(
@@ -269,3 +271,23 @@ def test_retention_is_previewed_then_erases_old_settled_claims_in_batches(
     assert run_jobs("erase")[0].result["lines"] == ["Retention has been turned off."]
     assert set_period(undecided="on") == (2, 2, set(names[4:]))
     whole()
+
+
+def test_retraining_survives_the_erasure_of_a_reviewed_held_out_claim(
+    project, bring, review, retrain, erase, monkeypatch
+):
+    bring({f"old{n}/a.png": painted.photo(n, "front") for n in range(12)})
+    for item in project.items.all():
+        review(item, "front")
+    retrain()
+    review(project.items.filter(side="training").first(), "rear")
+    going, read = project.items.filter(side="held_out").first().group_id, painted.Model.read
+
+    def erasing_read(self, photo):
+        if project.claims.filter(pk=going).exists():
+            erase("claim", id=going)
+        return read(self, photo)
+
+    monkeypatch.setattr(painted.Model, "read", erasing_read)
+    retrain()
+    assert project.scopes.get().versions.count() == 2

@@ -140,3 +140,14 @@ def test_an_index_finds_the_right_rows_after_some_are_dropped(monkeypatch):
     index.add([8], vector(8)[None])
     assert [index.nearest(vector(n), 1) for n in (0, 2, 6, 8)] == [[0], [2], [6], [8]]
     assert sorted(index.nearest(vector(1), 9)) == [0, 2, 6, 8]
+
+
+def test_an_old_sheet_imported_again_does_not_undo_an_approval_that_was_erased(
+    project, bring, verify, rule, erase
+):
+    sheet = "vehicle,driver,plate\nV1,D1,AB123CD\n"
+    bring({}, options=sheet)
+    rule(sent := verify(photo(), vehicle="V1", driver="D2"), "approved", plate="ZZ999ZZ")
+    erase("verification", id=sent["id"])
+    bring({}, options=sheet)
+    assert list(project.vehicles.values_list("driver", "plate")) == [("D2", "ZZ999ZZ")]

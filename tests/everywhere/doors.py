@@ -36,6 +36,7 @@ _LEVELS = {
     """,
     "manage": """
         settings set_member remove_member delete_project project_log retrain activate pin cancel_job
+        retry_set_aside
         api:train api:activate api:cancel
         set_share disagreements settle unsettle api_share api_disagreements api_settle
         erase api_erase retention retention_preview retention_off

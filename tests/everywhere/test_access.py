@@ -1,3 +1,4 @@
+import re
 from urllib.parse import quote
 
 from django.db import transaction
@@ -26,13 +27,13 @@ def knock(client, method, path):
     return response.status_code
 
 
-def expected(person, level, reviewer_role):
+def expected(person, level, reviewer_role, path):
     if person in doors.admitted(level, reviewer_role):
         return "let in"
     if person == "anonymous":
         return "sign in"
     # An outsider must not learn that the project exists.
-    return 404 if person == "outsider" and level != "site admin" else 403
+    return 404 if person == "outsider" and re.search(r"/(projects|items)/.", path) else 403
 
 
 def test_every_address_lets_in_whom_it_should_and_nobody_else(site, signed_in, settings, monkeypatch):
@@ -67,7 +68,7 @@ def test_every_address_lets_in_whom_it_should_and_nobody_else(site, signed_in, s
                 for person, client in clients.items():
                     status = at_best[method] if person == "site admin" else knock(client, method, path)
                     got = status if status in ("sign in", 403, 404) or status >= 500 else "let in"
-                    if got != expected(person, level, project.workflow.reviewer_role):
+                    if got != expected(person, level, project.workflow.reviewer_role, path):
                         wrong.append(f"{method} {path} as {person}: {status}")
                 if elsewhere[name] not in (path, bare[name]):
                     # Their own project's address with our project's ids is no better than with unknown ids.

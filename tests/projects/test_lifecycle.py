@@ -3,6 +3,7 @@ from django.apps import apps
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
+from django.db import connection
 
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
@@ -69,3 +70,18 @@ def test_deleting_a_project_while_it_trains_leaves_nothing_behind(project, stock
     run_jobs("train")
     assert not any(rows().values())
     assert not default_storage.exists(folder)
+
+
+def test_deleting_names_no_more_rows_in_a_statement_than_a_batch(project, stock, monkeypatch):
+    stock(30, labelled=30)
+    monkeypatch.setattr(lifecycle, "DELETED_AT_ONCE", 10)
+    sizes = []
+
+    def counted(execute, sql, params, many, context):
+        sizes.append(len(params or ()))
+        return execute(sql, params, many, context)
+
+    with connection.execute_wrapper(counted):
+        lifecycle.delete(project=project)
+    assert max(sizes) < 30
+    assert not any(rows().values())

@@ -51,3 +51,23 @@ def test_a_second_verdict_is_blind_and_reaches_no_driver(
     admin.settle(admin.disputes()[0], "second")
     assert [reason["code"] for reason in admin.get(f"{API}{item.pk}/").json()["reasons"]] == ["spoof"]
     assert project.vehicles.get().reference is None
+
+
+def test_keeping_an_old_approval_undoes_nothing_that_was_registered_since(
+    project, desks, run_jobs, monkeypatch
+):
+    first, second, admin = desks
+    staged.install(monkeypatch)
+
+    def approved(shot, driver):
+        sent = {"photo": SimpleUploadedFile("x.png", staged.photo(shot=shot)), "driver": driver}
+        made = admin.post(API, sent | {"vehicle": "V1"}, format="multipart").json()
+        item = project.items.get(pk=made["id"])
+        run_jobs("verify")
+        first.decide(item, "approved", reference=True)
+        return item
+
+    old, new = approved(0, "D1"), approved(1, "D2")
+    second.second(old, "rejected")
+    assert admin.settle(admin.disputes()[0], "first").status_code < 300
+    assert list(project.vehicles.values_list("driver", "reference")) == [("D2", new.pk)]

@@ -173,3 +173,14 @@ def test_a_short_ranking_of_a_long_queue_moves_only_its_own_items(project, stock
     assert (project.scopes.get().generation, ranked.count()) == (0, 2)
     handed = [held.item_id for held in queue.take(project=project, reviewer=reviewer, count=12)]
     assert (handed[:2], len(handed)) == ([items[7].pk, items[1].pk], 12)
+
+
+def test_a_worker_that_dies_on_every_image_sets_none_aside(trained, stock, while_scoring):
+    def hook(keys):
+        raise Killed
+
+    while_scoring(hook)
+    stock(8, start=20)
+    run_through_deaths()
+    assert not Image.objects.filter(set_aside=True).exists()
+    assert "every image" in Job.objects.get(kind="score").error

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from reviewapp.imports import sources
 from reviewapp.projects import lifecycle
+from reviewapp.projects.models import Project
 from reviewapp.training.models import Job
 from reviewapp.watching import scanning, schedule
 from reviewapp.watching.models import Seen, Watch
@@ -152,3 +153,21 @@ def test_a_look_is_asked_for_once_when_it_is_due(project, watch, time_machine):
     assert project.jobs.filter(kind="watch").delete()[0] == 1
     schedule.request_due()
     assert not project.jobs.exists()
+
+
+def test_a_claim_knows_of_its_damaged_photo_that_came_first(project, watch, look, tmp_path):
+    Project.objects.update(kind="claims")
+    pictures.write(tmp_path, {"K1/a.png": pictures.tiny(1)[:60]})
+    look(watch)
+    pictures.write(tmp_path, {"K1/b.png": pictures.tiny(2)})
+    look(watch)
+    assert project.claims.get().unreadable == ["K1/a.png"]
+
+
+def test_what_a_failed_look_brought_is_not_read_again(project, watch, look, tmp_path, run_jobs, monkeypatch):
+    pictures.write(tmp_path, {"side/a.png": pictures.tiny(1)})
+    with monkeypatch.context() as broken:
+        broken.setattr("reviewapp.imports.importer._bring_labels", None)
+        schedule.request_look(watch=watch)
+        assert [job.state for job in run_jobs("watch")] == ["failed"]
+    assert (project.items.count(), look(watch)) == (1, set())
