@@ -6,6 +6,7 @@ urlpatterns = [
     path("models/", views.models, name="models"),
     path("models/activity/", views.activity, name="activity"),
     path("models/retrain/", views.retrain, name="retrain"),
+    path("models/set-aside/retry/", views.retry_set_aside, name="retry_set_aside"),
     path("models/<int:version_id>/activate/", views.activate, name="activate"),
     path("scopes/<int:scope_id>/pin/", views.pin, name="pin"),
     path("jobs/<int:job_id>/cancel/", views.cancel, name="cancel_job"),

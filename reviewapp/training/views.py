@@ -14,7 +14,7 @@ from reviewapp.accounts import people
 from reviewapp.projects.access import May, project_for
 from reviewapp.projects.models import Project, Scope
 from reviewapp.refusals import back
-from reviewapp.training import jobs, kinds, schedule, versions
+from reviewapp.training import jobs, kinds, schedule, second_chance, versions
 from reviewapp.training.models import OPEN, Job, ModelVersion
 
 RECENT_VERSIONS = 4
@@ -69,6 +69,7 @@ def models(request: HttpRequest, slug: str) -> HttpResponse:
         "alone": alone,
         "new_labels": schedule.new_labels(project, at_most=MOST_COUNTED),
         "most_counted": MOST_COUNTED,
+        "set_aside": second_chance.listing(project),
         **_activity(project),
     }
     return render(request, "training/models.html", context)
@@ -86,6 +87,13 @@ def activity(request: HttpRequest, slug: str) -> HttpResponse:
 def retrain(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
     schedule.retrain(project=project, user=people.signed_in(request))
+    return redirect("models", slug)
+
+
+@require_POST
+def retry_set_aside(request: HttpRequest, slug: str) -> HttpResponse:
+    if second_chance.give(project=project_for(request.user, slug, may=May.MANAGE)):
+        messages.success(request, "They are tried again. Any that still crashes a worker comes back here.")
     return redirect("models", slug)
 
 

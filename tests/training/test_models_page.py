@@ -1,7 +1,7 @@
 import pytest
 
 from reviewapp.renderings import audits
-from reviewapp.training import jobs, views
+from reviewapp.training import jobs, second_chance, views
 
 PAGE = "/projects/cars/models/"
 
@@ -50,3 +50,19 @@ def test_the_page_reloads_only_once_a_job_has_ended(project, owner, signed_in):
     assert "HX-Refresh" not in pages.get(poll)
     jobs.cancel(job=job)
     assert "HX-Refresh" in pages.get(poll)
+
+
+def test_images_that_are_set_aside_are_listed_until_an_admin_has_them_tried_again(
+    project, stock, owner, signed_in, monkeypatch
+):
+    pages, (fine, *bad) = signed_in(owner), stock(3)
+    project.jobs.all().delete()
+    project.images.exclude(pk=fine.image_id).update(set_aside=True)
+    monkeypatch.setattr(second_chance, "MOST_LISTED", 1)
+    page = pages.get(PAGE).text
+    assert (sum(item.path in page for item in bad), fine.path in page, "and more" in page) == (1, False, True)
+
+    page = pages.post(f"{PAGE}set-aside/retry/", follow=True).text
+    assert "Try them again" not in page
+    assert not project.images.filter(set_aside=True)
+    assert {job.subject for job in project.jobs.all()} == {str(item.scope_id) for item in bad}
