@@ -17,6 +17,15 @@ for (const form of document.querySelectorAll("[data-grid]")) {
       last = place;
       count();
     });
+    box.addEventListener("keydown", (event) => {
+      const columns = getComputedStyle(box.closest(".grid")).gridTemplateColumns.split(" ").length;
+      const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+      if (event.altKey || !(step || event.key === "Enter")) return;
+      // Left to the browser, Enter would press the form's first button, and so label all that is ticked.
+      event.preventDefault();
+      if (step) boxes[place + step]?.focus();
+      else box.click();
+    });
   });
   form.querySelector("[data-tick-all]")?.addEventListener("click", () => {
     const tick = boxes.some((box) => !box.checked);

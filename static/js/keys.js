@@ -19,6 +19,7 @@ addEventListener("keydown", (event) => {
   if (document.querySelector("dialog[open]")) return;
   // Whoever has tabbed to a link or a button means that one.
   if (event.key === "Enter" && event.target.matches("a, button, summary")) return;
+  if (event.key === " " && event.target.matches("[type=checkbox]")) return;
   const control = controlFor(event);
   if (!control) return;
   event.preventDefault();

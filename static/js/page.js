@@ -9,7 +9,15 @@ document.querySelector("#theme").addEventListener("click", () => {
 });
 
 for (const form of document.querySelectorAll("[data-submit-on-change]")) {
-  form.addEventListener("change", () => form.requestSubmit());
+  // Arrow keys change a closed list at every step, so such a choice is sent by Enter or by leaving the list.
+  let [stepping, unsent] = [false, false];
+  form.addEventListener("keydown", ({ key }) => {
+    if (key === "Enter" && unsent) form.requestSubmit();
+    stepping = key.startsWith("Arrow");
+    setTimeout(() => (stepping = false));
+  });
+  form.addEventListener("change", () => (unsent = stepping) || form.requestSubmit());
+  form.addEventListener("focusout", () => unsent && form.requestSubmit());
 }
 
 // Decisions that a closed tab or an expired sign-in left behind.

@@ -3,7 +3,7 @@ import { isTyping } from "./keys.js";
 
 const MOST = 24;
 const MOST_REVEALED = 4;
-const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+export const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 export class Zoom extends EventTarget {
   scale = 1;
@@ -29,7 +29,7 @@ export class Zoom extends EventTarget {
       button.addEventListener("click", () => this.by(Number(button.dataset.zoom)));
     }
     addEventListener("keydown", (event) => {
-      if (event.code in ARROWS && !isTyping(event) && !event.altKey) this.move(...ARROWS[event.code].map((step) => step * 80));
+      if (event.code in ARROWS && !isTyping(event) && !event.altKey && !event.shiftKey) this.move(...ARROWS[event.code].map((step) => step * 80));
     });
   }
 

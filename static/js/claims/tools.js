@@ -1,6 +1,7 @@
 // The tool in hand, and the pointer events that reach it. Fires "change".
 // A tool may have down, move and up; one that builds a shape has pending, acceptable, accept, back and cancel.
 import { Brush } from "./brush.js";
+import { followCross } from "./cross.js";
 import { BACKGROUND } from "./layer.js";
 import { Outliner } from "./outliner.js";
 import { Polygon } from "./polygon.js";
@@ -39,26 +40,29 @@ export class Tools extends EventTarget {
     super();
     this.value = value;
     const stage = $("#stage");
-    stage.addEventListener("pointerdown", (event) => {
-      if (!this.tool || event.target.closest("button, a") || stage.classList.contains("bare") || !this.#takes(event)) return;
+    const down = (event) => {
+      if (!this.tool) return;
       this.#pressed = true;
-      if (this.name !== "select") {
-        stage.setPointerCapture(event.pointerId);
-        this.sheet.select(null);
-      }
+      if (this.name !== "select") this.sheet.select(null);
       this.tool.down(this.#pointOf(event), event);
-    });
-    stage.addEventListener("pointermove", (event) => {
+    };
+    const move = (event) => {
       // A quick stroke has more points than there are frames.
       const path = this.#pressed ? event.getCoalescedEvents?.() : null;
       for (const moved of path?.length ? path : [event]) this.tool?.move?.(this.#pointOf(moved), moved);
+    };
+    const up = (event) => {
+      if (this.#pressed) this.tool?.up?.(this.#pointOf(event), event);
+      this.#pressed = false;
+    };
+    stage.addEventListener("pointerdown", (event) => {
+      if (!this.tool || event.target.closest("button, a") || stage.classList.contains("bare") || !this.#takes(event)) return;
+      if (this.name !== "select") stage.setPointerCapture(event.pointerId);
+      down(event);
     });
-    for (const name of ["pointerup", "pointercancel"]) {
-      addEventListener(name, (event) => {
-        if (this.#pressed) this.tool?.up?.(this.#pointOf(event), event);
-        this.#pressed = false;
-      });
-    }
+    stage.addEventListener("pointermove", move);
+    for (const name of ["pointerup", "pointercancel"]) addEventListener(name, up);
+    followCross({ down, move, up });
     stage.addEventListener("contextmenu", (event) => this.tool && event.preventDefault());
   }
 
