@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import connection, transaction
 
@@ -131,7 +132,7 @@ def _amend(scope: Scope, ranking: Ranking, confirm: Callable[[], None]) -> bool:
     generation = current.values_list("generation", flat=True).first()
     ranked = QueueEntry.objects.filter(scope=scope, generation=generation or 0, position__lt=UNRANKED)
     before = {item: rest for item, *rest in ranked.values_list("item_id", "position", "source")}
-    moves = []
+    moves: list[tuple[int, int, Any]] = []
     for position, (item_id, source) in enumerate(ranking.entries, ranking.start):
         if before.pop(item_id, None) != [position, source]:
             moves.append((item_id, position, source.value))

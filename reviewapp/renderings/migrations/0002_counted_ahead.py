@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import migrations, models
 
 # The functions keep their plans, which must not be those that suited the tables while they were small.
@@ -96,7 +98,7 @@ SET CONSTRAINTS ALL IMMEDIATE;
 """
 
 
-def pack_frames(apps, schema_editor):
+def pack_frames(apps: Any, schema_editor: Any) -> None:
     for frame in apps.get_model("renderings", "AuditFrame").objects.iterator(50):
         pairs = [pair for stratum in frame.strata for pair in stratum["held_out"]]
         frame.keys = b"".join((item * 2**24 + revision).to_bytes(8) for item, revision in pairs)
@@ -104,7 +106,7 @@ def pack_frames(apps, schema_editor):
         frame.save()
 
 
-def unpack_frames(apps, schema_editor):
+def unpack_frames(apps: Any, schema_editor: Any) -> None:
     for frame in apps.get_model("renderings", "AuditFrame").objects.iterator(50):
         keys = bytes(frame.keys)
         pairs = (divmod(int.from_bytes(keys[at : at + 8]), 2**24) for at in range(0, len(keys), 8))
@@ -112,7 +114,7 @@ def unpack_frames(apps, schema_editor):
         frame.save()
 
 
-def _unchecked(to, on_delete, **more):
+def _unchecked(to: str, on_delete: Any, **more: Any) -> Any:
     return models.ForeignKey(to, on_delete, db_constraint=False, related_name="+", **more)
 
 
