@@ -1,0 +1,98 @@
+"""Brings one screen after another into a browser page."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from playwright.sync_api import Page
+
+# These look the same whether or not a project has images.
+ALIKE = {"settings", "import", "claims:classes", "webhooks", "watches", "project_log", "retention"}
+# It only redirects.
+FRONT_PAGE = "project"
+# Swagger UI draws this one, with nested controls that we cannot mend.
+NOT_OURS = "api_docs"
+
+_SETTLED = """() => {
+  for (const image of document.images) image.loading = "eager";
+  return [...document.images].every((image) => image.complete)
+    && !/Loading…|Comparing options…/.test(document.body.innerText);
+}"""
+
+
+@dataclass
+class Walk:
+    page: Page
+    url: str
+    cookie: Any
+    # By name: the pattern of each GET route, and the paths and the HTML of screens that no link leads to.
+    routes: dict[str, str]
+    paths: dict[str, str]
+    pages: dict[str, str]
+    reached: set[str] = field(default_factory=set)
+
+    def screens(self) -> Iterator[str]:
+        """Each screen's name, while the page shows it."""
+        self.page.context.add_cookies([self.cookie])
+        self.page.on("request", lambda request: self.reached.add(self._route(urlsplit(request.url).path)))
+        yield from self._linked()
+        for name, path in self.paths.items():
+            self._open(path)
+            yield name
+        for name, html in self.pages.items():
+            self.page.route(
+                "**/given/",
+                lambda route, _, html=html: route.fulfill(body=html, content_type="text/html"),
+                times=1,
+            )
+            self._open("/given/")
+            self.reached.add(name)
+            yield name
+        yield from self._states()
+
+    def unreached(self) -> list[str]:
+        return sorted(self.routes.keys() - self.reached)
+
+    def _route(self, path: str) -> str:
+        return next((name for name, pattern in self.routes.items() if re.match(pattern, path)), "")
+
+    def _open(self, path: str) -> None:
+        self.page.goto(self.url + path)
+        self.page.wait_for_function(_SETTLED)
+
+    def _linked(self) -> Iterator[str]:
+        """One page of each route in each project."""
+        waiting, seen = deque([("home", "/")]), {"home"}
+        while waiting:
+            name, path = waiting.popleft()
+            self._open(path)
+            for link in self.page.evaluate("[...document.links].map((link) => link.href)"):
+                path = link.removeprefix(self.url)
+                route = self._route(urlsplit(path).path)
+                slug = path.split("/")[2] if path.startswith("/projects/") else ""
+                where = slug.replace("empty-", "demo-") if route in ALIKE else slug
+                if (
+                    route not in ("", NOT_OURS)
+                    and (found := f"{where} {route.rpartition(':')[2]}".strip()) not in seen
+                ):
+                    seen.add(found)
+                    waiting.append((found, path))
+            if not name.endswith(f" {FRONT_PAGE}"):
+                yield name
+
+    def _states(self) -> Iterator[str]:
+        page = self.page
+        self._open("/projects/demo-claims/claims/review/")
+        for key, name in (("f", "class finder"), ("?", "keys")):
+            page.keyboard.press(key)
+            yield name
+            page.keyboard.press("Escape")
+        self._open("/projects/demo-renderings/renderings/label/")
+        page.context.set_offline(True)
+        page.keyboard.press("s")
+        page.wait_for_selector("#alerts .error")
+        yield "label offline"
+        page.context.set_offline(False)
