@@ -52,6 +52,7 @@ class Job(models.Model):
         indexes = [
             models.Index(fields=["state"], condition=Q(state__in=["queued", "running"]), name="open_jobs"),
             models.Index(fields=["project", "finished_at"], name="job_by_end"),
+            models.Index(fields=["project", "kind", "subject"], name="job_by_subject"),
         ]
 
     def __str__(self) -> str:
