@@ -33,11 +33,18 @@ _drawing = threading.Lock()
 
 
 @contextmanager
-def plot(response: HttpResponse, size: tuple[float, float] = (6.4, 3)) -> Iterator[Axes]:
-    """Axes to draw on, which are written to the response as an image."""
+def plot(
+    response: HttpResponse,
+    size: tuple[float, float] = (6.4, 3),
+    place: tuple[float, float, float, float] | None = None,
+) -> Iterator[Axes]:
+    """Axes to draw on, which are written to the response as an image.
+
+    Without their `place` (left, bottom, width, height), they are fitted to the text by drawing twice.
+    """
     with _drawing, mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=size, layout="constrained")
-        yield figure.add_subplot()
+        figure = Figure(figsize=size, layout=None if place else "constrained")
+        yield figure.add_axes(place) if place else figure.add_subplot()
         file = BytesIO()
         figure.savefig(file, format="svg")
     response["Content-Type"] = "image/svg+xml"

@@ -132,6 +132,7 @@ if _bucket := env.str("WALKAROUND_S3_BUCKET", ""):
     _options = {"bucket_name": _bucket, "max_memory_size": 2**24}
     STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _options}
 
+FORM_RENDERER = "reviewapp.form_labels.Renderer"
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 

@@ -22,7 +22,7 @@ class FolderStorage(FileSystemStorage):
         return name
 
     def _save(self, name: str, content: File) -> str:
-        self.put(name, content.chunks())
+        self.put(name, content.chunks(2**20))
         self.settle([name])
         return name
 

@@ -26,7 +26,7 @@ def claims_project(request: HttpRequest, slug: str, may: May) -> Project:
 
 
 def claims(request: HttpRequest, slug: str) -> HttpResponse:
-    project, form = claims_project(request, slug, May.SEE), SearchForm(request.GET, label_suffix="")
+    project, form = claims_project(request, slug, May.SEE), SearchForm(request.GET)
     form.is_valid()
     asked = {name: value for name, value in form.cleaned_data.items() if value}
     page = paging.newest_first(request, searching.matching(project, **asked))

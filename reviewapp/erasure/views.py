@@ -58,7 +58,7 @@ def period(request: HttpRequest, slug: str) -> HttpResponse:
     """Sending the form changes nothing: it asks for a preview."""
     project = _ageing(request, slug) if request.POST else project_for(request.user, slug, may=May.MANAGE)
     current = Retention.objects.filter(project=project).first()
-    form = PeriodForm(request.POST or None, initial=vars(current) if current else None, label_suffix="")
+    form = PeriodForm(request.POST or None, initial=vars(current) if current else None)
     if form.is_valid():
         job = retention.request_preview(project=project, by=people.signed_in(request), **form.cleaned_data)
         return redirect("retention_preview", slug, job.pk)

@@ -8,7 +8,6 @@ import numpy as np
 import PIL.Image
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.urls import reverse
 from numpy.typing import NDArray
 
 from reviewapp import storage
@@ -79,4 +78,5 @@ def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[byte
 
 
 def url(project: Project, sha256: str) -> str:
-    return reverse("api:image", args=[project.slug, sha256])
+    # A page names hundreds, and `reverse` would take a fifth of its time.
+    return f"/api/v1/projects/{project.slug}/images/{sha256}/"

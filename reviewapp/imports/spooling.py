@@ -21,6 +21,8 @@ class Spooled(UploadedFile):
 
 
 class _Spooler(FileUploadHandler):
+    chunk_size = 2**18
+
     def __init__(self) -> None:
         super().__init__()
         # Django closes it with the request, or when parsing fails.

@@ -22,7 +22,7 @@ def log(request: HttpRequest, slug: str | None = None) -> HttpResponse:
         found = found.filter(project=(project := project_for(request.user, slug, may=May.MANAGE)))
     else:
         people.site_admin(request)
-    form = FilterForm(request.GET, label_suffix="")
+    form = FilterForm(request.GET)
     if form.is_valid() and form.cleaned_data["deed"]:
         found = found.filter(**form.cleaned_data)
     context = {"project": project, "form": form, **paging.newest_first(request, found)}

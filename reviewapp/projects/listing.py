@@ -98,10 +98,11 @@ def page(
         wanted = _Order(order, signing.loads(after, salt=order) if after else [], size + 1)
     except signing.BadSignature as error:
         raise Refused("That page does not belong to this list. Start again from the first.") from error
-    if order != "file":
-        items = items.filter(prediction__project=project)
     if any(filters.values()):
         items = _shortlisted(project, items, wanted, **filters)
+    # Only now: beside a scope it says nothing new, and would make the planner expect too few rows.
+    if order != "file":
+        items = items.filter(prediction__project=project)
     keys = [f"key{n}" for n in range(len(ORDERS[order][0]))]
     # The keys alone: what cards show is joined to the page, not to all that was sorted for it.
     found = list(wanted.head(items).values_list("pk", *keys))

@@ -37,8 +37,8 @@ def front_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 def project_settings(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
-    form = ProjectForm(request.POST or None, instance=project, label_suffix="")
-    options = project.workflow.settings_form(request.POST or None, initial=project.options, label_suffix="")
+    form = ProjectForm(request.POST or None, instance=project)
+    options = project.workflow.settings_form(request.POST or None, initial=project.options)
     if form.is_valid() and options.is_valid():
         project.options = options.cleaned_data
         project.save(update_fields=[*ProjectForm.Meta.fields, "options"])

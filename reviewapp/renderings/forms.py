@@ -32,7 +32,7 @@ class ViewForm(forms.Form):
     view = forms.ChoiceField(required=False)
 
     def __init__(self, project: Project, data: QueryDict) -> None:
-        super().__init__(data, label_suffix="")
+        super().__init__(data)
         scopes = list(project.scopes.values_list("family", "name"))
         for field, column in (("model", 0), ("view", 1)):
             names = sorted({scope[column] for scope in scopes} - {""})

@@ -19,6 +19,7 @@ from reviewapp.renderings.models import Pile
 from reviewapp.renderings.views import renderings_project, tell
 
 STACKS_A_PAGE = 24
+FAULTS_A_PAGE = 12
 GRID = 200
 SIGHTINGS_A_PAGE = 120
 
@@ -108,7 +109,7 @@ def confirm(request: HttpRequest, slug: str) -> HttpResponse:
 
 def all_faults(request: HttpRequest, slug: str) -> HttpResponse:
     project = renderings_project(request, slug, May.SEE)
-    page = Paginator(project.faults.order_by("-state", "-pk"), STACKS_A_PAGE).get_page(
+    page = Paginator(project.faults.order_by("-state", "-pk"), FAULTS_A_PAGE).get_page(
         request.GET.get("page")
     )
     shown = dossiers.of(project.faults.filter(pk__in=[fault.pk for fault in page]))

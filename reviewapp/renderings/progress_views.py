@@ -28,7 +28,7 @@ def curve(request: HttpRequest, slug: str) -> HttpResponse:
     family = ViewForm(project, request.GET).chosen().get("model", "")
     curves = {view: points for view, points in progress.curves(project, family).items() if points}
     response = HttpResponse()
-    with charts.plot(response) as axes:
+    with charts.plot(response, place=(0.11, 0.16, 0.6, 0.8)) as axes:
         for points in curves.values():
             labels = [count for count, _ in points]
             (line,) = axes.plot(labels, [f2.value for _, f2 in points])
@@ -36,7 +36,7 @@ def curve(request: HttpRequest, slug: str) -> HttpResponse:
             axes.vlines(labels, low, high, color=line.get_color(), alpha=0.3, linewidth=4)
         if curves:
             axes.legend(
-                axes.lines, [view[:30] for view in curves], loc="center left", bbox_to_anchor=(1, 0.5)
+                axes.lines, [view[:22] for view in curves], loc="center left", bbox_to_anchor=(1, 0.5)
             )
         else:
             axes.text(

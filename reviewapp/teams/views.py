@@ -41,10 +41,7 @@ def chart(request: HttpRequest, slug: str) -> HttpResponse:
         lines = {name: lines.get(name, [0] * days)}
     busiest = sorted(lines, key=lambda name: (bool(name), -sum(lines[name])))[:MOST_LINES]
     since, response = figures.first_day(days), HttpResponse()
-    with charts.plot(response, (12, 3)) as axes:
-        # Fitting the layout to the text would draw everything twice.
-        axes.figure.figure.set_layout_engine("none")
-        axes.set_position((0.07, 0.1, 0.72, 0.86))
+    with charts.plot(response, (12, 3), place=(0.07, 0.1, 0.72, 0.86)) as axes:
         for name in busiest:
             axes.plot(lines[name], clip_on=False, markevery=slice(None, None, -max(days // 30, 1)))
         names = [name[:22] or "Whole team" for name in busiest]

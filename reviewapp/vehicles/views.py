@@ -43,7 +43,7 @@ def project_overview(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _searched(request: HttpRequest) -> tuple[SearchForm, dict[str, Any]]:
-    form = SearchForm(request.GET, label_suffix="")
+    form = SearchForm(request.GET)
     form.is_valid()
     return form, {name: form.cleaned_data.get(name) or "" for name in form.fields}
 

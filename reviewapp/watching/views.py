@@ -24,7 +24,7 @@ class WatchForm(forms.ModelForm):
 
 def watches(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
-    form = WatchForm(request.POST if request.method == "POST" else None, label_suffix="")
+    form = WatchForm(request.POST if request.method == "POST" else None)
     form.fields["pattern"].widget.attrs["placeholder"] = project.workflow.example_pattern
     if form.is_bound:
         # A watch reads whatever the server can, which is more than one project's admin may see.

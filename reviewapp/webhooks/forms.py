@@ -14,7 +14,7 @@ class WebhookForm(forms.Form):
     )
 
     def __init__(self, project: Project, data: QueryDict | None) -> None:
-        super().__init__(data, label_suffix="")
+        super().__init__(data)
         offered = events.offered(project)
         self.fields["events"] = forms.MultipleChoiceField(
             choices=[(event.name, event.title) for event in offered],
