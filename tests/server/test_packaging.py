@@ -29,7 +29,7 @@ def imported_by(*packages):
     ("packages", "lines"),
     [
         (["ml", "reviewapp"], PROJECT["dependencies"]),
-        (["ml", "reviewapp", "tests", "benchmarks"], EVERYTHING),
+        (["ml", "reviewapp", "tests", "benchmarks", "docs"], EVERYTHING),
     ],
     ids=["product", "development"],
 )
