@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Exists, Func, IntegerField, OuterRef
+from django.db.models import Exists, OuterRef
+from django.db.models.functions import MD5
 
 from ml.renderings import causes, groups
 from reviewapp.idlists import among
@@ -67,9 +68,7 @@ def _peers(scopes: list[Scope]) -> list[tuple[Options, list[int]]]:
     shown = Item.objects.filter(group=OuterRef("pk"), scope__in=scopes)
     described = Group.objects.filter(Exists(shown), project=scopes[0].project_id, family=scopes[0].family)
     # Ordered by a hash, because orders of import and of names often follow the options.
-    sample = described.exclude(details={}).order_by(
-        Func("name", function="hashtext", output_field=IntegerField())
-    )
+    sample = described.exclude(details={}).order_by(MD5("name"))
     return list(sample.values_list("details", ArraySubquery(shown.values("pk")))[:MOST_COMPARED])
 
 
