@@ -1,12 +1,13 @@
 """What a service raises when it will not do as asked. Page, API and command each show the message."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.contrib import messages
 from django.core.management.base import BaseCommand, CommandError
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
@@ -25,6 +26,14 @@ class Conflict(Refused):
     status = 409
 
 
+class Stale(Conflict):
+    """What the sender saw has changed since. To overrule, they send the request again with these fields."""
+
+    def __init__(self, message: str, *, overrule_with: Mapping[str, Any]) -> None:
+        super().__init__(message)
+        self.overrule_with = overrule_with
+
+
 class TooLarge(Refused):
     status = 413
 
@@ -36,11 +45,23 @@ def cleaned(form: Form) -> dict[str, Any]:
     return form.cleaned_data
 
 
+def _origin(request: HttpRequest) -> str:
+    # "Keep or overrule?" stands between the page and its second request, and passes the page's address on.
+    origin = request.POST.get("origin") or request.headers.get("Referer", "")
+    return origin if url_has_allowed_host_and_scheme(origin, {request.get_host()}) else reverse("home")
+
+
 def back(request: HttpRequest) -> HttpResponse:
     """Return to the page that sent this form."""
-    origin = request.headers.get("Referer", "")
-    ours = url_has_allowed_host_and_scheme(origin, {request.get_host()})
-    return HttpResponseRedirect(origin if ours else reverse("home"))
+    return HttpResponseRedirect(_origin(request))
+
+
+def _keep_or_overrule(request: HttpRequest, stale: Stale) -> HttpResponse:
+    fields, origin = request.POST.copy(), _origin(request)
+    for name, value in {**stale.overrule_with, "origin": origin}.items():
+        fields.setlist(name, value if isinstance(value, list) else [value])
+    context = {"message": str(stale), "fields": list(fields.lists()), "origin": origin}
+    return render(request, "stale.html", context, status=stale.status)
 
 
 class RefusalsAsMessages:
@@ -51,6 +72,8 @@ class RefusalsAsMessages:
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, Stale):
+            return _keep_or_overrule(request, exception)
         if not isinstance(exception, Refused):
             return None
         messages.error(request, str(exception))

@@ -5,12 +5,14 @@ from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from reviewapp.refusals import Refused, TooLarge
+from reviewapp.refusals import Refused, Stale, TooLarge
 
 
 def answer(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, TooManyFilesSent | TooManyFieldsSent):
         error = TooLarge(f"Send at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files a request, or a zip.")
+    if isinstance(error, Stale):
+        return Response({"detail": str(error), "overrule_with": error.overrule_with}, status=error.status)
     if isinstance(error, Refused):
         return Response({"detail": str(error)}, status=error.status)
     return exception_handler(error, context)

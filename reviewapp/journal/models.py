@@ -11,6 +11,15 @@ class Deed(models.TextChoices):
     RETENTION = "retention", "Retention period"
     WEBHOOK = "webhook", "Webhook"
     ACTIVATION = "activation", "Model activation"
+    VERSION = "version", "Model version"
+    CANCELLATION = "cancellation", "Cancelled job"
+    TOKEN = "token", "API token"
+    PASSWORD = "password", "Password"
+    PROJECT = "project", "New project"
+    SETTINGS = "settings", "Settings"
+    WATCH = "watch", "Watched folder"
+    CLASSES = "classes", "Classes"
+    RESTORE = "restore", "Restore"
 
 
 class Entry(models.Model):
