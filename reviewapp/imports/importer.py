@@ -17,6 +17,7 @@ from reviewapp.imports.intake import Arrival
 from reviewapp.imports.plan import Order, Place, Plan, Report
 from reviewapp.imports.sources import Entry
 from reviewapp.imports.tables import BadTable
+from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Group, Item, Project
 from reviewapp.refusals import Refused
 from reviewapp.review import decisions
@@ -54,7 +55,7 @@ def run(
     except BadTable as error:
         raise Refused(str(error)) from error
     if project.pk is None and not order.dry_run:
-        project.save()
+        lifecycle.save_draft(project)
     entries = [entry for entry in entries if entry.path in plan.places]
     try:
         _bring_files(project, entries, plan, report, progress, on_stored)

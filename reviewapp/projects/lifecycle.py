@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import CASCADE
 
 from reviewapp import storage
@@ -46,12 +46,19 @@ def draft(*, kind: str, slug: str, name: str = "") -> Project:
     return project
 
 
-def create(*, kind: str, slug: str, name: str = "") -> Project:
+def create(*, kind: str, slug: str, name: str = "", by: User | None = None) -> Project:
     project = draft(kind=kind, slug=slug, name=name)
-    if project.pk:
-        raise Conflict(f"There is a project “{slug}” already.")
-    project.save()
+    save_draft(project, by=by)
     return project
+
+
+@transaction.atomic
+def save_draft(project: Project, *, by: User | None = None) -> None:
+    try:
+        project.save(force_insert=True)
+    except IntegrityError as error:
+        raise Conflict(f"There is a project “{project.slug}” already.") from error
+    entries.record(Deed.PROJECT, f"The {project.kind} project “{project.name}”", by=by, project=project)
 
 
 def lock(project: Project) -> None:

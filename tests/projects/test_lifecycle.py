@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.db import connection
 
+from reviewapp.journal.models import Deed, Entry
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.training import schedule
@@ -23,6 +24,21 @@ def test_a_project_is_made_by_page_api_or_command_and_only_once(site_admin, sign
     assert [api(site_admin).post("/api/v1/projects/", asked).status_code for _ in range(2)] == [201, 409]
     call_command("addproject", "renderings", "c")
     assert set(Project.objects.values_list("slug", flat=True)) == {"a", "b", "c", "cars"}
+
+
+def test_a_new_project_is_logged_once_however_it_is_made(site_admin, tmp_path):
+    lifecycle.create(kind="claims", slug="a", name="Motor", by=site_admin)
+    call_command("addproject", "vehicles", "b")
+    folder = pictures.write(tmp_path, pictures.tiny_files(1))
+    for arguments in (["c", folder], ["c", folder], ["d", folder, "--dry-run"]):
+        call_command("import", "renderings", *arguments)
+    assert list(
+        Entry.objects.filter(deed=Deed.PROJECT).order_by("pk").values_list("slug", "by", "detail")
+    ) == [
+        ("a", site_admin.pk, "The claims project “Motor”"),
+        ("b", None, "The vehicles project “b”"),
+        ("c", None, "The renderings project “c”"),
+    ]
 
 
 @pytest.mark.parametrize(
