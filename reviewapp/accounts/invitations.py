@@ -16,9 +16,9 @@ from reviewapp.refusals import Conflict
 LIFETIME = timedelta(days=7)
 
 
-def invite(*, user: User | None) -> str:
+def invite(*, user: User | None, secret: str = "") -> str:
     """The path of a new link for this person; their earlier links stop working."""
-    secret = secrets.token_urlsafe(32)
+    secret = secret or secrets.token_urlsafe(32)
     Invitation.objects.filter(user=user).delete()
     Invitation.objects.create(user=user, digest=digest(secret), expires_at=timezone.now() + LIFETIME)
     return reverse("welcome", args=[secret])

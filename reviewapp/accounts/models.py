@@ -43,6 +43,16 @@ class Invitation(models.Model):
         return f"invitation for {self.user or 'the first admin'}"
 
 
+class Receipt(models.Model):
+    """A form has made the secret with this hash. It outlives the secret, so that no reload revives one."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.digest
+
+
 class SignInAttempt(models.Model):
     username = models.CharField(max_length=150, db_index=True)
     address = models.CharField(max_length=100, db_index=True)

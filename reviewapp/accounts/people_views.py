@@ -1,28 +1,35 @@
 """The site admin's People pages."""
 
+from collections.abc import Callable
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from reviewapp.accounts import invitations, people
+from reviewapp.accounts import invitations, people, shown_once
 from reviewapp.accounts.forms import AccessForm, PersonForm
 from reviewapp.accounts.models import User
 
 
-def _show_invitation(request: HttpRequest, person: User) -> HttpResponse:
-    link = request.build_absolute_uri(invitations.invite(user=person))
-    context = {"person": person, "link": link, "days": invitations.LIFETIME.days}
+def _show_invitation(request: HttpRequest, create: Callable[[str], object]) -> HttpResponse:
+    invitation, secret = shown_once.make(request, create=create, find=invitations.find)
+    link = request.build_absolute_uri(reverse("welcome", args=[secret]))
+    context = {"person": invitation.user, "link": link, "days": invitations.LIFETIME.days}
     return render(request, "accounts/secret.html", context)
 
 
 @never_cache
 def everyone(request: HttpRequest) -> HttpResponse:
-    people.site_admin(request)
+    admin = people.site_admin(request)
     form = PersonForm(request.POST or None)
     if form.is_valid():
-        return _show_invitation(request, people.add(by=people.signed_in(request), **form.cleaned_data))
+        return _show_invitation(
+            request,
+            lambda secret: invitations.invite(user=people.add(by=admin, **form.cleaned_data), secret=secret),
+        )
     listed = User.objects.order_by("-is_active", "username").prefetch_related(
         "identity", "memberships__project"
     )
@@ -47,4 +54,5 @@ def person(request: HttpRequest, user_id: int) -> HttpResponse:
 @never_cache
 def invite(request: HttpRequest, user_id: int) -> HttpResponse:
     people.site_admin(request)
-    return _show_invitation(request, get_object_or_404(User, pk=user_id))
+    user = get_object_or_404(User, pk=user_id)
+    return _show_invitation(request, lambda secret: invitations.invite(user=user, secret=secret))

@@ -9,6 +9,7 @@ from django.utils import timezone
 from reviewapp import rows
 from reviewapp.accounts.models import Token, User
 
+PREFIX = "wk_"
 # Recording every use would turn each read into a write.
 USE_RESOLUTION = timedelta(minutes=5)
 
@@ -18,14 +19,18 @@ _OWNER = f"""SELECT t.id, t.used_at, {_USER} FROM accounts_token t
 
 
 def digest(secret: str) -> str:
-    """A fast hash is enough: these secrets are 256 random bits, not passwords."""
+    """A fast hash is enough: these secrets are long and random, not passwords."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def issue(*, user: User, name: str) -> str:
-    secret = f"wk_{secrets.token_urlsafe(32)}"
+def issue(*, user: User, name: str, secret: str = "") -> str:
+    secret = secret or PREFIX + secrets.token_urlsafe(32)
     Token.objects.create(user=user, name=name, digest=digest(secret))
     return secret
+
+
+def find(secret: str) -> Token | None:
+    return Token.objects.filter(digest=digest(secret)).first()
 
 
 def owner(secret: str) -> User | None:

@@ -13,7 +13,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from reviewapp.accounts import invitations, people, tokens
+from reviewapp.accounts import invitations, people, shown_once, tokens
 from reviewapp.accounts.forms import FirstAdminForm, SignInForm, TokenForm
 from reviewapp.accounts.models import Token, User
 from reviewapp.journal import entries
@@ -73,7 +73,13 @@ def _self_or_managed(request: HttpRequest, user_id: int) -> User:
 @never_cache
 def add_token(request: HttpRequest, user_id: int) -> HttpResponse:
     person = _self_or_managed(request, user_id)
-    secret = tokens.issue(user=person, **cleaned(TokenForm(request.POST)))
+    name = cleaned(TokenForm(request.POST))["name"]
+    _, secret = shown_once.make(
+        request,
+        create=lambda secret: tokens.issue(user=person, name=name, secret=secret),
+        find=tokens.find,
+        prefix=tokens.PREFIX,
+    )
     return render(request, "accounts/secret.html", {"person": person, "token": secret, "link": ""})
 
 

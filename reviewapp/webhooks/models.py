@@ -7,10 +7,11 @@ from django.db import models
 from django.utils import timezone
 
 MAX_URL = 2000
+SECRET_PREFIX = "whsec_"
 
 
 def new_secret() -> str:
-    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+    return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 class Webhook(models.Model):

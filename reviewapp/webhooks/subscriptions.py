@@ -18,16 +18,17 @@ from reviewapp.webhooks.models import Delivery, Webhook
 MOST = 10
 
 
-def add(*, project: Project, url: str, events: Sequence[str], by: User) -> Webhook:
+@transaction.atomic
+def add(*, project: Project, url: str, events: Sequence[str], secret: str, by: User) -> Webhook:
+    addresses.checked(url)
+    # Two admins may add the same address, or the last one allowed, at once.
+    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
     if project.webhooks.count() >= MOST:
         raise Refused(f"A project can have at most {MOST} webhooks. Remove one first.")
-    # Reloading the page that shows the secret sends the form again.
     if project.webhooks.filter(url=url):
         raise Conflict("This address has a webhook already. To change it, remove it and add it again.")
-    addresses.checked(url)
-    with transaction.atomic():
-        webhook = project.webhooks.create(url=url, events=list(events))
-        entries.record(Deed.WEBHOOK, f"Added {webhook}: {', '.join(events)}", by=by, project=project)
+    webhook = project.webhooks.create(url=url, events=list(events), secret=secret)
+    entries.record(Deed.WEBHOOK, f"Added {webhook}: {', '.join(events)}", by=by, project=project)
     return webhook
 
 

@@ -7,12 +7,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from reviewapp import paging
-from reviewapp.accounts import people
+from reviewapp.accounts import people, shown_once
 from reviewapp.projects.access import May, project_for
 from reviewapp.refusals import Refused
 from reviewapp.webhooks import delivery, subscriptions
 from reviewapp.webhooks.forms import WebhookForm
-from reviewapp.webhooks.models import Delivery, Webhook
+from reviewapp.webhooks.models import SECRET_PREFIX, Delivery, Webhook
 
 
 def _webhook_for(request: HttpRequest, slug: str, webhook_id: int) -> Webhook:
@@ -25,7 +25,14 @@ def webhooks(request: HttpRequest, slug: str) -> HttpResponse:
     form = WebhookForm(project, request.POST or None)
     if form.is_valid():
         try:
-            added = subscriptions.add(project=project, by=people.signed_in(request), **form.cleaned_data)
+            added, _ = shown_once.make(
+                request,
+                create=lambda secret: subscriptions.add(
+                    project=project, secret=secret, by=people.signed_in(request), **form.cleaned_data
+                ),
+                find=lambda secret: project.webhooks.filter(secret=secret).first(),
+                prefix=SECRET_PREFIX,
+            )
         except Refused as refusal:
             form.add_error("url", str(refusal))
         else:
