@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
 
-import pillow_heif
+import pi_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from reviewapp.images import jpeg
@@ -46,7 +46,7 @@ _SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 _DAMAGED = "the image is damaged or truncated"
 _PIXEL_LIMIT = f"the limit is {MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} pixels a side"
 
-pillow_heif.register_heif_opener()
+pi_heif.register_heif_opener()
 # Pillow only warns between its limit and twice that; _opened refuses those images itself.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -168,7 +168,7 @@ def _fitted(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
 
 def _load(image: Image.Image, *, at_least: tuple[int, int]) -> tuple[float, float, float, float] | None:
     """Decodes, a JPEG at down to 1/8 of its size. Returns the picture's exact extent where it was reduced."""
-    # A HEIF draft would be the embedded thumbnail, which proves nothing about the picture itself.
+    # Another format's draft may be an embedded thumbnail, which proves nothing about the picture itself.
     draft = image.draft(None, at_least) if _format(image) == "JPEG" else None
     image.load()
     return draft[1] if draft else None

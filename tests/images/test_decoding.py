@@ -3,8 +3,10 @@ import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
+import pi_heif
 import pytest
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
@@ -18,6 +20,11 @@ def saved(image, kind, **options):
     file = BytesIO()
     image.save(file, kind, **options)
     return file.getvalue()
+
+
+def heic(name):
+    """Nothing here can encode HEIC, so `marked` with each `exif`, and `noise`, are kept as files."""
+    return (Path(__file__).parent / "heic" / f"{name}.heic").read_bytes()
 
 
 def marked():
@@ -67,7 +74,7 @@ def png_claiming(width, height):
     ],
 )
 def test_screen_and_model_agree_on_the_corner(kind, orientation, corner):
-    data = saved(marked(), kind, exif=exif(orientation))
+    data = heic(f"marked-{orientation}") if kind == "HEIF" else saved(marked(), kind, exif=exif(orientation))
     size = (20, 40) if orientation >= 5 else (40, 20)
     facts, shown = inspect(data), Image.open(BytesIO(for_browser(data)[0]))
     assert (facts.width, facts.height) == upright(data).size == shown.size == size
@@ -77,18 +84,22 @@ def test_screen_and_model_agree_on_the_corner(kind, orientation, corner):
 
 @pytest.mark.parametrize(("kind", "extension"), decoding.EXTENSIONS.items())
 def test_a_whole_file_goes_in_and_a_truncated_one_does_not(kind, extension):
-    data = saved(noise(), kind)
+    data = heic("noise") if kind == "HEIF" else saved(noise(), kind)
     assert inspect(data) == Facts(128, 128, extension)
     with pytest.raises(BadImage, match="damaged"):
         inspect(data[: len(data) * 3 // 4])
 
 
-def test_a_phone_heic_that_lacks_its_last_tiles_is_refused(monkeypatch):
-    monkeypatch.setattr("pillow_heif.options.GRID_TILE_SIZE", 64)
-    data = saved(noise(), "HEIF")
+def test_a_phone_heic_that_lacks_its_last_tiles_is_refused():
+    data = heic("noise-tiles")
     assert inspect(data + b"a maker's trailer").width == 128
     with pytest.raises(BadImage, match="truncated"):
         inspect(data[: len(data) * 3 // 4])
+
+
+def test_heic_is_read_by_a_library_without_the_gpl_encoder():
+    assert Image.open(BytesIO(heic("noise"))).__module__.startswith("pi_heif.")
+    assert "x265" not in pi_heif.libheif_info()["encoders"]
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
