@@ -93,7 +93,7 @@ class OnnxSerializer(serializers.Serializer):
 
 
 def _whole(request: Request, claim: Claim) -> dict[str, Any]:
-    photos, closing = casework.photos(claim), claim.closings.filter(round=claim.round).last()
+    photos, closing = casework.photos(claim), claim.closings.last() if claim.outcome else None
     veiled = blinding.veil(photos, request.user)
     parts = findings.damaged_parts(claim.project, photos) if veiled else casework.parts(claim, photos)
     return {

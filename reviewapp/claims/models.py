@@ -50,9 +50,11 @@ class Reason(models.TextChoices):
     NO_DAMAGE = "no_damage_found", "The model found no damage."
     BACKGROUND = "damage_on_background", "Some damage lies on no known part."
     DOUBTFUL = "doubtful_damage", "Some damage, or a part under it, may be wrong."
+    UNLISTED = "unlisted_damage", "The model saw traces of damage that are too small or too doubtful to list."
     OFF = "automation_off", "Automation is off until held-out claims show that it is safe."
     AUDIT = "audit", "The model is sure, but this claim is in the random audit."
     IN_HAND = "in_review", "A person has started to review it."
+    CLOSED_BEFORE = "closed_before", "A person has closed it before, so it stays with people."
     CONFIDENT = "confident", "All damage lies on segments that the model is sure of."
 
 
@@ -60,6 +62,10 @@ class Outcome(models.TextChoices):
     ACCEPTED = "accepted", "Accepted"
     MORE_PHOTOS = "more_photos", "More photos asked for"
     ESCALATED = "escalated", "Escalated"
+
+
+# The outcomes of claims that still wait for a person.
+UNDECIDED = ("", Outcome.ESCALATED)
 
 
 class Claim(models.Model):
@@ -73,7 +79,7 @@ class Claim(models.Model):
     unreadable = models.JSONField(default=list)
     route = models.CharField(max_length=10, choices=Route, default=Route.PERSON)
     reason = models.CharField(max_length=30, choices=Reason, default=Reason.UNPROCESSED)
-    # This round's closing, if any.
+    # This round's closing, if any. An escalation outlasts its round.
     outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
     # The damaged parts as they stood when it was closed or went automatic. Later models change nothing.
     settled_parts = models.JSONField(null=True)

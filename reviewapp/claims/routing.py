@@ -4,12 +4,22 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
-from django.db.models import F, QuerySet
+from django.db.models import Case, F, QuerySet, Value, When
 
 from ml.segments import damage, routing
 from ml.segments.arrays import BACKGROUND
 from reviewapp.claims import announcements, findings, readings
-from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Claim, Reason, Route
+from reviewapp.claims.models import (
+    REVIEWED,
+    UNDECIDED,
+    UNUSABLE,
+    Assessment,
+    Claim,
+    Closing,
+    Outcome,
+    Reason,
+    Route,
+)
 from reviewapp.idlists import among
 from reviewapp.projects.models import Item, Project, Side
 from reviewapp.training import predictions
@@ -76,7 +86,7 @@ def trials(
 
 
 def reopen(project: Project, claims: QuerySet[Claim]) -> None:
-    """Their photos have changed, so what was decided no longer holds."""
+    """Their photos have changed, so what was decided no longer holds. Only a person ends an escalation."""
     trained = project.scopes.filter(active_version__isnull=False).exists()
     reason = Reason.UNPROCESSED if trained else Reason.NO_MODEL
     # Where there is a model, the scoring that follows gives the route; only a change is news before that.
@@ -86,7 +96,7 @@ def reopen(project: Project, claims: QuerySet[Claim]) -> None:
         round=F("round") + 1,
         route=Route.PERSON,
         reason=reason,
-        outcome="",
+        outcome=Case(When(outcome=Outcome.ESCALATED, then="outcome"), default=Value("")),
         settled_parts=None,
         routed_by=None,
     )
@@ -101,13 +111,16 @@ def _as_reopened(claims: QuerySet[Claim], reason: Reason) -> Iterator[Claim]:
 def route_open_claims(project: Project, version: ModelVersion, claim_ids: Collection[int]) -> None:
     """Call it while the scope is locked, which keeps new photos out."""
     rule = policy(Assessment.objects.get(version=version), tolerance(project))
-    waiting = project.claims.filter(among(claim_ids), route=Route.PERSON, outcome="")
+    waiting = project.claims.filter(among(claim_ids), route=Route.PERSON, outcome__in=UNDECIDED)
     claims = list(waiting.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"))
+    closed_before = set(Closing.objects.filter(claim__in=waiting).values_list("claim", flat=True))
     items = project.items.filter(group__claim__in=waiting).select_related("prediction")
     photos = by_claim(items.defer("prediction__heat", "prediction__signature").order_by("path"))
     changed, news, unprocessed = [], [], []
     for claim in claims:
         reason = _reason(claim, photos[claim.group_id], version, rule)
+        if reason == Reason.CONFIDENT and claim.pk in closed_before:
+            reason = Reason.CLOSED_BEFORE
         if reason == Reason.CONFIDENT:
             claim.route, claim.routed_by = Route.AUTOMATIC, version
             claim.settled_parts = findings.damaged_parts(project, photos[claim.group_id])

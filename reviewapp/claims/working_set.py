@@ -4,7 +4,7 @@ It is bounded, so that neither a new claim nor a new version costs more as the y
 the masks and the route that they have.
 """
 
-from reviewapp.claims.models import REVIEWED, Reason, Route
+from reviewapp.claims.models import REVIEWED, UNDECIDED, Reason, Route
 from reviewapp.projects.models import Project, Side
 
 RECENT = 2000
@@ -16,7 +16,7 @@ def claim_ids(project: Project) -> set[int]:
     newest = list(project.claims.order_by("-pk").values_list("pk", "group__held_out")[:EVIDENCE])
     groups = {group for age, (group, held_out) in enumerate(newest) if age < RECENT or held_out}
     unrouted = project.claims.filter(
-        route=Route.PERSON, outcome="", reason__in=[Reason.UNPROCESSED, Reason.NO_MODEL]
+        route=Route.PERSON, outcome__in=UNDECIDED, reason__in=[Reason.UNPROCESSED, Reason.NO_MODEL]
     )
     groups.update(unrouted.values_list("pk", flat=True))
     # Unranked, the photos of a backlog would come after those of every recent claim, settled or not.

@@ -157,3 +157,14 @@ def test_imported_masks_that_contradict_an_automatic_claim_send_it_to_a_person(
     regions = [{"shape_attributes": at_the_rear, "region_attributes": {"name": "scratch"}}]
     bring({}, labels=json.dumps({"x": {"filename": claim["photos"][0]["file"], "regions": regions}}))
     assert (claim["route"], project.claims.get(pk=claim["id"]).route) == ("automatic", "person")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "status"), [("escalated", "escalated"), ("more_photos", "open"), ("accepted", "open")]
+)
+def test_a_claim_that_a_person_has_closed_stays_with_people(send, automated, api, reviewer, outcome, status):
+    first = send(painted.photo(100, "front"))
+    api(reviewer).post(f"{API}{first['id']}/close/", {"outcome": outcome, "note": "suspected fraud"})
+    again = send(painted.photo(101, "front"), reference=first["reference"])
+    assert (again["status"], again["route"], again["reason"]["code"]) == (status, "person", "closed_before")
+    assert again["note"] == ("suspected fraud" if outcome == "escalated" else "")
