@@ -1,10 +1,13 @@
 // A key presses the control that names it in data-key, and `?` lists them all.
 
 function keyOf(event) {
-  // Digits go by position, because AZERTY needs Shift for them and a number pad may have Num Lock off.
+  // Without Shift, digits go by position: French and Czech keyboards have signs and letters there, among
+  // them + and -, and a number pad may have Num Lock off. With Shift, a key means what it types.
   const digit = event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1];
-  if (digit && !["+", "-", "?"].includes(event.key)) return digit;
+  if (digit && !event.shiftKey) return digit;
+  // The keys beside 0 zoom on those keyboards.
   if (event.key === "=") return "+";
+  if (event.key === ")" && event.code === "Minus") return "-";
   // On a keyboard without Latin letters, they go by position too.
   const foreign = /^\p{L}$/u.test(event.key) && !/[a-z]/i.test(event.key);
   return ((foreign && event.code.match(/^Key(.)$/)?.[1]) || event.key).toLowerCase();

@@ -37,6 +37,27 @@ def test_digits_work_on_azerty_and_on_the_number_pad(screen, items):
     assert screen.saved() == ["ok", "defective", "ambiguous", "ok", "skip"]
 
 
+def test_a_digits_key_labels_even_where_it_types_a_sign_that_zooms(screen, items):
+    keyboard = screen.page.context.new_cdp_session(screen.page)
+
+    def press(key, code, shift=False):
+        keyboard.send(
+            "Input.dispatchKeyEvent", {"type": "keyDown", "key": key, "code": code, "modifiers": 8 * shift}
+        )
+
+    def width():
+        return screen.page.locator("#stage .rendering").first.bounding_box()["width"]
+
+    fitted = width()
+    press("+", "Digit1", shift=True)  # Swiss
+    zoomed = width()
+    press("-", "Digit6")  # French
+    assert width() == zoomed > fitted
+    press("+", "Digit1")  # Czech
+    screen.shows(items[1])
+    assert screen.saved() == ["ok"]
+
+
 def test_no_key_fires_in_a_note_in_the_key_list_or_by_being_held(screen, items):
     keyboard = screen.page.keyboard
     keyboard.press("?")
