@@ -27,11 +27,17 @@ class Conflict(Refused):
 
 
 class Stale(Conflict):
-    """What the sender saw has changed since. To overrule, they send the request again with these fields."""
+    """What the sender saw has changed since.
 
-    def __init__(self, message: str, *, overrule_with: Mapping[str, Any]) -> None:
+    To overrule the change, they send the request again with the fields of `overrule_with`. If the request
+    covers more than what changed, those of `keep_with` save the rest.
+    """
+
+    def __init__(
+        self, message: str, *, overrule_with: Mapping[str, Any], keep_with: Mapping[str, Any] | None = None
+    ) -> None:
         super().__init__(message)
-        self.overrule_with = overrule_with
+        self.overrule_with, self.keep_with = overrule_with, keep_with
 
 
 class TooLarge(Refused):
@@ -57,10 +63,20 @@ def back(request: HttpRequest) -> HttpResponse:
 
 
 def _keep_or_overrule(request: HttpRequest, stale: Stale) -> HttpResponse:
-    fields, origin = request.POST.copy(), _origin(request)
-    for name, value in {**stale.overrule_with, "origin": origin}.items():
-        fields.setlist(name, value if isinstance(value, list) else [value])
-    context = {"message": str(stale), "fields": list(fields.lists()), "origin": origin}
+    origin = _origin(request)
+
+    def sent_again(changes: Mapping[str, Any]) -> list[tuple[str, list[Any]]]:
+        fields = request.POST.copy()
+        for name, value in {**changes, "origin": origin}.items():
+            fields.setlist(name, value if isinstance(value, list) else [value])
+        return list(fields.lists())
+
+    context = {
+        "message": str(stale),
+        "origin": origin,
+        "overrule": sent_again(stale.overrule_with),
+        "keep": stale.keep_with and sent_again(stale.keep_with),
+    }
     return render(request, "stale.html", context, status=stale.status)
 
 

@@ -12,7 +12,8 @@ def answer(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, TooManyFilesSent | TooManyFieldsSent):
         error = TooLarge(f"Send at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files a request, or a zip.")
     if isinstance(error, Stale):
-        return Response({"detail": str(error), "overrule_with": error.overrule_with}, status=error.status)
+        choices = {"overrule_with": error.overrule_with, "keep_with": error.keep_with}
+        return Response({"detail": str(error), **choices}, status=error.status)
     if isinstance(error, Refused):
         return Response({"detail": str(error)}, status=error.status)
     return exception_handler(error, context)

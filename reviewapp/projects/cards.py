@@ -4,6 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from reviewapp import etags
 from reviewapp.images import files
 from reviewapp.projects.models import Item, Project
 
@@ -14,6 +15,7 @@ def card(project: Project, item: Item, *, blind: bool = False) -> dict[str, Any]
         "id": item.pk,
         "file": item.path,
         "revision": item.revision,
+        "etag": etags.of(item.decision_id),
         "image_url": files.url(project, item.image.sha256),
         "width": item.image.width,
         "height": item.image.height,
@@ -29,6 +31,7 @@ class ItemSerializer(serializers.Serializer):
     id = serializers.IntegerField()
     file = serializers.CharField()
     revision = serializers.IntegerField()
+    etag = serializers.CharField(help_text="Changes with the label. Send it with a decision.")
     image_url = serializers.CharField()
     width = serializers.IntegerField()
     height = serializers.IntegerField()

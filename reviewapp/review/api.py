@@ -12,11 +12,12 @@ from reviewapp.api.protocol import shared, validated
 from reviewapp.projects import tallies
 from reviewapp.projects.access import May, item_for, project_for
 from reviewapp.projects.cards import ItemSerializer, card
-from reviewapp.projects.models import Project
+from reviewapp.projects.models import Item, Project
 from reviewapp.refusals import Refused
-from reviewapp.review import decisions, fetching, queue
+from reviewapp.review import decisions, fetching, notes, queue
 from reviewapp.review.models import Decision, Source
 from reviewapp.teams import blinding
+from reviewapp.training import predictions
 
 MAX_HELD = 12
 
@@ -35,9 +36,29 @@ class LeasedItemSerializer(ItemSerializer):
     chosen_by = serializers.ChoiceField(Source.values, help_text="An `audit` item carries no prediction.")
 
 
+class NoteSerializer(serializers.Serializer):
+    author = serializers.CharField(allow_null=True, help_text="Null for a note that was imported.")
+    at = serializers.DateTimeField()
+    text = serializers.CharField()
+
+
+class QueuedItemSerializer(LeasedItemSerializer):
+    notes = NoteSerializer(many=True, help_text="Empty for a second opinion.")
+    scored_by = serializers.IntegerField(allow_null=True, help_text="The id of the model version.")
+
+
 class KeySerializer(serializers.Serializer):
     key = serializers.CharField(
         max_length=100, default="", allow_blank=True, help_text="Makes it safe to send this again."
+    )
+
+
+class UndoSerializer(KeySerializer):
+    undoes = serializers.CharField(
+        max_length=100,
+        default="",
+        allow_blank=True,
+        help_text="The `key` of the decision that you mean. If another one stands, the answer is 409.",
     )
 
 
@@ -48,8 +69,17 @@ class NewDecisionSerializer(KeySerializer):
     revision = serializers.IntegerField(
         min_value=1, default=None, allow_null=True, help_text="Default: the one that was handed to you."
     )
+    etag = serializers.CharField(
+        max_length=100,
+        default="",
+        allow_blank=True,
+        help_text="The item's, as you saw it. If its label has changed since, the answer is 409.",
+    )
     overrule = serializers.BooleanField(
-        default=False, help_text="Not a second opinion, even if the item was handed to you for one."
+        default=None,
+        allow_null=True,
+        help_text="True: not a second opinion, even if the item was handed to you for one. "
+        "False: 409 if another person's label stands, even for an admin.",
     )
 
 
@@ -73,14 +103,26 @@ def _selection(asked: dict[str, Any]) -> queue.Selection:
     )
 
 
-def _cards(project: Project, held: list[queue.Held]) -> list[dict[str, Any]]:
+def _leased(held: list[queue.Held]) -> list[tuple[Item, str]]:
+    """Each item with the reason that it was chosen, unless it has just been erased."""
     found = fetching.by_id([lease.item_id for lease in held])
-    items = {pk: blinding.forget_label(item) for pk, item in found.items()}
-    return [
-        {**card(project, items[lease.item_id], blind=lease.source == Source.AUDIT), "chosen_by": lease.source}
-        for lease in held
-        if lease.item_id in items  # Unless it has just been erased.
-    ]
+    return [(found[lease.item_id], lease.source) for lease in held if lease.item_id in found]
+
+
+def _card(project: Project, item: Item, source: str) -> dict[str, Any]:
+    return {**card(project, blinding.forget_label(item), blind=source == Source.AUDIT), "chosen_by": source}
+
+
+def _queued_cards(project: Project, leased: list[tuple[Item, str]]) -> list[dict[str, Any]]:
+    # A labelled item is here for a second opinion, and its notes would give the first away.
+    written = notes.by_item([item for item, _ in leased if not item.label])
+    cards = []
+    for item, source in leased:
+        prediction = predictions.of(item)
+        # The version tells an open screen that what it has loaded ahead is outdated.
+        extra = {"notes": written[item.pk], "scored_by": prediction and prediction.version_id}
+        cards.append(_card(project, item, source) | extra)
+    return cards
 
 
 @extend_schema(
@@ -94,8 +136,8 @@ def _cards(project: Project, held: list[queue.Held]) -> list[dict[str, Any]]:
 def next_item(request: Request, slug: str) -> Response:
     project = project_for(request.user, slug, may=May.REVIEW)
     among = _selection(validated(SelectionSerializer, request.data))
-    if cards := _cards(project, queue.take(project=project, reviewer=people.signed_in(request), among=among)):
-        return Response(cards[0])
+    if leased := _leased(queue.take(project=project, reviewer=people.signed_in(request), among=among)):
+        return Response(_card(project, *leased[0]))
     if among.family and not project.scopes.filter(family=among.family).exists():
         raise Refused(f"This project has no car model “{among.family}”.")
     if among.name and not project.scopes.filter(name=among.name).exists():
@@ -110,7 +152,7 @@ def next_item(request: Request, slug: str) -> Response:
     responses=inline_serializer(
         "Queue",
         {
-            "items": LeasedItemSerializer(many=True),
+            "items": QueuedItemSerializer(many=True),
             "labelled": serializers.IntegerField(),
             "total": serializers.IntegerField(),
             "with_others": serializers.IntegerField(help_text="Counted only when there are no items."),
@@ -130,7 +172,7 @@ def take(request: Request, slug: str) -> Response:
     counts = tallies.total(project)
     return Response(
         {
-            "items": _cards(project, held),
+            "items": _queued_cards(project, _leased(held)),
             "labelled": counts.total() - counts[""],
             "total": counts.total(),
             "with_others": others.count,
@@ -167,13 +209,13 @@ def item_decisions(request: Request, item_id: int) -> Response:
 @extend_schema(
     summary="Take back your label or skip",
     tags=["review"],
-    request=KeySerializer,
+    request=UndoSerializer,
     responses={201: DecisionSerializer},
 )
 @api_view(["POST"])
 def undo(request: Request, item_id: int) -> Response:
     item = item_for(request.user, item_id, may=May.REVIEW)
     decision = decisions.undo(
-        item=item, reviewer=people.signed_in(request), **validated(KeySerializer, request.data)
+        item=item, reviewer=people.signed_in(request), **validated(UndoSerializer, request.data)
     )
     return Response(shared(DecisionSerializer).to_representation(decision), status=201)

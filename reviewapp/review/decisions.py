@@ -8,12 +8,12 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from reviewapp import rows
+from reviewapp import etags, rows
 from reviewapp.accounts.models import User
 from reviewapp.projects import tallies
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Item, Project, Side
-from reviewapp.refusals import Conflict, NotAllowed, Refused
+from reviewapp.refusals import Conflict, NotAllowed, Refused, Stale
 from reviewapp.review import queue, ranking
 from reviewapp.review.models import Action, Decision, Lease, Source
 from reviewapp.teams import draws, opinions, throughput
@@ -22,6 +22,8 @@ from reviewapp.training import schedule
 SKIP = "skip"
 MAX_NOTE = 2000
 MAX_AT_ONCE = 2000
+# As the `overrule` of many labels at once: leave alone the items that have changed, and label the rest.
+NOTHING = "nothing"
 
 _BY_KEY = "SELECT id FROM review_decision WHERE item_id = %s AND reviewer_id = %s AND key = %s AND key <> ''"
 
@@ -60,6 +62,10 @@ class Standing:
             if self.version:
                 fields["model_said"] = {"label": self.predicted, "score": self.score, "version": self.version}
         return Decision(project=project, item_id=self.item_id, revision=revision, reviewer=reviewer, **fields)
+
+    @property
+    def etag(self) -> str:
+        return etags.of(self.decision_id)
 
     def is_with(self, reviewer: User, revision: int | None) -> bool:
         """Whether the image is theirs to label in the usual way: they hold it, or their label stands."""
@@ -159,6 +165,36 @@ def _sent_before(item: Item, standing: Standing, reviewer: User, key: str, meani
     return earlier
 
 
+def _news(changed: Sequence[Standing]) -> str:
+    """What stands on these items, for someone who has not seen it."""
+    shown = changed[:5]
+    stand = Decision.objects.filter(pk__in=[standing.decision_id or 0 for standing in shown])
+    authors = dict(stand.values_list("pk", "reviewer__username"))
+    lines = []
+    for standing in shown:
+        if standing.decision_id is None:
+            lines.append(f"The label of {standing.path} has been taken back.")
+            continue
+        author = authors[standing.decision_id] or "An import"
+        note = f", with the note “{standing.note}”" if standing.note else ""
+        lines.append(f"{author} has labelled {standing.path} {standing.label}{note}.")
+    if more := len(changed) - len(shown):
+        lines.append(f"{more:,} more have changed.")
+    return "\n".join(lines)
+
+
+def _check_replacing(
+    project: Project, standing: Standing, reviewer: User, etag: str, overrule: bool | None
+) -> None:
+    if not standing.open_to(project, reviewer):
+        raise NotAllowed(
+            f"Someone else has labelled {standing.path} {standing.label}; only an admin can change that."
+        )
+    anothers = standing.decided_by not in (None, reviewer.pk)
+    if etag not in ("", standing.etag) or (anothers and overrule is False):
+        raise Stale(_news([standing]), overrule_with={"etag": standing.etag, "overrule": True})
+
+
 def record(
     *,
     item: Item,
@@ -169,12 +205,14 @@ def record(
     revision: int | None = None,
     key: str = "",
     more: Mapping[str, Any] | None = None,
-    overrule: bool = False,
+    etag: str = "",
+    overrule: bool | None = None,
 ) -> Decision:
     """Label an item, or with the label "skip" send it to the back of the queue.
 
-    `more` is whatever else was sent, for the workflow to read. From someone who was handed the item for a
-    second opinion this is that opinion, unless they mean to `overrule`.
+    `more` is whatever else was sent, for the workflow to read, and `etag` is that of the item as it was seen.
+    From someone who was handed the item for a second opinion this is that opinion, unless `overrule` is
+    true. If it is false, not even an admin replaces another person's label.
     """
     project = item.project
     if label != SKIP:
@@ -202,10 +240,7 @@ def record(
             repeated = (standing.decided_by, standing.label, standing.note) == (reviewer.pk, label, note)
             if repeated and decision.replaces and decision.replaces.content == decision.content:
                 return decision.replaces
-            if not standing.open_to(project, reviewer):
-                raise NotAllowed(
-                    f"Someone else has labelled {item.path} {standing.label}; only an admin can change that."
-                )
+            _check_replacing(project, standing, reviewer, etag, overrule)
         apply(project, [(standing, decision)])
         first = decision.revision == standing.revision and not standing.label
         if standing.share and first and standing.revision not in standing.drawn:
@@ -231,36 +266,63 @@ class Outcome:
     # Paths that were left alone, because someone else labelled them or a newer image has arrived.
     theirs: list[str]
     replaced: list[str]
+    # Those whose label had changed since it was seen, and was kept by choice.
+    kept: list[str]
 
 
 def record_many(
-    *, project: Project, reviewer: User, revisions: Mapping[int, int], label: str, source: Source
+    *,
+    project: Project,
+    reviewer: User,
+    revisions: Mapping[int, int],
+    label: str,
+    source: Source,
+    note: str = "",
+    seen: Mapping[int, str] | None = None,
+    overrule: str = "",
 ) -> Outcome:
-    """Give one label to many items; `revisions` holds the revision that was seen, by item id."""
+    """Give one label to many items. `revisions` and `seen` hold the revision and etag seen, by item id.
+
+    If a label has changed since, nothing is stored until `overrule` brings the answer to `Stale`.
+    """
     _check_label(project, label)
     if len(revisions) > MAX_AT_ONCE:
         raise Refused(f"Label at most {MAX_AT_ONCE:,} images at once.")
-    outcome, changes = Outcome([], [], []), []
+    outcome, open_items, changed = Outcome([], [], [], []), [], []
     with transaction.atomic():
         for standing in lock(project, list(revisions)):
             if revisions[standing.item_id] != standing.revision:
                 outcome.replaced.append(standing.path)
-            elif standing.label == label and source != Source.SECOND_LOOK:
+            elif standing.label == label and source != Source.SECOND_LOOK and note in ("", standing.note):
                 outcome.labelled.append(standing.item_id)
             elif not standing.open_to(project, reviewer):
                 outcome.theirs.append(standing.path)
+            elif seen and seen.get(standing.item_id, "") not in ("", standing.etag):
+                changed.append(standing)
             else:
-                fields = {"label": label, "source": source, "revision": standing.revision}
-                changes.append((standing, standing.new(project, reviewer, **fields)))
-                outcome.labelled.append(standing.item_id)
-        apply(project, changes)
+                open_items.append(standing)
+        changed.sort(key=lambda standing: standing.path)
+        asked_about = etags.of([(standing.item_id, standing.decision_id) for standing in changed])
+        if overrule == asked_about:
+            open_items += changed
+        elif overrule == NOTHING:
+            outcome.kept.extend(standing.path for standing in changed)
+        elif changed:
+            keep = {"overrule": NOTHING} if len(changed) < len(revisions) else None
+            raise Stale(_news(changed), overrule_with={"overrule": asked_about}, keep_with=keep)
+        said = {"label": label, "source": source, "note": note}
+        apply(project, [(s, s.new(project, reviewer, revision=s.revision, **said)) for s in open_items])
+        outcome.labelled.extend(standing.item_id for standing in open_items)
     schedule.retrain_if_due(project)
     return outcome
 
 
 @transaction.atomic
-def undo(*, item: Item, reviewer: User, key: str = "") -> Decision:
-    """Take back the item's label or skip. An item left without a label returns to the reviewer's hands."""
+def undo(*, item: Item, reviewer: User, key: str = "", undoes: str = "") -> Decision:
+    """Take back the item's label or skip. An item left without a label returns to the reviewer's hands.
+
+    `undoes` is the key of the decision that is meant, so that no other is taken back unseen.
+    """
     project = item.project
     ranking.hold_generation([item.scope_id])
     standing = lock_one(item)
@@ -275,6 +337,8 @@ def undo(*, item: Item, reviewer: User, key: str = "") -> Decision:
         raise Conflict(f"There is nothing to undo on {item.path}.")
     if not standing.open_to(project, reviewer):
         raise NotAllowed(f"Someone else has labelled {item.path}; only an admin can undo that.")
+    if undoes not in ("", undone.key):
+        raise Conflict(f"Nothing was undone, since another decision stands. {_news([standing])}")
     own = item.decisions.filter(reviewer=reviewer).last()
     if own and own.action == Action.SKIP and undone.reviewer_id != reviewer.pk:
         # They mean their skip, and may never have seen this label.

@@ -99,7 +99,7 @@ def team(request: Request, slug: str) -> Response:
 @api_view(["POST"])
 def share(request: Request, slug: str) -> Response:
     project, sent = project_for(request.user, slug, may=May.MANAGE), validated(ShareSerializer, request.data)
-    draws.set_share(project=project, **sent)
+    draws.set_share(project=project, by=people.signed_in(request), **sent)
     return Response(sent)
 
 

@@ -3,8 +3,13 @@
 Everything here runs under the item's lock.
 """
 
+from django.db import transaction
 from django.utils import timezone
 
+from reviewapp import etags
+from reviewapp.accounts.models import User
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.projects import heldout
 from reviewapp.projects.models import Item, Project
 from reviewapp.review.models import Decision, Source
@@ -15,8 +20,15 @@ def share_of(project: Project) -> int:
     return Policy.objects.filter(project=project).values_list("share", flat=True).first() or 0
 
 
-def set_share(*, project: Project, share: int) -> None:
-    Policy.objects.update_or_create(project=project, defaults={"share": share})
+@transaction.atomic
+def set_share(*, project: Project, share: int, by: User | None = None, etag: str = "") -> None:
+    policy, _ = Policy.objects.select_for_update().get_or_create(project=project, defaults={"share": 0})
+    if share != policy.share:
+        etags.check(etag, etags.of(policy.share), f"The share has been set to {policy.share}%.")
+        detail = f"Second opinions: {share}%, from {policy.share}%"
+        entries.record(Deed.SETTINGS, detail, by=by, project=project)
+        policy.share = share
+        policy.save()
 
 
 def by_lot(item: Item, first: Decision, share: int) -> None:

@@ -14,6 +14,7 @@ class PeriodForm(forms.Form):
 
 class ShareForm(forms.Form):
     share = forms.IntegerField(min_value=0, max_value=100)
+    etag = forms.CharField(required=False)
 
 
 class RulingForm(forms.Form):

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from matplotlib.ticker import MaxNLocator
 
-from reviewapp import charts
+from reviewapp import charts, etags
 from reviewapp.accounts import people
 from reviewapp.projects.access import May, project_for
 from reviewapp.refusals import back, cleaned
@@ -24,9 +24,11 @@ MOST_LINES = 6
 
 def team(request: HttpRequest, slug: str) -> HttpResponse:
     project, days = project_for(request.user, slug, may=May.REVIEW), PeriodForm(request.GET).chosen()
+    report = figures.report(project=project, viewer=people.signed_in(request), days=days)
     context = {
         "project": project,
-        "report": figures.report(project=project, viewer=people.signed_in(request), days=days),
+        "report": report,
+        "etag": etags.of(report.share),
         "days": days,
         "periods": PERIODS,
         "most_counted": figures.MOST_COUNTED,
@@ -57,7 +59,7 @@ def chart(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def set_share(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
-    draws.set_share(project=project, **cleaned(ShareForm(request.POST)))
+    draws.set_share(project=project, by=people.signed_in(request), **cleaned(ShareForm(request.POST)))
     messages.success(request, "Saved.")
     return back(request)
 

@@ -1,8 +1,10 @@
 // Calls to the REST API, as the person whose page this is.
 
 export class ApiError extends Error {
-  constructor(status, message) {
+  constructor(status, message, overruleWith) {
     super(message);
+    // If what the sender saw has changed: the fields that overrule the change.
+    this.overruleWith = overruleWith;
     this.signedOut = status === 401 || message.startsWith("CSRF");
     // Whether the same request may succeed later.
     this.passing = this.signedOut || status === 0 || status === 408 || status === 429 || status >= 500;
@@ -17,7 +19,7 @@ export function headers() {
 
 export function failure(status, answer) {
   const reason = answer?.detail ?? Object.entries(answer ?? {}).map(([field, why]) => `${field}: ${JSON.stringify(why)}`).join(" ");
-  return new ApiError(status, reason || (status ? `The server answered ${status}.` : "The server cannot be reached."));
+  return new ApiError(status, reason || (status ? `The server answered ${status}.` : "The server cannot be reached."), answer?.overrule_with);
 }
 
 export async function post(url, body) {

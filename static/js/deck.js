@@ -1,6 +1,8 @@
 // The items leased to this reviewer. A few are always loaded ahead, so the next one appears at once.
+// A card that nobody has begun to work on gives way to a newer one, such as that of a new model.
 import * as alerts from "./alerts.js";
 import { post } from "./api.js";
+import * as notes from "./notes.js";
 import * as outbox from "./outbox.js";
 
 const AHEAD = 6;
@@ -19,8 +21,14 @@ export class Deck extends EventTarget {
   constructor(url, selection, prepare) {
     super();
     Object.assign(this, { url, selection, prepare });
-    outbox.events.addEventListener("change", () => outbox.waiting().length || this.refill());
+    outbox.events.addEventListener("change", () => outbox.sending() || this.refill());
+    outbox.events.addEventListener("refused", ({ detail: { body } }) => {
+      this.history = this.history.filter((card) => card.sent?.key !== body.key);
+      this.dispatchEvent(new Event("change"));
+    });
     addEventListener("focus", () => this.refill());
+    const begin = (event) => this.current && !event.altKey && !event.metaKey && (this.current.begun = true);
+    for (const name of ["keydown", "pointerdown"]) addEventListener(name, begin, { capture: true });
   }
 
   get current() {
@@ -29,23 +37,26 @@ export class Deck extends EventTarget {
 
   decide(decision) {
     const card = this.current;
-    this.#send(card, "decisions", { ...decision, revision: card.revision });
-    this.history = [...this.history.slice(-50), { ...this.cards.shift(), note: decision.note }];
+    const key = this.#send(card, "decisions", { ...decision, revision: card.revision, etag: card.etag });
+    notes.forget(notes.nameFor(card.id));
+    this.history = [...this.history.slice(-50), { ...this.cards.shift(), sent: { ...decision, key } }];
     if (!this.cards.length) this.state = null;
     this.dispatchEvent(new Event("change"));
     if (this.cards.length < AHEAD / 2) this.refill();
   }
 
+  // The card comes back with the decision that is taken back, as `sent`.
   undo() {
     const card = this.history.pop();
-    this.#send(card, "undo", {});
+    this.#send(card, "undo", { undoes: card.sent.key });
+    notes.keep(notes.nameFor(card.id), card.sent.note);
     this.cards = [card, ...this.cards.filter((other) => other.id !== card.id)];
     this.dispatchEvent(new Event("change"));
   }
 
   #send(card, action, body) {
-    outbox.send(card.id, `/api/v1/items/${card.id}/${action}/`, body);
     this.#touched.add(card.id);
+    return outbox.send(card.id, `/api/v1/items/${card.id}/${action}/`, body);
   }
 
   async refill() {
@@ -61,7 +72,7 @@ export class Deck extends EventTarget {
       this.#merge(this.state.items.filter((card) => !this.#touched.has(card.id)));
       alerts.clear("queue");
     } catch (error) {
-      if (!outbox.waiting().length) {
+      if (!outbox.sending()) {
         alerts.show("queue", error.signedOut ? "You are signed out." : error.message, { signIn: error.signedOut });
       }
     }
@@ -71,12 +82,16 @@ export class Deck extends EventTarget {
     else if (!this.current) this.#timer = setTimeout(() => this.refill(), POLL_MS);
   }
 
-  // The card on screen stays, whatever the server says: a key may be on its way down.
   #merge(leased) {
-    const same = (a, b) => a.id === b.id && a.revision === b.revision;
-    const kept = this.cards.filter((card, place) => !place || this.#touched.has(card.id) || leased.some((other) => same(card, other)));
-    const added = leased.filter((card) => !kept.some((other) => other.id === card.id));
-    added.forEach(this.prepare);
-    this.cards = [...kept, ...added];
+    const fresh = new Map(leased.map((card) => [card.id, { ...card, fetched: JSON.stringify(card) }]));
+    const kept = this.cards.flatMap((card, place) => {
+      const newer = fresh.get(card.id);
+      fresh.delete(card.id);
+      if (newer?.revision === card.revision) return newer.fetched === card.fetched || card.begun ? card : newer;
+      // The image on screen stays, whatever the server says: a key may be on its way down.
+      return !place || this.#touched.has(card.id) ? card : (newer ?? []);
+    });
+    this.cards = [...kept, ...fresh.values()];
+    this.cards.filter((card) => !card.loaded).forEach(this.prepare);
   }
 }

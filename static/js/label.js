@@ -1,7 +1,7 @@
 // The labelling screen.
 import { Deck } from "./deck.js";
 import { Viewer, preload } from "./viewer.js";
-import { decision, whyNothing } from "./workbench.js";
+import { decision, showNotes, whyNothing } from "./workbench.js";
 
 const $ = (selector) => document.querySelector(selector);
 const selection = Object.fromEntries(new FormData($("#selection")));
@@ -20,7 +20,7 @@ let shownAt = 0;
 function drawCard(card) {
   viewer.show(card);
   $("#file").textContent = $("#file").title = card?.file ?? "";
-  $("#note").value = card?.note ?? "";
+  showNotes(card);
   const opinion = $("#opinion");
   const audit = card?.chosen_by === "audit";
   opinion.hidden = !audit && !card?.opinion;

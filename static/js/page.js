@@ -1,10 +1,10 @@
 // What every page does.
+import "./notes.js";
 import { flush } from "./outbox.js";
 
 document.querySelector("#theme").addEventListener("click", () => {
   const root = document.documentElement;
-  const now = root.dataset.theme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  root.dataset.theme = now === "dark" ? "light" : "dark";
+  root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
   localStorage.setItem("theme", root.dataset.theme);
 });
 

@@ -1,4 +1,5 @@
 // What the screens that work through a queue share: the note, the saving status and the empty states.
+import * as notes from "./notes.js";
 import * as outbox from "./outbox.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -19,6 +20,38 @@ export function decision(label, shownAt) {
   return { label, note: $("#note").value, duration_ms: Math.min(Math.round(performance.now() - shownAt), 2 ** 31 - 1) };
 }
 
+let noted = null; // The card that the note field is about.
+
+function listed({ author, at, text }) {
+  const when = new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const entry = document.createElement("li");
+  entry.append(
+    Object.assign(document.createElement("small"), { textContent: `${author ?? "imported"}, ${when}` }),
+    " ",
+    Object.assign(document.createElement("q"), { textContent: text }),
+  );
+  return entry;
+}
+
+// The note that stands on the card, if it is this person's. Anyone else's must not go out in their name.
+const ownNote = (card) => (card?.notes.some(({ author, text }) => author === $("#note").dataset.author && text === card.note) ? card.note : "");
+
+// Shows the card's earlier notes, and the draft of a new one.
+export function showNotes(card) {
+  noted = card;
+  // While the next image loads, there is nothing that a note could be about.
+  $("#note").readOnly = !card;
+  $("#note").value = (card && notes.find(notes.nameFor(card.id))) ?? ownNote(card);
+  $("#notes").replaceChildren(...(card?.notes ?? []).map(listed));
+  $("#notes").hidden = !card?.notes.length;
+  drawSaving();
+}
+
+$("#note").addEventListener("input", () => {
+  notes.keep(notes.nameFor(noted.id), $("#note").value);
+  drawSaving();
+});
+
 // Keys do nothing while a field has the focus, so there has to be a way out of it.
 for (const field of document.querySelectorAll("label[data-key] input")) {
   field.addEventListener("keydown", (event) => {
@@ -28,7 +61,8 @@ for (const field of document.querySelectorAll("label[data-key] input")) {
 
 function drawSaving() {
   const count = outbox.waiting().length;
-  $("#saving").textContent = count ? `Saving ${count}…` : "All saved";
+  const settled = $("#note").value.trim() === ownNote(noted) ? "All saved" : "Note kept as a draft";
+  $("#saving").textContent = !count ? settled : outbox.sending() ? `Saving ${count}…` : `${count} not saved`;
 }
 outbox.events.addEventListener("change", drawSaving);
 drawSaving();
