@@ -46,6 +46,17 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Lag:
+    """How far a scope's predictions are behind its items and its active version."""
+
+    # Items with no prediction, and items whose prediction is another version's.
+    unscored: int
+    outdated: int
+    # A scoring was asked for, and has not got to its end.
+    pending: bool
+
+
+@dataclass(frozen=True)
 class Tab:
     title: str
     url_name: str
@@ -117,6 +128,10 @@ class Workflow(ABC):
     @abstractmethod
     def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
         """What today's held-out labels say about each version, by its id."""
+
+    def unchecked(self, scope: Scope, lag: Lag) -> int:
+        """How many items the active version should have scored and has not. Every page asks this."""
+        return lag.unscored + lag.outdated
 
     def derived_files(self, project: Project, sha256: str) -> list[str]:
         """Names in storage of all that the workflow may have made from an image."""

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from reviewapp.accounts import people
 from reviewapp.api.protocol import validated
 from reviewapp.projects.access import May, project_for
-from reviewapp.training import jobs, schedule, versions
+from reviewapp.training import jobs, schedule, unchecked, versions
 from reviewapp.training.models import Job, ModelVersion
 
 
@@ -57,6 +57,34 @@ class VersionPageSerializer(serializers.Serializer):
     before = serializers.IntegerField(
         min_value=1, max_value=2**63 - 1, required=False, help_text="The last id of the page before."
     )
+
+
+class UncheckedSerializer(serializers.Serializer):
+    count = serializers.IntegerField(help_text="Images that the active version should have checked.")
+    set_aside = serializers.IntegerField(help_text="Those of them that crashed a worker, and stay unchecked.")
+    up_to_date = serializers.BooleanField(help_text="Whether the figures cover all that they should.")
+    under_way = serializers.BooleanField(help_text="Whether jobs are at all that can be checked.")
+
+
+@extend_schema(
+    methods=["GET"],
+    summary="What the model has not checked yet",
+    tags=["models"],
+    responses=UncheckedSerializer,
+)
+@extend_schema(
+    methods=["POST"],
+    summary="Check what the model has not checked yet",
+    tags=["models"],
+    request=None,
+    responses={202: JobSerializer(many=True)},
+)
+@api_view(["GET", "POST"])
+def unchecked_images(request: Request, slug: str) -> Response:
+    if request.method == "POST":
+        started = unchecked.check(project=project_for(request.user, slug, may=May.SUBMIT))
+        return Response(JobSerializer(started, many=True).data, 202)
+    return Response(UncheckedSerializer(unchecked.of(project_for(request.user, slug, may=May.SEE))).data)
 
 
 @extend_schema(summary="Retrain", tags=["models"], request=None, responses={202: JobSerializer})

@@ -14,6 +14,7 @@ from django.db.models import Max
 
 from ml.progress import Progress
 from ml.weights import Unavailable
+from reviewapp.idlists import among
 from reviewapp.projects.models import Item, Project, Scope, Side
 from reviewapp.refusals import Refused
 from reviewapp.review import ranking
@@ -21,7 +22,7 @@ from reviewapp.server import outages
 from reviewapp.training import predictions, schedule, scoring, setting_aside, versions
 from reviewapp.training.attempts import Attempt
 from reviewapp.training.engine import Engine, Recipe, engine_of
-from reviewapp.training.models import ModelVersion, Prediction
+from reviewapp.training.models import ModelVersion, PendingScoring, Prediction
 
 log = logging.getLogger(__name__)
 
@@ -88,8 +89,9 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
     recipe = engine.recipe([item for item in items if item.side == Side.TRAINING])
     newest = scope.versions.order_by("number").last()
     if newest and newest.fingerprint == _fingerprint(recipe):
-        # An attempt that died may have stored that version and got no further.
-        if attempt.job.deaths or not attempt.job.arguments.get("automatic"):
+        # An earlier attempt may have stored that version and got no further.
+        unfinished = scope.pending_scorings.filter(job=attempt.job).exists()
+        if unfinished or not attempt.job.arguments.get("automatic"):
             _refresh(attempt, scope)
         return f"nothing has changed since {newest}."
 
@@ -114,6 +116,7 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
         with versions.stored(scope, Path(files)) as folder, attempt.commit():
             version = ModelVersion(folder=folder, thresholds=thresholds)
             _add_version(engine, version, recipe, items, opinions)
+            PendingScoring.objects.create(scope=scope, job=attempt.job)
     _refresh(attempt, scope)
     outcome = f"kept but not activated: {version.held_back}" if version.held_back else "now active."
     return f"{version}, trained on {version.label_count:,} labels, is {outcome}"
@@ -158,6 +161,8 @@ def _refresh(attempt: Attempt, scope: Scope) -> tuple[int, int]:
 
     Returns how many images that took, and how many of them were scored by this worker.
     """
+    # First, so that all that was asked for by now is in what is read afterwards.
+    requests = list(scope.pending_scorings.values_list("pk", flat=True))
     scope.refresh_from_db(fields=["active_version"])
     if scope.active_version is None:
         schedule.refresh([scope])
@@ -180,4 +185,5 @@ def _refresh(attempt: Attempt, scope: Scope) -> tuple[int, int]:
         engine.digest(items, opinions)
     if order := engine.ranking(items, opinions):
         ranking.publish(scope=scope, ranking=order, confirm=attempt.confirm)
+    PendingScoring.objects.filter(among(requests)).delete()
     return due, scorer.scored

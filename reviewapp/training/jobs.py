@@ -37,9 +37,11 @@ def request(
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s), 0)", [f"{project.pk} {kind} {subject}"])
         states = OPEN if join_running else [Job.State.QUEUED]
-        if same := project.jobs.filter(kind=kind, subject=subject, state__in=states).first():
-            return same
         transaction.on_commit(lambda: wake(kinds.all_kinds()[kind].lane))
+        # Locked, so that a waiting job cannot start before the change that it is asked to follow is visible.
+        twins = project.jobs.select_for_update(no_key=True).filter(kind=kind, subject=subject)
+        if same := twins.filter(state__in=states).first():
+            return same
         return project.jobs.create(kind=kind, subject=subject, arguments=arguments or {}, requested_by=user)
 
 

@@ -162,14 +162,32 @@ class Pairing(models.Model):
 
 
 class Scored(models.Model):
-    """The rows of a scope and label add up to its number of such predictions. A trigger writes them.
+    """The rows of a scope, version and label add up to the number of such predictions. A trigger writes them.
 
     There can be several, because a writer adds a row of its own rather than wait for another's.
     """
 
     scope = models.ForeignKey("projects.Scope", models.DO_NOTHING, db_constraint=False, related_name="+")
+    version = models.ForeignKey(
+        ModelVersion, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
     label = models.CharField(max_length=30)
     count = models.BigIntegerField()
 
     def __str__(self) -> str:
         return f"{self.count} predicted {self.label}"
+
+
+class PendingScoring(models.Model):
+    """A scope's predictions, or the inbox, routes and queue that follow from them, are behind.
+
+    Each request adds a row, and a scoring that gets to its end removes the rows that it saw at its start.
+    So one that is cancelled, fails or is overtaken leaves a row, and no request waits for a scoring's lock.
+    """
+
+    scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="pending_scorings")
+    # The job that was to do it.
+    job = models.ForeignKey(Job, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+
+    def __str__(self) -> str:
+        return f"scoring of {self.scope_id}"

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from django.db import transaction
+
 from reviewapp import rows
 from reviewapp.accounts.models import User
 from reviewapp.projects.models import Project, Scope
 from reviewapp.review.models import Action
 from reviewapp.training import jobs
-from reviewapp.training.models import Job
+from reviewapp.training.models import Job, PendingScoring
 
 
 def retrain(*, project: Project, user: User | None = None) -> Job:
@@ -39,11 +41,14 @@ def retrain_if_due(project: Project) -> None:
 
 def refresh(scopes: Iterable[Scope]) -> list[Job]:
     """Bring each scope's predictions and ranking up to date with its items and its active version."""
-    return [
-        jobs.request(
-            project=scope.project,
-            kind=Job.Kind.SCORE if scope.active_version_id else Job.Kind.SURVEY,
-            subject=str(scope.pk),
-        )
-        for scope in scopes
-    ]
+    return [_refresh(scope) for scope in scopes]
+
+
+@transaction.atomic
+def _refresh(scope: Scope) -> Job:
+    if scope.active_version_id is None:
+        return jobs.request(project=scope.project, kind=Job.Kind.SURVEY, subject=str(scope.pk))
+    job = jobs.request(project=scope.project, kind=Job.Kind.SCORE, subject=str(scope.pk))
+    scope.pending_scorings.filter(job=job).delete()
+    PendingScoring.objects.create(scope=scope, job=job)
+    return job

@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from reviewapp import paging
@@ -14,7 +14,7 @@ from reviewapp.accounts import people
 from reviewapp.projects.access import May, project_for
 from reviewapp.projects.models import Project, Scope
 from reviewapp.refusals import back
-from reviewapp.training import jobs, kinds, schedule, second_chance, versions
+from reviewapp.training import jobs, kinds, schedule, second_chance, unchecked, versions
 from reviewapp.training.models import OPEN, Job, ModelVersion
 
 RECENT_VERSIONS = 4
@@ -81,6 +81,17 @@ def activity(request: HttpRequest, slug: str) -> HttpResponse:
     if context["newest"] != request.GET.get("newest"):
         return HttpResponseClientRefresh()
     return render(request, "training/activity.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def unchecked_images(request: HttpRequest, slug: str) -> HttpResponse:
+    """The notice above a project's pages, which follows a scoring to its end, and its button."""
+    if request.method == "POST":
+        unchecked.check(project=project_for(request.user, slug, may=May.SUBMIT))
+        return back(request)
+    project = project_for(request.user, slug, may=May.SEE)
+    context = {"project": project, "unchecked": unchecked.of(project), "followed": True}
+    return render(request, "training/unchecked.html", context)
 
 
 @require_POST
