@@ -106,6 +106,10 @@ class Workflow(ABC):
         """What to keep with a decision that is about to be stored, from all that was sent with it."""
         return None
 
+    def skip_content(self, sent: Mapping[str, Any]) -> Any:
+        """What to keep with a skip, for whoever gets the item next."""
+        return None
+
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:  # noqa: B027
         """Called in the transaction that labels these items, skips them or takes that back. It may refuse."""
 
