@@ -15,7 +15,7 @@ from reviewapp.projects.cards import ItemSerializer, card
 from reviewapp.projects.models import Item, Project
 from reviewapp.refusals import Refused
 from reviewapp.review import decisions, fetching, notes, queue
-from reviewapp.review.models import Decision, Source
+from reviewapp.review.models import Action, Decision, Source
 from reviewapp.teams import blinding
 from reviewapp.training import predictions
 
@@ -93,8 +93,13 @@ class DecisionSerializer(serializers.Serializer):
     reviewer = serializers.CharField(allow_null=True)
     chosen_by = serializers.CharField(source="source")
     duration_ms = serializers.IntegerField(allow_null=True)
-    model_said = serializers.JSONField(allow_null=True)
+    model_said = serializers.SerializerMethodField(
+        help_text="Null for a skip or an undo, after which the item may still be an audit."
+    )
     created_at = serializers.DateTimeField()
+
+    def get_model_said(self, decision: Decision) -> dict[str, Any] | None:
+        return decision.model_said if decision.action == Action.LABEL else None
 
 
 def _selection(asked: dict[str, Any]) -> queue.Selection:

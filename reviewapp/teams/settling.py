@@ -34,7 +34,9 @@ def settle(*, item: Item, admin: User, opinion: int) -> Decision:
     draw.state = State.SETTLED
     draw.save()
     if opinion == second.pk:
-        said = {"label": second.label, "note": second.note, "more": json.loads(second.sent)}
+        # Its etags are those of the second reviewer's page. The admin rules on what stands today.
+        more = {name: value for name, value in json.loads(second.sent).items() if not name.endswith("etag")}
+        said = {"label": second.label, "note": second.note, "more": more}
         return decisions.record(item=item, reviewer=admin, revision=draw.revision, overrule=True, **said)
     # In the admin's name, so that only an admin can change it again.
     said = {"label": first.label, "note": first.note, "content": first.content}

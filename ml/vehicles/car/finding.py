@@ -12,7 +12,7 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from ml.device import device, precision
 from ml.vehicles.photo import Box, Photo
-from ml.weights import fetch
+from ml.weights import fetch, fetch_chosen
 
 # COCO's and Pascal VOC's names, and those that other detectors use.
 VEHICLES = {"car", "van", "truck", "lorry", "bus", "motorcycle", "motorbike", "taxi", "vehicle"}
@@ -100,6 +100,6 @@ def _overlap(a: Box, b: Box) -> float:
 
 @functools.cache
 def _load(weights: Path, detector: str) -> tuple[Any, Any]:
-    source = detector or fetch("detr", weights)
+    source = fetch_chosen(detector, weights) if detector else fetch("detr", weights)
     model = AutoModelForObjectDetection.from_pretrained(source, use_safetensors=True, dtype=precision())
     return AutoImageProcessor.from_pretrained(source), model.to(device()).eval()
