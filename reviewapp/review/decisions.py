@@ -234,6 +234,7 @@ def record(
                 )
         decision = standing.new(project, reviewer, label=label, revision=revision, **said)
         if label == SKIP:
+            decision.content = project.workflow.skip_content(more or {})
             return _skip(standing, decision)
         decision.content = project.workflow.decision_content(item, decision, more or {})
         if decision.revision == standing.revision:
