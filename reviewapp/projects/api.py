@@ -58,8 +58,8 @@ def checked_filters(project: Project, asked: dict[str, Any]) -> dict[str, Any]:
 @api_view(["GET", "POST"])
 def projects(request: Request) -> Response:
     if request.method == "POST":
-        people.site_admin(request)
-        created = lifecycle.create(**validated(ProjectSerializer, request.data))
+        admin = people.site_admin(request)
+        created = lifecycle.create(by=admin, **validated(ProjectSerializer, request.data))
         return Response(ProjectSerializer(created).data, status=201)
     return Response(ProjectSerializer(projects_of(people.signed_in(request)), many=True).data)
 

@@ -14,6 +14,8 @@ class NewProjectForm(forms.Form):
 
 
 class ProjectForm(forms.ModelForm):
+    etag = forms.CharField(required=False, widget=forms.HiddenInput)
+
     class Meta:
         model = Project
         fields = ["name", "retrain_every"]

@@ -1,14 +1,13 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from reviewapp.accounts import people
-from reviewapp.projects import lifecycle, tallies
+from reviewapp.projects import configuration, lifecycle, members, tallies
 from reviewapp.projects.access import May, project_for, projects_of
 from reviewapp.projects.forms import MemberForm, NewProjectForm, ProjectForm
 from reviewapp.refusals import Refused, cleaned
-from reviewapp.training import schedule
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -20,11 +19,11 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
-    people.site_admin(request)
+    admin = people.site_admin(request)
     form = NewProjectForm(request.POST or None)
     if form.is_valid():
         try:
-            return redirect("import", lifecycle.create(**form.cleaned_data).slug)
+            return redirect("import", lifecycle.create(by=admin, **form.cleaned_data).slug)
         except Refused as refusal:
             form.add_error("slug", str(refusal))
     return render(request, "projects/new.html", {"form": form})
@@ -37,21 +36,27 @@ def front_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 def project_settings(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
-    form = ProjectForm(request.POST or None, instance=project)
-    options = project.workflow.settings_form(request.POST or None, initial=project.options)
+    shown = {
+        "name": project.name,
+        "retrain_every": project.retrain_every,
+        "etag": configuration.etag_of(project),
+    }
+    form = ProjectForm(request.POST or None, initial=shown)
+    options = project.workflow.settings_form(request.POST or None, initial=configuration.options_of(project))
     if form.is_valid() and options.is_valid():
-        project.options = options.cleaned_data
-        project.save(update_fields=[*ProjectForm.Meta.fields, "options"])
-        # Options can change what is derived from predictions, such as a claim's route.
-        schedule.refresh(project.scopes.filter(active_version__isnull=False))
+        configuration.save(
+            project=project, options=options.cleaned_data, by=people.signed_in(request), **form.cleaned_data
+        )
         messages.success(request, "Saved.")
         return redirect("settings", slug)
+    listed = project.members.select_related("user").order_by("user__username")
     context = {
         "project": project,
         "form": form,
         "options": options,
         "member_form": MemberForm(initial={"role": project.workflow.reviewer_role}),
-        "members": project.members.select_related("user").order_by("user__username"),
+        "members": [(member, members.etag_field(member.user), members.etag_of(member)) for member in listed],
+        "no_member_etag": members.etag_of(None),
     }
     return render(request, "projects/settings.html", context)
 
@@ -59,16 +64,19 @@ def project_settings(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def set_member(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
-    lifecycle.set_role(project=project, by=people.signed_in(request), **cleaned(MemberForm(request.POST)))
+    sent = cleaned(MemberForm(request.POST))
+    # The page has an etag for each member, and one for everyone else.
+    etag = request.POST.get(members.etag_field(sent["user"]), request.POST.get("etag"))
+    members.give_role(project=project, etag=etag, by=people.signed_in(request), **sent)
     return redirect("settings", slug)
 
 
 @require_POST
 def remove_member(request: HttpRequest, slug: str, member_id: int) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
-    member = get_object_or_404(project.members, pk=member_id)
-    lifecycle.remove(member=member, by=people.signed_in(request))
-    return redirect("home") if member.user == request.user else redirect("settings", slug)
+    admin = people.signed_in(request)
+    member = members.remove(project=project, member_id=member_id, etag=request.POST.get("etag"), by=admin)
+    return redirect("home") if member and member.user == admin else redirect("settings", slug)
 
 
 @require_POST
