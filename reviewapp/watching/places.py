@@ -10,6 +10,7 @@ from django.conf import settings
 
 from reviewapp.imports import sources
 from reviewapp.imports.sources import Entry
+from reviewapp.names import is_printable
 from reviewapp.refusals import Refused
 from reviewapp.watching import buckets
 
@@ -20,7 +21,7 @@ _IN_BUCKET = re.compile(r"s3://([a-z0-9][a-z0-9._-]{1,61}[a-z0-9])(/.*)?")
 
 def checked(source: str) -> str:
     """The one spelling of a source. Walkaround's own files hold other projects' images, and are refused."""
-    if not source.isprintable() or {".", ".."} & set(source.split("/")):
+    if not is_printable(source) or {".", ".."} & set(source.split("/")):
         raise Refused("Write the path in full, without “.”, “..” or control characters.")
     if found := _IN_BUCKET.fullmatch(source):
         bucket, parts = found[1], [part for part in (found[2] or "").split("/") if part]

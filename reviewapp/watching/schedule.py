@@ -10,6 +10,8 @@ from ml.progress import silent
 from reviewapp.accounts.models import User
 from reviewapp.imports import importer
 from reviewapp.imports.plan import Order
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Conflict
@@ -30,21 +32,27 @@ def add(*, project: Project, source: str, pattern: str, minutes: int, by: User) 
     importer.run(project=project, entries=[], order=Order(pattern=pattern, dry_run=True), progress=silent)
     lifecycle.lock(project)
     others = list(project.watches.all())
+    for other in others:
+        if (other.source, other.pattern, other.minutes) == (source, pattern, minutes):
+            return other  # A double click.
     if len(others) >= MAX_WATCHES:
         raise Conflict(f"A project can watch at most {MAX_WATCHES} folders. Watch the folder above them.")
     for other in others:
         if places.overlap(source, other.source):
             raise Conflict(f"This project watches {other.source} already, and files would come in twice.")
     watch = project.watches.create(source=source, pattern=pattern, minutes=minutes)
+    how = watch.get_minutes_display().lower() + (f", with the pattern {pattern}" if pattern else "")
+    entries.record(Deed.WATCH, f"Watches {source} {how}", by=by, project=project)
     request_look(watch=watch, by=by)
     return watch
 
 
 @transaction.atomic
-def remove(*, watch: Watch) -> None:
+def remove(*, watch: Watch, by: User | None = None) -> None:
     for job in looks(watch).filter(state__in=OPEN):
         jobs.cancel(job=job)
-    watch.delete()
+    if watch.delete()[0]:
+        entries.record(Deed.WATCH, f"Stopped watching {watch.source}", by=by, project=watch.project)
 
 
 def looks(watch: Watch) -> QuerySet[Job]:

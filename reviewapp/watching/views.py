@@ -1,7 +1,7 @@
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from reviewapp.accounts import people
@@ -42,19 +42,23 @@ def watches(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, template, {"project": project, "form": form, "rows": rows, "busy": busy})
 
 
-def _watch(request: HttpRequest, slug: str, watch_id: int) -> Watch:
-    return get_object_or_404(project_for(request.user, slug, may=May.MANAGE).watches, pk=watch_id)
+def _watch(request: HttpRequest, slug: str, watch_id: int) -> Watch | None:
+    """A watch is never edited, so the only thing that a page can have missed is its removal."""
+    return project_for(request.user, slug, may=May.MANAGE).watches.filter(pk=watch_id).first()
 
 
 @require_POST
 def look(request: HttpRequest, slug: str, watch_id: int) -> HttpResponse:
-    schedule.request_look(watch=_watch(request, slug, watch_id), by=people.signed_in(request))
+    if watch := _watch(request, slug, watch_id):
+        schedule.request_look(watch=watch, by=people.signed_in(request))
+    else:
+        messages.error(request, "That folder is no longer watched.")
     return redirect("watches", slug)
 
 
 @require_POST
 def remove(request: HttpRequest, slug: str, watch_id: int) -> HttpResponse:
-    watch = _watch(request, slug, watch_id)
-    schedule.remove(watch=watch)
-    messages.success(request, f"{watch.source} is no longer watched. What it brought stays.")
+    if watch := _watch(request, slug, watch_id):
+        schedule.remove(watch=watch, by=people.signed_in(request))
+    messages.success(request, f"{watch or 'That folder'} is no longer watched. What it brought stays.")
     return redirect("watches", slug)

@@ -80,7 +80,8 @@ def send_failed_again(request: HttpRequest, slug: str, webhook_id: int) -> HttpR
 
 @require_POST
 def remove(request: HttpRequest, slug: str, webhook_id: int) -> HttpResponse:
-    found = _webhook_for(request, slug, webhook_id)
-    subscriptions.remove(webhook=found, by=people.signed_in(request))
-    messages.success(request, f"The webhook to {found} is removed.")
+    # A webhook is never edited, so the only thing that a page can have missed is its removal.
+    if found := project_for(request.user, slug, may=May.MANAGE).webhooks.filter(pk=webhook_id).first():
+        subscriptions.remove(webhook=found, by=people.signed_in(request))
+    messages.success(request, f"The webhook to {found} is removed." if found else "That webhook is removed.")
     return redirect("webhooks", slug)

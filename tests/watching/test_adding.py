@@ -1,5 +1,6 @@
 import pytest
 
+from reviewapp.journal.models import Deed, Entry
 from reviewapp.refusals import Refused
 from reviewapp.watching import places
 
@@ -13,7 +14,7 @@ def test_a_site_admin_adds_a_watch_and_a_project_admin_runs_it(
     form = {"source": f"{tmp_path}/in/", "minutes": 10}
     assert admin.post(PAGE, form).status_code == 403
     assert "A pattern uses" in root.post(PAGE, form | {"pattern": "{nothing}"}).text
-    assert root.post(PAGE, form).status_code == 302
+    assert [root.post(PAGE, form).status_code for _ in range(2)] == [302, 302]
     assert "already" in root.post(PAGE, form | {"source": f"{tmp_path}/in/side"}).text
 
     watch = project.watches.get()
@@ -23,6 +24,18 @@ def test_a_site_admin_adds_a_watch_and_a_project_admin_runs_it(
     assert project.jobs.get().requested_by == owner
     admin.post(f"{PAGE}{watch.pk}/remove/")
     assert (project.watches.count(), project.jobs.get().state) == (0, "cancelled")
+    for from_an_older_page in ("look", "remove"):
+        assert "no longer watched" in root.post(f"{PAGE}{watch.pk}/{from_an_older_page}/", follow=True).text
+    assert [(entry.by, entry.detail) for entry in Entry.objects.filter(deed=Deed.WATCH).order_by("pk")] == [
+        (site_admin, f"Watches {tmp_path}/in every 10 minutes"),
+        (owner, f"Stopped watching {tmp_path}/in"),
+    ]
+
+
+def test_a_folders_name_may_hold_a_no_break_space_but_no_control_character():
+    assert places.checked("/srv/new\xa0cars") == "/srv/new\xa0cars"
+    with pytest.raises(Refused, match="control characters"):
+        places.checked("/srv/new\ncars")
 
 
 def test_our_own_folder_is_refused_by_every_way_into_it(settings, tmp_path):

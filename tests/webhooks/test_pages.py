@@ -26,7 +26,7 @@ def test_an_admin_adds_tests_resends_and_removes(project, owner, signed_in, rece
     send()
     assert len(server.got) == 3
 
-    pages.post(f"{own}remove/")
+    assert [pages.post(f"{own}remove/").status_code for _ in range(2)] == [302, 302]
     assert (project.webhooks.count(), Delivery.objects.count()) == (0, 0)
     logged = [entry.detail for entry in Entry.objects.filter(project=project, by=owner)]
     assert [("receiver.test" in line, "private" in line) for line in logged] == [(True, False)] * 2
