@@ -4,6 +4,7 @@ import re
 
 from django.db import connection, transaction
 
+from reviewapp import etags
 from reviewapp.accounts import invitations, people
 from reviewapp.accounts.models import Identity, Invitation, User
 from reviewapp.accounts.provider import Person
@@ -44,15 +45,21 @@ def connect(*, user: User, person: Person) -> None:
 @transaction.atomic
 def accept(*, invitation: Invitation, person: Person) -> User:
     assert invitation.user is not None
-    invitations.accept(invitation=invitation, user=invitation.user)
+    invitations.accept(invitation=invitation)
     connect(user=invitation.user, person=person)
     return invitation.user
 
 
+def etag_of(user: User) -> str:
+    return etags.of(*Identity.objects.filter(user=user).values_list("issuer", "subject"))
+
+
 @transaction.atomic
-def disconnect(*, user: User, by: User) -> None:
-    if not Identity.objects.filter(user=user).delete()[0]:
+def disconnect(*, user: User, by: User, etag: str | None = None) -> None:
+    if (identity := Identity.objects.select_for_update().filter(user=user).first()) is None:
         return
+    etags.check(etag, etag_of(user), f"{user.username} has connected again, and signs on as {identity}.")
+    identity.delete()
     if not user.has_usable_password():
         # Sessions are tied to this random value, so a new one signs their browsers out.
         user.set_unusable_password()

@@ -9,19 +9,53 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
+from reviewapp import etags
+from reviewapp.accounts import locking
 from reviewapp.accounts.models import Invitation, User
 from reviewapp.accounts.tokens import digest
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.refusals import Conflict
 
 LIFETIME = timedelta(days=7)
 
 
-def invite(*, user: User | None, secret: str = "") -> str:
+@transaction.atomic
+def invite(*, user: User, secret: str = "", etag: str | None = None, by: User | None = None) -> str:
     """The path of a new link for this person; their earlier links stop working."""
-    secret = secret or secrets.token_urlsafe(32)
+    locking.lock_active(user)
+    if waiting(user):
+        made = entries.who_last(Deed.PASSWORD, starting=_made(user))
+        message = f"{made}{user.username} has a link that still works, and a new one would end it."
+        etags.check(etag, etag_of(user), message)
     Invitation.objects.filter(user=user).delete()
+    return add(user=user, secret=secret, by=by)
+
+
+@transaction.atomic
+def add(*, user: User, secret: str = "", by: User | None = None) -> str:
+    """The path of one more link. Using any of a person's links ends the others."""
+    locking.lock_active(user)
+    entries.record(Deed.PASSWORD, f"{_made(user)}with which to choose a password", by=by)
+    return _create(user, secret)
+
+
+def _made(user: User) -> str:
+    return f"Made a one-time link for {user.username}, "
+
+
+def _create(user: User | None, secret: str = "") -> str:
+    secret = secret or secrets.token_urlsafe(32)
     Invitation.objects.create(user=user, digest=digest(secret), expires_at=timezone.now() + LIFETIME)
     return reverse("welcome", args=[secret])
+
+
+def waiting(user: User) -> QuerySet[Invitation]:
+    return Invitation.objects.filter(user=user, expires_at__gt=timezone.now()).order_by("pk")
+
+
+def etag_of(user: User) -> str:
+    return etags.of(*waiting(user).values_list("pk"))
 
 
 def admins() -> QuerySet[User]:
@@ -35,7 +69,10 @@ def admin_exists() -> bool:
 
 
 def first_admin_path() -> str | None:
-    return None if admin_exists() else invite(user=None)
+    if admin_exists():
+        return None
+    Invitation.objects.filter(user=None).delete()
+    return _create(None)
 
 
 def find(secret: str) -> Invitation | None:
@@ -49,11 +86,11 @@ def with_digest(hashed: str) -> Invitation | None:
 
 
 @transaction.atomic
-def accept(*, invitation: Invitation, user: User) -> None:
-    """Save the person, who has just chosen how to sign in, and use the link up."""
+def accept(*, invitation: Invitation) -> None:
+    """Use the link up, and any other that its person has."""
+    if invitation.user:
+        locking.lock_active(invitation.user)
     used, _ = Invitation.objects.filter(pk=invitation.pk).delete()
     if not used:
         raise Conflict("This link has been used already.")
-    if invitation.user is None:
-        user.is_superuser = True
-    user.save()
+    Invitation.objects.filter(user=invitation.user).delete()

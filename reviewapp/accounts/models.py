@@ -11,6 +11,8 @@ class People(UserManager["User"]):
 class User(AbstractUser):
     """A person or a client system. `is_superuser` makes an admin of every project and of the site."""
 
+    times_switched_off = models.PositiveIntegerField(default=0, db_default=0)
+
     objects = People()  # type: ignore[misc]
 
     class Meta:
@@ -19,6 +21,12 @@ class User(AbstractUser):
                 Lower("username"), name="one_user_a_name", violation_error_message="That name is taken."
             )
         ]
+
+    def get_session_auth_hash(self) -> str:
+        """Django ends every session that began with another value. Its own covers only the password."""
+        hashed = super().get_session_auth_hash()
+        # Sessions that are older than the count hold Django's own value.
+        return f"{hashed}:{self.times_switched_off}" if self.times_switched_off else hashed
 
 
 class Token(models.Model):

@@ -3,8 +3,9 @@ from django.db import transaction
 from django.http import HttpRequest
 from rest_framework.throttling import BaseThrottle
 
-from reviewapp.accounts import invitations
-from reviewapp.accounts.models import User
+from reviewapp import etags
+from reviewapp.accounts import invitations, tokens
+from reviewapp.accounts.models import Invitation, User
 from reviewapp.journal import entries
 from reviewapp.journal.models import Deed
 from reviewapp.refusals import Refused
@@ -42,21 +43,48 @@ def add(*, name: str, is_admin: bool = False, by: User | None = None) -> User:
     except ValidationError as error:
         raise Refused(" ".join(error.messages)) from error
     user.save()
-    _note(user, by)
+    record_access(user, by=by)
     return user
 
 
+def etag_of(user: User) -> str:
+    return etags.of(user.is_superuser, user.is_active)
+
+
 @transaction.atomic
-def update(*, user: User, is_admin: bool, is_active: bool, by: User | None = None) -> None:
+def update(*, user: User, is_admin: bool, is_active: bool, etag: str = "", by: User | None = None) -> None:
     """People are switched off, never deleted: their decisions keep their name."""
-    admins = list(invitations.admins().select_for_update(no_key=True))
+    admins = list(invitations.admins().order_by("pk").select_for_update(no_key=True))
+    user.refresh_from_db(from_queryset=User.objects.select_for_update(no_key=True))
+    if (user.is_superuser, user.is_active) == (is_admin, is_active):
+        return
+    changed = entries.who_last(Deed.ROLE, starting=f"{user.username} is ")
+    etags.check(etag, etag_of(user), f"{changed}{_access(user)}.")
     if admins == [user] and not (is_admin and is_active):
         raise Refused(f"{user.username} is the only admin with a password. Make someone else an admin first.")
+    if user.is_active and not is_active:
+        _end_access(user, by)
     user.is_superuser, user.is_active = is_admin, is_active
-    user.save(update_fields=["is_superuser", "is_active"])
-    _note(user, by)
+    user.save(update_fields=["is_superuser", "is_active", "times_switched_off"])
+    record_access(user, by=by)
 
 
-def _note(user: User, by: User | None) -> None:
+def _end_access(user: User, by: User | None) -> None:
+    """For good: a lost laptop must stay locked out when its owner is switched on again."""
+    user.times_switched_off += 1
+    Invitation.objects.filter(user=user).delete()
+    for token in user.tokens.all():
+        tokens.revoke(token=token, by=by)
+
+
+def record_access(user: User, *, by: User | None) -> None:
+    entries.record(Deed.ROLE, _access(user), by=by)
+
+
+def _access(user: User) -> str:
     standing = "an admin of the whole site" if user.is_superuser else "an ordinary account"
-    entries.record(Deed.ROLE, f"{user.username} is {standing if user.is_active else 'switched off'}", by=by)
+    return (
+        f"{user.username} is {standing}"
+        if user.is_active
+        else f"{user.username} is switched off ({standing})"
+    )

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from reviewapp.accounts import invitations, people, shown_once
+from reviewapp.accounts import identities, invitations, people, shown_once
 from reviewapp.accounts.forms import AccessForm, PersonForm
 from reviewapp.accounts.models import User
 
@@ -28,7 +28,9 @@ def everyone(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         return _show_invitation(
             request,
-            lambda secret: invitations.invite(user=people.add(by=admin, **form.cleaned_data), secret=secret),
+            lambda secret: invitations.invite(
+                user=people.add(by=admin, **form.cleaned_data), secret=secret, by=admin
+            ),
         )
     listed = User.objects.order_by("-is_active", "username").prefetch_related(
         "identity", "memberships__project"
@@ -41,18 +43,27 @@ def person(request: HttpRequest, user_id: int) -> HttpResponse:
     user = get_object_or_404(User, pk=user_id)
     form = AccessForm(
         request.POST if request.method == "POST" else None,
-        initial={"is_admin": user.is_superuser, "is_active": user.is_active},
+        initial={"is_admin": user.is_superuser, "is_active": user.is_active, "etag": people.etag_of(user)},
     )
     if form.is_valid():
         people.update(user=user, by=people.signed_in(request), **form.cleaned_data)
         messages.success(request, "Saved.")
         return redirect("person", user.pk)
-    return render(request, "accounts/person.html", {"form": form, "person": user})
+    context = {
+        "form": form,
+        "person": user,
+        "invitation": invitations.waiting(user).last(),
+        "invitation_etag": invitations.etag_of(user),
+        "identity_etag": identities.etag_of(user),
+    }
+    return render(request, "accounts/person.html", context)
 
 
 @require_POST
 @never_cache
 def invite(request: HttpRequest, user_id: int) -> HttpResponse:
-    people.site_admin(request)
-    user = get_object_or_404(User, pk=user_id)
-    return _show_invitation(request, lambda secret: invitations.invite(user=user, secret=secret))
+    admin = people.site_admin(request)
+    user, etag = get_object_or_404(User, pk=user_id), request.POST.get("etag")
+    return _show_invitation(
+        request, lambda secret: invitations.invite(user=user, secret=secret, etag=etag, by=admin)
+    )

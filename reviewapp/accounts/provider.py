@@ -1,5 +1,6 @@
 """Talks to the OpenID Connect provider. Authlib checks state, nonce, signature, issuer and audience."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,9 +12,14 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
 
+from reviewapp.names import is_printable
 from reviewapp.refusals import Refused
 
 TIMEOUT_SECONDS = 5
+# How long ago someone who connects an identity may have signed on at the provider.
+MAX_AGE_SECONDS = 120
+# What Authlib allows for the difference between two clocks.
+LEEWAY_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -65,8 +71,12 @@ def _plain_words() -> Iterator[None]:
         raise Trouble(advice, f"{type(error).__name__}: {error}") from error
 
 
-def begin(request: HttpRequest, purpose: Mapping[str, Any], **parameters: str) -> str:
-    """The provider's address to send this browser to. `purpose` is kept with the state until it is back."""
+def begin(request: HttpRequest, purpose: Mapping[str, Any], *, afresh: bool = False) -> str:
+    """The provider's address to send this browser to. `purpose` is kept with the state until it is back.
+
+    With `afresh`, a session that the browser already has there will not do.
+    """
+    parameters = {"prompt": "login", "max_age": str(MAX_AGE_SECONDS)} if afresh else {}
     client, back = _client(), request.build_absolute_uri(reverse("sso_callback"))
     with _plain_words():
         asked = client.create_authorization_url(back, **parameters)
@@ -80,7 +90,7 @@ def purpose(request: HttpRequest) -> dict[str, Any] | None:
     return kept["purpose"] if kept else None
 
 
-def finish(request: HttpRequest) -> Person:
+def finish(request: HttpRequest, *, afresh: bool) -> Person:
     client = _client()
     with _plain_words():
         token = client.authorize_access_token(request)
@@ -88,10 +98,24 @@ def finish(request: HttpRequest) -> Person:
         claims = token["userinfo"] if "id_token" in token else {}
         if not (subject := _text(claims.get("sub"))):
             raise ValueError("there is no ID token with a usable subject")
+        signed_on_at = claims.get("auth_time")
         if not _names(claims) and "userinfo_endpoint" in client.server_metadata:
             claims = client.userinfo(token=token)
+    if afresh:
+        _require_recent(signed_on_at)
     names = _names(claims) or [subject]
     return Person(settings.OIDC_ISSUER, subject, name=names[0], known_as=names[-1])
+
+
+def _require_recent(signed_on_at: object) -> None:
+    """Asking is not enough: a provider may ignore the request, and the browser can remove it on the way."""
+    if not isinstance(signed_on_at, int | float):
+        advice = "The sign-on provider did not say when you signed on. An admin finds more in the audit log."
+        raise Trouble(advice, "the ID token has no auth_time, although max_age was sent")
+    age = time.time() - signed_on_at
+    if not -LEEWAY_SECONDS <= age <= MAX_AGE_SECONDS + LEEWAY_SECONDS:
+        advice = "The sign-on provider did not ask you to sign on afresh. Sign out there, and try again."
+        raise Trouble(advice, f"auth_time is {age:,.0f} s old, and max_age is {MAX_AGE_SECONDS} s")
 
 
 def _names(claims: Mapping[str, Any]) -> list[str]:
@@ -99,4 +123,4 @@ def _names(claims: Mapping[str, Any]) -> list[str]:
 
 
 def _text(claim: object) -> str:
-    return claim if isinstance(claim, str) and len(claim) <= 255 and claim.isprintable() else ""
+    return claim if isinstance(claim, str) and len(claim) <= 255 and is_printable(claim) else ""

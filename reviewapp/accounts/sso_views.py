@@ -15,6 +15,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
+from reviewapp import names
 from reviewapp.accounts import identities, invitations, people, provider, rates, throttle
 from reviewapp.accounts.models import User
 from reviewapp.journal import entries
@@ -36,7 +37,7 @@ def _admit(request: HttpRequest) -> None:
 def _failed(request: HttpRequest, refusal: Refused, purpose: Mapping[str, Any]) -> HttpResponse:
     cause = refusal.cause if isinstance(refusal, provider.Trouble) else str(refusal)
     # Part of it can come from the address bar.
-    readable = "".join(filter(str.isprintable, cause[:400]))
+    readable = names.printable(cause[:400])
     entries.record(
         Deed.FAILED_SIGN_IN, f"By single sign-on, from {people.address(request)}: {readable}", by=None
     )
@@ -64,7 +65,7 @@ def start(request: HttpRequest) -> HttpResponse:
 def _leave_to_connect(request: HttpRequest, purpose: Mapping[str, Any]) -> HttpResponse:
     """By way of a page, since these come from forms. Whoever is still signed on there will not do."""
     try:
-        address = provider.begin(request, purpose, prompt="login")
+        address = provider.begin(request, purpose, afresh=True)
     except Refused as refusal:
         return _failed(request, refusal, purpose)
     return render(request, "accounts/leaving.html", {"address": address})
@@ -106,7 +107,7 @@ def callback(request: HttpRequest) -> HttpResponse:
         stale = Refused("This sign-on has been used, has expired, or began in another browser. Try again.")
         return _failed(request, stale, {})
     try:
-        person = provider.finish(request)
+        person = provider.finish(request, afresh="user" in purpose or "invitation" in purpose)
         if "user" in purpose:
             return _connected(request, purpose["user"], person)
         user = (
@@ -140,6 +141,6 @@ def _invited(digest: str, person: provider.Person) -> User:
 def disconnect(request: HttpRequest, user_id: int) -> HttpResponse:
     admin = people.site_admin(request)
     user = get_object_or_404(User, pk=user_id)
-    identities.disconnect(user=user, by=admin)
+    identities.disconnect(user=user, by=admin, etag=request.POST.get("etag"))
     messages.success(request, f"{user.username} no longer has single sign-on.")
     return redirect("person", user.pk)

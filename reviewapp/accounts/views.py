@@ -8,12 +8,12 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.views import LoginView
 from django.core.exceptions import NON_FIELD_ERRORS
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from reviewapp.accounts import invitations, people, shown_once, tokens
+from reviewapp.accounts import invitations, passwords, people, shown_once, tokens
 from reviewapp.accounts.forms import FirstAdminForm, SignInForm, TokenForm
 from reviewapp.accounts.models import Token, User
 from reviewapp.journal import entries
@@ -47,8 +47,8 @@ def welcome(request: HttpRequest, secret: str) -> HttpResponse:
         context = {"form": form, "invited": invitation.user, "secret": secret}
         return render(request, "accounts/welcome.html", context)
     user = form.save(commit=False)
-    invitations.accept(invitation=invitation, user=user)
-    entries.record(Deed.SIGN_IN, "By a one-time link, which set the password", by=user)
+    passwords.choose(invitation=invitation, user=user)
+    entries.record(Deed.SIGN_IN, f"By a one-time link, from {people.address(request)}", by=user)
     login(request, user)
     return redirect("home")
 
@@ -57,7 +57,8 @@ def account(request: HttpRequest) -> HttpResponse:
     user = people.signed_in(request)
     form = PasswordChangeForm(user, request.POST or None)
     if form.is_valid():
-        update_session_auth_hash(request, form.save())
+        passwords.change(user=form.save(commit=False), by=user)
+        update_session_auth_hash(request, user)
         messages.success(request, "Your password is changed, and your other browsers are signed out.")
         return redirect("account")
     return render(request, "accounts/account.html", {"form": form, "person": user})
@@ -76,7 +77,9 @@ def add_token(request: HttpRequest, user_id: int) -> HttpResponse:
     name = cleaned(TokenForm(request.POST))["name"]
     _, secret = shown_once.make(
         request,
-        create=lambda secret: tokens.issue(user=person, name=name, secret=secret),
+        create=lambda secret: tokens.issue(
+            user=person, name=name, secret=secret, by=people.signed_in(request)
+        ),
         find=tokens.find,
         prefix=tokens.PREFIX,
     )
@@ -85,7 +88,12 @@ def add_token(request: HttpRequest, user_id: int) -> HttpResponse:
 
 @require_POST
 def revoke_token(request: HttpRequest, user_id: int, token_id: int) -> HttpResponse:
-    token = get_object_or_404(Token, pk=token_id, user=_self_or_managed(request, user_id))
-    token.delete()
-    messages.success(request, f"The token “{token.name}” no longer works.")
+    person, token = _self_or_managed(request, user_id), Token.objects.filter(pk=token_id).first()
+    if token is None:
+        messages.success(request, "That token is revoked.")
+    elif token.user == person:
+        tokens.revoke(token=token, by=people.signed_in(request))
+        messages.success(request, f"The token “{token.name}” no longer works.")
+    else:
+        raise Http404
     return back(request)

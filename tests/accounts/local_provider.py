@@ -45,6 +45,7 @@ class Provider(HTTPServer):
             return {"error": "invalid_grant"}
         now, access = int(time.time()), secrets.token_hex()
         claims = {"iss": self.url, "sub": subject, "aud": CLIENT_ID, "nonce": asked["nonce"]}
+        claims |= {"auth_time": now} if "max_age" in asked else {}
         claims |= {"iat": now, "exp": now + 300, **self.wrong_claims}
         # The names are left to the UserInfo endpoint, as the standard allows.
         self.profiles[f"Bearer {access}"] = {"sub": subject, **profile}

@@ -1,6 +1,7 @@
 import re
 import socket
 import threading
+import time
 from datetime import timedelta
 from html import unescape
 
@@ -92,6 +93,33 @@ def test_an_invitation_connects_once_and_the_first_admin_needs_a_password(way_ba
     assert who(client.get(first, follow=True)) == "bo"
     assert "no longer works" in other.get(second, follow=True).text
     assert Identity.objects.get().subject == "s5"
+
+
+@pytest.mark.parametrize("by_link", [False, True])
+@pytest.mark.parametrize("seconds_ago", [30 * 24 * 3600, 600, -600, None])
+def test_connecting_needs_a_fresh_sign_on(provider, way_back, reviewer, signed_in, by_link, seconds_ago):
+    provider.wrong_claims = {"auth_time": seconds_ago and int(time.time()) - seconds_ago}
+    client = Client() if by_link else signed_in(reviewer)
+    action = f"{invitations.invite(user=reviewer)}sso/" if by_link else "/account/sso/"
+    leaving = client.post(action, {"password": "password"})
+    assert "prompt=login&amp;max_age=120" in leaving.text
+    assert "The sign-on provider did not" in client.get(way_back(leaving, "s"), follow=True).text
+    assert "auth_time" in Entry.objects.get(deed=Deed.FAILED_SIGN_IN).detail
+    assert not Identity.objects.exists()
+
+    provider.wrong_claims = {}
+    client.get(way_back(client.post(action, {"password": "password"}), "s"))
+    assert Identity.objects.get().user == reviewer
+
+
+def test_an_older_session_at_the_provider_will_do_for_signing_on(provider, sign_on):
+    provider.wrong_claims = {"auth_time": int(time.time()) - 30 * 24 * 3600}
+    assert who(sign_on("s", preferred_username="ana")) == "ana"
+
+
+def test_a_name_with_a_joiner_is_kept(sign_on):
+    sign_on("s", preferred_username="علی\u200cرضی")
+    assert Identity.objects.get().known_as == "علی\u200cرضی"
 
 
 def test_a_sign_on_lasts_half_a_day_and_the_switched_off_stay_out(sign_on, time_machine):

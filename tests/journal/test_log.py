@@ -20,6 +20,21 @@ def test_sign_ins_are_logged_without_what_was_typed_by_mistake(owner, client):
     ]
 
 
+def test_tokens_are_logged_with_who_made_or_revoked_them_for_whom(site_admin, reviewer, signed_in):
+    admin, theirs, start = signed_in(site_admin), f"/people/{reviewer.pk}/", Entry.objects.latest("pk").pk
+    admin.post(f"{theirs}tokens/", {"name": "ci"})
+    signed_in(reviewer).post(f"{theirs}tokens/{reviewer.tokens.get().pk}/revoke/")
+    call_command("adduser", "reviewer", "--role=qa", "--token")
+    admin.post(theirs, {})
+    assert logged(start) == [
+        ("token", "root", "Made the token “ci” for reviewer"),
+        ("token", "reviewer", "Revoked the token “ci” of reviewer"),
+        ("token", None, "Made the token “Made by adduser” for reviewer"),
+        ("token", "root", "Revoked the token “Made by adduser” of reviewer"),
+        ("role", "root", "reviewer is switched off (an ordinary account)"),
+    ]
+
+
 def test_roles_exports_activations_and_deletion_are_logged_and_outlive_the_project(
     project, owner, outsider, site_admin, signed_in, stock, learner, run_jobs
 ):

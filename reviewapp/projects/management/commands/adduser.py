@@ -33,6 +33,9 @@ class Command(ProductCommand):
             )
         if token:
             self.stdout.write(tokens.issue(user=user, name="Made by adduser"))
+        elif not user.is_active:
+            self.stdout.write("They are switched off. An admin can switch them on under People.")
         elif not user.has_usable_password() and not hasattr(user, "identity"):
             self.stdout.write("They choose a password at this path on the server; it works once:")
-            self.stdout.write(invitations.invite(user=user))
+            # A role in a second project must not end the link that was passed on with the first.
+            self.stdout.write(invitations.add(user=user))

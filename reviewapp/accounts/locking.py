@@ -1,0 +1,10 @@
+"""Whatever makes or uses a way into an account locks it first, so that none slips past switching it off."""
+
+from reviewapp.accounts.models import User
+from reviewapp.refusals import Conflict
+
+
+def lock_active(user: User) -> None:
+    """The account stays switched on until this transaction ends."""
+    if not User.objects.select_for_update(no_key=True).get(pk=user.pk).is_active:
+        raise Conflict(f"{user.username} is switched off. An admin can switch them on under People.")
