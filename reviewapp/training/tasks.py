@@ -2,6 +2,8 @@
 
 import logging
 import threading
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from celery import signals
@@ -10,7 +12,7 @@ from django.db import close_old_connections
 from reviewapp.celery import WAKE, app
 from reviewapp.erasure import caches, retention
 from reviewapp.imports import uploads
-from reviewapp.projects.workflow import all_workflows
+from reviewapp.projects.workflow import Workflow, all_workflows
 from reviewapp.training import attempts, jobs
 from reviewapp.watching import schedule as watches
 from reviewapp.webhooks import delivery
@@ -31,30 +33,44 @@ def work(lane: str) -> None:
 
 
 def _patrol(lanes: list[str]) -> None:
-    """Find the jobs that no message will announce: their worker died, or their message was lost."""
     while not attempts.stopping.wait(PATROL_SECONDS):
+        do_chores(lanes)
+
+
+def do_chores(lanes: list[str]) -> None:
+    """One round of upkeep. A chore that fails is tried again in the next, and the others go on."""
+    for name, chore in _chores(lanes):
         try:
             close_old_connections()
-            jobs.recover()
-            jobs.forget_fleeting()
-            uploads.discard_spent()
-            if "quick" in lanes:
-                watches.request_due()
-                retention.request_due()
-            _keep_up(lanes)
-            for lane in lanes:
-                if not _working.locked() and jobs.waiting(lane).exists():
-                    jobs.wake(lane)
-            caches.sweep_if_due()
+            chore()
         except Exception as error:
-            log.warning("Could not look for waiting jobs: %s", error)
+            log.warning("Could not %s: %s", name, error)
 
 
-def _keep_up(lanes: list[str]) -> None:
+def _chores(lanes: list[str]) -> Iterator[tuple[str, Callable[[], object]]]:
+    yield "recover the jobs of dead workers", jobs.recover
+    yield "forget short jobs", jobs.forget_fleeting
+    yield "discard spent uploads", uploads.discard_spent
+    if "quick" in lanes:
+        yield "look at watched folders", watches.request_due
+        yield "apply retention periods", retention.request_due
+    for workflow in all_workflows().values():
+        yield f"do the upkeep of {workflow.kind}", partial(_keep_up, workflow, lanes)
+    for lane in lanes:
+        yield f"look for waiting {lane} jobs", partial(_wake_if_due, lane)
+    yield "sweep the caches", caches.sweep_if_due
+
+
+def _wake_if_due(lane: str) -> None:
+    """For the jobs that no message will announce: their worker died, or their message was lost."""
+    if not _working.locked() and jobs.waiting(lane).exists():
+        jobs.wake(lane)
+
+
+def _keep_up(workflow: Workflow, lanes: list[str]) -> None:
     if _working.acquire(blocking=False):
         try:
-            for workflow in all_workflows().values():
-                workflow.patrol(lanes)
+            workflow.patrol(lanes)
         finally:
             _working.release()
 
