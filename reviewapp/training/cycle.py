@@ -29,9 +29,7 @@ log = logging.getLogger(__name__)
 
 def train(attempt: Attempt) -> dict[str, Any]:
     project = attempt.job.project
-    project.trained_through = project.decisions.aggregate(newest=Max("pk"))["newest"] or 0
-    Project.objects.filter(pk=project.pk).update(trained_through=project.trained_through)
-
+    newest_decision = schedule.newest_decision(project)
     lines = setting_aside.crashing_images(attempt, list(project.scopes.all()))
     trainable = failed = False
     for scope in project.scopes.all():
@@ -51,7 +49,10 @@ def train(attempt: Attempt) -> dict[str, Any]:
             failed = True
     if failed:
         raise Refused("\n".join(lines))
-    if not trainable and not attempt.job.arguments.get("automatic"):
+    if trainable:
+        with attempt.commit():
+            Project.objects.filter(pk=project.pk).update(trained_through=newest_decision)
+    elif not attempt.job.automatic:
         raise Refused("\n".join(["Nothing can be trained yet.", *(lines or ["Import some images first."])]))
     return {"lines": lines}
 
@@ -91,7 +92,7 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
     if newest and newest.fingerprint == _fingerprint(recipe):
         # An earlier attempt may have stored that version and got no further.
         unfinished = scope.pending_scorings.filter(job=attempt.job).exists()
-        if unfinished or not attempt.job.arguments.get("automatic"):
+        if unfinished or not attempt.job.automatic:
             _refresh(attempt, scope)
         return f"nothing has changed since {newest}."
 
@@ -116,8 +117,15 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
         with versions.stored(scope, Path(files)) as folder, attempt.commit():
             version = ModelVersion(folder=folder, thresholds=thresholds)
             _add_version(engine, version, recipe, items, opinions)
-            PendingScoring.objects.create(scope=scope, job=attempt.job)
-    _refresh(attempt, scope)
+            if not version.held_back:
+                PendingScoring.objects.create(scope=scope, job=attempt.job)
+    try:
+        _refresh(attempt, scope)
+    except BaseException:
+        if not version.held_back:
+            # It is too late to call the version off, and it needs its inbox and its queue.
+            schedule.refresh([scope])
+        raise
     outcome = f"kept but not activated: {version.held_back}" if version.held_back else "now active."
     return f"{version}, trained on {version.label_count:,} labels, is {outcome}"
 

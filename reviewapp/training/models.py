@@ -43,6 +43,8 @@ class Job(models.Model):
     deaths = models.PositiveIntegerField(default=0)
     # The search for an image that kills its worker: see `screening`.
     screening = models.JSONField(default=dict, db_default={})
+    # Of a training that started by itself: the newest decision at the time. The next one counts from there.
+    due_after = models.BigIntegerField(null=True)
     heartbeat_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     started_at = models.DateTimeField(null=True)
@@ -53,6 +55,9 @@ class Job(models.Model):
             models.Index(fields=["state"], condition=Q(state__in=["queued", "running"]), name="open_jobs"),
             models.Index(fields=["project", "finished_at"], name="job_by_end"),
             models.Index(fields=["project", "kind", "subject"], name="job_by_subject"),
+            models.Index(
+                fields=["project", "due_after"], condition=Q(due_after__isnull=False), name="job_by_due"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -61,6 +66,11 @@ class Job(models.Model):
     @property
     def handling(self) -> kinds.Handling:
         return kinds.all_kinds()[self.kind]
+
+    @property
+    def automatic(self) -> bool:
+        """Whether it is a training that nobody asked for."""
+        return bool(self.arguments.get("automatic"))
 
     @property
     def is_open(self) -> bool:

@@ -68,6 +68,7 @@ def models(request: HttpRequest, slug: str) -> HttpResponse:
         "page": page,
         "alone": alone,
         "new_labels": schedule.new_labels(project, at_most=MOST_COUNTED),
+        "labels_to_go": schedule.labels_to_go(project),
         "most_counted": MOST_COUNTED,
         "set_aside": second_chance.listing(project),
         **_activity(project),

@@ -7,8 +7,10 @@ from django.core.management import CommandError, call_command
 from django.db.models import F
 
 from ml.weights import Unavailable
+from reviewapp.projects.models import Project
 from reviewapp.review import decisions
-from reviewapp.training import attempts, jobs, schedule
+from reviewapp.training import attempts, jobs, schedule, unchecked
+from reviewapp.training.engine import Engine
 from reviewapp.training.models import Job, ModelVersion
 
 MODELS = "/projects/cars/models/"
@@ -53,6 +55,56 @@ def test_training_starts_by_itself_after_every_n_labels(project, stock, reviewer
         decisions.record(item=item, reviewer=reviewer, label="ok")
         started.append([job.state for job in run_jobs("train")])
     assert started == [[], [], ["done"], [], [], ["done"], []]
+
+
+@pytest.mark.parametrize("end", ["cancelled", "failed"])
+def test_training_that_does_not_complete_uses_up_no_labels(job, learner, run_jobs, owner, signed_in, end):
+    def meanwhile(progress):
+        if end == "failed":
+            raise ValueError("Odd pixels.")
+        jobs.cancel(job=job)
+        keep_working(progress)
+
+    learner.meanwhile = meanwhile
+    assert [ran.state for ran in run_jobs()] == [end]
+    assert "16 new labels" in signed_in(owner).get(MODELS).text
+    del learner.meanwhile
+    schedule.retrain(project=job.project)
+    run_jobs()
+    assert "0 new labels" in signed_in(owner).get(MODELS).text
+
+
+@pytest.mark.parametrize("end", ["cancelled", "failed"])
+def test_after_such_a_training_the_next_waits_for_as_many_labels_again(
+    job, stock, reviewer, learner, run_jobs, end
+):
+    project, started = job.project, []
+    run_jobs()
+    Project.objects.update(retrain_every=3)
+    learner.meanwhile = lambda _: 1 / 0
+    for item in stock(7, start=20):
+        project.refresh_from_db()
+        decisions.record(item=item, reviewer=reviewer, label="ok")
+        waiting = list(project.jobs.filter(kind="train", state="queued"))
+        started.append(len(waiting))
+        if waiting and end == "cancelled":
+            jobs.cancel(job=waiting[0])
+        run_jobs("train")
+    assert started == [0, 0, 1, 0, 0, 1, 0]
+    assert (schedule.new_labels(project, at_most=100), schedule.labels_to_go(project)) == (7, 2)
+
+
+def test_a_version_whose_training_is_cancelled_too_late_still_gets_its_inbox(job, run_jobs, monkeypatch):
+    def cancel_once_stored(engine, attempt):
+        if ModelVersion.objects.exists():
+            jobs.cancel(job=job)
+        return 0
+
+    monkeypatch.setattr(Engine, "catch_up", cancel_once_stored)
+    ran = [(each.kind, each.state) for each in run_jobs()]
+    assert ran == [("train", "cancelled"), ("score", "done")]
+    assert job.project.scopes.get().piles.exists()
+    assert unchecked.of(job.project).up_to_date
 
 
 @pytest.mark.parametrize("retrain_every", [0, 2])
