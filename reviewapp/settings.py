@@ -61,7 +61,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "reviewapp.server.metrics.Stopwatch",
+    "reviewapp.server.latency.Stopwatch",
     "reviewapp.server.policy.ContentSecurityPolicy",
     "reviewapp.api.protocol.Doorman",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -91,7 +91,8 @@ else:
         "USER": _private["user"],
         "PASSWORD": _private["password"],
     }
-DATABASE_ADDRESS_OPTIONS = _database.get("OPTIONS", {})
+# A server that accepts and never answers would hold each request for two minutes.
+DATABASE_ADDRESS_OPTIONS = {"connect_timeout": 10, **_database.get("OPTIONS", {})}
 # `rows.fetch` needs it, to prepare statements.
 _database["OPTIONS"] = {**DATABASE_ADDRESS_OPTIONS, "server_side_binding": True}
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
@@ -127,10 +128,10 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := env.str("WALKAROUND_S3_BUCKET", ""):
-    # boto3 reads the endpoint, the region and the credentials from its own AWS_ variables.
-    # Without a limit, every file that is opened is held in memory.
-    _options = {"bucket_name": _bucket, "max_memory_size": 2**24}
-    STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _options}
+    # boto3 takes a fifth of a second to import, and most installations have no bucket.
+    from reviewapp import s3
+
+    STORAGES["default"] = s3.storage(_bucket)
 
 FORM_RENDERER = "reviewapp.form_labels.Renderer"
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000

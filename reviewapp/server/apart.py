@@ -3,9 +3,6 @@
 import logging
 import os
 from contextlib import suppress
-from typing import NoReturn
-
-from django.db import connections
 
 from reviewapp.server import database, supervisor
 from reviewapp.server.errors import SetupError
@@ -16,14 +13,7 @@ log = logging.getLogger(__name__)
 SHARED = ("DATABASE_URL", "WALKAROUND_SECRET_KEY")
 
 
-def become(child: Child) -> NoReturn:
-    """For one program, which someone else's supervisor then watches directly."""
-    _join()
-    child.take_over()
-
-
 def keep(children: dict[str, Child]) -> None:
-    _join()
     supervisor.stop_on_signals()
     with suppress(KeyboardInterrupt):
         try:
@@ -34,7 +24,8 @@ def keep(children: dict[str, Child]) -> None:
             supervisor.stop(list(children.values()))
 
 
-def _join() -> None:
+def join() -> int:
+    """Bring the shared database up to this release, and say how many connections it allows."""
     # Left to its defaults, each machine would make a database and a key of its own.
     if missing := [name for name in SHARED if not os.environ.get(name)]:
         raise SetupError(
@@ -42,4 +33,4 @@ def _join() -> None:
         )
     with database.available():
         database.migrate()
-    connections.close_all()
+        return database.connection_limit()

@@ -4,22 +4,18 @@ import os
 import sys
 from collections.abc import Sequence
 
-from reviewapp.server import home
+from reviewapp.server import home, sizing
 from reviewapp.server.address import Address
+from reviewapp.server.sizing import THREADS
 from reviewapp.server.supervisor import GRACE_SECONDS, Child
 
-# Every thread keeps a database connection: 72 at most, of PostgreSQL's 100.
-MOST_WEB_PROCESSES = 6
-THREADS = 12
-# Each holds the vehicle networks in memory, once there is a vehicles project.
-MOST_VERIFIERS = 4
-METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 # People come first: a page never waits for a job, nor a short job for training.
 NICENESS = {"click": 0, "verify": 1, "quick": 3, "long": 10}
 
 
-def web(address: Address) -> Child:
-    processes = min(max(os.cpu_count() or 1, 2), MOST_WEB_PROCESSES)
+def web(address: Address, *, connections: int) -> Child:
+    """`connections` is how many the database allows, of which it leaves enough for this machine's workers."""
+    processes = sizing.web_processes(connections=connections, workers=len(workers()))
     command = [
         *(sys.executable, "-m", "gunicorn", "reviewapp.wsgi:application"),
         f"--bind={address.bind}",
@@ -33,15 +29,12 @@ def web(address: Address) -> Child:
         "--no-control-socket",
     ]
     hosts = filter(None, [os.environ.get("WALKAROUND_HOSTS"), *address.host_names()])
-    # Its processes count requests in mapped files there. On a full disk, a count would kill its process.
-    memory = "/dev/shm" if sys.platform == "linux" else home.location()
-    counters = f"{memory}/walkaround-metrics-{os.geteuid()}-{address.bind}"
-    return _child(command, 0, WALKAROUND_HOSTS=",".join(hosts), **{METRICS_FOLDER: counters})
+    return _child(command, 0, WALKAROUND_HOSTS=",".join(hosts))
 
 
 def workers(lanes: Sequence[str] = ()) -> dict[str, Child]:
     """One for each lane named, or else all that this machine should have. By the name that messages give."""
-    lanes = lanes or [*NICENESS, *["verify"] * (min(os.cpu_count() or 1, MOST_VERIFIERS) - 1)]
+    lanes = lanes or [*NICENESS, *["verify"] * (sizing.verifiers() - 1)]
     named = {}
     for index, lane in enumerate(lanes):
         before = lanes[:index].count(lane)

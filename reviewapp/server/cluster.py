@@ -30,6 +30,13 @@ from reviewapp.server.tether import Tether
 SOCKET = ".s.PGSQL.5432"
 LONGEST_SOCKET_PATH = 100
 PATIENCE_SECONDS = 120
+# Given at each start, so that they hold for a cluster that an earlier release made.
+OPTIONS = [
+    # Enough for all the processes of the largest machine: see `sizing`.
+    "--max_connections=150",
+    # Else its statistics lie under /dev/shm, and once systemd has emptied that at logout, nobody can connect.
+    "--min_dynamic_shared_memory=64MB",
+]
 
 
 class Cluster:
@@ -109,7 +116,7 @@ class Cluster:
             for name in ("postmaster.pid", f"{SOCKET}.lock"):
                 (self.folder / name).unlink(missing_ok=True)
             server = subprocess.Popen(
-                [programs / "postgres", "-D", path],
+                [programs / "postgres", "-D", path, *OPTIONS],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

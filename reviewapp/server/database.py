@@ -43,6 +43,19 @@ def address() -> dict[str, Any]:
     return found | settings.DATABASE_ADDRESS_OPTIONS
 
 
+def connection_limit() -> int:
+    """How many connections the server lets Walkaround's role have at once."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT least(
+                   current_setting('max_connections')::int - (
+                       SELECT sum(setting::int) FROM pg_settings WHERE name LIKE '%reserved_connections'),
+                   nullif(rolconnlimit, -1), nullif(datconnlimit, -1))
+               FROM pg_roles, pg_database WHERE rolname = session_user AND datname = current_database()"""
+        )
+        return int(cursor.fetchone()[0])
+
+
 def migrate() -> None:
     """Apply the pending migrations, if there are any, one process at a time."""
     with connection.cursor() as cursor:

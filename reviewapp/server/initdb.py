@@ -18,7 +18,6 @@ CONFIGURATION = """
 listen_addresses = ''
 unix_socket_directories = '.'
 unix_socket_permissions = 0700
-max_connections = 100
 shared_buffers = 256MB
 random_page_cost = 1.1
 jit = off  # compiling takes longer than any of Walkaround's queries

@@ -1,16 +1,13 @@
 """Prometheus metrics: how long requests take, and how much work waits."""
 
-import os
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from django.db.models import Count, Min, Sum
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
@@ -18,30 +15,10 @@ from rest_framework.request import Request
 from reviewapp.accounts import people
 from reviewapp.projects.models import Project, Tally
 from reviewapp.review.models import QueueEntry
-from reviewapp.server.children import METRICS_FOLDER, NICENESS
+from reviewapp.server import latency
+from reviewapp.server.children import NICENESS
 from reviewapp.training import kinds
 from reviewapp.training.models import OPEN, Job
-
-_latency = Histogram(
-    "walkaround_request_seconds",
-    "Time until a response starts.",
-    ["route", "status"],
-    buckets=(0.01, 0.025, 0.05, 0.15, 0.5, 1.5, 5, 30),
-    registry=None,
-)
-
-
-class Stopwatch:
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        start = time.perf_counter()
-        response = self.get_response(request)
-        # The route's name, since a path may hold a secret, and there is no end to paths.
-        route = request.resolver_match.view_name if request.resolver_match else "none"
-        _latency.labels(route, f"{response.status_code // 100}xx").observe(time.perf_counter() - start)
-        return response
 
 
 class _Backlog(Collector):
@@ -78,6 +55,6 @@ def _waiting(project: Project) -> int:
 def metrics(request: Request) -> HttpResponse:
     people.site_admin(request)
     registry = CollectorRegistry()
-    registry.register(MultiProcessCollector(None) if METRICS_FOLDER in os.environ else _latency)
+    registry.register(latency.histogram())
     registry.register(_Backlog())
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)

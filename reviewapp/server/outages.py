@@ -43,13 +43,14 @@ def behind(error: BaseException | None) -> Outage | None:
         return None
     if any(words in str(error) for words in _FULL):
         return NO_ROOM
-    if isinstance(error, s3.ConnectionError | s3.HTTPClientError):
+    if isinstance(error, s3.ConnectionError | s3.HTTPClientError | s3.IncompleteReadError):
         return NO_STORAGE
     if isinstance(error, s3.ClientError) and error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500:
         return NO_STORAGE
     if isinstance(error, InterfaceError) or _is_disconnection(error):
         return NO_DATABASE
-    return behind(error.__cause__ or error.__context__)
+    # A download that gives up keeps its reason in `last_exception`.
+    return behind(getattr(error, "last_exception", None) or error.__cause__ or error.__context__)
 
 
 def _is_disconnection(error: BaseException) -> bool:

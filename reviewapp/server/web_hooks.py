@@ -1,21 +1,21 @@
-"""What gunicorn's first process does as it starts and stops."""
+"""What gunicorn does as it starts, and as it makes each of its processes."""
 
 import logging
-import os
-import shutil
-from pathlib import Path
+from typing import Any
 
-from reviewapp.server.children import METRICS_FOLDER
+from reviewapp.server import latency
 
 
-def on_starting(arbiter: object) -> None:
-    # What a killed server left would count for ever.
-    on_exit(arbiter)
-    Path(os.environ[METRICS_FOLDER]).mkdir(mode=0o700)
+def on_starting(arbiter: Any) -> None:
     # Its own messages, such as that of a killed process, then take the same form as all others.
     log = logging.getLogger("gunicorn.error")
     log.handlers, log.propagate = [], True
 
 
-def on_exit(arbiter: object) -> None:
-    shutil.rmtree(os.environ[METRICS_FOLDER], ignore_errors=True)
+def pre_fork(arbiter: Any, worker: Any) -> None:
+    taken = {other.slot for other in arbiter.WORKERS.values()}
+    worker.slot = min(set(range(latency.SLOTS)) - taken, default=0)
+
+
+def post_fork(arbiter: Any, worker: Any) -> None:
+    latency.histogram().slot = worker.slot

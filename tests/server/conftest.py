@@ -44,10 +44,13 @@ class Installation:
         self.wait_until(lambda: self.server.poll() is not None or "is running at" in self.output.read_text())
         assert self.status("/healthz") == 200, self.output.read_text()
 
-    def status(self, path, **headers):
+    def open(self, path, **headers):
         request = Request(f"http://127.0.0.1:{self.port}{path}", headers=headers)
+        return build_opener(ProxyHandler({})).open(request, timeout=60)
+
+    def status(self, path, **headers):
         try:
-            with build_opener(ProxyHandler({})).open(request, timeout=60) as response:
+            with self.open(path, **headers) as response:
                 return response.status
         except HTTPError as error:
             return error.code

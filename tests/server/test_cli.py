@@ -64,6 +64,12 @@ def test_an_unreachable_database_url_is_one_line_and_no_private_cluster(fresh, t
     assert not Cluster(fresh.home).folder.exists()
 
 
+def test_a_database_that_accepts_and_never_answers_is_given_up_on(fresh):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        fresh.environment["DATABASE_URL"] = f"postgres://walkaround@127.0.0.1:{silent.getsockname()[1]}/db"
+        assert_one_line(fresh.run("train", "cars"), "timeout expired")
+
+
 def test_commands_racing_on_a_new_installation_all_succeed_and_leave_nothing_running(fresh):
     fresh.environment["PGPORT"] = "not ours"
     commands = [fresh.start("addproject", "renderings", slug, stderr=subprocess.PIPE) for slug in "abc"]

@@ -44,6 +44,13 @@ def test_it_has_no_network_port_and_commits_are_durable(cluster):
         assert ask(cluster, "SHOW fsync") == ask(cluster, "SHOW synchronous_commit") == "on"
 
 
+def test_one_that_an_earlier_release_made_gets_more_connections(cluster):
+    with (cluster.folder / "postgresql.conf").open("a") as configuration:
+        configuration.write("max_connections = 100\n")
+    with cluster.running():
+        assert ask(cluster, "SHOW max_connections") == "150"
+
+
 @pytest.mark.parametrize(
     ("instead", "reason"),
     [

@@ -3,7 +3,8 @@ import os
 
 import psycopg
 import pytest
-from botocore.exceptions import EndpointConnectionError
+from boto3.exceptions import RetriesExceededError
+from botocore.exceptions import EndpointConnectionError, ReadTimeoutError
 from django.db import connection
 
 from reviewapp.images import files
@@ -24,6 +25,7 @@ def failing(error):
     [
         (FULL, 507, "disk is full"),
         (EndpointConnectionError(endpoint_url="http://storage.invalid"), 503, "storage is not answering"),
+        (RetriesExceededError(ReadTimeoutError(endpoint_url="")), 503, "storage is not answering"),
     ],
 )
 def test_the_api_says_what_is_wrong_and_when_to_retry(

@@ -1,5 +1,8 @@
 import re
 import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -23,6 +26,40 @@ def test_a_command_runs_beside_it_and_leaves_the_database_up(serving):
     assert serving.run("addproject", "renderings", "beside").returncode == 0
     assert database.is_running()
     assert serving.status("/healthz") == 200
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /dev/shm")
+def test_pages_and_counts_outlast_a_logout_that_empties_shared_memory(serving):
+    token = serving.run("adduser", "watcher", "--role=admin", "--token").stdout.split()[-1]
+
+    def counted():
+        assert [serving.status("/readyz") for _ in range(10)] == [200] * 10
+        with serving.open("/metrics", Authorization=f"Bearer {token}") as answer:
+            return re.search(r'_count{route="readyz",status="2xx"} (\d+)', answer.read().decode())[1]
+
+    assert counted() == "10"
+    web, database = serving.child("gunicorn"), serving.child("bin/postgres")
+    for process in [*web.children(), *database.children(), database]:
+        with suppress(psutil.NoSuchProcess):
+            for path in [Path(mapped.path) for mapped in process.memory_maps()]:
+                if path.is_relative_to("/dev/shm"):
+                    path.unlink(missing_ok=True)
+    # New processes open their files and connections anew.
+    for process in (old := web.children()):
+        process.kill()
+    serving.wait_until_gone(old)
+    assert counted() == "20"
+
+
+def test_threads_that_queue_jobs_at_once_share_one_connection_to_the_broker(serving):
+    program = (
+        "import psutil; from concurrent.futures import ThreadPoolExecutor\n"
+        "from reviewapp.training import jobs\n"
+        "before = len(psutil.Process().net_connections('unix'))\n"
+        "list(ThreadPoolExecutor(12).map(jobs.wake, ['click'] * 24))\n"
+        "print(len(psutil.Process().net_connections('unix')) - before)"
+    )
+    assert serving.run("shell", "--no-imports", "--command", program).stdout == "1\n"
 
 
 def test_a_second_server_on_the_same_data_is_refused(serving):

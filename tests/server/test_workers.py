@@ -14,6 +14,7 @@ from reviewapp.server import apart, children
 )
 def test_a_worker_runs_a_process_for_each_lane_named_or_else_for_all(monkeypatch, lanes, names):
     kept = {}
+    monkeypatch.setattr(apart, "join", lambda: 100)
     monkeypatch.setattr(apart, "keep", kept.update)
     monkeypatch.setattr("os.cpu_count", lambda: 1)
     call_command("worker", *lanes)

@@ -33,10 +33,10 @@ class Command(ProductCommand):
 
     def _serve(self, address: Address, *, with_demo: bool) -> None:
         self._say(f"Starting Walkaround with its data in {home.location()}")
-        web = children.web(address)
-        workers = children.workers()
         with database.available() as cluster:
             database.migrate()
+            web = children.web(address, connections=database.connection_limit())
+            workers = children.workers()
             try:
                 # The web server goes first and alone, so that it has the processor to itself.
                 web.start()

@@ -14,4 +14,4 @@ class Command(ProductCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
 
     def handle(self, *, host: str, port: int, **options: Any) -> None:
-        apart.become(children.web(Address.free(host, port)))
+        children.web(Address.free(host, port), connections=apart.join()).take_over()

@@ -17,6 +17,8 @@ class Command(ProductCommand):
     def handle(self, *, lanes: list[str], **options: Any) -> None:
         if unknown := [lane for lane in lanes if lane not in children.NICENESS]:
             raise Refused(f"There is no lane “{unknown[0]}”. Choose from: {LANES}.")
+        apart.join()
         if len(lanes) == 1:
-            apart.become(children.worker(lanes[0]))
+            # Someone else's supervisor then watches it directly.
+            children.worker(lanes[0]).take_over()
         apart.keep(children.workers(lanes))
