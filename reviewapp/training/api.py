@@ -11,8 +11,10 @@ from rest_framework.response import Response
 from reviewapp.accounts import people
 from reviewapp.api.protocol import validated
 from reviewapp.projects.access import May, project_for
-from reviewapp.training import jobs, schedule, unchecked, versions
+from reviewapp.training import jobs, pruning, schedule, unchecked, versions
 from reviewapp.training.models import Job, ModelVersion
+
+ETAG = "Send it back to be refused with 409 if another version has been activated or pinned since."
 
 
 class JobSerializer(serializers.ModelSerializer):
@@ -37,19 +39,31 @@ class VersionSerializer(serializers.ModelSerializer):
     view = serializers.CharField(source="scope.name")
     active = serializers.SerializerMethodField()
     metrics = serializers.SerializerMethodField(help_text="From today's held-out labels.")
+    pinned = serializers.SerializerMethodField()
+    etag = serializers.SerializerMethodField(help_text=ETAG)
 
     class Meta:
         model = ModelVersion
         fields = [
-            *("id", "model", "view", "number", "active", "held_back", "label_count"),
-            *("settings", "seed", "thresholds", "metrics", "created_at"),
+            *("id", "model", "view", "number", "active", "pinned", "held_back", "label_count"),
+            *("settings", "seed", "thresholds", "metrics", "created_at", "etag"),
         ]
 
     def get_active(self, version: ModelVersion) -> bool:
         return version.scope.active_version_id == version.pk
 
+    def get_pinned(self, version: ModelVersion) -> bool:
+        return version.scope.pinned and self.get_active(version)
+
+    def get_etag(self, version: ModelVersion) -> str:
+        return versions.etag(version.scope)
+
     def get_metrics(self, version: ModelVersion) -> dict[str, Any]:
         return asdict(self.context["evidence"][version.pk])
+
+
+class VersionEtagSerializer(serializers.Serializer):
+    etag = serializers.CharField(max_length=64, default=None, help_text="As the list of versions gave it.")
 
 
 class VersionPageSerializer(serializers.Serializer):
@@ -106,7 +120,7 @@ def job(request: Request, slug: str, job_id: int) -> Response:
 @extend_schema(summary="Cancel a job", tags=["jobs"], request=None, responses={204: None})
 @api_view(["POST"])
 def cancel(request: Request, slug: str, job_id: int) -> Response:
-    jobs.cancel(job=jobs.cancellable(request.user, slug, job_id))
+    jobs.cancel(job=jobs.cancellable(request.user, slug, job_id), by=people.signed_in(request))
     return Response(status=204)
 
 
@@ -121,18 +135,37 @@ def model_versions(request: Request, slug: str) -> Response:
     project = project_for(request.user, slug, may=May.SEE)
     asked = validated(VersionPageSerializer, request.query_params)
     older = {"pk__lt": asked["before"]} if "before" in asked else {}
-    listed = ModelVersion.objects.filter(scope__project=project, **older).select_related("scope")
+    listed = ModelVersion.objects.kept().filter(scope__project=project, **older).select_related("scope")
     found = list(listed.order_by("-pk")[: asked["size"]])
     context = {"evidence": project.workflow.evidence(found)}
     return Response(VersionSerializer(found, many=True, context=context).data)
 
 
 @extend_schema(
-    summary="Make this version the active one", tags=["models"], request=None, responses={204: None}
+    summary="Make this version the active one",
+    tags=["models"],
+    request=VersionEtagSerializer,
+    responses={204: None},
 )
 @api_view(["POST"])
 def activate(request: Request, slug: str, version_id: int) -> Response:
     project = project_for(request.user, slug, may=May.MANAGE)
     version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
-    versions.activate(version=version, by=people.signed_in(request))
+    etag = validated(VersionEtagSerializer, request.data)["etag"]
+    versions.activate(version=version, by=people.signed_in(request), etag=etag)
+    return Response(status=204)
+
+
+@extend_schema(
+    summary="Delete a version that is not active, with its files",
+    tags=["models"],
+    parameters=[VersionEtagSerializer],
+    responses={204: None},
+)
+@api_view(["DELETE"])
+def delete_version(request: Request, slug: str, version_id: int) -> Response:
+    project = project_for(request.user, slug, may=May.MANAGE)
+    version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
+    etag = validated(VersionEtagSerializer, request.query_params)["etag"]
+    pruning.delete(version=version, by=people.signed_in(request), etag=etag)
     return Response(status=204)

@@ -19,7 +19,7 @@ from reviewapp.projects.models import Item, Project, Scope, Side
 from reviewapp.refusals import Refused
 from reviewapp.review import ranking
 from reviewapp.server import outages
-from reviewapp.training import predictions, schedule, scoring, setting_aside, versions
+from reviewapp.training import predictions, promotion, pruning, schedule, scoring, setting_aside, versions
 from reviewapp.training.attempts import Attempt
 from reviewapp.training.engine import Engine, Recipe, engine_of
 from reviewapp.training.models import ModelVersion, PendingScoring, Prediction
@@ -84,11 +84,13 @@ def _fingerprint(recipe: Recipe) -> str:
 
 
 def _train_scope(attempt: Attempt, scope: Scope) -> str:
+    # The scopes before it may have taken hours.
+    scope.refresh_from_db(fields=["active_version"])
     engine, progress = engine_of(scope), _progress(attempt, scope)
     engine.catch_up(attempt)
     items = engine.items()
     recipe = engine.recipe([item for item in items if item.side == Side.TRAINING])
-    newest = scope.versions.order_by("number").last()
+    newest = scope.versions.kept().order_by("number").last()
     if newest and newest.fingerprint == _fingerprint(recipe):
         # An earlier attempt may have stored that version and got no further.
         unfinished = scope.pending_scorings.filter(job=attempt.job).exists()
@@ -115,7 +117,7 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
     with tempfile.TemporaryDirectory() as files:
         thresholds = engine.save(model, Path(files))
         with versions.stored(scope, Path(files)) as folder, attempt.commit():
-            version = ModelVersion(folder=folder, thresholds=thresholds)
+            version = ModelVersion(folder=folder, thresholds=thresholds, prunable=attempt.job.automatic)
             _add_version(engine, version, recipe, items, opinions)
             if not version.held_back:
                 PendingScoring.objects.create(scope=scope, job=attempt.job)
@@ -126,6 +128,7 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
             # It is too late to call the version off, and it needs its inbox and its queue.
             schedule.refresh([scope])
         raise
+    pruning.prune(scope)
     outcome = f"kept but not activated: {version.held_back}" if version.held_back else "now active."
     return f"{version}, trained on {version.label_count:,} labels, is {outcome}"
 
@@ -137,13 +140,11 @@ def _add_version(
     items: Sequence[Item],
     opinions: Sequence[Prediction],
 ) -> None:
-    version.scope = scope = Scope.objects.select_for_update(no_key=True).get(pk=engine.scope.pk)
+    version.scope = scope = versions.locked(engine.scope.pk)
     version.number = (scope.versions.aggregate(last=Max("number"))["last"] or 0) + 1
     version.settings, version.seed, version.fingerprint = recipe.settings, recipe.seed, _fingerprint(recipe)
     version.label_count, version.metrics = len(recipe.decision_ids), {}
-    if scope.active_version:
-        pinned = f"{scope.active_version} is pinned."
-        version.held_back = pinned if scope.pinned else engine.objection(items, opinions)
+    version.held_back = promotion.objection(engine, version, items, opinions)
     version.save()
     engine.keep_evidence(version, items, opinions)
     version.metrics = asdict(scope.project.workflow.evidence([version])[version.pk])

@@ -12,6 +12,8 @@ from django.shortcuts import get_object_or_404
 
 from reviewapp.accounts.models import User
 from reviewapp.celery import WAKE, app
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.projects.access import May, project_for, require
 from reviewapp.projects.models import Project
 from reviewapp.training import kinds
@@ -48,9 +50,9 @@ def request(
 def wake(lane: str) -> None:
     try:
         app.send_task(WAKE, args=[lane], queue=lane)
-    except Exception:
+    except Exception as error:
         # The job is saved, and workers look for waiting jobs on their own.
-        log.warning("Could not wake the %s worker", lane, exc_info=True)
+        log.warning("Could not wake the %s worker: %s", lane, error)
 
 
 def waiting(lane: str) -> QuerySet[Job]:
@@ -92,10 +94,12 @@ def cancellable(user: Any, slug: str, job_id: int) -> Job:
     return job
 
 
-def cancel(*, job: Job) -> None:
-    Job.objects.filter(pk=job.pk, state__in=OPEN).update(
-        state=Job.State.CANCELLED, token=None, finished_at=Now()
-    )
+@transaction.atomic
+def cancel(*, job: Job, by: User | None = None) -> None:
+    """`by` is the person who asked for it. Without one, the job is simply not needed any more."""
+    still_open = Job.objects.filter(pk=job.pk, state__in=OPEN)
+    if still_open.update(state=Job.State.CANCELLED, token=None, finished_at=Now()) and by:
+        entries.record(Deed.CANCELLATION, f"{job.handling.title}, job {job.pk}", by=by, project=job.project)
 
 
 def restart(*, job: Job) -> None:

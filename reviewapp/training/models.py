@@ -1,4 +1,5 @@
 from enum import StrEnum
+from typing import Self
 
 from django.conf import settings
 from django.db import models
@@ -80,11 +81,24 @@ class Job(models.Model):
 OPEN = [Job.State.QUEUED, Job.State.RUNNING]
 
 
+FILES_TO_DELETE = Q(deleted_at__isnull=False) & ~Q(folder="")
+
+
+class VersionQuerySet(models.QuerySet["ModelVersion"]):
+    def kept(self) -> Self:
+        return self.filter(deleted_at=None)
+
+
 class ModelVersion(models.Model):
-    """Never changed once written. Its folder in storage holds all that is needed to use it."""
+    """Its folder in storage holds all that is needed to use it, and is never changed.
+
+    A deleted version loses its folder and keeps its row, which predictions, claims, verifications and
+    learning curves go on naming.
+    """
 
     scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
+    # Empty once the files of a deleted version are gone.
     folder = models.CharField(max_length=200)
     settings = models.JSONField()
     seed = models.PositiveIntegerField()
@@ -96,10 +110,16 @@ class ModelVersion(models.Model):
     metrics = models.JSONField()
     # Why it did not become active when it was trained, if it did not.
     held_back = models.TextField(blank=True)
+    # Its training started by itself, and no admin has activated or pinned it.
+    prunable = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    deleted_at = models.DateTimeField(null=True)
+
+    objects = VersionQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint("scope", "number", name="one_version_a_number")]
+        indexes = [models.Index(fields=["deleted_at"], condition=FILES_TO_DELETE, name="version_files_left")]
 
     def __str__(self) -> str:
         return f"version {self.number}"

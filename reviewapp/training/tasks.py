@@ -13,7 +13,7 @@ from reviewapp.celery import WAKE, app
 from reviewapp.erasure import caches, retention
 from reviewapp.imports import uploads
 from reviewapp.projects.workflow import Workflow, all_workflows
-from reviewapp.training import attempts, jobs
+from reviewapp.training import attempts, jobs, pruning
 from reviewapp.watching import schedule as watches
 from reviewapp.webhooks import delivery
 
@@ -54,6 +54,8 @@ def _chores(lanes: list[str]) -> Iterator[tuple[str, Callable[[], object]]]:
     if "quick" in lanes:
         yield "look at watched folders", watches.request_due
         yield "apply retention periods", retention.request_due
+    if "long" in lanes:
+        yield "delete the files of deleted versions", pruning.delete_files
     for workflow in all_workflows().values():
         yield f"do the upkeep of {workflow.kind}", partial(_keep_up, workflow, lanes)
     for lane in lanes:

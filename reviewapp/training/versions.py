@@ -14,10 +14,12 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from reviewapp import etags
 from reviewapp.accounts.models import User
 from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.journal.models import Deed, Entry
 from reviewapp.projects.models import Scope
+from reviewapp.refusals import Conflict
 from reviewapp.storage import delete_tree
 from reviewapp.training import schedule
 from reviewapp.training.models import ModelVersion
@@ -74,22 +76,63 @@ def _announce(event: events.Event, version: ModelVersion, **more: Any) -> None:
 
 @transaction.atomic
 def make_active(version: ModelVersion, *, by: User | None) -> None:
-    if (
-        Scope.objects.filter(pk=version.scope_id)
-        .exclude(active_version=version)
-        .update(active_version=version)
-    ):
+    elsewhere = Scope.objects.filter(pk=version.scope_id).exclude(active_version=version)
+    if elsewhere.update(active_version=version):
         _announce(events.MODEL_ACTIVATED, version)
-    entries.record(Deed.ACTIVATION, f"{version.scope}: {version}", by=by, project=version.scope.project)
+        entries.record(Deed.ACTIVATION, f"{version.scope}: {version}", by=by, project=version.scope.project)
+
+
+def etag(scope: Scope) -> str:
+    """Of what a page shows about a scope: which version is active, and whether it is pinned."""
+    return etags.of(scope.active_version_id, scope.pinned)
+
+
+def locked(scope_id: int) -> Scope:
+    """The scope as it stands. Until the transaction ends, none of its versions is activated or deleted."""
+    return Scope.objects.select_for_update(no_key=True).get(pk=scope_id)
+
+
+def check_etag(scope: Scope, sent: str | None) -> None:
+    """Refuse a request from a page that showed another active version or pin. The scope is locked."""
+    if sent and sent != etag(scope):
+        about = Entry.objects.filter(project=scope.project_id, detail__startswith=f"{scope}: ")
+        last = about.filter(deed__in=[Deed.ACTIVATION, Deed.VERSION]).order_by("pk").last()
+        state = f"{scope} uses {scope.active_version}, which is {'' if scope.pinned else 'not '}pinned."
+        who = f" The last change was made by {last.by.username if last.by else 'training'}." if last else ""
+        etags.check(sent, etag(scope), state + who)
+
+
+def _choose(version: ModelVersion) -> None:
+    """What an admin has chosen once stays until an admin deletes it."""
+    if not ModelVersion.objects.kept().filter(pk=version.pk).update(prunable=False):
+        raise Conflict(f"{version.scope}: {version} has been deleted.")
 
 
 @transaction.atomic
-def activate(*, version: ModelVersion, by: User | None = None) -> None:
+def activate(*, version: ModelVersion, by: User | None = None, etag: str | None = None) -> None:
     """Roll back, or forward, to this version. A job then scores and ranks the scope with it."""
-    make_active(version, by=by)
-    schedule.refresh(Scope.objects.filter(pk=version.scope_id))
+    scope = locked(version.scope_id)
+    _choose(version)
+    if scope.active_version_id != version.pk:
+        check_etag(scope, etag)
+        make_active(version, by=by)
+        scope.active_version = version
+    schedule.refresh([scope])
 
 
-def pin(*, scope: Scope, pinned: bool) -> None:
-    """While a scope is pinned, training makes new versions but activates none."""
-    Scope.objects.filter(pk=scope.pk).update(pinned=pinned)
+@transaction.atomic
+def pin(
+    *, scope: Scope, version: ModelVersion | None, by: User | None = None, etag: str | None = None
+) -> None:
+    """Pin the scope to this version, or with None unpin it. Training activates nothing in a pinned one."""
+    scope = locked(scope.pk)
+    if version:
+        _choose(version)
+    if version == (scope.active_version if scope.pinned else None):
+        return
+    check_etag(scope, etag)
+    if version and version != scope.active_version:
+        activate(version=version, by=by)
+    Scope.objects.filter(pk=scope.pk).update(pinned=version is not None)
+    change = f"{version} is pinned" if version else f"{scope.active_version} is unpinned"
+    entries.record(Deed.VERSION, f"{scope}: {change}", by=by, project=scope.project)

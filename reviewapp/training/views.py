@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -13,14 +14,20 @@ from reviewapp import paging
 from reviewapp.accounts import people
 from reviewapp.projects.access import May, project_for
 from reviewapp.projects.models import Project, Scope
-from reviewapp.refusals import back
-from reviewapp.training import jobs, kinds, schedule, second_chance, unchecked, versions
+from reviewapp.refusals import back, cleaned
+from reviewapp.training import jobs, kinds, pruning, schedule, second_chance, unchecked, versions
 from reviewapp.training.models import OPEN, Job, ModelVersion
 
 RECENT_VERSIONS = 4
 RECENT_JOBS = 6
 SCOPES_A_PAGE = 10
 MOST_COUNTED = 100_000
+
+
+class PinForm(forms.Form):
+    # Without one, it unpins.
+    version = forms.IntegerField(min_value=1, required=False)
+    etag = forms.CharField(required=False)
 
 
 def _activity(project: Project) -> dict[str, Any]:
@@ -39,7 +46,7 @@ def _activity(project: Project) -> dict[str, Any]:
 
 def _recent(scope: Scope) -> dict[str, Any]:
     """A scope's newest few versions, and its active one."""
-    recent = list(scope.versions.order_by("-number")[: RECENT_VERSIONS + 1])
+    recent = list(scope.versions.kept().order_by("-number")[: RECENT_VERSIONS + 1])
     shown = recent[:RECENT_VERSIONS]
     if scope.active_version and scope.active_version not in shown:
         shown.append(scope.active_version)
@@ -52,12 +59,13 @@ def models(request: HttpRequest, slug: str) -> HttpResponse:
     if alone := request.GET.get("scope", "").isdecimal():
         scopes = scopes.filter(pk=int(request.GET["scope"][:18]))
     page = Paginator(scopes, SCOPES_A_PAGE).get_page(request.GET.get("page"))
-    listed = {s: paging.newest_first(request, s.versions.all()) if alone else _recent(s) for s in page}
+    listed = {s: paging.newest_first(request, s.versions.kept()) if alone else _recent(s) for s in page}
     evidence = project.workflow.evidence([version for found in listed.values() for version in found["rows"]])
     rows = [
         {
             **found,
             "scope": scope,
+            "etag": versions.etag(scope),
             "needs": "" if scope.active_version_id else project.workflow.training_needs(scope),
             "versions": [(version, evidence[version.pk]) for version in found["rows"]],
         }
@@ -111,7 +119,7 @@ def retry_set_aside(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
-    jobs.cancel(job=jobs.cancellable(request.user, slug, job_id))
+    jobs.cancel(job=jobs.cancellable(request.user, slug, job_id), by=people.signed_in(request))
     return back(request)
 
 
@@ -119,13 +127,27 @@ def cancel(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
 def activate(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
     version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
-    versions.activate(version=version, by=people.signed_in(request))
+    versions.activate(version=version, by=people.signed_in(request), etag=request.POST.get("etag"))
     messages.success(request, f"{version.scope} now uses {version}.")
     return back(request)
+
+
+@require_http_methods(["GET", "POST"])
+def delete_version(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
+    project = project_for(request.user, slug, may=May.MANAGE)
+    version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
+    if request.method == "GET":
+        context = {"project": project, "version": version, "etag": versions.etag(version.scope)}
+        return render(request, "training/delete_version.html", context)
+    pruning.delete(version=version, by=people.signed_in(request), etag=request.POST.get("etag"))
+    messages.success(request, f"{version.scope}: {version} is deleted.")
+    return redirect("models", slug)
 
 
 @require_POST
 def pin(request: HttpRequest, slug: str, scope_id: int) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
-    versions.pin(scope=get_object_or_404(project.scopes, pk=scope_id), pinned="pinned" in request.POST)
+    scope, sent = get_object_or_404(project.scopes, pk=scope_id), cleaned(PinForm(request.POST))
+    version = sent["version"] and get_object_or_404(scope.versions, pk=sent["version"])
+    versions.pin(scope=scope, version=version, by=people.signed_in(request), etag=sent["etag"])
     return back(request)

@@ -1,7 +1,10 @@
 import pytest
 
+from reviewapp.journal.models import Entry
+from reviewapp.projects.models import Scope
 from reviewapp.renderings import audits
 from reviewapp.training import jobs, second_chance, views
+from reviewapp.training.models import ModelVersion
 
 PAGE = "/projects/cars/models/"
 
@@ -66,3 +69,61 @@ def test_images_that_are_set_aside_are_listed_until_an_admin_has_them_tried_agai
     assert "Try them again" not in page
     assert not project.images.filter(set_aside=True)
     assert {job.subject for job in project.jobs.all()} == {str(item.scope_id) for item in bad}
+
+
+def form(browser, **fields):
+    return {"etag": browser.get(PAGE).context["rows"][0]["etag"], **fields}
+
+
+def standing(version):
+    return Scope.objects.values_list("active_version__number", "pinned").get(pk=version.scope_id)
+
+
+@pytest.mark.parametrize(
+    ("action", "overruled"), [("activate", (2, False)), ("pin", (2, True)), ("delete", (5, False))]
+)
+def test_a_page_that_showed_another_active_version_asks_before_it_overrules(
+    versions, owner, site_admin, signed_in, action, overruled
+):
+    ours, theirs, second = signed_in(owner), signed_in(site_admin), versions[1]
+    path = f"{PAGE}{second.pk}/{action}/"
+    if action == "pin":
+        path = f"/projects/cars/scopes/{second.scope_id}/pin/"
+    sent = form(ours, version=second.pk)
+    theirs.post(f"{PAGE}{versions[4].pk}/activate/", form(theirs))
+    asked = ours.post(path, sent)
+    assert (asked.status_code, standing(second)) == (409, (5, False))
+    assert ModelVersion.objects.kept().count() == 12
+    assert "front uses version 5, which is not pinned. The last change was made by root." in asked.text
+    for _ in range(2):
+        assert ours.post(path, dict(asked.context["fields"])).status_code == 302
+    assert standing(second) == overruled
+    assert ModelVersion.objects.kept().count() == 12 - (action == "delete")
+
+
+def test_an_api_caller_may_name_the_pin_that_it_saw(versions, owner, site_admin, signed_in, api):
+    client, first = api(owner), versions[0]
+    listed = client.get("/api/v1/projects/cars/versions/").json()[-2]
+    signed_in(site_admin).post(f"/projects/cars/scopes/{first.scope_id}/pin/", {"version": first.pk})
+    activate = f"/api/v1/projects/cars/versions/{listed['id']}/activate/"
+    refused = client.post(activate, {"etag": listed["etag"]})
+    assert (refused.status_code, standing(first)) == (409, (1, True))
+    assert client.post(activate, refused.json()["overrule_with"]).status_code == 204
+    assert standing(first) == (2, True)
+
+
+def test_pinning_and_cancelling_are_logged_once_each(project, versions, owner, signed_in, api):
+    browser, first, start = signed_in(owner), versions[0], Entry.objects.latest("pk").pk
+    training, scoring = (jobs.request(project=project, kind=kind) for kind in ("train", "score"))
+    for fields in ({"version": first.pk}, {"version": first.pk}, {}, {}):
+        browser.post(f"/projects/cars/scopes/{first.scope_id}/pin/", fields)
+    for _ in range(2):
+        browser.post(f"/projects/cars/jobs/{training.pk}/cancel/")
+    api(owner).post(f"/api/v1/projects/cars/jobs/{scoring.pk}/cancel/")
+    logged = Entry.objects.filter(pk__gt=start, by=owner, project=project).order_by("pk")
+    assert list(logged.values_list("deed", "detail")) == [
+        ("version", "front: version 1 is pinned"),
+        ("version", "front: version 1 is unpinned"),
+        ("cancellation", f"Training, job {training.pk}"),
+        ("cancellation", f"Scoring, job {scoring.pk}"),
+    ]

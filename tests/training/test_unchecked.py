@@ -89,3 +89,15 @@ def test_images_that_are_set_aside_are_counted_but_not_offered(
     assert unchecked.of(project) == unchecked.Unchecked(1, set_aside=1)
     page = signed_in(owner).get(PAGES[1]).text
     assert ("1 not checked yet" in page, "set aside" in page, "Check it" in page) == (True, True, False)
+
+
+def test_the_api_counts_and_checks_them_too(project, trained, stock, run_jobs, person, api):
+    client, path = api(person("system", "client")), "/api/v1/projects/cars/unchecked/"
+    stock(15, start=20)
+    cancel_all(project)
+    assert client.get(path).json() == {"count": 15, "set_aside": 0, "up_to_date": False, "under_way": False}
+    started = client.post(path)
+    assert (started.status_code, [job["kind"] for job in started.json()]) == (202, ["score"])
+    assert (client.get(path).json()["under_way"], client.post(path).json()) == (True, [])
+    run_jobs()
+    assert client.get(path).json() == {"count": 0, "set_aside": 0, "up_to_date": True, "under_way": False}

@@ -5,26 +5,14 @@ from django.core.files.storage import default_storage
 from django.core.management import call_command
 
 from reviewapp.projects.models import Item, Side
+from reviewapp.renderings.engine import RenderingsEngine
 from reviewapp.review import queue
 from reviewapp.review.models import Decision
-from reviewapp.training import schedule
+from reviewapp.training import schedule, versions
 from reviewapp.training.models import ModelVersion, Prediction
 from tests import pictures
 
 MODELS = "/projects/cars/models/"
-
-
-@pytest.fixture
-def retrain(project, stock, learner, run_jobs):
-    """Trains on a few more labels than the last time, and returns the newest version."""
-
-    def train(more=4):
-        stock(more, labelled=more, start=project.items.count())
-        schedule.retrain(project=project)
-        assert {job.error for job in run_jobs()} == {""}
-        return ModelVersion.objects.latest("pk")
-
-    return train
 
 
 def active(project):
@@ -70,7 +58,7 @@ def test_a_clearly_worse_version_is_kept_but_not_activated(project, retrain, lea
 def test_a_pinned_version_stays_active_and_listed_until_unpinned(project, retrain, owner, signed_in):
     first, browser = retrain(20), signed_in(owner)
     pin = f"/projects/cars/scopes/{first.scope_id}/pin/"
-    browser.post(pin, {"pinned": ""})
+    browser.post(pin, {"version": first.pk})
     for _ in range(5):
         assert "pinned" in retrain().held_back
     listed = [version.number for version, _ in browser.get(MODELS).context["rows"][0]["versions"]]
@@ -134,3 +122,20 @@ def test_a_damaged_active_version_is_replaced_by_retraining(project, retrain, st
     schedule.retrain(project=project)
     assert [job.state for job in run_jobs("train")] == ["done"]
     assert scored_by() == {active(project).pk} != {damaged.pk}
+
+
+def test_a_version_from_far_fewer_labels_waits_for_an_admin(project, retrain, monkeypatch):
+    recipe = RenderingsEngine.recipe
+    retrain(60)
+    monkeypatch.setattr(RenderingsEngine, "recipe", lambda self, items: recipe(self, items[2:]))
+    slightly_fewer = retrain(0)
+    monkeypatch.setattr(RenderingsEngine, "recipe", lambda self, items: recipe(self, items[:20]))
+    assert "far fewer labels than version 2" in retrain(0).held_back
+    assert active(project) == slightly_fewer
+
+
+def test_a_rollback_during_training_stands(project, retrain, learner):
+    first, _ = retrain(20), retrain()
+    learner.meanwhile = lambda _: versions.activate(version=first)
+    assert "an admin activated version 1" in retrain().held_back
+    assert (active(project), scored_by()) == (first, {first.pk})

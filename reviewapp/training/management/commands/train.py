@@ -3,7 +3,7 @@ from typing import Any
 
 from reviewapp.projects import lifecycle
 from reviewapp.refusals import ProductCommand
-from reviewapp.training import schedule, terminal
+from reviewapp.training import pruning, schedule, terminal
 from reviewapp.training.models import Job
 
 
@@ -21,3 +21,5 @@ class Command(ProductCommand):
                 terminal.see_through(earlier, progress)
             lines = terminal.complete(schedule.retrain(project=project), progress)
         self.stdout.write("\n".join(lines))
+        # No worker may be running to do it.
+        pruning.delete_files()

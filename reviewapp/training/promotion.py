@@ -1,0 +1,30 @@
+"""Whether a new version takes the active one's place by itself."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from reviewapp.projects.models import Item
+from reviewapp.training.engine import Engine
+from reviewapp.training.models import ModelVersion, Prediction
+
+# A few labels come and go with undo and erasure. Held-out labels are often too few to show what more cost.
+LEAST_SHARE_OF_LABELS = 0.8
+
+
+def objection(
+    engine: Engine[Any], version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+) -> str:
+    """Why it should wait for an admin, or "".
+
+    The version's scope is locked and as it stands, and the engine's is as it was when training began.
+    """
+    active = version.scope.active_version
+    if active is None:
+        return ""
+    if version.scope.pinned:
+        return f"{active} is pinned."
+    if active.pk != engine.scope.active_version_id:
+        return f"an admin activated {active} while it was being trained, so the two were not compared."
+    if version.label_count < LEAST_SHARE_OF_LABELS * active.label_count:
+        return f"it learned from far fewer labels than {active}, which had {active.label_count:,}."
+    return engine.objection(items, predictions)
