@@ -15,8 +15,10 @@ def walk(bucket: str, prefix: str) -> Iterator[Entry]:
     # It takes a fifth of a second to import, and most installations watch no bucket.
     import boto3
 
+    from reviewapp import s3
+
     try:
-        client = boto3.client("s3")
+        client = boto3.client("s3", config=s3.CLIENT)
         for page in client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
             for listed in page.get("Contents", ()):
                 path, size = listed["Key"].removeprefix(prefix), listed["Size"]

@@ -13,7 +13,7 @@ def test_a_prefix_is_listed_page_by_page_and_read_as_it_was_listed(monkeypatch):
     client = boto3.Session("key", "secret").client(
         "s3", region_name="us-east-1", endpoint_url="http://127.0.0.1"
     )
-    monkeypatch.setattr(boto3, "client", lambda service: client)
+    monkeypatch.setattr(boto3, "client", lambda service, config: client)
 
     def page(*keys, **more):
         facts = {"Size": 4, "ETag": "tag", "LastModified": datetime(2027, 1, 1, tzinfo=UTC)}
