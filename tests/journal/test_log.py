@@ -41,6 +41,7 @@ def test_roles_exports_activations_and_deletion_are_logged_and_outlive_the_proje
     stock(20, labelled=16)
     browser, start = signed_in(owner), Entry.objects.latest("pk").pk
     call_command("train", "cars")
+    project.scopes.update(active_version=None)
     browser.post(f"/projects/cars/models/{ModelVersion.objects.get().pk}/activate/")
     browser.post("/projects/cars/members/", {"user": outsider.pk, "role": "qa"})
     assert signed_in(outsider).get("/projects/cars/audit-log/").status_code == 403
