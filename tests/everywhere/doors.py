@@ -12,7 +12,7 @@ _LEVELS = {
     """,
     "see": """
         project models activity api:project api:items api:item api:image api:job api:versions
-        api:export api:decisions
+        api:export api:decisions unchecked api:unchecked
         renderings:overview renderings:curve renderings:sign_off renderings:gallery renderings:rendering
         renderings:inbox renderings:pile renderings:faults renderings:fault renderings:api_inbox
         renderings:api_faults renderings:export_fault renderings:other_views renderings:heat
@@ -24,7 +24,7 @@ _LEVELS = {
         vehicles:api_verification vehicles:api_vehicles
     """,
     "submit": """
-        import import_report api:imports claims:api_claims:POST
+        import import_report api:imports unchecked:POST api:unchecked:POST claims:api_claims:POST
         vehicles:new_link vehicles:api_links vehicles:api_verifications:POST
     """,
     "review": """
@@ -36,7 +36,7 @@ _LEVELS = {
     """,
     "manage": """
         settings set_member remove_member delete_project project_log retrain activate pin cancel_job
-        retry_set_aside
+        retry_set_aside delete_version api:version
         api:train api:activate api:cancel
         set_share disagreements settle unsettle api_share api_disagreements api_settle
         erase api_erase retention retention_preview retention_off
