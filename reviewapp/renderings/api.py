@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import F, OuterRef
+from django.db.models import F, OuterRef, Value
 from django.db.models.functions import JSONObject
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
@@ -14,29 +14,40 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from reviewapp import etags
 from reviewapp.accounts import people
 from reviewapp.api.protocol import validated
 from reviewapp.exports import text
 from reviewapp.exports.api import download
 from reviewapp.idlists import among
 from reviewapp.images.api import PRIVATE_CACHE
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.projects import listing
 from reviewapp.projects.access import May
 from reviewapp.projects.cards import ItemSerializer, card
+from reviewapp.projects.models import Scope
 from reviewapp.refusals import Refused
-from reviewapp.renderings import dossiers, inbox, pictures
+from reviewapp.renderings import dossiers, faults, hand_found, inbox, pictures
+from reviewapp.renderings.grids import Ticked
 from reviewapp.renderings.models import Pile
 from reviewapp.renderings.root_cause import MOST_COMPARED
 from reviewapp.renderings.views import renderings_project
 from reviewapp.review.decisions import MAX_AT_ONCE
+from reviewapp.teams import blinding
+from reviewapp.training import unchecked
 from reviewapp.training.models import Prediction
 
 TAGS = ["renderings"]
+UNCHECKED = "Walkaround-Unchecked"
 
 
 class SeenSerializer(serializers.Serializer):
     id = serializers.IntegerField(min_value=1, max_value=2**63 - 1)
     revision = serializers.IntegerField(min_value=1)
+    etag = serializers.CharField(
+        max_length=100, required=False, help_text="The item's. With it, a label that has changed gives 409."
+    )
 
 
 class ForwardedSerializer(SeenSerializer):
@@ -48,6 +59,7 @@ class PileSerializer(serializers.Serializer):
     model = serializers.CharField()
     view = serializers.CharField()
     box = serializers.ListField(child=serializers.FloatField(), allow_null=True)
+    by_hand = serializers.BooleanField(help_text="Labelled defective, and not sorted into piles yet.")
     count = serializers.IntegerField(help_text="All that wait in it, however many `items` has.")
     items = ForwardedSerializer(many=True)
 
@@ -70,6 +82,7 @@ class ConfirmSerializer(serializers.Serializer):
     name = serializers.CharField(max_length=120, help_text="A known fault's name adds to that fault.")
     note = serializers.CharField(max_length=2000, default="", allow_blank=True)
     items = serializers.ListField(child=SeenSerializer(), min_length=1, max_length=MAX_AT_ONCE)
+    overrule = serializers.CharField(max_length=100, default="", help_text="From a 409's `overrule_with`.")
 
 
 class FaultSerializer(serializers.Serializer):
@@ -99,7 +112,16 @@ class FormatSerializer(serializers.Serializer):
 @extend_schema(
     summary="Forwarded defects, in piles",
     tags=TAGS,
-    parameters=[InboxSerializer],
+    parameters=[
+        InboxSerializer,
+        OpenApiParameter(
+            UNCHECKED,
+            int,
+            OpenApiParameter.HEADER,
+            description="Sent only while the list is incomplete: how many images are not checked yet.",
+            response=True,
+        ),
+    ],
     responses=PileSerializer(many=True),
 )
 @api_view(["GET"])
@@ -109,14 +131,37 @@ def piles(request: Request, slug: str) -> Response:
         validated(InboxSerializer, request.query_params),
     )
     scopes = listing.scopes_of(project, asked.get("model"), asked.get("view"))
-    sizes = dict(sorted(inbox.by_pile(scopes).items(), key=lambda pair: -pair[1])[: asked["piles"]])
-    member = JSONObject(id="item", revision="revision", file="item__path", odd="odd")
-    members = inbox.waiting(scopes).filter(pile=OuterRef("pk")).values(member=member)[: asked["items"]]
-    found = Pile.objects.filter(among(sizes)).values(
+    largest = sorted(inbox.sizes(scopes), key=lambda size: -size.count)[: asked["piles"]]
+    listed = _piles(scopes, largest, asked["items"]) | _found_by_hand(scopes, largest, asked["items"])
+    found = [{**listed[s], "by_hand": s.by_hand, "count": s.count} for s in largest if s in listed]
+    for member in (member for pile in found for member in pile["items"]):
+        member["etag"] = etags.of(member.pop("decision"))
+    behind = unchecked.by_scope(project)
+    missing = unchecked.total(behind[scope.pk] for scope in scopes if scope.pk in behind)
+    return Response(found, headers={} if missing.up_to_date else {UNCHECKED: str(missing.count)})
+
+
+def _piles(scopes: list[Scope], sizes: list[inbox.Size], most: int | None) -> dict[inbox.Size, Any]:
+    wanted = {size.pk: size for size in sizes if not size.by_hand}
+    member = JSONObject(
+        id="item", revision="revision", file="item__path", odd="odd", decision="item__decision"
+    )
+    members = inbox.waiting(scopes).filter(pile=OuterRef("pk")).values(member=member)[:most]
+    found = Pile.objects.filter(among(wanted)).values(
         "pk", "box", model=F("scope__family"), view=F("scope__name"), items=ArraySubquery(members)
     )
-    entries = {pile.pop("pk"): pile for pile in map(dict, found)}
-    return Response([{**entries[pk], "count": count} for pk, count in sizes.items() if pk in entries])
+    return {wanted[pile["pk"]]: {k: v for k, v in pile.items() if k != "pk"} for pile in found}
+
+
+def _found_by_hand(scopes: list[Scope], sizes: list[inbox.Size], most: int | None) -> dict[inbox.Size, Any]:
+    def as_pile(scope: Scope) -> dict[str, Any]:
+        items = hand_found.waiting([scope]).values(
+            "id", "revision", "decision", file=F("path"), odd=Value(True)
+        )
+        return {"box": None, "model": scope.family, "view": scope.name, "items": list(items[:most])}
+
+    by_id = {scope.pk: scope for scope in scopes}
+    return {size: as_pile(by_id[size.pk]) for size in sizes if size.by_hand}
 
 
 @extend_schema(methods=["GET"], summary="Confirmed faults", responses=FaultSerializer(many=True))
@@ -130,8 +175,10 @@ def all_faults(request: Request, slug: str) -> Response:
         found = dossiers.of(renderings_project(request, slug, May.SEE).faults.all())
         return Response(FaultSerializer(found, many=True).data)
     project, sent = renderings_project(request, slug, May.REVIEW), validated(ConfirmSerializer, request.data)
-    revisions = {item["id"]: item["revision"] for item in sent.pop("items")}
-    fault, _ = inbox.confirm(project=project, reviewer=people.signed_in(request), revisions=revisions, **sent)
+    items = sent.pop("items")
+    revisions, seen = {i["id"]: i["revision"] for i in items}, {i["id"]: i.get("etag", "") for i in items}
+    ticked = Ticked(revisions, seen, sent.pop("overrule"))
+    fault, _ = faults.confirm(project=project, reviewer=people.signed_in(request), ticked=ticked, **sent)
     return Response(FaultSerializer(dossiers.of(project.faults.filter(pk=fault.pk))[0]).data, status=201)
 
 
@@ -146,6 +193,7 @@ def export_fault(request: Request, slug: str, fault_id: int) -> StreamingHttpRes
     project = renderings_project(request, slug, May.SEE)
     fault = get_object_or_404(project.faults, pk=fault_id)
     format = validated(FormatSerializer, request.query_params)["format"]
+    entries.record(Deed.EXPORT, f"Fault number {fault.pk}, as {format}", by=request.user, project=project)
     columns, rows = dossiers.table(fault)
     return download(text.WRITERS[format](columns, rows), name=f"{slug}-fault-{fault_id}", format=format)
 
@@ -157,9 +205,9 @@ def export_fault(request: Request, slug: str, fault_id: int) -> StreamingHttpRes
 def other_views(request: Request, slug: str, item_id: int) -> Response:
     project = renderings_project(request, slug, May.SEE)
     others = get_object_or_404(project.items, pk=item_id).group.items.exclude(pk=item_id)
-    return Response(
-        [card(project, item, blind=True) for item in listing.with_relations(others).order_by("path")[:24]]
-    )
+    shown = list(listing.with_relations(others).order_by("path")[:24])
+    blinding.veil(shown, request.user)
+    return Response([card(project, item, blind=True) for item in shown])
 
 
 @extend_schema(

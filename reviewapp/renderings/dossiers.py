@@ -47,11 +47,11 @@ _RENDERED_AGAIN = Q(item__revision__gt=F("revision"))
 
 
 def _standing() -> QuerySet[Finding]:
-    # A finding lapses when its image is relabelled as anything but defective.
-    valid = Finding.objects.filter(Q(item__label=DEFECTIVE) | _RENDERED_AGAIN)
     # A fault confirmed again in a newer render is followed from there.
-    newer = valid.filter(fault=OuterRef("fault"), item=OuterRef("item"), revision__gt=OuterRef("revision"))
-    return valid.filter(Case(When(_RENDERED_AGAIN, then=~Exists(newer)), default=True))
+    newer = Finding.objects.filter(
+        fault=OuterRef("fault"), item=OuterRef("item"), revision__gt=OuterRef("revision")
+    )
+    return Finding.objects.filter(Case(When(_RENDERED_AGAIN, then=~Exists(newer)), default=True))
 
 
 def _status() -> Case:
@@ -64,7 +64,9 @@ def _status() -> Case:
         details__box__1__lte=edge(3),
         details__box__3__gte=edge(1),
     )
-    opinion = Prediction.objects.filter(item=OuterRef("item"), unfamiliar=False).values(
+    # After a rollback, another version's predictions remain until the view is scored again.
+    active = Prediction.objects.filter(version=F("scope__active_version"))
+    opinion = active.filter(item=OuterRef("item"), unfamiliar=False).values(
         status=Case(
             When(same_place, label=DEFECTIVE, then=Value(Status.STILL_THERE.value)),
             When(label=DEFECTIVE, then=Value(Status.ELSEWHERE.value)),
@@ -120,7 +122,7 @@ def findings(*fault_ids: int) -> QuerySet[Finding]:
 def of(faults: QuerySet[Fault]) -> list[Dossier]:
     """The open ones first, and the largest of those."""
     covers = _standing().filter(fault=OuterRef("pk")).order_by("item")
-    pictured = faults.select_related("confirmed_by").annotate(
+    pictured = faults.select_related("confirmed_by", "changed_by").annotate(
         covers=ArraySubquery(covers.values(cover=JSONObject(sha256="image__sha256", box="box"))[:COVERS])
     )
     dossiers = {fault.pk: Dossier(fault, fault.covers) for fault in pictured}

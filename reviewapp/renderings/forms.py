@@ -5,13 +5,17 @@ from django.http import QueryDict
 
 from reviewapp.projects import listing
 from reviewapp.projects.models import Project
+from reviewapp.renderings.grids import Ticked
 from reviewapp.renderings.labels import AMBIGUOUS, DEFECTIVE, OK
 from reviewapp.renderings.models import Fault
+from reviewapp.review.decisions import MAX_NOTE
 from reviewapp.review.models import Source
 
 DEFAULT_LEARNER = "position"
 DISPUTED = "disputed"
 UNFAMILIAR = "unfamiliar"
+# Each confirmation may add its note to the fault's.
+MAX_FAULT_NOTE = 100_000
 
 
 class SettingsForm(forms.Form):
@@ -77,20 +81,31 @@ class GalleryForm(ViewForm):
 
 
 class TickedField(forms.Field):
-    """Checkboxes whose values are "item id:revision", as revisions by item id."""
+    """Checkboxes whose values are "item id:revision:etag", as the revision and etag by item id."""
 
     widget = forms.MultipleHiddenInput
 
-    def to_python(self, value: Any) -> dict[int, int]:
+    def to_python(self, value: Any) -> dict[int, tuple[int, str]]:
         try:
-            pairs = (ticked.split(":") for ticked in value or [])
-            return {int(item[:18]): int(revision) for item, revision in pairs}
+            parts = (ticked.split(":") for ticked in value or [])
+            return {int(item[:18]): (int(revision), "".join(etag)) for item, revision, *etag in parts}
         except ValueError as error:
             raise forms.ValidationError("The selection is damaged. Load the page again.") from error
 
 
 class TickedForm(forms.Form):
     items = TickedField(error_messages={"required": "Tick at least one image first."})
+    overrule = forms.CharField(required=False)
+    filed = forms.CharField(required=False)
+    note = forms.CharField(max_length=MAX_NOTE, required=False)
+    # The name of the note's draft in the browser.
+    draft = forms.CharField(max_length=100, required=False)
+
+    def ticked(self) -> Ticked:
+        sent = self.cleaned_data
+        revisions = {item: revision for item, (revision, _) in sent["items"].items()}
+        etags = {item: etag for item, (_, etag) in sent["items"].items()}
+        return Ticked(revisions, etags, sent["overrule"], sent["filed"])
 
 
 class RelabelForm(TickedForm):
@@ -105,11 +120,26 @@ class RelabelForm(TickedForm):
 
 class ConfirmForm(TickedForm):
     name = forms.CharField(max_length=120, error_messages={"required": "Give the fault a name."})
-    note = forms.CharField(max_length=2000, required=False)
 
 
-class FaultForm(forms.ModelForm):
-    class Meta:
-        model = Fault
-        fields = ["name", "note", "state"]
-        widgets = {"note": forms.Textarea({"rows": 3})}
+class NoteField(forms.CharField):
+    def to_python(self, value: Any) -> str | None:
+        """Browsers send each line break as two characters."""
+        return super().to_python(value and value.replace("\r\n", "\n"))
+
+
+class FaultForm(forms.Form):
+    """Each field is sent with the value that the page showed, which tells what the person changed."""
+
+    name = forms.CharField(max_length=120, show_hidden_initial=True)
+    note = NoteField(
+        max_length=MAX_FAULT_NOTE,
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+        show_hidden_initial=True,
+    )
+    state = forms.ChoiceField(choices=Fault.State, show_hidden_initial=True)
+    etag = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def changes(self) -> dict[str, str]:
+        return {field: self.cleaned_data[field] for field in self.changed_data if field != "etag"}

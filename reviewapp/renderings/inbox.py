@@ -1,4 +1,4 @@
-"""What waits for a QA manager's final word, and confirming it."""
+"""What waits for a QA manager's final word."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.lookups import IsNull
 
@@ -14,11 +13,9 @@ from reviewapp.accounts.models import User
 from reviewapp.idlists import among
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Item, Project, Scope, Side
-from reviewapp.refusals import Refused
-from reviewapp.renderings import announcements
+from reviewapp.renderings import hand_found
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
-from reviewapp.renderings.models import Departure, Fault, Finding, Forwarded, Pile
-from reviewapp.review import decisions
+from reviewapp.renderings.models import Departure, Finding, Forwarded, Pile
 from reviewapp.review.models import Source
 from reviewapp.training import counts, predictions
 from reviewapp.training.models import Prediction
@@ -30,6 +27,14 @@ WHOLE_IMAGE = [0, 0, 1, 1]
 
 
 @dataclass(frozen=True)
+class Size:
+    # Of a pile, or for what was found by hand of a view.
+    pk: int
+    count: int
+    by_hand: bool
+
+
+@dataclass(frozen=True)
 class Stack:
     """A pile as it stands now, less what has been decided since it was laid."""
 
@@ -37,6 +42,8 @@ class Stack:
     count: int
     # The `pk` and `sha256` of its first few renderings.
     covers: list[dict[str, Any]]
+    # Labelled defective and not sorted yet. The pile is then an unsaved one of their view.
+    by_hand: bool = False
 
 
 def _departed(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
@@ -62,7 +69,7 @@ def _sizes(scopes: Sequence[Scope]) -> list[tuple[int, int, bool, int]]:
 
 
 def by_scope(scopes: Sequence[Scope]) -> Counter[int]:
-    found: Counter[int] = Counter()
+    found = hand_found.by_scope(scopes)
     for _, scope, _, count in _sizes(scopes):
         found[scope] += count
     return found
@@ -77,8 +84,7 @@ def by_pile(scopes: Sequence[Scope]) -> dict[int, int]:
     return {pile: -negated for _, negated, pile in ordered}
 
 
-def stacks(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[Stack]:
-    """`sizes` is a part of `by_pile`."""
+def _pile_stacks(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[Stack]:
     first = waiting(scopes).filter(pile=OuterRef("pk")).values("item")[:COVERS]
     listed = Pile.objects.filter(pk__in=sizes).select_related("scope", "resembles")
     piles = {pile.pk: pile for pile in listed.annotate(first=ArraySubquery(first))}
@@ -89,6 +95,31 @@ def stacks(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[Stack]:
         for pk, count in sizes.items()
         if pk in piles
     ]
+
+
+def sizes(scopes: Sequence[Scope]) -> list[Size]:
+    """Of all that the inbox lists: each view's defects that were found by hand, and then the piles."""
+    by_hand = hand_found.by_scope(scopes)
+    return [
+        *(Size(scope.pk, by_hand[scope.pk], by_hand=True) for scope in scopes if by_hand[scope.pk]),
+        *(Size(pile, count, by_hand=False) for pile, count in by_pile(scopes).items()),
+    ]
+
+
+def stacks(scopes: Sequence[Scope], listed: Sequence[Size]) -> list[Stack]:
+    """`listed` is a part of `sizes`."""
+    return [
+        *_hand_found_stacks(scopes, {size.pk: size.count for size in listed if size.by_hand}),
+        *_pile_stacks(scopes, {size.pk: size.count for size in listed if not size.by_hand}),
+    ]
+
+
+def _hand_found_stacks(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[Stack]:
+
+    def covers(scope: Scope) -> list[dict[str, Any]]:
+        return list(map(dict, hand_found.waiting([scope]).values("pk", sha256=F("image__sha256"))[:COVERS]))
+
+    return [Stack(Pile(scope=s), sizes[s.pk], covers(s), by_hand=True) for s in scopes if s.pk in sizes]
 
 
 def unfamiliar(scopes: Sequence[Scope], items: QuerySet[Item]) -> QuerySet[Item]:
@@ -127,40 +158,6 @@ def disputed(project: Project, items: QuerySet[Item], user: User) -> QuerySet[It
     if May.MANAGE in project.allowed:
         return found
     return found.filter(Q(decision__reviewer=user) | Q(decision__reviewer__isnull=True))
-
-
-@transaction.atomic
-def confirm(
-    *, project: Project, reviewer: User, revisions: Mapping[int, int], name: str, note: str
-) -> tuple[Fault, decisions.Outcome]:
-    """Label renderings defective, and file them under the car model's fault of this name, new or known."""
-    outcome = decisions.record_many(
-        project=project, reviewer=reviewer, revisions=revisions, label=DEFECTIVE, source=Source.FORWARDED
-    )
-    items = list(project.items.filter(pk__in=outcome.labelled).select_related("scope", "prediction"))
-    families = {item.scope.family for item in items}
-    if not items:
-        raise Refused(
-            "Nothing was confirmed: these renderings have been replaced, or labelled by someone else."
-        )
-    if len(families) > 1:
-        raise Refused("A fault belongs to one car model.")
-    fault = project.faults.filter(family__in=families, name__iexact=name).first()
-    fault = fault or Fault(project=project, family=families.pop(), name=name, confirmed_by=reviewer)
-    if note and note not in fault.note:
-        fault.note = f"{fault.note}\n{note}".strip()
-    fault.state = Fault.State.OPEN
-    is_new = fault.pk is None
-    fault.save()
-    if is_new:
-        announcements.fault_confirmed(fault, len(items))
-    findings = [
-        Finding(fault=fault, item=item, revision=item.revision, image_id=item.image_id, box=box_of(item))
-        for item in items
-    ]
-    Finding.objects.bulk_create(findings, ignore_conflicts=True)
-    Departure.objects.bulk_create(Departure(item=item, scope_id=item.scope_id) for item in items)
-    return fault, outcome
 
 
 def box_of(item: Item) -> list[float]:

@@ -1,5 +1,7 @@
 """The inbox of forwarded defects, and the faults that were confirmed from it."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
@@ -10,13 +12,14 @@ from reviewapp.accounts import people
 from reviewapp.idlists import among
 from reviewapp.projects import listing
 from reviewapp.projects.access import May, require
-from reviewapp.projects.cards import card
 from reviewapp.projects.models import Project
 from reviewapp.refusals import cleaned
-from reviewapp.renderings import dossiers, inbox, pictures, root_cause
+from reviewapp.renderings import dossiers, faults, grids, hand_found, inbox, pictures, root_cause
 from reviewapp.renderings.forms import ConfirmForm, FaultForm, ViewForm
 from reviewapp.renderings.models import Pile
 from reviewapp.renderings.views import renderings_project, tell
+from reviewapp.review.decisions import MAX_NOTE
+from reviewapp.training import unchecked
 
 STACKS_A_PAGE = 24
 FAULTS_A_PAGE = 12
@@ -28,15 +31,17 @@ def forwarded(request: HttpRequest, slug: str) -> HttpResponse:
     project = renderings_project(request, slug, May.SEE)
     form = ViewForm(project, request.GET)
     scopes = listing.scopes_of(project, **form.chosen())
-    sizes = inbox.by_pile(scopes)
-    page = Paginator(list(sizes.items()), STACKS_A_PAGE).get_page(request.GET.get("page"))
+    sizes, behind = inbox.sizes(scopes), unchecked.by_scope(project)
+    page = Paginator(sizes, STACKS_A_PAGE).get_page(request.GET.get("page"))
     context = {
         "project": project,
         "form": form,
         "page": page,
-        "stacks": inbox.stacks(scopes, dict(page)),
-        "total": sum(sizes.values()),
-        "trained": project.scopes.filter(active_version__isnull=False).exists(),
+        "stacks": inbox.stacks(scopes, list(page)),
+        "total": sum(size.count for size in sizes),
+        "trained": any(scope.active_version_id for scope in scopes),
+        "untrained": [scope for scope in scopes if not scope.active_version_id],
+        "unchecked_here": unchecked.total(behind[scope.pk] for scope in scopes if scope.pk in behind),
         "drift": inbox.drift(project, listing.scopes_of(project)),
         "disputed": inbox.disputed(project, project.items.all(), people.signed_in(request)).count(),
     }
@@ -59,23 +64,43 @@ def pile(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     if not found or not odd:
         return redirect("renderings:inbox", slug)
     items = {item.pk: item for item in listing.with_relations(project.items.filter(among(odd)))}
+    in_order = [items[pk] for pk in odd if pk in items]
     tiles = [
         {
-            **card(project, item),
+            **card,
             "picture": pictures.close_up_url(project, item.image.sha256, inbox.box_of(item)),
             "ticked": not odd[item.pk],
         }
-        for item in (items[pk] for pk in odd if pk in items)
+        for item, card in zip(
+            in_order, grids.cards(project, in_order, people.signed_in(request)), strict=True
+        )
     ]
+    total = inbox.by_pile([found.scope]).get(found.pk, 0)
+    return _grid(request, project, found, cards=tiles, total=total, item_id=item_id, draft=f"pile/{item_id}")
+
+
+def _grid(request: HttpRequest, project: Project, pile: Pile, **more: Any) -> HttpResponse:
     context = {
         "project": project,
-        "pile": found,
-        "item_id": item_id,
-        "cards": tiles,
-        "total": inbox.by_pile([found.scope]).get(found.pk, 0),
-        "known": project.faults.filter(family=found.scope.family).order_by("name"),
+        "pile": pile,
+        "known": project.faults.filter(family=pile.scope.family).order_by("name"),
+        "filed": faults.filed_etag(),
+        "max_note": MAX_NOTE,
     }
-    return render(request, "renderings/pile.html", context)
+    return render(request, "renderings/pile.html", context | more)
+
+
+def found_by_hand(request: HttpRequest, slug: str, scope_id: int) -> HttpResponse:
+    project = renderings_project(request, slug, May.SEE)
+    scope = get_object_or_404(project.scopes, pk=scope_id)
+    items = hand_found.waiting([scope])
+    cards = grids.cards(project, list(listing.with_relations(items)[:GRID]), people.signed_in(request))
+    if not cards:
+        return redirect("renderings:inbox", slug)
+    draft = f"by-hand/{scope_id}"
+    return _grid(
+        request, project, Pile(scope=scope), cards=cards, total=items.count(), by_hand=True, draft=draft
+    )
 
 
 def pile_cause(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
@@ -95,15 +120,15 @@ def pile_cause(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
 @require_POST
 def confirm(request: HttpRequest, slug: str) -> HttpResponse:
     project = renderings_project(request, slug, May.REVIEW)
-    sent = cleaned(ConfirmForm(request.POST))
-    fault, outcome = inbox.confirm(
+    sent = cleaned(form := ConfirmForm(request.POST))
+    fault, outcome = faults.confirm(
         project=project,
         reviewer=people.signed_in(request),
-        revisions=sent["items"],
+        ticked=form.ticked(),
         name=sent["name"],
         note=sent["note"],
     )
-    tell(request, outcome, f"defective, under “{fault.name}”")
+    tell(request, form, outcome, f"defective, under “{fault.name}”")
     return redirect("renderings:inbox", slug)
 
 
@@ -118,11 +143,15 @@ def all_faults(request: HttpRequest, slug: str) -> HttpResponse:
 
 def fault(request: HttpRequest, slug: str, fault_id: int) -> HttpResponse:
     project = renderings_project(request, slug, May.SEE)
-    form = FaultForm(request.POST or None, instance=get_object_or_404(project.faults, pk=fault_id))
+    found = get_object_or_404(project.faults, pk=fault_id)
+    shown = {"name": found.name, "note": found.note, "state": found.state, "etag": faults.etag_of(found)}
+    form = FaultForm(request.POST or None, initial=shown)
+    form.fields["note"].widget.attrs["data-draft"] = f"fault/{fault_id}"
     if form.is_bound:
         require(project, May.REVIEW)
         if form.is_valid():
-            form.save()
+            by = people.signed_in(request)
+            faults.edit(fault=found, by=by, changes=form.changes(), etag=form.cleaned_data["etag"])
             messages.success(request, "Saved.")
             return redirect("renderings:fault", slug, fault_id)
     (dossier,) = dossiers.of(project.faults.filter(pk=fault_id))

@@ -62,13 +62,16 @@ class Fault(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     confirmed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT)
     confirmed_at = models.DateTimeField(auto_now_add=True)
+    # Of the last change to its name, note or state.
+    changed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    changed_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name
 
 
 class Finding(models.Model):
-    """A fault as it was seen in one revision of a rendering."""
+    """A fault as it was seen in one revision of a rendering. It goes when that is relabelled."""
 
     fault = models.ForeignKey(Fault, models.CASCADE, related_name="findings", db_index=False)
     item = models.ForeignKey("projects.Item", models.DO_NOTHING, related_name="findings", db_index=False)
@@ -127,3 +130,16 @@ class Departure(models.Model):
 
     def __str__(self) -> str:
         return f"departure of {self.item_id}"
+
+
+class HandFound(models.Model):
+    """A rendering that was labelled defective, and may lie in no pile and belong to no fault.
+
+    Like departures, these are noted apart from the piles, and only say where to look.
+    """
+
+    item = models.ForeignKey("projects.Item", models.DO_NOTHING, db_constraint=False, related_name="+")
+    scope = models.ForeignKey("projects.Scope", models.CASCADE, db_constraint=False, related_name="+")
+
+    def __str__(self) -> str:
+        return f"{self.item_id} found by hand"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ml.renderings import groups
 from ml.renderings.acquisition import SAME_FAULT
 from reviewapp.projects.models import Item, Scope
-from reviewapp.renderings import announcements, ordering, wording
+from reviewapp.renderings import announcements, hand_found, ordering, wording
 from reviewapp.renderings.labels import DEFECTIVE
 from reviewapp.renderings.models import Finding, Forwarded, Pile
 from reviewapp.training.models import Prediction
@@ -52,6 +52,7 @@ def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) 
             odd = pile.box is None or unsure or cosine < typical - ODD_BY
             members.append(Forwarded(item=item, revision=item.revision, pile=pile, likeness=cosine, odd=odd))
     Forwarded.objects.bulk_create(members, batch_size=5000)
+    hand_found.renew(scope)
     announcements.piles_laid(scope)
 
 

@@ -1,7 +1,5 @@
 """The project page, its learning curves, and the sign-off report."""
 
-from itertools import islice
-
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -57,14 +55,14 @@ def sign_off(request: HttpRequest, slug: str) -> HttpResponse:
     confirmed, scopes = dossiers.of(project.faults.filter(family=family)), listing.scopes_of(project, family)
     still_open, sizes = (
         [d for d in confirmed if d.fault.state == Fault.State.OPEN or d.back],
-        inbox.by_pile(scopes),
+        inbox.sizes(scopes),
     )
     context = {
         "project": project,
         "car": cars[0],
         "open": still_open,
         "fixed": [d for d in confirmed if d not in still_open],
-        "stacks": inbox.stacks(scopes, dict(islice(sizes.items(), STACKS_REPORTED))),
+        "stacks": inbox.stacks(scopes, sizes[:STACKS_REPORTED]),
         "piles": len(sizes),
         "drift": inbox.drift(project, scopes),
     }

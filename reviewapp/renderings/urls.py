@@ -13,6 +13,7 @@ _pages = [
     path("inbox/", inbox_views.forwarded, name="inbox"),
     path("inbox/<int:item_id>/", inbox_views.pile, name="pile"),
     path("inbox/<int:item_id>/cause/", inbox_views.pile_cause, name="pile_cause"),
+    path("inbox/by-hand/<int:scope_id>/", inbox_views.found_by_hand, name="found_by_hand"),
     path("inbox/confirm/", inbox_views.confirm, name="confirm"),
     path("faults/", inbox_views.all_faults, name="faults"),
     path("faults/<int:fault_id>/", inbox_views.fault, name="fault"),

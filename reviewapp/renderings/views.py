@@ -11,14 +11,15 @@ from reviewapp.accounts import people
 from reviewapp.images import files
 from reviewapp.projects import listing
 from reviewapp.projects.access import May, project_for
-from reviewapp.projects.cards import card
 from reviewapp.projects.models import Project
 from reviewapp.refusals import back, cleaned
-from reviewapp.renderings import inbox
-from reviewapp.renderings.forms import DISPUTED, UNFAMILIAR, GalleryForm, RelabelForm, ViewForm
+from reviewapp.renderings import faults, grids, inbox
+from reviewapp.renderings.forms import DISPUTED, UNFAMILIAR, GalleryForm, RelabelForm, TickedForm, ViewForm
 from reviewapp.review import decisions
 
 PAGE = 60
+# In the session, until a page has told the browser.
+SAVED_DRAFT = "saved_draft"
 
 
 def renderings_project(request: HttpRequest, slug: str, may: May) -> Project:
@@ -47,7 +48,7 @@ def gallery(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "project": project,
         "form": form,
-        "cards": [card(project, item) for item in page.items],
+        "cards": grids.cards(project, page.items, people.signed_in(request)),
         "next": page.next,
         "only": only,
         "by_prediction": order != "file",
@@ -59,7 +60,11 @@ def gallery(request: HttpRequest, slug: str) -> HttpResponse:
 def rendering(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     project = renderings_project(request, slug, May.SEE)
     item = get_object_or_404(listing.with_relations(project.items.all()), pk=item_id)
-    history = list(item.decisions.select_related("reviewer").order_by("-pk"))
+    (shown,) = grids.cards(project, [item], people.signed_in(request))
+    known_through = item.revision - shown["veiled"]
+    history = list(
+        item.decisions.filter(revision__lte=known_through).select_related("reviewer").order_by("-pk")
+    )
     revisions = [
         {
             "revision": revision,
@@ -70,16 +75,27 @@ def rendering(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     ]
     context = {
         "project": project,
-        "card": card(project, item),
+        "card": shown,
+        "max_note": decisions.MAX_NOTE,
+        "filed": faults.filed_etag(faults.findings_on([item.pk])),
         "revisions": revisions,
-        "faults": project.faults.filter(findings__item=item).distinct(),
+        "faults": project.faults.filter(
+            findings__item=item, findings__revision__lte=known_through
+        ).distinct(),
     }
     return render(request, "renderings/rendering.html", context)
 
 
-def tell(request: HttpRequest, outcome: decisions.Outcome, label: str) -> None:
+def tell(request: HttpRequest, form: TickedForm, outcome: decisions.Outcome, label: str) -> None:
     if outcome.labelled:
         messages.success(request, f"{len(outcome.labelled):,} labelled {label}.")
+        if form.cleaned_data["draft"] and form.cleaned_data["note"]:
+            request.session[SAVED_DRAFT] = {
+                "name": form.cleaned_data["draft"],
+                "text": form.cleaned_data["note"],
+            }
+    if outcome.kept:
+        messages.success(request, f"{len(outcome.kept):,} kept as they were.")
     for paths, why in (
         (outcome.theirs, "someone else labelled them, and only an admin can change that"),
         (outcome.replaced, "a newer image has arrived since this page was loaded"),
@@ -90,14 +106,15 @@ def tell(request: HttpRequest, outcome: decisions.Outcome, label: str) -> None:
 
 @require_POST
 def relabel(request: HttpRequest, slug: str) -> HttpResponse:
-    project = renderings_project(request, slug, May.REVIEW)
-    sent = cleaned(RelabelForm(request.POST))
-    outcome = decisions.record_many(
+    project, form = renderings_project(request, slug, May.REVIEW), RelabelForm(request.POST)
+    sent = cleaned(form)
+    outcome = faults.relabel(
         project=project,
         reviewer=people.signed_in(request),
-        revisions=sent["items"],
+        ticked=form.ticked(),
         label=sent["label"],
         source=sent["source"],
+        note=sent["note"],
     )
-    tell(request, outcome, sent["label"])
+    tell(request, form, outcome, sent["label"])
     return back(request)

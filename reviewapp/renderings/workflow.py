@@ -4,12 +4,13 @@ from typing import Any
 from django.db.models import Count, QuerySet
 
 from ml.renderings.learner import MIN_PER_CLASS
+from reviewapp.idlists import among
 from reviewapp.images import files
 from reviewapp.imports.plan import Order, Plan, Report
 from reviewapp.imports.sources import Entry
 from reviewapp.projects.models import Item, Project, Role, Scope, Side
 from reviewapp.projects.workflow import Evidence, Tab, Workflow
-from reviewapp.renderings import audits, demo, exporting, importing, pictures, wording
+from reviewapp.renderings import audits, demo, exporting, faults, hand_found, importing, pictures, wording
 from reviewapp.renderings.forms import SettingsForm
 from reviewapp.renderings.labels import AMBIGUOUS, CLASSES, DEFECTIVE, OK
 from reviewapp.training import predictions
@@ -39,6 +40,10 @@ class Renderings(Workflow):
 
     def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
         return importing.plan(project, order, [entry.path for entry in entries], report)
+
+    def decided(self, project: Project, item_ids: Sequence[int]) -> None:
+        faults.retract(item_ids)
+        hand_found.note(Item.objects.filter(among(item_ids)))
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         stored = predictions.of(item)

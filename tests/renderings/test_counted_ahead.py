@@ -11,7 +11,8 @@ from django.db.migrations.loader import MigrationLoader
 
 from reviewapp.projects import listing
 from reviewapp.projects.access import May
-from reviewapp.renderings import audits, inbox, piling, progress
+from reviewapp.renderings import audits, faults, inbox, piling, progress
+from reviewapp.renderings.grids import Ticked
 from reviewapp.renderings.models import Finding, Forwarded, HeldOutLabel
 from reviewapp.review import decisions
 from reviewapp.training import counts, predictions
@@ -36,7 +37,7 @@ def worked(project, stock, retrain, bring, owner):
         if label != "skip" and chance.random() < 0.2:
             decisions.undo(item=item, reviewer=owner)
     first, second, third = inbox.waiting(project.scopes.all())[:3]
-    inbox.confirm(project=project, reviewer=owner, revisions={first.pk: 1}, name="Dent", note="")
+    faults.confirm(project=project, reviewer=owner, ticked=Ticked({first.pk: 1}), name="Dent", note="")
     bring({second.item.path: pictures.tiny(900), third.item.path: pictures.tiny(901)})
 
 

@@ -6,8 +6,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from ml.renderings.audit import FORWARDED
-from reviewapp.renderings import audits, inbox, progress
+from reviewapp.renderings import audits, faults, progress
 from reviewapp.renderings import pictures as drawn
+from reviewapp.renderings.grids import Ticked
 from reviewapp.review import decisions
 from reviewapp.training.models import Prediction
 from tests import pictures
@@ -98,7 +99,7 @@ def test_confirming_a_pile_adds_nothing_to_the_sample(project, trained, api, rev
     frame = version.audit_frame
     keys = np.frombuffer(frame.keys, ">i8")[: frame.strata[FORWARDED]["held_out"]]
     *defects, _ = (divmod(key, audits.REVISIONS) for key in keys.tolist())
-    inbox.confirm(project=project, reviewer=reviewer, revisions=dict(defects), name="Red door", note="")
+    faults.confirm(project=project, reviewer=reviewer, ticked=Ticked(dict(defects)), name="Red door", note="")
     after = audits.samples([version])[version.pk][FORWARDED]
     assert after.waiting == 1 < before.waiting
     assert after.sampled == before.sampled > 0

@@ -1,12 +1,19 @@
 from collections.abc import Sequence
+from typing import Any
 
 from django import template
 
 from reviewapp.projects.models import Project
 from reviewapp.renderings import inbox, pictures, wording
+from reviewapp.renderings.views import SAVED_DRAFT
 
 register = template.Library()
 register.filter("place", wording.place)
+
+
+@register.simple_tag(takes_context=True)
+def saved_draft(context: template.Context) -> Any:
+    return context["request"].session.pop(SAVED_DRAFT, None)
 
 
 @register.simple_tag
