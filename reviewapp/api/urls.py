@@ -20,6 +20,7 @@ _project = [
     path("jobs/<int:job_id>/", training.job, name="job"),
     path("jobs/<int:job_id>/cancel/", training.cancel, name="cancel"),
     path("versions/", training.model_versions, name="versions"),
+    path("versions/<int:version_id>/", training.delete_version, name="version"),
     path("versions/<int:version_id>/activate/", training.activate, name="activate"),
     path("unchecked/", training.unchecked_images, name="unchecked"),
     path("export/", exports.export, name="export"),
