@@ -7,23 +7,25 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import connection
-from django.db.migrations.loader import MigrationLoader
+from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
 from ml.progress import Progress
 from reviewapp import storage
-from reviewapp.backups import dumps
+from reviewapp.backups import dumps, loading, objects
 from reviewapp.erasure import remnants
 from reviewapp.erasure.models import Remnant
 from reviewapp.images.files import REBUILT
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Conflict, Refused
-from reviewapp.server import database
+from reviewapp.server import database, outages
 
 FORMAT = 1
 MANIFEST, DUMP, FILES = "backup.json", "database.dump", "files/"
@@ -34,7 +36,7 @@ def write(target: Path, progress: Progress) -> int:
     if target.is_dir():
         raise Refused(f"{target} is a folder. Name the file to write.")
     with storage.nothing_deleted(), _replacing(target) as partial, zipfile.ZipFile(partial, "w") as archive:
-        manifest = {"format": FORMAT, "made_at": timezone.now().isoformat(), "migrations": _applied()}
+        manifest = {"format": FORMAT, "made_at": timezone.now().isoformat(), "migrations": objects.applied()}
         archive.writestr(MANIFEST, json.dumps(manifest))
         # The rows first: a file is stored before any row names it, so none that the dump names is missed.
         progress("Dumping the database", 0, 1)
@@ -70,10 +72,6 @@ def _is_kept(name: PurePosixPath) -> bool:
     return name.suffix != storage.PARTIAL and name.parts[2] not in REBUILT
 
 
-def _applied() -> list[str]:
-    return sorted(".".join(key) for key in MigrationLoader(connection).applied_migrations)
-
-
 @contextmanager
 def _replacing(target: Path) -> Iterator[Path]:
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -89,32 +87,81 @@ def _replacing(target: Path) -> Iterator[Path]:
 
 
 def restore(source: Path, progress: Progress) -> int:
-    """Fill an installation that has no project, bring it up to this release, and count the files."""
+    """Fill an installation that has no project, and count the files. A restore that fails changes nothing."""
+    # Until their rows arrive, the files would seem to be nobody's.
+    with storage.nothing_deleted(), tempfile.TemporaryDirectory() as scratch:
+        _require_empty()
+        with _opened(source) as archive:
+            made_at, ours = _described(archive)
+            dump = loading.checked(Path(archive.extract(DUMP, scratch)), ours)
+            members = [member for member in archive.infolist() if member.filename.startswith(FILES)]
+            # The files first: until the rows arrive the installation is empty, and can be restored again.
+            with _files_taken_back_on_failure():
+                for done, member in enumerate(members):
+                    progress("Copying files", done, len(members))
+                    with archive.open(member) as content:
+                        default_storage.save(member.filename.removeprefix(FILES), File(content))
+                progress("Loading the database", 0, 1)
+                _replace_rows(dump, f"{source.name}, a backup made on {made_at:%Y-%m-%d at %H:%M %Z}")
+    return len(members)
+
+
+def _require_empty() -> None:
     if Project.objects.exists():
         raise Conflict(
             "This installation has projects. Restore into an empty one, such as a new WALKAROUND_HOME."
         )
+
+
+@contextmanager
+def _opened(source: Path) -> Iterator[zipfile.ZipFile]:
     try:
-        with zipfile.ZipFile(source) as archive, tempfile.TemporaryDirectory() as scratch:
-            _check(json.loads(archive.read(MANIFEST)))
-            dump = Path(archive.extract(DUMP, scratch))
-            # The files first: until the rows arrive the installation is empty, and can be restored again.
-            members = [member for member in archive.infolist() if member.filename.startswith(FILES)]
-            for done, member in enumerate(members):
-                progress("Copying files", done, len(members))
-                with archive.open(member) as content:
-                    default_storage.save(member.filename.removeprefix(FILES), File(content))
-            progress("Loading the database", 0, 1)
-            dumps.load(dump)
-    except (zipfile.BadZipFile, KeyError, json.JSONDecodeError) as error:
+        with zipfile.ZipFile(source) as archive:
+            yield archive
+    except zipfile.BadZipFile as error:
         raise Refused(f"{source} is not a whole Walkaround backup: {error}") from error
-    finally:
-        # Also after a failure, which may have left no tables at all.
-        database.migrate()
-    return len(members)
 
 
-def _check(manifest: dict) -> None:
-    known = {".".join(key) for key in MigrationLoader(None).disk_migrations}
-    if manifest["format"] > FORMAT or not known.issuperset(manifest["migrations"]):
-        raise Refused("A later release of Walkaround made this backup. Upgrade, then restore it.")
+def _described(archive: zipfile.ZipFile) -> tuple[datetime, objects.Objects]:
+    """When it was made, and which of its tables and functions are ours."""
+    later = "A later release of Walkaround made this backup. Upgrade, then restore it."
+    try:
+        manifest = json.loads(archive.read(MANIFEST))
+        if manifest["format"] > FORMAT:
+            raise Refused(later)
+        ours = objects.made_by(manifest["migrations"], if_unknown=later)
+        archive.getinfo(DUMP)
+        return datetime.fromisoformat(manifest["made_at"]), ours
+    except (KeyError, TypeError, ValueError) as error:
+        raise zipfile.BadZipFile(error) from error
+
+
+@contextmanager
+def _files_taken_back_on_failure() -> Iterator[None]:
+    # A bucket may have outlived its database, and then holds files that the backup lacks.
+    before = set(storage.walk("projects"))
+    try:
+        yield
+    except BaseException as error:
+        # After an outage nothing can be deleted, and the commit may even have succeeded.
+        if outages.behind(error) in (None, outages.NO_ROOM) and not Project.objects.exists():
+            for name in set(storage.walk("projects")) - before:
+                default_storage.delete(name)
+        raise
+
+
+def _replace_rows(dump: loading.Dump, described: str) -> None:
+    try:
+        with database.changing_tables(), transaction.atomic():
+            with connection.cursor() as cursor:
+                cursor.execute(f"LOCK TABLE {Project._meta.db_table}")
+            # Someone may have made one while the files were copied.
+            _require_empty()
+            loading.load(dump)
+            database.migrate()
+            entries.record(Deed.RESTORE, described, by=None)
+    except DatabaseError as error:
+        if outages.behind(error):
+            raise
+        reason = " ".join(str(error).partition("\nHINT:")[0].split())
+        raise Refused(f"Nothing was changed, since the database refused the backup: {reason}") from error

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from django.conf import settings
@@ -10,11 +10,10 @@ from django.core.management import call_command
 from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 
+from reviewapp import locks
 from reviewapp.server import home
 from reviewapp.server.cluster import Cluster
 from reviewapp.server.errors import SetupError
-
-MIGRATION_LOCK = int.from_bytes(b"migrate")
 
 
 @contextmanager
@@ -56,10 +55,14 @@ def connection_limit() -> int:
         return int(cursor.fetchone()[0])
 
 
+def changing_tables() -> AbstractContextManager[bool]:
+    """Every command waits for this as it starts."""
+    return locks.held("migration")
+
+
 def migrate() -> None:
     """Apply the pending migrations, if there are any, one process at a time."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    with changing_tables():
         executor = MigrationExecutor(connection)
         targets = executor.loader.graph.leaf_nodes()
         plan, state = executor.migration_plan(targets), None
@@ -68,8 +71,8 @@ def migrate() -> None:
             # tables that every later start tries, and fails, to create again.
             with transaction.atomic() if migration.atomic else nullcontext():
                 state = executor.migrate(targets, plan=[(migration, backwards)], state=state)
+                # In a restore nothing is committed here, and deferred checks would block the next one.
+                connection.check_constraints()
         if plan:
             # With nothing left to apply, this only sends the signal that fills in content types.
             call_command("migrate", interactive=False, verbosity=0)
-        # A failure above ends the process, and the lock with it.
-        cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

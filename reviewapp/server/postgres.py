@@ -5,7 +5,7 @@ import pwd
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -21,15 +21,15 @@ VERSIONED_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin")
 
 def programs(version: int | None = None) -> Path:
     """The folder with `postgres` and `initdb`: of this major version, or else of any that is new enough."""
-    found = set()
+    others = set()
     for folder in _candidates():
-        major = _major_version(folder)
+        major = _major_version(folder / "postgres", **process_options())
         if major is None:
             continue
         if major == version or (version is None and major >= OLDEST_VERSION):
             return folder
-        found.add(major)
-    seen = f"found {', '.join(map(str, sorted(found)))}" if found else "found none"
+        others.add(major)
+    seen = found(others)
     if os.geteuid() == 0:
         seen += f" that the account {ACCOUNT} may run"
     if version:
@@ -41,6 +41,17 @@ def programs(version: int | None = None) -> Path:
         f"PostgreSQL {OLDEST_VERSION} or newer is needed ({seen}). Install it with "
         "`sudo apt-get install postgresql` or `conda install -c conda-forge postgresql`, or set DATABASE_URL."
     )
+
+
+def clients(program: str) -> dict[int, Path]:
+    """Each major version of a client program that is installed, with or without its server."""
+    # Debian's programs on PATH choose a version for each call, so the folders that they lead to come later.
+    paths = [Path(folder, program) for folder in [*os.get_exec_path(), *_candidates()]]
+    return {major: path for path in paths if (major := _major_version(path))}
+
+
+def found(versions: Collection[int]) -> str:
+    return f"found {', '.join(map(str, sorted(versions))) or 'none'}"
 
 
 def process_options(**variables: str) -> dict[str, Any]:
@@ -84,11 +95,9 @@ def _candidates() -> Iterator[Path]:
         yield from sorted(Path("/").glob(pattern), reverse=True)
 
 
-def _major_version(folder: Path) -> int | None:
+def _major_version(program: Path, **options: Any) -> int | None:
     try:
-        answer = subprocess.run(
-            [folder / "postgres", "--version"], capture_output=True, text=True, **process_options()
-        )
+        answer = subprocess.run([program, "--version"], capture_output=True, text=True, **options)
     except OSError:
         return None
     number = re.search(r"\(PostgreSQL\) (\d+)", answer.stdout)
