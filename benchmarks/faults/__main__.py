@@ -84,7 +84,10 @@ def _run(folder: Path, small: disk.Disk, *, seed: int, kills: int, port: int) ->
     felt = Finding(promise="The faults were felt", checked=len(reached), breaches=missed)
     findings = {
         "After the faults": [*original.findings, crowd.answers.finding(), felt],
-        "In the restored backup": [*copy.findings, report.compared(copy.contents, original.contents)],
+        "In the restored backup": [
+            *copy.findings,
+            report.compared(copy.contents, original.contents, original.pruned),
+        ],
     }
     report.show(facts | {"Seconds": round(time.monotonic() - start)}, findings)
     return not any(finding.breaches for group in findings.values() for finding in group)

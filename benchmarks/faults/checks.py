@@ -31,7 +31,8 @@ Said = Iterator[str]
 
 def write(ledger: str, out: str, settled: bool) -> None:
     found = findings(Ledger.model_validate_json(Path(ledger).read_text()), settled=settled)
-    Path(out).write_text(Inspection(findings=found, contents=contents()).model_dump_json())
+    pruned = {version.pk for version in ModelVersion.objects.exclude(deleted_at=None)}
+    Path(out).write_text(Inspection(findings=found, contents=contents(), pruned=pruned).model_dump_json())
 
 
 def findings(ledger: Ledger, *, settled: bool) -> list[Finding]:
@@ -57,10 +58,14 @@ def findings(ledger: Ledger, *, settled: bool) -> list[Finding]:
 
 def contents() -> dict[str, str]:
     stored = [files.name(image.project, "originals", image.sha256) for image in _all_images()]
-    stored += [name for version in ModelVersion.objects.all() for name in storage.walk(version.folder)]
+    of_models = {
+        f"version {version.pk}: {name}": _digest(name)
+        for version in ModelVersion.objects.kept()
+        for name in storage.walk(version.folder)
+    }
     rows = {f"decision {row['id']}": json.dumps(row, default=str) for row in Decision.objects.values()}
     digests = {name: hashlib.sha256(row.encode()).hexdigest() for name, row in rows.items()}
-    return digests | {name: _digest(name) for name in stored}
+    return digests | of_models | {name: _digest(name) for name in stored}
 
 
 def _digest(name: str) -> str:
@@ -131,7 +136,7 @@ def _queue() -> Said:
 def _versions(ledger: Ledger) -> Said:
     stored = ModelVersion.objects.select_related("scope__project").in_bulk()
     yield from (f"Version id {pk} was listed, and is gone" for pk in ledger.versions - stored.keys())
-    for version in stored.values():
+    for version in (version for version in stored.values() if not version.deleted_at):
         engine = import_string(version.scope.project.workflow.engine)(version.scope)
         items = list(version.scope.items.filter(engine.subjects()).select_related("image")[:2])
         try:

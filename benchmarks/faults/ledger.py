@@ -35,3 +35,5 @@ class Inspection(BaseModel):
     findings: list[Finding]
     # A digest of each decision, image and model file, by name.
     contents: dict[str, str]
+    # The versions whose files were deleted on purpose.
+    pruned: set[int]

@@ -1,7 +1,7 @@
 """What happened in a run, and whether each promise held."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from benchmarks.faults.ledger import Finding
@@ -9,12 +9,16 @@ from benchmarks.faults.ledger import Finding
 BREACHES_SHOWN = 5
 
 
-def compared(restored: Mapping[str, str], original: Mapping[str, str]) -> Finding:
-    """Decisions, images and versions never change, so the original may be read after the backup."""
+def compared(
+    restored: Mapping[str, str], original: Mapping[str, str], pruned: Collection[int] = ()
+) -> Finding:
+    """Decisions, images and versions never change, but versions are pruned while the original works on."""
+    gone = tuple(f"version {version}:" for version in pruned)
+    restored = {name: digest for name, digest in restored.items() if not name.startswith(gone)}
     different = [f"{name} differs" for name, digest in restored.items() if original.get(name) != digest]
-    models = {name.rpartition("/")[0] for name in restored if "/models/" in name}
+    models = {name.partition(":")[0] for name in restored if name.startswith("version ")}
     different += [
-        f"{name} is missing" for name in original.keys() - restored if name.rpartition("/")[0] in models
+        f"{name} is missing" for name in original.keys() - restored if name.partition(":")[0] in models
     ]
     promise = "Decisions, images and model files equal the original's"
     return Finding(promise=promise, checked=len(restored), breaches=different)

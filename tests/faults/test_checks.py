@@ -66,6 +66,8 @@ def test_each_check_notices_its_own_breach(project, ledger):
     default_storage.delete(f"{ModelVersion.objects.get().folder}/inverted.json")
     assert "loads and scores" in broken(ledger)
     assert report.compared(checks.contents(), whole).breaches
+    assert report.compared(whole, checks.contents()).breaches
+    assert not report.compared(whole, checks.contents(), pruned=ledger.versions).breaches
     Path(default_storage.path(files.name(project, "originals", item.image.sha256))).write_bytes(b"half")
     assert "match its hash" in broken(ledger)
 
