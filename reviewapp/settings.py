@@ -1,5 +1,6 @@
 """Settings. Everything an operator can change is an environment variable: see docs/configuration.md."""
 
+import os
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from reviewapp.server.cluster import Cluster
 env = environ.Env()
 
 HOME = home.prepare()
+# Libraries would keep their caches in the account's home folder, or in /tmp.
+for _variable in ("MPLCONFIGDIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH"):
+    os.environ.setdefault(_variable, str(HOME / "library-caches" / _variable.lower()))
 WEIGHTS_DIR = Path(env.str("WALKAROUND_WEIGHTS", str(HOME / "weights")))
 FEATURE_CACHE_DIR = HOME / "cache"
 FEATURE_CACHE_BYTES = int(env.float("WALKAROUND_CACHE_GB", 20) * 2**30)

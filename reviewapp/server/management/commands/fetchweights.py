@@ -14,6 +14,8 @@ class Command(ProductCommand):
         try:
             with progress_bar() as progress:
                 weights.fetch_all(settings.WEIGHTS_DIR, progress)
+                if settings.DETECTOR:
+                    weights.fetch_chosen(settings.DETECTOR, settings.WEIGHTS_DIR, progress)
         except weights.Unavailable as error:
             raise Refused(str(error)) from error
         for model in weights.CATALOGUE.values():
