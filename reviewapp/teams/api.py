@@ -73,7 +73,7 @@ class DisagreementSerializer(serializers.Serializer):
     item = serializers.IntegerField(source="item_id")
     file = serializers.CharField(source="item.path")
     first = DecisionSerializer()
-    second = DecisionSerializer()
+    second = DecisionSerializer(source="second.as_decision")
 
 
 class SettlementSerializer(serializers.Serializer):
@@ -113,7 +113,7 @@ def share(request: Request, slug: str) -> Response:
 def disagreements(request: Request, slug: str) -> Response:
     project = project_for(request.user, slug, may=May.MANAGE)
     after = validated(AfterItemSerializer, request.query_params)["after"]
-    found = settling.disputes(project).filter(pk__gt=after).defer("first__content", "second__content")
+    found = settling.disputes(project).filter(pk__gt=after).defer("first__content")
     return Response(DisagreementSerializer(found[:PAGE], many=True).data)
 
 

@@ -2,6 +2,7 @@ import pytest
 from django.db import DatabaseError, transaction
 
 from reviewapp.review.models import Decision
+from reviewapp.training import schedule
 from tests import pictures
 
 NEXT = "/api/v1/projects/cars/next/"
@@ -117,3 +118,16 @@ def test_relabelling_many_leaves_what_is_anothers_or_newer(stock, bring, reviewe
     assert [item.refresh_from_db() or item.label for item in items] == ["ok", "", "defective"]
     assert items[0].path in page
     assert items[1].path in page
+
+
+def test_a_skip_and_an_undo_do_not_give_the_models_opinion_away(
+    project, stock, reviewer, api, learner, run_jobs
+):
+    item = stock(30, labelled=29)[-1]
+    schedule.retrain(project=project)
+    run_jobs()
+    client, address = api(reviewer), f"/api/v1/items/{item.pk}"
+    skipped, labelled = (client.post(f"{address}/decisions/", {"label": label}) for label in ("skip", "ok"))
+    undone = client.post(f"{address}/undo/")
+    assert labelled.json()["model_said"]["version"] == 1
+    assert (skipped.json()["model_said"], undone.json()["model_said"]) == (None, None)
