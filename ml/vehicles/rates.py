@@ -23,20 +23,22 @@ class Rate(NamedTuple):
     high: float
 
 
-def estimate(strata: Sequence[Stratum]) -> tuple[Rate, Rate]:
+def estimate(strata: Sequence[Stratum], *, unjudged: int = 0) -> tuple[Rate, Rate]:
     """The shares of good and of bad photos that the model approves, with 95% Jeffreys intervals.
 
-    The strata must hold at least one good and one bad photo.
+    The strata must hold at least one good and one bad photo. `unjudged` photos were stopped by the model, and
+    none like them has been seen. They count against it in both values, and either way in the intervals.
     """
     # That the model has never said one of the two is no proof that it never will.
     unsaid = {True, False} - {stratum.approved for stratum in strata}
     approved, weight, good, bad = np.array([*strata, *(Stratum(said, 1, 0, 0) for said in unsaid)], float).T
     rng = np.random.default_rng(0)
 
-    def rate(counts: np.ndarray) -> Rate:
-        value = float(weight * counts @ approved / (weight @ counts))
+    def rate(counts: np.ndarray, more: int) -> Rate:
+        value = float(weight * counts @ approved / (weight @ counts + more))
         mass = weight * rng.gamma(counts + 0.5, size=(DRAWS, len(counts)))
-        low, high = np.quantile(mass @ approved / mass.sum(axis=1), [0.025, 0.975]).tolist()
+        low = float(np.quantile(mass @ approved / (mass.sum(axis=1) + unjudged), 0.025))
+        high = float(np.quantile(mass @ approved / mass.sum(axis=1), 0.975))
         return Rate(value, min(low, value), max(high, value))
 
-    return rate(good), rate(bad)
+    return rate(good, unjudged), rate(bad, 0)

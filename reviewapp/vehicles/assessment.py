@@ -1,7 +1,7 @@
 """What held-out verdicts say about a version: its rates, and what each check adds or costs."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from ml.vehicles import rates
@@ -24,6 +24,11 @@ class Trial(NamedTuple):
     stopped_by: list[str]
 
 
+def is_approvable(codes: Collection[str]) -> bool:
+    """A photo with nothing to compare it to is never approved, so it says nothing about the checks."""
+    return "no_reference" not in codes
+
+
 def _trials(items: Sequence[Item], opinions: Sequence[Prediction | None]) -> dict[int, Trial]:
     held_out = {
         item.pk: (item, opinion)
@@ -31,10 +36,11 @@ def _trials(items: Sequence[Item], opinions: Sequence[Prediction | None]) -> dic
         if item.side == Side.HELD_OUT and item.label in VERDICTS and opinion and opinion.label
     }
     # A photo that someone picked out to overrule is no part of a random sample.
-    sampled = Verification.objects.filter(pk__in=held_out, weight__gt=0).values_list("pk", "weight")
+    sampled = Verification.objects.filter(pk__in=held_out, weight__gt=0).values_list("pk", "weight", "codes")
     return {
         pk: Trial(item.label == APPROVED, weight, opinion.label == APPROVED, opinion.details["stopped_by"])
-        for pk, weight in sampled
+        for pk, weight, codes in sampled
+        if is_approvable(codes)
         for item, opinion in [held_out[pk]]
     }
 

@@ -84,3 +84,10 @@ def test_a_worse_version_is_not_activated(project, past, retrain, monkeypatch, s
     monkeypatch.setattr(Matcher, "compare", lambda *_: Likeness(similarity, False, {}))
     assert why in retrain().held_back
     assert project.scopes.get().active_version.number == 1
+
+
+def test_first_photos_are_no_evidence_for_a_version(project, past, retrain, verify, rule):
+    past(3, held_out=False)
+    name = next(f"N{n}" for n in count() if heldout.draws(project, "", f"N{n}"))
+    rule(verify(photo(name, name), vehicle=name), "rejected")
+    assert "10 more refused" in retrain().held_back
