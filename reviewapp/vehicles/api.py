@@ -5,17 +5,20 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
+from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.decorators import api_view, throttle_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from reviewapp.accounts import rates
+from ml.vehicles.reasons import REVIEW
+from reviewapp.accounts import people, rates
 from reviewapp.api.protocol import validated
 from reviewapp.images import files
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Project
+from reviewapp.review.models import Lease
 from reviewapp.teams import blinding
 from reviewapp.vehicles import links, messages, register, submitting, verdicts, waiting
 from reviewapp.vehicles.fields import Name, Plate
@@ -24,6 +27,14 @@ from reviewapp.vehicles.views import vehicles_project
 
 TAGS = ["vehicles"]
 PAGE = 500
+UNSAID = {
+    "verdict": REVIEW,
+    "reasons": [],
+    "plate": None,
+    "similarity": None,
+    "decided_by": None,
+    "checks": {},
+}
 
 
 class LanguageSerializer(serializers.Serializer):
@@ -137,7 +148,17 @@ def _answer(request: Request, project: Project, pk: int, asked: dict[str, Any], 
     found = get_object_or_404(verdicts.listed(project), pk=pk)
     if found.item.label and blinding.veil([found.item], request.user):
         found.verdict = found.answer
-    return Response(_shown(project, found, _words(request, asked)), status=done if found.verdict else 202)
+    shown = _shown(project, found, _words(request, asked))
+    if found.is_blind and _holds(request, found):
+        shown |= UNSAID
+    return Response(shown, status=done if found.verdict else 202)
+
+
+def _holds(request: Request, found: Verification) -> bool:
+    """Whether the caller has been handed this photo to judge. Anyone else needs the answer for a driver."""
+    user = people.signed_in(request)
+    leased = Lease.objects.filter(item=found.pk, reviewer=user, expires_at__gt=timezone.now())
+    return leased.exists() or blinding.in_hand([found.item]).filter(holder=user).exists()
 
 
 @extend_schema(

@@ -13,13 +13,16 @@ from rest_framework.decorators import api_view, authentication_classes, permissi
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ml.vehicles.reasons import APPROVED, MENDABLE
+from ml.vehicles.reasons import RETAKE, REVIEW
 from reviewapp.accounts import rates
 from reviewapp.api.protocol import validated
-from reviewapp.vehicles import links, messages, submitting, waiting
+from reviewapp.vehicles import links, messages, submitting, verdicts, waiting
 from reviewapp.vehicles.models import CaptureLink, Inspection
+from reviewapp.vehicles.rulings import GROUNDS
 
 WAIT_SECONDS = 10
+# Any other verdict is a state by its own name.
+STATES = {"": "checking", REVIEW: "received"}
 
 
 class PhotoSerializer(serializers.Serializer):
@@ -30,19 +33,24 @@ def _state(link: CaptureLink, words: dict[str, str]) -> dict[str, Any]:
     """Only what a driver can mend is told: which other check fired would teach a cheat."""
     if link.last is None:
         return {"state": "ready", "hints": []}
-    if links.takes_photo(link):
-        return {"state": "retake", "hints": [words[code] for code in link.last.codes if code in MENDABLE]}
-    return {"state": {"": "checking", APPROVED: APPROVED}.get(link.last.verdict, "received"), "hints": []}
+    codes = verdicts.standing_codes(link.last) if links.takes_photo(link) else []
+    return {
+        "state": STATES.get(link.last.verdict, link.last.verdict),
+        "hints": [words[code] for code in codes if code in GROUNDS[RETAKE]],
+    }
+
+
+def _opened(secret: str) -> CaptureLink:
+    if link := links.find(secret):
+        return link
+    raise Http404
 
 
 @login_not_required
 @never_cache
 @require_GET
 def page(request: HttpRequest, secret: str) -> HttpResponse:
-    try:
-        link = links.opened(secret)
-    except Http404:
-        link = None
+    link = links.find(secret)
     language = messages.language(request, link.language if link else "")
     context: dict[str, Any] = {
         "language": language,
@@ -62,12 +70,12 @@ def page(request: HttpRequest, secret: str) -> HttpResponse:
 @permission_classes([])
 @throttle_classes([rates.DriverLinks])
 def photo(request: Request, secret: str) -> Response:
-    link = links.opened(secret)
+    link = _opened(secret)
     if request.method == "POST":
         submitting.refuse_oversized(request, photos=1)
         links.use(link, submitting.received(validated(PhotoSerializer, request.data)["photo"]))
     if link.last:
         waiting.until_checked(link.last.pk, WAIT_SECONDS)
-        link = links.opened(secret)
+        link = _opened(secret)
     words = messages.in_language(messages.language(request, link.language))
     return Response(_state(link, words), headers={"Cache-Control": "no-store"})

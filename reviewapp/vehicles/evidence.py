@@ -6,11 +6,12 @@ from typing import Any
 from django.urls import reverse
 
 from ml.vehicles.plates import text
+from reviewapp.accounts.models import User
 from reviewapp.images import files
 from reviewapp.images.models import Image
-from reviewapp.projects.models import Project
+from reviewapp.projects.models import Item, Project
 from reviewapp.teams import blinding
-from reviewapp.vehicles import verdicts
+from reviewapp.vehicles import filing, register, verdicts
 from reviewapp.vehicles.models import Inspection, Verification
 
 HISTORY = 6
@@ -60,19 +61,20 @@ class Picture:
     url: str
     ratio: float
     box: list[float] | None
-    facing: str
     plate: str
     plate_url: str
 
 
-def _picture(project: Project, image: Image) -> Picture:
-    seen = Inspection.objects.filter(image=image).only("box", "facing", "plate").first() or Inspection()
+def _picture(project: Project, image: Image, *, blind: bool = False) -> Picture:
+    """Even whether a car or a plate was found in it is the checks' opinion."""
+    found = None if blind else Inspection.objects.filter(image=image).only("box", "plate").first()
+    seen = found or Inspection()
     plate_url = reverse("vehicles:plate", args=[project.slug, image.sha256]) if seen.plate else ""
     url = files.url(project, image.sha256)
-    return Picture(url, image.width / image.height, seen.box, seen.facing, seen.plate, plate_url)
+    return Picture(url, image.width / image.height, seen.box, seen.plate, plate_url)
 
 
-def _remark(name: str, found: dict[str, Any], history: dict[str, Any]) -> str:
+def _remark(name: str, found: dict[str, Any]) -> str:
     if name == "spoof":
         return _SPOOFS.get(found["kind"], "")
     if name == "vehicle" and found:
@@ -81,52 +83,62 @@ def _remark(name: str, found: dict[str, Any], history: dict[str, Any]) -> str:
     if name == "same_car" and found:
         parts = ", ".join(f"{part} {value:.2f}" for part, value in found["parts"].items())
         return f"{found['similarity']:.2f}, needs {found['threshold']:.2f} ({parts})"
-    if name == "duplicates":
-        return ", ".join(sorted({*history["photo_drivers"], *history["plate_drivers"]}))
     return ""
 
 
-def of(verification: Verification) -> dict[str, Any]:
+def of(verification: Verification, viewer: User) -> dict[str, Any]:
     project, history = verification.project, verification.history
-    photo = _picture(project, verification.item.image)
-    if rewound := blinding.in_hand([verification.item]).exists():
-        _rewind(verification)
-    reference = verification.reference and _picture(project, verification.reference)
-    registered = history.get("record", {}).get("registered", "")
-    theirs, strict = registered or (reference.plate if reference else ""), project.option("strict_plates")
-    expected = [plate for plate in (verification.declared, theirs) if plate]
-    # A character is marked when it differs from either of the two.
-    marks = [text.marked(photo.plate, plate, strict=strict) for plate in expected or [photo.plate]]
-    alike = project.items.select_related("image", "group").in_bulk(history.get("look_alikes", []))
+    second_opinion = blinding.veil([verification.item], viewer)
+    blind, on_file = verification.is_blind, register.apart_from(verification)
+    photo = _picture(project, verification.item.image, blind=blind)
+    # The reference that an approval would keep or replace, where it is not the one that the checks had.
+    others = Item.objects.exclude(pk=verification.pk).exclude(image=verification.reference_id)
+    current = others.filter(pk=on_file.reference_id or 0).select_related("image").first()
+    shown = verification.reference or (current and current.image)
+    reference = _picture(project, shown) if shown else None
+    left = {} if second_opinion else filing.left_behind(verification)
     return {
         "verification": verification,
+        "blind": blind,
         "photo": photo,
         "reference": reference,
-        "read": [(pairs[0][0], any(differs for _, differs in pairs)) for pairs in zip(*marks, strict=True)],
-        "declared": text.marked(verification.declared, photo.plate or verification.declared, strict=strict),
-        "theirs": text.marked(theirs, photo.plate or theirs, strict=strict),
-        "registered": registered,
-        "likely_plate": verdicts.likely_plate(verification),
-        # Otherwise a resprayed car, or one photographed from a new side, would be flagged for ever.
-        "replaces": verdicts.is_first(verification) or _outdated(verification.codes),
-        "checks": [
-            {"title": title, **check, "remark": _remark(name, check["evidence"], history)}
-            for name, title in CHECKS.items()
-            if (check := verification.checks.get(name))
-        ],
-        "routing": [c for c in verification.codes if c in ("repeated_retakes", "shadow_mode", "not_checked")],
+        "other_reference": current,
+        "form": filing.start(verification, on_file) | {"chosen": left.pop(viewer, {})},
+        "left_by_others": left.items(),
+        **_plates(verification, photo.plate, on_file.plate or (reference.plate if reference else "")),
+        # What the records say, no photo shows. So a blind moderator is told too.
         "copies": project.images.filter(pk__in=history.get("copy_of", [])),
-        "earlier": _earlier(verification, only_older=rewound),
-        "look_alikes": [alike[pk] for pk in history.get("look_alikes", []) if pk in alike],
+        "other_drivers": sorted({*history.get("photo_drivers", ()), *history.get("plate_drivers", ())}),
+        "earlier": _earlier(verification, only_older=second_opinion),
+        **({} if blind else _opinion(verification)),
     }
 
 
-def _rewind(verification: Verification) -> None:
-    """In memory, for a second opinion: the vehicle as the checks found it, before an approval changed it."""
-    if vehicle := verification.vehicle:
-        vehicle.plate = verification.history.get("on_file", {}).get("plate", "")
-        # All that matters here is whether it had a reference other than this photo.
-        vehicle.reference_id = None if verification.reference_id is None else 0
+def _plates(verification: Verification, read: str, theirs: str) -> dict[str, Any]:
+    """Each plate's characters, with whether they differ. The reading is held against both others."""
+    strict, declared = verification.project.option("strict_plates"), verification.declared
+    expected = [plate for plate in (declared, theirs) if plate]
+    marks = [text.marked(read, plate, strict=strict) for plate in expected or [read]]
+    return {
+        "read": [(pairs[0][0], any(differs for _, differs in pairs)) for pairs in zip(*marks, strict=True)],
+        "declared": text.marked(declared, read or theirs or declared, strict=strict),
+        "theirs": text.marked(theirs, read or declared or theirs, strict=strict),
+    }
+
+
+def _opinion(verification: Verification) -> dict[str, Any]:
+    codes, look_alikes = verification.codes, verification.history.get("look_alikes", [])
+    alike = verification.project.items.select_related("image", "group").in_bulk(look_alikes)
+    return {
+        "checks": [
+            {"title": title, **check, "remark": _remark(name, check["evidence"])}
+            for name, title in CHECKS.items()
+            if (check := verification.checks.get(name))
+        ],
+        "routing": [code for code in codes if code in ("repeated_retakes", "shadow_mode", "not_checked")],
+        "looks_changed": any(code in ("different_car", "reference_unclear", "angle") for code in codes),
+        "look_alikes": [alike[pk] for pk in look_alikes if pk in alike],
+    }
 
 
 def _earlier(verification: Verification, *, only_older: bool) -> list[Verification]:
@@ -138,7 +150,3 @@ def _earlier(verification: Verification, *, only_older: bool) -> list[Verificati
     kinds = verdicts.same_car(verification), verdicts.same_sender(verification)
     found = {other for same in kinds for other in others.filter(same)[:HISTORY]}
     return sorted(found, key=lambda other: -other.pk)[:HISTORY]
-
-
-def _outdated(codes: list[str]) -> bool:
-    return any(code in ("different_car", "reference_unclear", "angle") for code in codes)

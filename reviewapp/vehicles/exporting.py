@@ -24,7 +24,7 @@ COLUMNS = (
         "moderator",
     ),
     *("automatic_verdict", "automatic_reasons", "plate_read", "similarity", "sent_at"),
-    *("sent_by", "plate_declared"),
+    *("sent_by", "plate_declared", "plate_corrected"),
 )
 
 
@@ -50,6 +50,7 @@ def rows(items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
         *(f"verification__{name}" for name in ("answer", "codes", "plate", "similarity", "created_at")),
         "verification__driver",
         "verification__declared",
+        "verification__corrected_plate",
     )
     for found in table:
         row = dict(zip(COLUMNS, found, strict=True))

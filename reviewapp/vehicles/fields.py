@@ -6,6 +6,7 @@ from typing import Any
 from rest_framework import serializers
 
 from ml.vehicles.plates import text
+from reviewapp import names
 from reviewapp.vehicles.models import MAX_NAME, MAX_PLATE
 
 
@@ -16,7 +17,7 @@ class Name(serializers.CharField):
 
     def to_internal_value(self, data: Any) -> str:
         name = unicodedata.normalize("NFC", super().to_internal_value(data))
-        if not "".join(name.split()).isprintable():
+        if not names.is_printable(name):
             raise serializers.ValidationError("Use printable characters only.")
         return name
 
@@ -32,7 +33,14 @@ class Plate(Name):
         return plate
 
 
-class RulingSerializer(serializers.Serializer):
-    reason = Name()
+class ChoicesSerializer(serializers.Serializer):
+    """What a moderator wants on file: this plate, this photo as the reference, its sender as the driver."""
+
     plate = Plate()
     reference = serializers.BooleanField(default=None, allow_null=True)
+    driver = serializers.BooleanField(default=None, allow_null=True)
+
+
+class RulingSerializer(ChoicesSerializer):
+    reason = Name()
+    on_file_etag = Name()

@@ -82,7 +82,7 @@ def _drivers_of(verification: Verification, images: list[Image]) -> list[str]:
 def _drivers_with(verification: Verification, plates: set[str]) -> list[str]:
     """Other drivers who have this vehicle or these plates, unless a person has let this driver share them."""
     project, driver = verification.project, verification.driver
-    sent = project.verifications.filter(plate_key__in=plates)
+    sent = project.verifications.filter(verdicts.with_plate(plates))
     on_file = project.vehicles.filter(Q(plate_key__in=plates) | Q(pk=verification.vehicle_id or 0))
     drivers = {
         *on_file.values_list("driver", flat=True),

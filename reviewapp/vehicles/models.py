@@ -104,10 +104,15 @@ class Verification(models.Model):
     answer = models.CharField(max_length=10, blank=True)
     # How many verifications this one stands for among those sent to people; 0 if it was not sent.
     weight = models.FloatField(default=0)
+    # Whether it was checked in shadow mode.
+    shadow = models.BooleanField(default=False, db_default=False)
 
     # A person's verdict if there is one, else the answer; and its place in the feed of changes.
     verdict = models.CharField(max_length=10, blank=True)
     change = models.BigIntegerField(null=True)
+    # The plate that was typed with that person's verdict.
+    corrected_plate = models.CharField(max_length=MAX_PLATE, blank=True, db_default="")
+    corrected_key = models.TextField(blank=True, db_default="")
 
     class Meta:
         constraints = [
@@ -120,12 +125,27 @@ class Verification(models.Model):
             models.Index(fields=["project", "change"], name="verification_by_change"),
             models.Index(fields=["project", "driver", "item"], name="verification_by_driver"),
             models.Index(fields=["project", "plate_key"], name="verification_by_plate"),
+            models.Index(
+                fields=["project", "corrected_key"],
+                condition=~Q(corrected_key=""),
+                name="verification_by_correction",
+            ),
             models.Index(fields=["project", "verdict", "item"], name="verification_by_verdict"),
             models.Index(fields=["imported", "item"], condition=Q(checked_at=None), name="unchecked"),
         ]
 
     def __str__(self) -> str:
         return f"Verification {self.pk}"
+
+    @property
+    def is_audited(self) -> bool:
+        """Whether a person's verdict on it measures the checks: in shadow mode, or as a spot check."""
+        return self.shadow or (self.weight > 0 and self.answer in (APPROVED, RETAKE))
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether pages must keep to themselves what the checks said."""
+        return self.is_audited and not self.item.label
 
 
 class Feed(models.Model):
@@ -149,7 +169,11 @@ class CaptureLink(models.Model):
     last = models.ForeignKey(Verification, models.CASCADE, null=True, related_name="+")
 
     class Meta:
-        indexes = [models.Index(fields=["project", "expires_at"], name="link_by_expiry")]
+        indexes = [
+            models.Index(
+                fields=["project", "expires_at"], condition=Q(last=None), name="unused_link_by_expiry"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"for {self.vehicle_id}"

@@ -1,15 +1,31 @@
 """The vehicles on file. Only imports and people's approvals write here."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from ml.vehicles.plates import text
 from reviewapp.projects.models import Project
-from reviewapp.vehicles.models import TRUSTED, Registration, Vehicle
+from reviewapp.vehicles.models import TRUSTED, Registration, Vehicle, Verification
 
 FIELDS = ("driver", "plate", "make_model", "reference_id")
+
+# By field of `OnFile`, the "old" value that an approval replaces and the "new" one.
+Changes = dict[str, dict[str, Any]]
+
+
+class OnFile(NamedTuple):
+    """The fields that an approval can change."""
+
+    plate: str = ""
+    driver: str = ""
+    reference_id: int | None = None
+
+    @classmethod
+    def of(cls, row: Vehicle | Registration) -> "OnFile":
+        return cls(row.plate, row.driver, row.reference_id)
 
 
 def named(project: Project, external_ids: Collection[str]) -> dict[str, Vehicle]:
@@ -31,28 +47,56 @@ def said(registrations: QuerySet[Registration]) -> defaultdict[int, Registration
     return sums
 
 
-def amend(new: Sequence[Registration], *, withdrawn: Collection[int] = ()) -> None:
-    """Add registrations, and take back those that approvals of the `withdrawn` items made."""
-    gone = Registration.objects.filter(approved__in=withdrawn)
-    affected = gone | Registration.objects.filter(reference__in=withdrawn)
-    touched = {*affected.values_list("vehicle_id", flat=True), *(entry.vehicle_id for entry in new)}
-    if not touched:
-        return
-    vehicles = _locked(touched)
-    earlier = {entry.approved_id: entry for entry in gone}
-    # An approval that is only confirmed keeps its place, or it would undo all that was registered since.
-    kept = {entry.approved_id for entry in new if _repeats(entry, earlier.get(entry.approved_id))}
-    gone.exclude(approved__in=kept).delete()
-    Registration.objects.bulk_create(entry for entry in new if entry.approved_id not in kept)
+def apart_from(verification: Verification) -> OnFile:
+    """What its vehicle has on file, or would have if this photo had not been approved."""
+    if verification.vehicle_id is None:
+        return OnFile()
+    if not Registration.objects.filter(approved=verification.pk).exists():
+        return OnFile.of(Vehicle.objects.get(pk=verification.vehicle_id))
+    others = Registration.objects.filter(vehicle=verification.vehicle_id).exclude(approved=verification.pk)
+    return OnFile.of(said(others)[verification.vehicle_id])
+
+
+def by_approval_of(verification: Verification) -> OnFile:
+    return OnFile.of(
+        said(Registration.objects.filter(approved=verification.pk))[verification.vehicle_id or 0]
+    )
+
+
+def amend(new: Sequence[Registration]) -> None:
+    vehicles = _locked({entry.vehicle_id for entry in new})
+    Registration.objects.bulk_create(new)
     _add_up(vehicles)
 
 
-def _repeats(entry: Registration, earlier: Registration | None) -> bool:
-    return (
-        earlier is not None
-        and (entry.driver, entry.reference_id) == (earlier.driver, earlier.reference_id)
-        and entry.plate in (earlier.plate, entry.vehicle.plate)
-    )
+def follow(item_ids: Collection[int], approvals: Mapping[Verification, Changes]) -> None:
+    """Of these items, the `approvals` put their changes on file, and the rest have theirs taken back."""
+    made = Registration.objects.filter(approved__in=item_ids)
+    affected = made | Registration.objects.filter(reference__in=item_ids)
+    changing = [found.vehicle_id for found, changes in approvals.items() if changes and found.vehicle_id]
+    vehicles = _locked({*affected.values_list("vehicle_id", flat=True), *changing})
+    made.exclude(approved__in=[found.pk for found, changes in approvals.items() if changes]).delete()
+    for verification, changes in approvals.items():
+        if changes:
+            _file(verification, changes)
+    _add_up(vehicles)
+
+
+def _file(verification: Verification, changes: Changes) -> None:
+    """A change replaces only the value that its moderator saw, so that it undoes nothing registered since."""
+    on_file, nothing = apart_from(verification)._asdict(), OnFile()._asdict()
+    own, news = Registration.objects.filter(approved=verification.pk), {}
+    for name, empty in nothing.items():
+        outdated = own
+        if name in changes and on_file[name] in (changes[name]["old"], empty):
+            news[name] = changes[name]["new"]
+        elif name in changes:
+            # It keeps its place in the order, and counts again if what came later is taken back.
+            outdated = own.exclude(**{name: changes[name]["new"]})
+        outdated.update(**{name: empty})
+    own.filter(**nothing).delete()
+    if news:
+        Registration.objects.create(vehicle_id=verification.vehicle_id, approved_id=verification.pk, **news)
 
 
 def release(item_ids: Collection[int]) -> None:

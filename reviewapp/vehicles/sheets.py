@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from ml.vehicles.plates import text
 from ml.vehicles.reasons import APPROVED, REJECTED, RETAKE
+from reviewapp import names
 from reviewapp.imports import matching, tables
 from reviewapp.imports.plan import Attachment, Order, Report
 from reviewapp.projects.models import Project
 from reviewapp.review.decisions import MAX_NOTE
 from reviewapp.vehicles.models import MAX_NAME, MAX_PLATE, ON_FILE
-from reviewapp.vehicles.verdicts import GROUNDS
+from reviewapp.vehicles.rulings import GROUNDS
 
 OPEN = "open"
 COLUMNS = {
@@ -56,13 +57,16 @@ class Line:
 
     def fill(self, fields: Mapping[str, str]) -> None:
         for name, value in fields.items():
-            setattr(self, name, getattr(self, name) or value)
+            setattr(self, name, getattr(self, name) or value.strip())
 
     def trouble(self) -> str:
         limits = {"vehicle": MAX_NAME, "driver": MAX_NAME, "make_model": MAX_NAME, "plate": MAX_PLATE}
         for name, limit in (limits | {"note": MAX_NOTE}).items():
             if len(getattr(self, name)) > limit:
                 return f"its {name} has more than {limit:,} characters"
+        for name in limits:
+            if not names.is_printable(getattr(self, name)):
+                return f"its {name} has a character that is not printable"
         return "" if self.vehicle else "its row names no vehicle"
 
 

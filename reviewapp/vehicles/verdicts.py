@@ -1,8 +1,7 @@
 """Where a checked verification goes, and what follows when a person decides it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import connection, transaction
 from django.db.models import CharField, Exists, OuterRef, Q, QuerySet
@@ -11,17 +10,16 @@ from django.utils import timezone
 
 from ml.vehicles import reasons
 from ml.vehicles.plates import text
-from ml.vehicles.reasons import APPROVED, REJECTED, RETAKE, REVIEW
-from reviewapp.api.protocol import validated
+from ml.vehicles.reasons import APPROVED, RETAKE, REVIEW
 from reviewapp.projects import heldout
-from reviewapp.projects.models import Item, Project
-from reviewapp.refusals import Conflict, Refused
+from reviewapp.projects.models import Project
+from reviewapp.refusals import Refused
 from reviewapp.review import decisions, ranking
-from reviewapp.review.models import Decision, Source
+from reviewapp.review.models import Source
 from reviewapp.training.models import OPEN, Job
-from reviewapp.vehicles import announcements, register
-from reviewapp.vehicles.fields import RulingSerializer
-from reviewapp.vehicles.models import VERDICTS, Registration, Verification
+from reviewapp.vehicles import announcements, links, register, rulings
+from reviewapp.vehicles.models import VERDICTS, Verification
+from reviewapp.vehicles.rulings import GROUNDS
 from reviewapp.webhooks import outbox
 
 RETAKES_IN_A_ROW = 3
@@ -30,11 +28,6 @@ RETAKES_IN_A_ROW = 3
 HEAD_START = timedelta(hours=4)
 # Nobody waits for an audit, and a skipped photo has had its turn.
 SET_BACK = timedelta(hours=1)
-
-GROUNDS = {
-    RETAKE: ("poor_photo", *reasons.MENDABLE),
-    REJECTED: ("not_accepted", *reasons.MISMATCHES, *reasons.DECEIT),
-}
 
 
 def conclude(verification: Verification) -> bool:
@@ -47,8 +40,6 @@ def conclude(verification: Verification) -> bool:
     ).exists()
     if unanswered:
         verification.plate_key = text.key(verification.plate or verification.declared)
-        if vehicle := verification.vehicle:
-            verification.history["on_file"] = {"driver": vehicle.driver, "plate": vehicle.plate}
         _route(verification, label=standings[0].label if standings[0].label in VERDICTS else "")
     return unanswered
 
@@ -73,7 +64,8 @@ def _route(verification: Verification, *, label: str) -> None:
     project, answer = verification.project, verification.advice
     if answer == RETAKE and not verification.imported and _retakes_before(verification):
         answer, verification.codes = REVIEW, [*verification.codes, "repeated_retakes"]
-    if answer != REVIEW and project.option("shadow"):
+    verification.shadow = project.option("shadow")
+    if answer != REVIEW and verification.shadow:
         answer, verification.codes = REVIEW, [*verification.codes, "shadow_mode"]
     verification.answer, verification.verdict = answer, label or answer
     share = project.option("audit_share") / 100
@@ -81,13 +73,15 @@ def _route(verification: Verification, *, label: str) -> None:
         verification.weight = 1
     elif answer == REVIEW:
         verification.weight = 1
-        _queue(verification, verification.created_at - HEAD_START * reasons.risk(verification.codes))
+        # In shadow mode, a photo's place in the queue must not tell what the checks said.
+        risk = 0 if verification.shadow else reasons.risk(verification.codes)
+        _queue(verification, verification.created_at - HEAD_START * risk)
     elif heldout.lot(project, "audit", str(verification.pk)) < share:
         verification.weight = 1 / share
         _queue(verification, verification.created_at + SET_BACK)
     verification.checked_at = timezone.now()
     if label:
-        verification.refresh_from_db(fields=["change"])
+        verification.refresh_from_db(fields=["change", "corrected_plate", "corrected_key"])
     else:
         _number(project, [verification])
         notice = announcements.verdict(verification, verification.codes, by_person=False)
@@ -95,12 +89,8 @@ def _route(verification: Verification, *, label: str) -> None:
     verification.save()
 
 
-def is_audit(verification: Verification) -> bool:
-    return verification.weight > 0 and verification.answer in (APPROVED, RETAKE)
-
-
 def _queue(verification: Verification, as_of: datetime) -> None:
-    source = Source.AUDIT if is_audit(verification) else Source.FORWARDED
+    source = Source.FORWARDED if verification.answer == REVIEW else Source.AUDIT
     ranking.put(verification.pk, position=int(as_of.timestamp() * 1000), source=source)
 
 
@@ -114,6 +104,11 @@ def same_car(verification: Verification) -> Q:
 def same_sender(verification: Verification) -> Q:
     """The driver's verifications, or without a driver the same car's."""
     return Q(driver=verification.driver) if verification.driver else same_car(verification)
+
+
+def with_plate(keys: Collection[str]) -> Q:
+    """As it was read, or as a moderator corrected it."""
+    return Q(plate_key__in=keys) | Q(corrected_key__in=keys)
 
 
 def _retakes_before(verification: Verification) -> bool:
@@ -133,79 +128,34 @@ def _number(project: Project, changed: Sequence[Verification]) -> None:
             verification.change = number
 
 
-def is_first(verification: Verification) -> bool:
-    """Whether its vehicle has no reference but this photo, which approving again must not take away."""
-    return bool(verification.vehicle and verification.vehicle.reference_id in (None, verification.pk))
-
-
-def likely_plate(verification: Verification) -> str:
-    """What an approval puts on file unless it is corrected. A reading never replaces a typed plate."""
-    on_file = verification.vehicle.plate if verification.vehicle else ""
-    of_reference = verification.checks.get("plate", {}).get("evidence", {}).get("reference")
-    return verification.declared or on_file or of_reference or verification.plate
-
-
-def ruling(item: Item, decision: Decision, sent: Mapping[str, Any]) -> dict[str, Any]:
-    """What is kept with a person's verdict: its reason, a corrected plate, and a new reference."""
-    verification = Verification.objects.filter(pk=item.pk).select_related("vehicle").first()
-    if verification is None or decision.label not in VERDICTS:
-        raise Refused(f"Only a verification can be decided, with one of: {', '.join(VERDICTS)}.")
-    if not verification.checked_at:
-        raise Conflict("This photo is still being checked.")
-    given = validated(RulingSerializer, sent)
-    if decision.label == APPROVED:
-        first = is_first(verification)
-        given |= {"reason": "", "reference": first if given["reference"] is None else given["reference"]}
-    else:
-        grounds = GROUNDS[decision.label]
-        suggested = next((code for code in verification.codes if code in grounds), grounds[0])
-        given |= {"reason": given["reason"] or suggested, "reference": False}
-        if given["reason"] not in grounds:
-            raise Refused(f"The reason for “{decision.label}” is one of: {', '.join(grounds)}.")
-    return given
-
-
 def follow(project: Project, item_ids: Sequence[int]) -> None:
     """Bring verdicts, the feed and the vehicles on file into line with these items' labels."""
     found = list(project.verifications.filter(pk__in=item_ids).select_related("item__decision", "vehicle"))
     if len(found) < len(item_ids) and project.items.filter(pk__in=item_ids, label="", verification=None):
         raise Refused("A photo on file has no verdict to skip or take back.")
-    changed, approvals = [], []
-    before = {verification.pk: verification.verdict for verification in found}
+    changed, approvals = [], {}
+    before = {v.pk: (v.verdict, v.corrected_plate) for v in found}
     for verification in found:
         item = verification.item
         if item.skipped:
             _queue(verification, timezone.now() + SET_BACK)
             continue
         verification.verdict = item.label if item.label in VERDICTS else verification.answer
+        verification.corrected_plate = rulings.corrected_plate(item.decision)
+        verification.corrected_key = text.key(verification.corrected_plate)
         changed.append(verification)
-        if item.label == APPROVED and verification.vehicle and item.decision and item.decision.reviewer_id:
-            approvals.append(_registration(verification, item.decision.content or {}))
-    register.amend(approvals, withdrawn=item_ids)
+        approvals[verification] = rulings.filed(verification, item.decision) or {}
+    register.follow(item_ids, approvals)
     if changed:
         _number(project, changed)
-        Verification.objects.bulk_update(changed, ["verdict", "change"])
+        Verification.objects.bulk_update(changed, ["verdict", "change", "corrected_plate", "corrected_key"])
     # An audit that agrees is no news, and neither are the verdicts that an import brings with its photos.
-    if news := [v for v in changed if v.checked_at and v.verdict != before[v.pk]]:
+    if news := [v for v in changed if v.checked_at and (v.verdict, v.corrected_plate) != before[v.pk]]:
+        links.prolong([v for v in news if v.verdict != before[v.pk][0]])
         notices = (
             announcements.verdict(v, standing_codes(v), by_person=v.item.label in VERDICTS) for v in news
         )
         outbox.announce(project, announcements.VERDICT, notices)
-
-
-def _registration(verification: Verification, content: Mapping[str, Any]) -> Registration:
-    """Only what was news at the time, so that a late approval undoes no change of driver or plate."""
-    vehicle, plate = verification.vehicle, likely_plate(verification)
-    assert vehicle is not None
-    known = verification.history.get("on_file", {})
-    repeated = text.normalise(plate) == text.normalise(known.get("plate", ""))
-    return Registration(
-        vehicle=vehicle,
-        approved=verification.item,
-        driver="" if verification.driver == known.get("driver") else verification.driver,
-        plate=content["plate"] or ("" if repeated else plate),
-        reference=verification.item if content["reference"] else None,
-    )
 
 
 def standing_codes(verification: Verification) -> list[str]:
@@ -225,8 +175,7 @@ def search(project: Project, *, search: str = "", verdict: str = "") -> QuerySet
     """Newest first."""
     found = listed(project).order_by("-pk")
     if search:
-        vehicles = list(project.vehicles.filter(external_id=search))
-        found = found.filter(
-            Q(vehicle__in=vehicles) | Q(driver=search) | Q(plate_key=text.key(search) or search)
-        )
+        plate = text.key(search) or search
+        vehicles = list(project.vehicles.filter(Q(external_id=search) | Q(plate_key=plate)))
+        found = found.filter(Q(vehicle__in=vehicles) | Q(driver=search) | with_plate([plate]))
     return found.filter(verdict=verdict) if verdict else found

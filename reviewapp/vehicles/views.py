@@ -5,15 +5,19 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from ml.vehicles.reasons import REVIEW
 from reviewapp import paging
+from reviewapp.accounts import people, shown_once
 from reviewapp.images.api import PRIVATE_CACHE
 from reviewapp.projects.access import May, project_for
 from reviewapp.projects.cards import card
 from reviewapp.projects.models import Project
+from reviewapp.review import notes
 from reviewapp.review.decisions import MAX_NOTE
 from reviewapp.review.models import QueueEntry, Source
 from reviewapp.training.models import ModelVersion
@@ -75,13 +79,18 @@ def vehicle(request: HttpRequest, slug: str, vehicle_id: int) -> HttpResponse:
     return render(request, "vehicles/vehicle.html", {"project": project, "vehicle": found, **sent})
 
 
+@never_cache
 @require_POST
 def new_link(request: HttpRequest, slug: str, vehicle_id: int) -> HttpResponse:
     project = vehicles_project(request, slug, May.SUBMIT)
     found = get_object_or_404(project.vehicles, pk=vehicle_id)
-    link, path = links.issue(project=project, vehicle=found.external_id)
-    context = {"project": project, "link": link, "url": request.build_absolute_uri(path)}
-    return render(request, "vehicles/link.html", context)
+    link, secret = shown_once.make(
+        request,
+        create=lambda secret: links.issue(project=project, vehicle=found.external_id, secret=secret),
+        find=links.find,
+    )
+    url = request.build_absolute_uri(reverse("vehicles:capture", args=[secret]))
+    return render(request, "vehicles/link.html", {"project": project, "link": link, "url": url})
 
 
 def _verification(project: Project, item_id: int) -> Verification:
@@ -98,14 +107,16 @@ def verification(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     found = _verification(project, item_id)
     if getattr(request, "htmx", False):
         return HttpResponseClientRefresh() if found.checked_at else HttpResponse(status=204)
-    context = {"project": project, "verification": found, "card": card(project, found.item)}
+    shown = card(project, found.item) | {"notes": notes.by_item([found.item])[found.pk]}
+    context = {"project": project, "verification": found, "card": shown}
     return render(request, "vehicles/moderate.html", context | {"max_note": MAX_NOTE, "max_plate": MAX_PLATE})
 
 
+@never_cache
 def its_evidence(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     project = vehicles_project(request, slug, May.SEE)
-    context = {"project": project, "blind": "blind" in request.GET}
-    return render(request, "vehicles/evidence.html", context | evidence.of(_verification(project, item_id)))
+    shown = evidence.of(_verification(project, item_id), people.signed_in(request))
+    return render(request, "vehicles/evidence.html", {"project": project, **shown})
 
 
 def plate(request: HttpRequest, slug: str, sha256: str) -> HttpResponse:

@@ -11,13 +11,23 @@ from reviewapp.images import files
 from reviewapp.imports.plan import Order, Plan, Report
 from reviewapp.imports.sources import Entry
 from reviewapp.projects.models import Item, Project, Role, Scope, Side
-from reviewapp.projects.workflow import Evidence, Figure, Tab, Workflow
+from reviewapp.projects.workflow import Evidence, Figure, Lag, Tab, Workflow
 from reviewapp.review import ranking
 from reviewapp.review.models import Decision
 from reviewapp.training import versions
 from reviewapp.training.kinds import Handling
 from reviewapp.training.models import ModelVersion
-from reviewapp.vehicles import assessment, demo, erasing, exporting, forgetting, importing, register, verdicts
+from reviewapp.vehicles import (
+    assessment,
+    demo,
+    erasing,
+    exporting,
+    forgetting,
+    importing,
+    register,
+    rulings,
+    verdicts,
+)
 from reviewapp.vehicles.forms import SettingsForm
 from reviewapp.vehicles.models import ON_FILE, VERDICTS, Assessment, Verification
 
@@ -59,20 +69,24 @@ class Vehicles(Workflow):
             project.verifications.filter(pk__in=replaced).delete()
             ranking.withdraw(replaced)
             # Afterwards, because a decision locks the tallies first and its vehicle second.
-            transaction.on_commit(transaction.atomic(lambda: register.amend([], withdrawn=replaced)))
+            transaction.on_commit(transaction.atomic(lambda: register.follow(replaced, {})))
         for scope in {item.scope for item in items if item.revision == 1}:
             if scope.active_version_id is None:
                 _start_pretrained(scope)
 
     def decision_content(self, item: Item, decision: Decision, sent: Mapping[str, Any]) -> Any:
-        return verdicts.ruling(item, decision, sent)
+        return rulings.content(item, decision, sent)
+
+    def skip_content(self, sent: Mapping[str, Any]) -> Any:
+        return rulings.choices(sent)
 
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:
         verdicts.follow(project, item_ids)
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
+        """The card holds no opinion, and the evidence knows by itself when to be blind."""
         evidence = reverse("vehicles:evidence", args=[item.project.slug, item.pk])
-        return {"vehicle": item.group.name, "evidence_url": f"{evidence}?blind" if blind else evidence}
+        return {"vehicle": item.group.name, "evidence_url": evidence}
 
     def export_rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
         return exporting.rows(items)
@@ -86,6 +100,10 @@ class Vehicles(Workflow):
     def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
         stored = dict(Assessment.objects.filter(version__in=versions).values_list("version_id", "figures"))
         return {version.pk: _evidence(stored.get(version.pk)) for version in versions}
+
+    def unchecked(self, scope: Scope, lag: Lag) -> int:
+        # A verification keeps its answer under later versions, and one that was sent has a job of its own.
+        return scope.project.verifications.filter(imported=True, checked_at=None).count()
 
     def derived_files(self, project: Project, sha256: str) -> list[str]:
         return [files.name(project, erasing.SHELF, sha256)]

@@ -147,7 +147,7 @@ def test_an_old_sheet_imported_again_does_not_undo_an_approval_that_was_erased(
 ):
     sheet = "vehicle,driver,plate\nV1,D1,AB123CD\n"
     bring({}, options=sheet)
-    rule(sent := verify(photo(), vehicle="V1", driver="D2"), "approved", plate="ZZ999ZZ")
+    rule(sent := verify(photo(), vehicle="V1", driver="D2"), "approved", plate="ZZ999ZZ", driver=True)
     erase("verification", id=sent["id"])
     bring({}, options=sheet)
     assert list(project.vehicles.values_list("driver", "plate")) == [("D2", "ZZ999ZZ")]

@@ -64,7 +64,7 @@ def test_keeping_an_old_approval_undoes_nothing_that_was_registered_since(
         made = admin.post(API, sent | {"vehicle": "V1"}, format="multipart").json()
         item = project.items.get(pk=made["id"])
         run_jobs("verify")
-        first.decide(item, "approved", reference=True)
+        first.decide(item, "approved", reference=True, driver=True)
         return item
 
     old, new = approved(0, "D1"), approved(1, "D2")

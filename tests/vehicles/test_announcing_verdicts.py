@@ -15,9 +15,11 @@ def test_a_verdict_is_announced_when_given_changed_and_taken_back(project, verif
     assert news() == [("rejected", ["not_accepted"], "person")]
     desk.post(f"/api/v1/items/{checked['id']}/undo/")
     assert news() == [("review", ["no_reference"], None)]
-    rule(checked, "approved", plate="AB123CE")
-    rule(checked, "approved", plate="AB123CF")
-    assert news() == [("approved", [], "person")]
+    rule(checked, "approved")
+    rule(checked, "approved", plate="AB123CO")
+    rule(checked, "approved", note="No news.")
+    rule(checked, "approved", plate="AB123C0")
+    assert [d["plate_corrected"] for d in heard("verification.verdict")] == [False, True, True]
     assert {
         (row.item_id, "AB123" in row.body) for row in Delivery.objects.exclude(event__startswith="model")
     } == {(checked["id"], False)}

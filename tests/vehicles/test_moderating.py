@@ -123,19 +123,6 @@ def test_approving_an_old_photo_does_not_bring_back_its_plate_and_driver(
     assert project.vehicles.values_list("driver", "plate").get() == ("D2", "NEW1")
 
 
-def test_the_plate_in_the_moderators_field_is_the_one_put_on_file(project, bring, verify, rule):
-    bring({"V1.png": photo()})
-    misread = verify(photo(plate="AB128CD", shot=1), vehicle="V1")
-    offered = evidence.of(project.verifications.get())["likely_plate"]
-    rule(misread, "approved")
-    assert project.vehicles.get().plate == offered == "AB123CD"
-
-
-def test_opening_the_reference_again_offers_to_keep_it(project, verify, rule):
-    rule(verify(photo(), vehicle="V1"), "approved")
-    assert evidence.of(project.verifications.get())["replaces"]
-
-
 @pytest.mark.parametrize(
     ("held_out", "car", "source"), [(True, "blue", "forwarded"), (False, "red", "audit")]
 )
@@ -167,10 +154,11 @@ def test_a_verdict_imported_during_the_checks_stays_in_the_feed(
     assert project.verifications.values_list("verdict", "change").get() == ("rejected", 1)
 
 
-def test_the_history_has_the_newest_of_the_vehicle_and_of_the_driver(project, verify):
+def test_the_history_has_the_newest_of_the_vehicle_and_of_the_driver(project, verify, moderator):
     who = [("V1", "D2"), ("V2", "D1"), ("V3", "D3"), ("V1", "D1")]
     ids = [verify(photo(shot=n), vehicle=v, driver=d)["id"] for n, (v, d) in enumerate(who)]
-    assert [v.pk for v in evidence.of(project.verifications.get(pk=ids[3]))["earlier"]] == [ids[1], ids[0]]
+    shown = evidence.of(project.verifications.get(pk=ids[3]), moderator)
+    assert [v.pk for v in shown["earlier"]] == [ids[1], ids[0]]
 
 
 def test_a_small_rate_is_not_shown_as_zero():

@@ -43,3 +43,58 @@ def test_the_two_photos_zoom_together(page):
     expect(page.locator(".pair .frame").first).not_to_have_css("transform", whole[0])
     ours, theirs = ([float(n) for n in matrix[7:-1].split(",")] for matrix in transforms())
     assert ours == pytest.approx(theirs, abs=1)
+
+
+def test_choices_are_shown_as_old_and_new_and_outlive_reload_undo_and_skip(project, page):
+    def still_chosen():
+        expect(page.locator("#filing")).to_contain_text("plate AB-123-CD → AB128CD · driver stays D1")
+        expect(page.locator("#filing")).to_contain_text("reference the earlier photo → this photo")
+
+    expect(page.locator("#filing")).to_contain_text("plate stays AB-123-CD")
+    page.get_by_label("Use the plate AB128CD").click()
+    page.keyboard.press("r")
+    page.locator("#note").fill("New plate")
+    page.reload()
+    still_chosen()
+    expect(page.locator("#note")).to_have_value("New plate")
+    for key in "1us":
+        page.keyboard.press(key)
+        expect(page.locator("#subject")).to_contain_text("V1" if key == "u" else "V2")
+    page.keyboard.press("0")
+    still_chosen()
+    expect(page.locator("#notes")).to_contain_text("New plate")
+    page.keyboard.press("1")
+    expect(page.locator("#nothing")).to_contain_text("Nothing is waiting")
+    found = project.verifications.earliest("pk")
+    page.goto(f"/projects/cars/vehicles/verifications/{found.pk}/")
+    still_chosen()
+    with page.expect_navigation():
+        page.keyboard.press("1")
+    assert project.vehicles.values_list("plate", "reference").get(external_id="V1") == ("AB128CD", found.pk)
+
+
+def test_a_vehicles_next_photo_is_shown_with_what_the_last_one_filed(project, verify, browse, moderator):
+    first, _ = (verify(photo(car), vehicle="V1") for car in ("red", "blue"))
+    page = browse(moderator, "/projects/cars/vehicles/moderate/")
+    expect(page.locator("#filing")).to_contain_text("reference none → this photo")
+    page.keyboard.press("1")
+    expect(page.locator("#filing")).to_contain_text("reference stays the earlier photo")
+    expect(page.get_by_alt_text("Reference", exact=True)).to_be_visible()
+    page.keyboard.press("1")
+    expect(page.locator("#nothing")).to_contain_text("Nothing is waiting")
+    expect(page.locator("#saving")).to_have_text("All saved")
+    assert project.vehicles.get().reference_id == first["id"]
+
+
+def test_an_admins_stale_page_asks_before_it_overrules(project, verify, rule, browse, owner):
+    found = verify(photo(), vehicle="V1")
+    page = browse(owner, f"/projects/cars/vehicles/verifications/{found['id']}/")
+    expect(page.locator("#filing")).to_be_visible()
+    rule(found, "rejected", note="Stolen")
+    page.keyboard.press("1")
+    expect(page.locator("#alerts")).to_contain_text("rejected, with the note “Stolen”")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Keep that").click()
+    expect(page.locator("#notes")).to_contain_text("Stolen")
+    expect(page.locator("#note")).to_have_value("")
+    assert project.verifications.get().verdict == "rejected"

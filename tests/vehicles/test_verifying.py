@@ -6,7 +6,7 @@ from django.db import connection
 from reviewapp.training import jobs
 from reviewapp.vehicles import checking, messages, submitting, verdicts, waiting
 from reviewapp.vehicles.evidence import REASONS
-from reviewapp.vehicles.verdicts import GROUNDS
+from reviewapp.vehicles.rulings import GROUNDS
 from tests.vehicles.staged import photo
 
 

@@ -1,12 +1,32 @@
+from typing import Any
+
 from django import template
 
 from reviewapp.images import files
 from reviewapp.images.models import Image
 from reviewapp.projects.models import Project
-from reviewapp.vehicles import evidence, verdicts
+from reviewapp.vehicles import evidence, rulings, verdicts
+from reviewapp.vehicles.models import Verification
 
 register = template.Library()
-register.filter(verdicts.standing_codes)
+
+
+@register.filter
+def shown_verdict(verification: Verification) -> str:
+    """A spot check's automatic verdict has gone to its driver, but a moderator must not see it."""
+    return "audit" if verification.is_blind and not verification.shadow else verification.verdict
+
+
+@register.filter
+def shown_codes(verification: Verification) -> list[str]:
+    if verification.is_blind:
+        return ["shadow_mode"] if verification.shadow else []
+    return verdicts.standing_codes(verification)
+
+
+@register.filter
+def effects(ruling: dict[str, Any]) -> str:
+    return "; ".join(rulings.in_words(ruling.get("changes", {})))
 
 
 @register.filter

@@ -1,8 +1,9 @@
 // The moderator's screen: the queue, or the one verification whose page this is.
-import * as alerts from "../alerts.js";
-import { newId, post } from "../api.js";
 import { Deck } from "../deck.js";
-import { decision, whyNothing } from "../workbench.js";
+import * as notes from "../notes.js";
+import * as outbox from "../outbox.js";
+import { decision, showNotes, whyNothing } from "../workbench.js";
+import * as filing from "./filing.js";
 import { Pair } from "./pair.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -15,18 +16,24 @@ const EMPTY = { none: CLEAR, rest: CLEAR, done: CLEAR };
 
 let shown = null;
 let shownAt = 0;
+let unsaved = false; // Whether a verdict on the single verification is in the outbox.
 
-async function load(card) {
-  card.loaded ??= { evidence: null, tries: 0 };
+function load(card) {
+  fetchEvidence(card.evidence_url, (card.loaded = { evidence: null, tries: 0 }));
+}
+
+async function fetchEvidence(url, loaded) {
+  // What is on file depends on the verdicts that are on their way.
+  await outbox.flush();
   try {
-    const response = await fetch(card.evidence_url, { redirect: "error" });
+    const response = await fetch(url, { redirect: "error" });
     if (!response.ok) throw new Error();
     const evidence = document.createRange().createContextualFragment(await response.text()).firstElementChild;
     const photos = Array.from(evidence.querySelectorAll(".pair img"), (image) => Object.assign(new Image(), { src: image.src }));
     await Promise.all(photos.map((photo) => photo.decode()));
-    Object.assign(card.loaded, { evidence, photos });
+    Object.assign(loaded, { evidence, photos });
   } catch {
-    setTimeout(load, Math.min(1000 * ++card.loaded.tries, 10000), card);
+    setTimeout(fetchEvidence, Math.min(1000 * ++loaded.tries, 10000), url, loaded);
   }
   draw();
 }
@@ -36,11 +43,10 @@ function drawCard(card) {
   $("#case").hidden = !card;
   $("#case").replaceChildren(evidence ?? "");
   if (card) pair.adopt(evidence);
-  const { subject = "", plate = "", replaces } = evidence?.dataset ?? {};
-  $("#subject").textContent = subject;
-  $("#plate").value = $("#plate").defaultValue = plate;
-  Object.assign($("#replaces"), { checked: replaces === "yes", disabled: !replaces });
-  $("#note").value = card?.note ?? "";
+  $("#to-car").disabled = !pair.hasCars;
+  $("#subject").textContent = evidence?.dataset.subject ?? "";
+  filing.show(card?.id, JSON.parse(evidence?.querySelector("script").textContent ?? "null"));
+  showNotes(card);
   shownAt = performance.now();
 }
 
@@ -51,7 +57,7 @@ function draw() {
   const failed = card?.loaded.tries && !visible;
   if (visible !== shown) drawCard((shown = visible));
   for (const button of document.querySelectorAll("[data-label]")) {
-    button.disabled = !visible && !(failed && button.dataset.label === "skip");
+    button.disabled = unsaved || (!visible && !(failed && button.dataset.label === "skip"));
   }
   if (deck) $("#undo").disabled = !deck.history.length;
   $("#nothing").hidden = Boolean(visible);
@@ -60,22 +66,51 @@ function draw() {
   [$("#nothing h2").textContent, $("#nothing p").textContent] = words;
 }
 
-async function decide({ label, reason }) {
-  const typed = $("#plate").value.trim();
-  const plate = typed === $("#plate").defaultValue ? "" : typed;
-  const ruling = { ...decision(label, shownAt), reason, plate, reference: $("#replaces").checked };
-  if (deck) return deck.decide(ruling);
-  await post(`/api/v1/items/${single.id}/decisions/`, { ...ruling, overrule: true, key: newId() }).then(
-    () => location.reload(),
-    (error) => alerts.show("decision", `Not saved: ${error.message}`, { signIn: error.signedOut }),
-  );
+// The vehicle's other photos were loaded ahead, with what was on file until now.
+function reloadOthersOf(card) {
+  deck.cards.filter((other) => other.vehicle === card.vehicle && other.id !== card.id).forEach(load);
+  draw();
+}
+
+function decide({ label, reason }) {
+  if (!filing.isValid()) return;
+  const card = single ?? deck.current;
+  const ruling = { ...decision(label, shownAt), reason, ...filing.fields() };
+  if (shown) filing.forget(card.id);
+  if (single) {
+    notes.forget(notes.nameFor(card.id));
+    outbox.send(card.id, `/api/v1/items/${card.id}/decisions/`, { ...ruling, revision: card.revision, etag: card.etag, overrule: true });
+  } else {
+    card.changedFile = label === "approved" && filing.changesFile();
+    deck.decide(ruling);
+    if (card.changedFile) reloadOthersOf(card);
+  }
+}
+
+function undo() {
+  const card = deck.history.at(-1);
+  filing.keep(card.id, card.sent);
+  deck.undo();
+  if (card.changedFile) reloadOthersOf(card);
+}
+
+function followSingle() {
+  const was = unsaved;
+  unsaved = outbox.waiting().some((entry) => entry.item === single.id);
+  // A refusal has to stay on the screen to be read.
+  if (was && !unsaved && !$("#alerts .error button")) location.reload();
+  else draw();
 }
 
 for (const button of document.querySelectorAll("[data-label]")) button.addEventListener("click", () => decide(button.dataset));
 $("#to-car").addEventListener("click", () => pair.toggleCars());
 if (deck) {
-  $("#undo").addEventListener("click", () => deck.undo());
+  $("#undo").addEventListener("click", undo);
   deck.addEventListener("change", draw);
   deck.refill();
-} else load(single);
+} else {
+  load(single);
+  outbox.events.addEventListener("change", followSingle);
+  followSingle();
+}
 draw();

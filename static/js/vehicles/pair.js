@@ -28,6 +28,11 @@ export class Pair {
     this.#alone(() => this.views.forEach((view) => view.zoom.fit()));
   }
 
+  // Blind evidence does not say where the checks found a car.
+  get hasCars() {
+    return this.views.some((view) => view.stage.isConnected && view.box !== WHOLE);
+  }
+
   toggleCars() {
     const zoomed = this.views.some((view) => view.zoom.scale > 1);
     this.#alone(() => {
