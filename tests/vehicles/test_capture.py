@@ -9,6 +9,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from reviewapp.projects import lifecycle
+from reviewapp.vehicles import links
 from tests.vehicles.staged import photo
 
 
@@ -72,7 +73,7 @@ def test_a_driver_is_never_promised_a_person_who_does_not_come(send, verify):
 def test_an_overturned_approval_is_no_longer_shown_as_verified(project, send, rule):
     assert send(photo(shot=1))["state"] == "approved"
     rule({"id": project.verifications.get().pk}, "rejected")
-    assert send(photo(shot=1))["state"] == "received"
+    assert send(photo(shot=1))["state"] == "rejected"
 
 
 def test_a_project_with_links_verdicts_and_references_can_be_deleted(project, send, rule, post):
@@ -81,3 +82,67 @@ def test_a_project_with_links_verdicts_and_references_can_be_deleted(project, se
     post(photo(shot=2), photo(shot=3))
     lifecycle.delete(project=project)
     assert not any(model.objects.exists() for model in apps.get_app_config("vehicles").get_models())
+
+
+def test_a_moderators_verdict_reaches_a_link_whose_time_has_run_out(project, link, send, rule, desk, client):
+    def state():
+        return client.get(f"/api/v1{link}", headers={"Accept-Language": "es"}).json()
+
+    send(photo("blue", shot=1))
+    found, later = {"id": project.verifications.get().pk}, timezone.now() + timedelta(hours=3)
+    with time_machine.travel(later):
+        links.issue(project=project, vehicle="V1")
+        assert (state()["state"], send(photo(shot=2))) == ("received", 409)
+        rule(found, "rejected", reason="spoof")
+        assert state() == {"state": "rejected", "hints": []}
+        assert send(photo(shot=2)) == 409
+        desk.post(f"/api/v1/items/{found['id']}/undo/")
+        assert state()["state"] == "received"
+        rule(found, "retake", reason="poor_photo")
+    with time_machine.travel(later + timedelta(hours=links.HOURS - 1)):
+        assert [hint[:24] for hint in state()["hints"]] == ["La foto no es lo bastant"]
+        assert send(photo(shot=2))["state"] == "approved"
+    with time_machine.travel(later + timedelta(hours=links.HOURS + 1)):
+        assert client.get(link).status_code == 404
+
+
+def test_a_spot_check_gives_the_driver_its_own_reason(project, send, rule, client, link):
+    send(photo(shot=1, faults=["too_dark"]))
+    rule({"id": project.verifications.get().pk}, "retake", reason="cut_off")
+    assert [hint[:15] for hint in client.get(f"/api/v1{link}").json()["hints"]] == ["Part of the car"]
+
+
+def test_reloading_the_page_of_a_new_link_shows_the_same_one(project, on_file, owner, signed_in):
+    browser, address = signed_in(owner), f"/projects/cars/vehicles/on-file/{project.vehicles.get().pk}/link/"
+    first, again = (browser.post(address, {"csrfmiddlewaretoken": "x"}).context["url"] for _ in range(2))
+    assert (first, project.capture_links.count()) == (again, 1)
+
+
+CAMERA = """navigator.mediaDevices.getUserMedia = async () => {
+    const canvas = document.createElement("canvas");
+    setInterval(() => canvas.getContext("2d").fillRect(0, 0, Math.random() * 300, 99), 50);
+    return canvas.captureStream();
+}"""
+
+
+def test_a_double_tap_sends_one_photo_and_a_retake_starts_the_camera_again(
+    project, link, live_server, new_page, run_jobs, rule
+):
+    page, posts = new_page(live_server.url), []
+    page.add_init_script(f"{CAMERA};")
+    page.on("request", lambda request: request.method == "POST" and posts.append(request))
+    page.goto(link)
+    expect(page.locator("video")).to_have_js_property("videoWidth", 300)
+    with page.expect_response(f"**/api/v1{link}"):
+        page.locator("#take").evaluate("button => { button.click(); button.click(); }")
+    run_jobs()
+    expect(page.locator("#said")).to_contain_text("A person will check")
+    assert len(posts) == 1
+
+    found = {"id": project.verifications.get().pk}
+    for label, said in (("rejected", "could not accept"), ("retake", "not clear enough")):
+        rule(found, label)
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        expect(page.locator("#said")).to_contain_text(said)
+    expect(page.locator("video")).to_have_js_property("videoWidth", 300)
+    assert page.locator("video").evaluate("video => video.srcObject.active")

@@ -2,7 +2,15 @@
 const $ = (selector) => document.querySelector(selector);
 const words = JSON.parse($("#words").textContent);
 const [video, picker, address] = [$("video"), $("input"), $("main").dataset.send];
-const RETRY_MS = 1500;
+// How soon to ask again. The checks take a second, while a person can give or take back a verdict at any time.
+const CHECKING_MS = 1500;
+const WATCHING_MS = 20000;
+
+let shown = null; // The server's last answer.
+let sending = false;
+let camera = null; // The promise of its stream.
+let timer = null;
+let turn = 0; // Counts requests, since a newer one outdates the answers to those before it.
 
 function say(kind, sentence, hints = []) {
   const notice = Object.assign(document.createElement("div"), { className: `notice ${kind}` });
@@ -12,49 +20,82 @@ function say(kind, sentence, hints = []) {
 }
 
 async function startCamera() {
-  if (video.srcObject) return;
   const wanted = { facingMode: "environment", width: { ideal: 2560 }, height: { ideal: 1920 } };
   // There is none without HTTPS, or when the driver says no.
-  video.srcObject = (await navigator.mediaDevices?.getUserMedia({ video: wanted }).catch(() => null)) ?? null;
+  camera ??= navigator.mediaDevices?.getUserMedia({ video: wanted }).catch(() => null);
+  video.srcObject = (await camera) ?? null;
   video.hidden = !video.srcObject;
+}
+
+function stopCamera() {
+  camera?.then((stream) => stream?.getTracks().forEach((track) => track.stop()));
+  camera = video.srcObject = null;
 }
 
 function show({ state, hints }) {
   const open = state === "ready" || state === "retake";
+  const kind = ["retake", "rejected", "spent"].includes(state) ? "warning" : "";
   $("#camera").hidden = !open;
-  if (state !== "ready") say(state === "retake" || state === "spent" ? "warning" : "", words[state], hints);
+  if (state !== "ready") say(kind, state === "rejected" ? words.not_accepted : words[state], hints);
   if (state === "retake") $("#take").textContent = words.again;
   if (open) startCamera();
-  else if (state === "checking") setTimeout(() => ask().catch(() => show({ state })), RETRY_MS);
-  else video.srcObject?.getTracks().forEach((track) => track.stop());
+  else if (state !== "checking") stopCamera();
+}
+
+function accept(answer) {
+  if (JSON.stringify(answer) !== JSON.stringify(shown)) show((shown = answer));
+}
+
+function watch() {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, shown.state === "checking" ? CHECKING_MS : WATCHING_MS);
 }
 
 async function ask(options) {
   const response = await fetch(address, options);
-  if ([404, 409].includes(response.status)) return show({ state: "spent" });
+  if (response.status === 404) return { state: "spent" };
+  // The link has a photo already, perhaps from another tab. The driver wants to know what became of it.
+  if (response.status === 409) return ask();
   if (!response.ok) throw new Error([400, 413].includes(response.status) ? "unusable" : "unsent");
-  show(await response.json());
+  return response.json();
 }
 
+async function refresh() {
+  if (sending || document.hidden) return;
+  const mine = ++turn;
+  const answer = await ask().catch(() => shown);
+  if (mine !== turn) return;
+  accept(answer);
+  watch();
+}
+
+// `photo` may be a promise, so that a second tap is ignored while the first photo is still being encoded.
 async function send(photo) {
-  const body = new FormData();
-  body.append("photo", photo, "photo");
+  sending = true;
+  turn++;
   $("#camera").hidden = true;
   say("", words.checking);
-  await ask({ method: "POST", body }).catch((error) => {
+  try {
+    const body = new FormData();
+    body.append("photo", await photo, "photo");
+    show((shown = await ask({ method: "POST", body })));
+  } catch (error) {
     $("#camera").hidden = false;
     say("error", words[error.message] ?? words.unsent);
-  });
+  }
+  sending = false;
+  picker.value = "";
+  watch();
 }
 
 $("#take").addEventListener("click", () => {
+  if (sending) return;
   if (!video.videoWidth) return picker.click();
   const canvas = Object.assign(document.createElement("canvas"), { width: video.videoWidth, height: video.videoHeight });
   canvas.getContext("2d").drawImage(video, 0, 0);
-  canvas.toBlob(send, "image/jpeg", 0.92);
+  send(new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.92)));
 });
-picker.addEventListener("change", () => {
-  const [photo] = picker.files;
-  if (photo) send(photo).then(() => (picker.value = ""));
-});
-show(JSON.parse($("#start").textContent));
+picker.addEventListener("change", () => picker.files[0] && !sending && send(picker.files[0]));
+document.addEventListener("visibilitychange", refresh);
+accept(JSON.parse($("#start").textContent));
+watch();
