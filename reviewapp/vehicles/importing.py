@@ -11,6 +11,7 @@ from django.db import transaction
 from ml.progress import Progress
 from ml.vehicles.plates import text
 from ml.vehicles.reasons import APPROVED
+from reviewapp import names
 from reviewapp.imports import bulk, patterns
 from reviewapp.imports.plan import Label, Order, Place, Plan, Report
 from reviewapp.projects.models import Item, Project
@@ -48,7 +49,7 @@ def plan(project: Project, order: Order, paths: Sequence[str], report: Report) -
     # A file that a row names as its reference belongs to that row's vehicle.
     owners = {line.reference: line for line in lines if line.reference}
     dossiers: defaultdict[str, Dossier] = defaultdict(Dossier)
-    planned, arriving = Plan(), set(paths)
+    planned, arriving, usable, spoiled = Plan(), set(paths), [], set()
     for line in sorted(lines, key=lambda line: line.file in owners):
         if by_pattern and line.file:
             if (found := by_pattern(line.file)) is None:
@@ -57,9 +58,15 @@ def plan(project: Project, order: Order, paths: Sequence[str], report: Report) -
             line.fill(found)
         if line.file in owners:
             line.fill({"vehicle": owners[line.file].vehicle})
-        line.vehicle = line.vehicle or _by_path(line)
+        line.vehicle = line.vehicle or _by_path(line).strip()
         if trouble := line.trouble():
-            report.refuse(line.file or line.vehicle[:MAX_NAME], trouble)
+            report.refuse(line.file or names.printable(line.vehicle[:MAX_NAME]), trouble)
+            spoiled.add(line.file)
+        else:
+            usable.append(line)
+    for line in usable:
+        # Its other row must not get a photo trusted whose refusal may stand in the row that was left out.
+        if line.file and line.file in spoiled:
             continue
         dossiers[line.vehicle].lines.append(line)
         # What a driver sent stays as it was sent.
@@ -109,11 +116,11 @@ def _content(line: Line, item: Item, before: object) -> dict[str, object]:
 
 
 def _store(project: Project, dossiers: dict[str, Dossier], progress: Progress) -> None:
-    names = sorted(dossiers)
-    for start in range(0, len(names), BATCH):
-        progress("Registering vehicles", start, len(names))
+    ids = sorted(dossiers)
+    for start in range(0, len(ids), BATCH):
+        progress("Registering vehicles", start, len(ids))
         with transaction.atomic():
-            _store_some(project, {name: dossiers[name] for name in names[start : start + BATCH]})
+            _store_some(project, {name: dossiers[name] for name in ids[start : start + BATCH]})
 
 
 def _store_some(project: Project, dossiers: dict[str, Dossier]) -> None:

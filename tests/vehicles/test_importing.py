@@ -205,3 +205,13 @@ def test_more_photos_than_a_query_has_parameters_can_be_registered(project):
     paths = [f"V{n % 400}/{n}.png" for n in range(2**16)]
     importing.plan(project, Order(), paths, Report(dry_run=False)).finish(silent)
     assert project.vehicles.count() == 400
+
+
+def test_a_bad_cell_costs_its_photo_and_not_the_import(project, bring, post):
+    persian = "می\u200cرود\u00a01"
+    options = f"file,vehicle,driver\na.png,{persian},D1\nb.png,V2,D2\nc.png,V3,D\u202e3\n"
+    labels = f"file,vehicle,verdict,plate\nb.png,V2,rejected,{'X' * 31}\n"
+    report = bring({f"{name}.png": photo(name) for name in "abc"}, options=options, labels=labels)
+    assert sorted(path for path, _ in report.problems) == ["b.png", "c.png"]
+    assert post(photo(), vehicle=persian).status_code == 202
+    assert on_file(project) == [(persian, "D1", "", "", "a.png")]
