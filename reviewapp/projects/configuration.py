@@ -13,45 +13,64 @@ from reviewapp.journal import entries
 from reviewapp.journal.models import Deed
 from reviewapp.projects.forms import ProjectForm
 from reviewapp.projects.models import Project
+from reviewapp.refusals import Stale
 from reviewapp.training import schedule
 
 
-def options_of(project: Project) -> dict[str, Any]:
-    return {name: project.option(name) for name in project.workflow.settings_form.base_fields}
+def values_of(project: Project) -> dict[str, Any]:
+    options = {name: project.option(name) for name in project.workflow.settings_form.base_fields}
+    return {"name": project.name, "retrain_every": project.retrain_every, **options}
 
 
 def etag_of(project: Project) -> str:
-    return etags.of(_worded(project))
+    """With a part for each setting, which tells a colleague's changes from the sender's own."""
+    fields = _fields(project)
+    return "-".join(etags.of(name, _words(fields[name], value)) for name, value in values_of(project).items())
 
 
 @transaction.atomic
 def save(
     *, project: Project, name: str, retrain_every: int, options: Mapping[str, Any], etag: str = "", by: User
 ) -> None:
-    project = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
-    old, current = _worded(project), etag_of(project)
-    project.name, project.retrain_every, project.options = name, retrain_every, {**project.options, **options}
-    changes = [
-        f"{label}: from {old[label]} to {new}" for label, new in _worded(project).items() if new != old[label]
-    ]
-    if changes:
-        saved = entries.who_last(Deed.SETTINGS, project=project)
-        etags.check(etag, current, "\n".join([f"{saved}Your page would change:", *changes]))
-        entries.record(Deed.SETTINGS, "; ".join(changes), by=by, project=project)
+    stored = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    project.name, project.retrain_every, project.options = name, retrain_every, {**stored.options, **options}
+    if changes := _changes(stored, project):
+        _check(etag, stored, changes)
+        entries.record(Deed.SETTINGS, "; ".join(changes.values()), by=by, project=project)
     project.save(update_fields=["name", "retrain_every", "options"])
     # Options can change what is derived from predictions, such as a claim's route.
     schedule.refresh(project.scopes.filter(active_version__isnull=False))
 
 
-def _worded(project: Project) -> dict[str, str]:
-    """Each setting's label and value, in the words of the page."""
-    fields = {**ProjectForm.base_fields, **project.workflow.settings_form.base_fields}
-    values = {"name": project.name, "retrain_every": project.retrain_every, **options_of(project)}
-    # What follows a colon in a label explains it.
-    return {
-        str(fields[name].label or pretty_name(name)).partition(":")[0]: _words(fields[name], value)
-        for name, value in values.items()
-    }
+def _check(etag: str, stored: Project, changes: Mapping[str, str]) -> None:
+    """Refuse to change a setting whose value the sender's page did not show."""
+    values, current = values_of(stored), etag_of(stored)
+    parts = dict(zip(values, current.split("-"), strict=True))
+    unseen = [name for name in changes if etag and parts[name] not in etag]
+    if unseen:
+        heading = f"{entries.who_last(Deed.SETTINGS, project=stored)}Your page would replace that:"
+        keep = {"etag": current, **{name: str(values[name]) for name in unseen}}
+        raise Stale(
+            "\n".join([heading, *(changes[name] for name in unseen)]),
+            overrule_with={"etag": current},
+            keep_with=keep if len(unseen) < len(changes) else None,
+        )
+
+
+def _changes(old: Project, new: Project) -> dict[str, str]:
+    """Each setting that differs, in the words of the page."""
+    fields, before, changes = _fields(old), values_of(old), {}
+    for name, value in values_of(new).items():
+        if value != before[name]:
+            field = fields[name]
+            # What follows a colon in a label explains it.
+            label = str(field.label or pretty_name(name)).partition(":")[0]
+            changes[name] = f"{label}: from {_words(field, before[name])} to {_words(field, value)}"
+    return changes
+
+
+def _fields(project: Project) -> dict[str, forms.Field]:
+    return {**ProjectForm.base_fields, **project.workflow.settings_form.base_fields}
 
 
 def _words(field: forms.Field, value: Any) -> str:

@@ -36,13 +36,9 @@ def front_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 def project_settings(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
-    shown = {
-        "name": project.name,
-        "retrain_every": project.retrain_every,
-        "etag": configuration.etag_of(project),
-    }
+    shown = {**configuration.values_of(project), "etag": configuration.etag_of(project)}
     form = ProjectForm(request.POST or None, initial=shown)
-    options = project.workflow.settings_form(request.POST or None, initial=configuration.options_of(project))
+    options = project.workflow.settings_form(request.POST or None, initial=shown)
     if form.is_valid() and options.is_valid():
         configuration.save(
             project=project, options=options.cleaned_data, by=people.signed_in(request), **form.cleaned_data

@@ -42,6 +42,16 @@ def test_an_older_page_asks_before_it_puts_a_setting_back(pages, kind, option, s
     assert (Project.objects.get().name, Project.objects.get().option(option)) == ("Vans", default)
 
 
+@pytest.mark.parametrize(("shown", "theirs"), [(False, "on"), (True, None)])
+def test_keeping_a_colleagues_changes_saves_ones_own(pages, shown, theirs):
+    Project.objects.update(options={"shadow": shown})
+    first, second = pages("vehicles")
+    forms.on(first, "Save")(shadow=theirs, target_fpr="0.05")
+    forms.on(forms.on(second, "Save")(audit_share="20"), "Keep that, and save the rest")()
+    saved = Project.objects.get().options
+    assert (saved["shadow"], saved["target_fpr"], saved["audit_share"]) == (not shown, 0.05, 20)
+
+
 def test_a_page_that_was_sent_back_with_an_error_is_still_as_old(pages):
     first, second = pages("claims")
     forms.on(first, "Save")(tolerance="1")
