@@ -17,10 +17,6 @@ WAKE = "walkaround.wake"
 PATIENCE_SECONDS = 2
 
 
-def _broker() -> dict[str, Any]:
-    return _postgresql() if settings.BROKER_URL.startswith("pgmq:") else _redis()
-
-
 def _redis() -> dict[str, Any]:
     options = {
         # While the broker is down, a request would wait six seconds to send a message that it can do without.
@@ -49,10 +45,9 @@ def _postgresql() -> dict[str, Any]:
     return {"broker_url": "pgmq://database", "broker_transport_options": options}
 
 
-app = Celery("walkaround", include=["reviewapp.training.tasks"])
-app.add_defaults(
-    lambda: {
-        **_broker(),
+def configuration() -> dict[str, Any]:
+    return {
+        **(_postgresql() if settings.BROKER_URL.startswith("pgmq:") else _redis()),
         "broker_connection_max_retries": None,
         "broker_heartbeat": 0,  # A worker is silent for as long as its job runs.
         # A process's threads take turns to send, since by default each of these is a database connection.
@@ -65,4 +60,7 @@ app.add_defaults(
         "worker_hijack_root_logger": False,
         "worker_prefetch_multiplier": 1,
     }
-)
+
+
+app = Celery("walkaround", include=["reviewapp.training.tasks"])
+app.add_defaults(configuration)

@@ -59,6 +59,22 @@ has_postgresql() {
     .venv/bin/python -c 'from reviewapp.server import postgres; postgres.programs()' 2>/dev/null
 }
 
+# An S3-compatible server, and PostgreSQL programs that are newer than most systems' own.
+install_from_conda_forge() {
+    for conda in micromamba mamba conda ""; do
+        [ "$conda" ] || fail "SeaweedFS is missing. Installing it takes micromamba, mamba or conda."
+        command -v "$conda" >/dev/null && break
+    done
+    echo "Installing SeaweedFS and PostgreSQL 18 from conda-forge into .venv/services."
+    "$conda" create --yes --quiet --prefix "$PWD/.venv/services" --override-channels --channel conda-forge \
+        seaweedfs=4.18 postgresql=18 || { rm -rf .venv/services; return 1; }
+}
+
+# For what only the tests marked `services` need. In a subshell, so that `fail` ends no more than the attempt.
+if_possible() {
+    ("$@") || echo "The tests that need it will be skipped." >&2
+}
+
 [ -x .venv/bin/pip ] || create_environment
 install_packages
 
@@ -70,4 +86,9 @@ fi
 
 if [ "$purpose" = test ] && ! command -v chromium >/dev/null && ! command -v chromium-browser >/dev/null; then
     system_install Chromium chromium chromium
+fi
+
+if [ "$purpose" = test ]; then
+    command -v redis-server >/dev/null || if_possible system_install Redis redis-server redis
+    [ -x .venv/services/bin/weed ] || if_possible install_from_conda_forge
 fi

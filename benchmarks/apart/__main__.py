@@ -1,4 +1,4 @@
-"""python -m benchmarks.apart [--weed PATH]: see docs/deployment.md."""
+"""python -m benchmarks.apart: see docs/deployment.md."""
 
 import argparse
 import json
@@ -6,10 +6,9 @@ import shutil
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
-import httpx2
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -23,24 +22,20 @@ WORKERS = ("first-worker", "second-worker")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.apart", description=__doc__)
-    parser.add_argument("--weed", default="weed", help="SeaweedFS's program; default: from PATH")
-    parser.add_argument("--port", type=int, default=21000, help="the first of seven; default: %(default)s")
-    asked = parser.parse_args()
-    if not (weed := shutil.which(asked.weed)) or not shutil.which("redis-server"):
-        sys.exit("This needs redis-server, and SeaweedFS: conda install -c conda-forge seaweedfs")
+    argparse.ArgumentParser(prog="python -m benchmarks.apart", description=__doc__).parse_args()
     folder, start = Path(tempfile.mkdtemp(prefix="walkaround-apart-")), time.monotonic()
     try:
-        _run(folder, servers.Ports.starting_at(asked.port), weed)
+        _run(folder)
     except (WrongResult, SetupError) as error:
         sys.exit(f"{error}\nThe logs are in {folder}")
     shutil.rmtree(folder)
     print(f"| Seconds | {time.monotonic() - start:.0f} |")
 
 
-def _run(folder: Path, ports: servers.Ports, weed: str) -> None:
+def _run(folder: Path) -> None:
     with ExitStack() as stack:
-        shared = stack.enter_context(servers.running(folder, ports, weed))
+        running = stack.enter_context(servers.running(folder))
+        shared, ports = running.environment(), running.ports
 
         def machine(name: str, *command: str) -> psutil.Process:
             process = Installation(folder / name, shared).start(*command, log=folder / f"{name}.jsonl")
@@ -50,9 +45,9 @@ def _run(folder: Path, ports: servers.Ports, weed: str) -> None:
         web = machine("web", "web", f"--port={ports.web}")
         workers = [machine(name, "worker") for name in WORKERS]
         client = stack.enter_context(Client(f"http://{servers.HOST}:{ports.web}"))
-        until("the web server", lambda: _is_healthy(client))
+        until("the web server", lambda: workflows.is_healthy(client))
         expect("/readyz without a bucket", client.get("/readyz").status_code, 503)
-        until("the bucket", lambda: servers.make_bucket(shared))
+        running.make_bucket()
         client.call("GET", "/readyz")
         terminal = Installation(folder / "terminal", shared)
         client.headers["Authorization"] = f"Bearer {terminal.token('admin', 'admin')}"
@@ -71,12 +66,6 @@ def _run(folder: Path, ports: servers.Ports, weed: str) -> None:
 
 def _show(step: str, seen: str) -> None:
     print(f"| {step} | {seen} |", flush=True)
-
-
-def _is_healthy(client: Client) -> bool:
-    with suppress(httpx2.TransportError):
-        return client.get("/healthz").is_success
-    return False
 
 
 def _metrics(client: Client) -> str:

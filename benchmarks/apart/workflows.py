@@ -1,8 +1,11 @@
 """Each workflow from import to decision, through the HTTP API alone. Each returns what it saw."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count, islice
 from typing import Any
+
+import httpx2
 
 from benchmarks.faults import samples
 from benchmarks.faults.installation import Installation, until
@@ -20,6 +23,12 @@ _ZIP_MASKS = f"""from reviewapp.claims import demo, synthetic
 print(demo.masks(list(synthetic.claims({MASKED_CLAIMS}, seed=0))).hex())"""
 
 
+def is_healthy(client: Client) -> bool:
+    with suppress(httpx2.TransportError):
+        return client.get("/healthz").is_success
+    return False
+
+
 class Project:
     def __init__(self, client: Client, kind: str) -> None:
         self.client, self._path = client, f"/api/v1/projects/{kind}/"
@@ -30,6 +39,9 @@ class Project:
 
     def post(self, path: str, **options: Any) -> Any:
         return self.client.call("POST", self._path + path, **options).json()
+
+    def delete(self, path: str, **options: Any) -> Any:
+        return self.client.call("DELETE", self._path + path, **options).json()
 
     def finished(self, job: dict[str, Any]) -> dict[str, Any]:
         path = f"jobs/{job['id']}/"

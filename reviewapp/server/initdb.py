@@ -39,15 +39,22 @@ def create_cluster(folder: Path, password: str) -> None:
         configuration.write(CONFIGURATION)
     # The superuser cannot sign in at all, so the application's password cannot be used to run programs.
     (draft / "pg_hba.conf").write_text(f"local all {ROLE} scram-sha-256\n")
-    statements = (
-        f"CREATE ROLE {ROLE} LOGIN CREATEDB PASSWORD '{password}'\nCREATE DATABASE {DATABASE} OWNER {ROLE}\n"
-    )
-    _run(draft, programs / "postgres", "--single", "-F", "--exit_on_error=on", "postgres", stdin=statements)
+    statements = [
+        f"CREATE ROLE {ROLE} LOGIN CREATEDB PASSWORD '{password}'",
+        f"CREATE DATABASE {DATABASE} OWNER {ROLE}",
+    ]
+    as_superuser(draft, "postgres", statements)
     # initdb would flush its thousand files one after another, which takes most of a first start.
     with ThreadPoolExecutor(64) as pool:
         list(pool.map(_flush, [*draft.rglob("*"), draft]))
     draft.rename(folder)
     _flush(folder.parent)
+
+
+def as_superuser(folder: Path, database: str, statements: list[str]) -> None:
+    """Run statements of one line each in a cluster that is stopped, without waiting for the disk."""
+    arguments = ["--single", "-F", "--exit_on_error=on", database]
+    _run(folder, postgres.programs() / "postgres", *arguments, stdin="\n".join([*statements, ""]))
 
 
 def _flush(path: Path) -> None:

@@ -15,7 +15,7 @@ class Machine:
             (root / folder).mkdir(parents=True)
         for name in ("scripts/setup.sh", "pyproject.toml", "constraints.txt"):
             shutil.copy(CODE_ROOT / name, root / name)
-        for name in ("sh", "env", "cat", "cksum", "dirname"):
+        for name in ("sh", "env", "cat", "cksum", "dirname", "rm"):
             (root / "bin" / name).symlink_to(shutil.which(name))
         self.program(".venv/bin/pip", "")
         self.program(
@@ -50,7 +50,27 @@ def test_root_gets_what_is_missing_once_and_again_when_the_pins_change(machine):
     assert machine.set_up("run")[1] == []
     (machine.root / "constraints.txt").write_text("django==6\n")
     assert machine.set_up("run")[1] == ["pip"]
-    assert machine.set_up("test")[1] == ["pip", "chromium"]
+    assert machine.set_up("test")[1] == ["pip", "chromium", "redis-server"]
+
+
+def test_seaweedfs_comes_from_conda_forge_once(machine):
+    machine.program("bin/id", "echo 0")
+    machine.program("bin/micromamba", 'echo "$@" >>ran')
+    assert {"conda-forge", "seaweedfs=4.18"} < set(machine.set_up("test")[1])
+    (machine.root / ".venv/services/bin").mkdir(parents=True)
+    machine.program(".venv/services/bin/weed", "")
+    assert "conda-forge" not in machine.set_up("test")[1]
+
+
+@pytest.mark.parametrize("conda", [None, "exit 1"])
+def test_the_tests_go_ahead_without_the_servers_that_cannot_be_had(machine, conda):
+    machine.program("bin/id", "echo 1000")
+    machine.program("bin/chromium", "")
+    (machine.root / "postgresql").touch()
+    if conda:
+        machine.program("bin/conda", conda)
+    result, _ = machine.set_up("test")
+    assert (result.returncode, result.stderr.count("will be skipped")) == (0, 2)
 
 
 def test_someone_without_sudo_is_told_the_command_to_run(machine):

@@ -1,0 +1,44 @@
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from psycopg.conninfo import make_conninfo
+
+from ml.progress import silent
+from reviewapp.backups import archive, clients, dumps
+from reviewapp.journal.models import Deed, Entry
+from reviewapp.server import database, postgres
+from reviewapp.server.errors import SetupError
+
+pytestmark = pytest.mark.services
+
+
+def test_what_the_first_release_dumped_with_a_newer_client_goes_back_into_its_server(
+    need, transactional_db, django_user_model, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("PATH", str(Path(need("pg_dump")).parent), prepend=":")
+    newest, pg_dump = max(postgres.clients("pg_dump").items())
+    if not clients.server_version() < 17 <= newest:
+        pytest.skip(
+            "This needs a server older than PostgreSQL 17, and a client that is not: see docs/setup.md."
+        )
+    command = [
+        pg_dump,
+        make_conninfo(**database.address()),
+        "--format=custom",
+        "--schema=public",
+        "--no-owner",
+    ]
+    monkeypatch.setattr(dumps, "dump", lambda out: out.write(subprocess.check_output(command)))
+    user = django_user_model.objects.create_user("someone")
+    archive.write(backup := tmp_path / "backup.zip", silent)
+    user.delete()
+
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(postgres, "clients", lambda program: {15: Path(program)})
+        with pytest.raises(SetupError, match=re.escape("pg_restore 17 or newer is needed (found 15)")):
+            archive.restore(backup, silent)
+    archive.restore(backup, silent)
+    assert django_user_model.objects.get().username == "someone"
+    assert Entry.objects.filter(deed=Deed.RESTORE).exists()
