@@ -8,12 +8,12 @@ from django.db import connection, transaction
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
-from reviewapp import locks, storage
+from reviewapp import storage
 from reviewapp.accounts.models import User
 from reviewapp.erasure.models import Remnant
 from reviewapp.images import files
 from reviewapp.images.models import Image
-from reviewapp.projects import lifecycle
+from reviewapp.projects import folders, lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.training import jobs, kinds
 from reviewapp.training.models import Job
@@ -36,15 +36,14 @@ def names(project: Project, hashes: Collection[str]) -> list[str]:
     ]
 
 
-def spared(project: Project) -> AbstractContextManager[bool]:
-    """Hold this from storing originals until their rows are written: they may be those of an erased image."""
-    return locks.held(f"arriving {project.pk}", shared=True)
+def spared(project: Project) -> AbstractContextManager[None]:
+    return lifecycle.storing(project)
 
 
 @contextmanager
 def nothing_arriving(project: Project) -> Iterator[bool]:
     """Whether no file is on its way in. If so, none starts until the block ends."""
-    with locks.held(f"arriving {project.pk}", wait=False) as quiet, transaction.atomic():
+    with folders.idle(project) as quiet, transaction.atomic():
         if quiet:
             lifecycle.lock(project)
         yield quiet

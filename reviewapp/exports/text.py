@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from reviewapp.imports.tables import spreadsheet_safe
+from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Item, Project
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
@@ -49,4 +50,7 @@ WRITERS = {"csv": as_csv, "jsonl": as_jsonl}
 
 
 def export(project: Project, items: QuerySet[Item], format: str, source: str) -> Iterator[str]:
-    return WRITERS[format](project.workflow.export_columns, project.workflow.export_rows(items, source))
+    with lifecycle.refused_if_deleted(project):
+        yield from WRITERS[format](
+            project.workflow.export_columns, project.workflow.export_rows(items, source)
+        )

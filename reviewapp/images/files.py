@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from reviewapp import storage
 from reviewapp.images import decoding
+from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 
 THUMBNAIL = 480
@@ -72,7 +73,7 @@ def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[byte
     data, content_type = decoding.for_browser(source, THUMBNAIL if thumbnail else None)
     if data != source:
         # A full disk is no reason to withhold the image.
-        with suppress(OSError):
+        with suppress(OSError), lifecycle.storing(project):
             storage.put(stored, data)
     return data, content_type
 

@@ -10,6 +10,7 @@ from reviewapp.accounts import people, rates
 from reviewapp.api.protocol import validated
 from reviewapp.imports import uploads
 from reviewapp.imports.spooling import SpoolingParser
+from reviewapp.projects import lifecycle
 from reviewapp.projects.access import May, project_for, require
 from reviewapp.refusals import Refused
 from reviewapp.training import jobs
@@ -62,7 +63,9 @@ def imports(request: Request, slug: str) -> Response:
         uploads.stage(**upload, sent=files + tables)
         if sent["more"]:
             return Response(status=204)
-        job = uploads.start(**upload, pattern=sent["pattern"], dry_run=sent["dry_run"])
+        arguments = {name: sent[name] for name in ("pattern", "dry_run")}
+        with lifecycle.refused_if_deleted(project):
+            job = uploads.start(**upload, arguments=arguments)
     elif uploads.can_restart(job):
         jobs.restart(job=job)
     return Response(JobSerializer(job).data, status=202)

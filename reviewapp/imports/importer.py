@@ -4,13 +4,13 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from typing import TypeVar
 
 from django.db import transaction
 
 from ml.progress import Progress
-from reviewapp.erasure import remnants
 from reviewapp.images import decoding, files
 from reviewapp.imports import intake
 from reviewapp.imports.intake import Arrival
@@ -49,6 +49,13 @@ def run(
     on_stored: OnStored = lambda _: None,
 ) -> Report:
     """Bring files, labels and options in. A new project is saved once the order is understood."""
+    with lifecycle.refused_if_deleted(project):
+        return _run(project, entries, order, progress, on_stored)
+
+
+def _run(
+    project: Project, entries: Sequence[Entry], order: Order, progress: Progress, on_stored: OnStored
+) -> Report:
     report = Report(dry_run=order.dry_run)
     try:
         plan = project.workflow.plan_import(project, order, entries, report)
@@ -91,7 +98,7 @@ def _bring_files(
     done = 0
     kept_in_place: list[str] = []
 
-    def bring(batch: Sequence[Entry]) -> None:
+    def bring(batch: Sequence[Entry], threads: ThreadPoolExecutor) -> None:
         nonlocal done
         present = Item.objects.filter(project_id=project.pk or 0, path__in=[e.path for e in batch])
         known = {item.path: item for item in present.select_related("image", "scope", "group")}
@@ -122,10 +129,13 @@ def _bring_files(
                     plan.batch_read(stored, refused)
                 on_stored(stored)
 
-    with ThreadPoolExecutor(THREADS) as threads:
-        for batch in _batches(entries, BATCH):
-            with remnants.spared(project):
-                bring(batch)
+    for batch in _batches(entries, BATCH):
+        # The threads end first, so that after an interruption none goes on writing.
+        with (
+            nullcontext() if report.dry_run else lifecycle.storing(project),
+            ThreadPoolExecutor(THREADS) as threads,
+        ):
+            bring(batch, threads)
     report.note("Files that stay where an earlier import put them", kept_in_place)
 
 

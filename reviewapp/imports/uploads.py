@@ -21,6 +21,7 @@ from reviewapp.imports.models import StagedFile
 from reviewapp.imports.plan import Attachment, Order
 from reviewapp.imports.sources import Entry
 from reviewapp.imports.spooling import Spooled, Stretch
+from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Conflict, Refused, TooLarge
 from reviewapp.server import outages
@@ -46,24 +47,25 @@ def stage(
     if project.jobs.filter(kind=Job.Kind.IMPORT, subject=str(upload)).exists():
         raise Conflict("This upload is being imported already. Send more files under a new id.")
     (spool,) = {file.spool for _, _, file in sent}
-    stored_as = default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", spool)
-    shared = {"project_id": project.pk, "user_id": user.pk, "upload": upload, "stored_as": stored_as}
-    bulk.insert(
-        [
-            StagedFile(**shared, part=part, path=path, offset=f.offset, size=f.size or 0)
-            for part, path, f in sent
-        ]
-    )
+    with lifecycle.storing(project):
+        stored_as = default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", spool)
+        shared = {"project_id": project.pk, "user_id": user.pk, "upload": upload, "stored_as": stored_as}
+        bulk.insert(
+            [
+                StagedFile(**shared, part=part, path=path, offset=f.offset, size=f.size or 0)
+                for part, path, f in sent
+            ]
+        )
 
 
 def started(project: Project, user: User, upload: uuid.UUID) -> Job | None:
     return project.jobs.filter(kind=Job.Kind.IMPORT, subject=str(upload), requested_by=user).first()
 
 
-def start(*, project: Project, user: User, upload: uuid.UUID, pattern: str, dry_run: bool) -> Job:
+def start(*, project: Project, user: User, upload: uuid.UUID, arguments: dict[str, Any]) -> Job:
+    """`arguments` are fields of the import's `Order`."""
     if not project.staged_files.filter(user=user, upload=upload).exists():
         raise Refused("Send at least one image, zip, labels file or options file.")
-    arguments = {"pattern": pattern, "dry_run": dry_run}
     return jobs.request(
         project=project,
         kind=Job.Kind.IMPORT,
@@ -84,7 +86,7 @@ def run(attempt: Attempt) -> dict[str, Any]:
         if file.part != StagedFile.Part.FILES
     }
     files = [file for file in newest.values() if file.part == StagedFile.Part.FILES]
-    with ExitStack() as archives:
+    with lifecycle.refused_if_deleted(job.project), ExitStack() as archives:
         entries = sources.listing(entry for file in files for entry in _entries(file, archives))
         entries = crashing.set_aside(attempt, entries)
         lone_zip = len(files) == 1 and _is_zip(files[0])

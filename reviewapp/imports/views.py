@@ -1,4 +1,4 @@
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from reviewapp.api import protocol
@@ -24,12 +24,19 @@ def import_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def report(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.SUBMIT)
+    polled = getattr(request, "htmx", False)
+    try:
+        project = project_for(request.user, slug, may=May.SUBMIT)
+    except Http404:
+        if not polled:
+            raise
+        # htmx shows nothing of an error, and would go on asking under a bar that never moves.
+        return render(request, "imports/project_gone.html")
     job = get_object_or_404(project.jobs, pk=job_id, kind=Job.Kind.IMPORT)
     if request.method == "POST":
         if uploads.can_restart(job):
             jobs.restart(job=jobs.cancellable(request.user, slug, job_id))
         return redirect("import_report", slug, job_id)
-    template = "imports/outcome.html" if getattr(request, "htmx", False) else "imports/report.html"
+    template = "imports/outcome.html" if polled else "imports/report.html"
     context = {"project": project, "job": job, "can_restart": uploads.can_restart(job)}
     return render(request, template, context)

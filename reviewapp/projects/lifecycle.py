@@ -1,21 +1,31 @@
 """Creating and deleting projects, and saying who belongs to them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, connection, transaction
+from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.db.models import CASCADE
+from psycopg.errors import DeadlockDetected, ForeignKeyViolation
 
 from reviewapp import storage
 from reviewapp.accounts.models import User
 from reviewapp.journal import entries
 from reviewapp.journal.models import Deed
-from reviewapp.projects.models import Item, Member, Project
+from reviewapp.projects import folders
+from reviewapp.projects.models import DeletedProject, Item, Member, Project
 from reviewapp.projects.workflow import all_workflows
 from reviewapp.refusals import Conflict, Refused
 
 # Django names each row that others refer to, and a statement has at most 65,535 parameters.
 DELETED_AT_ONCE = 5000
+# A job can add a row to a table that has been emptied already, or deadlock with the deletion.
+DELETION_TRIES = 5
+
+
+class Deleted(Conflict):
+    """The project was deleted while this was being done in it."""
 
 
 def named(slug: str) -> Project:
@@ -67,17 +77,70 @@ def lock(project: Project) -> None:
         cursor.execute("SELECT pg_advisory_xact_lock(%s)", [project.pk])
 
 
+def _require(project: Project) -> None:
+    # A draft has no id, and cannot have been deleted.
+    if project.pk and not Project.objects.filter(pk=project.pk).exists():
+        raise Deleted(f"The project “{project.name}” has been deleted.")
+
+
+@contextmanager
+def refused_if_deleted(project: Project) -> Iterator[None]:
+    """Work that loses its project fails anywhere, or finds nothing left to do. This names the cause."""
+    try:
+        yield
+    except Exception:
+        with transaction.atomic():
+            # The deletion that caused this may not have committed yet.
+            lock(project)
+            _require(project)
+        raise
+    _require(project)
+
+
+@contextmanager
+def storing(project: Project) -> Iterator[None]:
+    """Hold this from writing files in the project's folder until the transaction that names them has ended.
+
+    No file then outlives the project, and none is deleted for being that of an erased image.
+    """
+    try:
+        with refused_if_deleted(project), folders.in_use(project):
+            _require(project)
+            yield
+    except BaseException:
+        folders.remove_if_deleted(project)
+        raise
+
+
 def delete(*, project: Project, by: User | None = None) -> None:
-    folder = project.folder
     with storage.deleting() as allowed:
         if not allowed:
             raise Conflict("A backup is running. Delete the project once it has finished.")
-        with transaction.atomic():
-            lock(project)
-            entries.record(Deed.DELETION, f"The project “{project.name}”", by=by, project=project)
-            _empty(project)
-            project.delete()
-        storage.delete_tree(folder)
+        for tries_left in reversed(range(DELETION_TRIES)):
+            try:
+                _delete_rows(project, by)
+                break
+            except DatabaseError as error:
+                if not isinstance(error.__cause__, DeadlockDetected | ForeignKeyViolation):
+                    raise
+                if not tries_left:
+                    raise Conflict("Nothing was deleted: the project is too busy. Try again.") from error
+        folders.remove_if_deleted(project)
+
+
+@transaction.atomic
+def _delete_rows(project: Project, by: User | None) -> None:
+    lock(project)
+    row = Project.objects.filter(pk=project.pk)
+    if not row.exists():
+        return
+    # In the order in which imports, scoring and decisions take these locks. Those under way end first.
+    for rows in (project.scopes, project.items):
+        list(rows.select_for_update().order_by("pk").values_list("pk"))
+    entries.record(Deed.DELETION, f"The project “{project.name}”", by=by, project=project)
+    _empty(project)
+    row.delete()
+    DeletedProject.objects.create(pk=project.pk)
 
 
 def _empty(project: Project) -> None:

@@ -54,6 +54,15 @@ class Project(models.Model):
         return f"projects/{self.pk}"
 
 
+class DeletedProject(models.Model):
+    """The id of a project whose files are still in storage. Written in the transaction that deletes it."""
+
+    id = models.BigIntegerField(primary_key=True)
+
+    def __str__(self) -> str:
+        return f"deleted project {self.pk}"
+
+
 class Member(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="members")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")

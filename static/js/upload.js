@@ -5,6 +5,7 @@ import { failure, headers, newId } from "./api.js";
 const BATCH_FILES = 200;
 const BATCH_BYTES = 32e6;
 const TRIES = 5;
+const GONE = "This project has been deleted, or you are no longer a member of it.";
 
 const $ = (selector) => document.querySelector(selector);
 const form = $("#upload");
@@ -49,7 +50,7 @@ function sendOnce(body, onProgress) {
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     request.onloadend = () => {
       if (request.status >= 200 && request.status < 300) resolve(request.response);
-      else reject(failure(request.status, request.response));
+      else reject(failure(request.status, request.status === 404 ? { detail: GONE } : request.response));
     };
     request.send(body);
   });

@@ -47,7 +47,7 @@ def test_rows_are_fetched_a_page_at_a_time_as_they_are_sent(
     pieces = text.export(project, project.items.all(), "jsonl", "reviewed")
     with django_assert_num_queries(1):
         first = next(pieces)
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(3):
         lines = "".join([first, *pieces]).splitlines()
     assert [json.loads(line)["file"] for line in lines] == [item.path for item in items]
     assert list(paging.items(project.items.all())) == items

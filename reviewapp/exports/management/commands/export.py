@@ -31,7 +31,7 @@ class Command(ProductCommand):
             with out.open("w", encoding="utf-8", newline="") as file:
                 file.writelines(text.export(project, project.items.all(), format, source))
         elif write := project.workflow.file_exports.get(format):
-            with terminal.progress_bar() as progress:
+            with lifecycle.refused_if_deleted(project), terminal.progress_bar() as progress:
                 write(project, out, source, progress)
         else:
             raise Refused(f"A {project.kind} project has no {format} export.")

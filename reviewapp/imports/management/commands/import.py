@@ -56,7 +56,7 @@ class Command(ProductCommand):
         if entries and not (report.added or report.replaced or report.unchanged):
             raise Refused("None of the files could be imported.")
         if not order.dry_run:
-            with terminal.progress_bar() as progress:
+            with lifecycle.refused_if_deleted(project), terminal.progress_bar() as progress:
                 for job in project.jobs.filter(kind=Job.Kind.SCORE, state__in=OPEN).order_by("pk"):
                     self.stdout.write("\n".join(terminal.complete(job, progress)))
 
