@@ -13,9 +13,10 @@ from reviewapp.claims import synthetic
 from reviewapp.imports import importer
 from reviewapp.imports.plan import Attachment, Order
 from reviewapp.imports.sources import Entry
-from reviewapp.projects import lifecycle
+from reviewapp.projects import demo, lifecycle
+from reviewapp.review.models import Source
 
-SLUG = "demo-claims"
+SLUG = demo.slug("claims")
 CLAIMS = 16
 LABELLED_PHOTOS = 16
 # Damage is numbered after the parts.
@@ -48,7 +49,8 @@ def masks(photos: Sequence[synthetic.SyntheticPhoto]) -> bytes:
 
 def add() -> None:
     project = lifecycle.draft(kind="claims", slug=SLUG, name="Demo: synthetic claims")
-    if project.pk and project.decisions.exists():
+    # The masks are stored last, and all at once.
+    if project.pk and project.decisions.filter(source=Source.IMPORTED).exists():
         return
     photos = list(synthetic.claims(CLAIMS, seed=0))
     entries = [Entry(f"{p.claim}/{p.name}", 0, "", partial(_encode, p.image, "JPEG")) for p in photos]

@@ -1,7 +1,22 @@
+"""Gives every workflow a small synthetic project to try it on."""
+
+from contextlib import suppress
+
+from reviewapp.journal.models import Deed, Entry
+from reviewapp.projects import lifecycle
+from reviewapp.projects.models import Project
 from reviewapp.projects.workflow import all_workflows
 
 
-def add() -> None:
-    """Give every workflow a small synthetic project to try it on."""
-    for workflow in all_workflows().values():
-        workflow.add_demo()
+def slug(kind: str) -> str:
+    return f"demo-{kind}"
+
+
+def add() -> bool:
+    """Create or complete the demos, but bring back nothing that was deleted. Returns whether there is any."""
+    for kind, workflow in all_workflows().items():
+        # The audit log has every erasure and deletion, and outlives the project.
+        if not Entry.objects.filter(deed=Deed.DELETION, slug=slug(kind)).exists():
+            with suppress(lifecycle.Deleted):
+                workflow.add_demo()
+    return Project.objects.filter(slug__in=map(slug, all_workflows())).exists()

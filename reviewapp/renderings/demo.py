@@ -7,11 +7,11 @@ from ml.progress import silent
 from reviewapp.imports import importer
 from reviewapp.imports.plan import Attachment, Order
 from reviewapp.imports.sources import Entry
-from reviewapp.projects import lifecycle
+from reviewapp.projects import demo, lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.renderings import synthetic
 
-SLUG = "demo-renderings"
+SLUG = demo.slug("renderings")
 CONFIGURATIONS = 150
 
 

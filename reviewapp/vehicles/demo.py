@@ -8,10 +8,10 @@ from ml.progress import silent
 from reviewapp.imports import importer
 from reviewapp.imports.plan import Attachment, Order
 from reviewapp.imports.sources import Entry
-from reviewapp.projects import lifecycle
+from reviewapp.projects import demo, lifecycle
 from reviewapp.vehicles import submitting, synthetic
 
-SLUG = "demo-vehicles"
+SLUG = demo.slug("vehicles")
 ON_FILE = {"red": "KR 482 TN", "blue": "WA 731 XP", "green": "HM 265 BE", "yellow": "ZT 904 LC"}
 # Vehicle, driver and photo.
 REQUESTS = [
@@ -27,7 +27,7 @@ REQUESTS = [
 
 def add() -> None:
     project = lifecycle.draft(kind="vehicles", slug=SLUG, name="Demo: synthetic vehicles")
-    if project.pk and project.verifications.count() >= len(REQUESTS):
+    if project.pk and project.verifications.filter(key=f"demo-{len(REQUESTS) - 1}").exists():
         return
     numbered = list(enumerate(ON_FILE.items(), 1))
     entries = [Entry(f"V-{n}.jpg", 0, "", partial(synthetic.photo, *car, shot=1)) for n, car in numbered]
