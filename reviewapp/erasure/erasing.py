@@ -5,20 +5,23 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db import transaction
 from django.db.models import Max, Model, QuerySet
 from django.http import Http404
 
+from reviewapp import etags
 from reviewapp.accounts.models import User
 from reviewapp.erasure import mentions, relations, remnants
 from reviewapp.erasure.subjects import Erasable, Traces
 from reviewapp.images.models import Image
 from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.journal.models import Deed, Entry
 from reviewapp.projects import lifecycle, tallies
 from reviewapp.projects.models import Group, Item, Project, Revision
 from reviewapp.refusals import Conflict
 from reviewapp.review import ranking
+from reviewapp.review.models import Decision
 from reviewapp.training.models import OPEN, Job
 
 # A query has at most 65,535 parameters, and a vehicle can have any number of photos.
@@ -38,7 +41,13 @@ def counted(count: int, noun: str) -> str:
 
 @transaction.atomic
 def erase(
-    *, project: Project, kind: Erasable, id: int | None = None, name: str = "", by: User | None = None
+    *,
+    project: Project,
+    kind: Erasable,
+    id: int | None = None,
+    name: str = "",
+    by: User | None = None,
+    etag: str | None = None,
 ) -> Job:
     """Erase the one that has this `id` or `name`, and return the job that deletes its files."""
     lifecycle.lock(project)
@@ -46,12 +55,37 @@ def erase(
     ids = list(kind.rows(project).filter(**lookup).values_list("pk", flat=True))
     if not ids:
         raise Http404(f"There is no such {kind.wording.noun}. It may have been erased already.")
-    _refuse_while_arriving(project, kind.items(project, ids))
+    items = kind.items(project, ids)
+    _refuse_while_arriving(project, items)
+    if etag:
+        etags.check(etag, etag_of(items), _latest_change(kind, items))
     photos = remove(project, kind, kind.rows(project).filter(pk__in=ids), aged=False)[1]
-    # By number alone, as the log outlives what it describes.
-    detail = f"Erased {kind.wording.noun} number {ids[0]}, with {counted(photos, 'photo')}"
-    entries.record(Deed.DELETION, detail, by=by, project=project)
+    entries.record(Deed.DELETION, _logged_as(kind, ids[0]) + counted(photos, "photo"), by=by, project=project)
     return remnants.request_purge(project, by=by)
+
+
+def _logged_as(kind: Erasable, id: int) -> str:
+    """By number alone, as the log outlives what it describes."""
+    return f"Erased {kind.wording.noun} number {id}, with "
+
+
+def was_erased(project: Project, kind: Erasable, id: int) -> bool:
+    logged = Entry.objects.filter(project=project, deed=Deed.DELETION)
+    return logged.filter(detail__startswith=_logged_as(kind, id)).exists()
+
+
+def etag_of(items: QuerySet[Item]) -> str:
+    """Changes with every photo that comes, goes or is replaced, and with every decision on one."""
+    return etags.of(*items.order_by("pk").values_list("pk", "revision", "decision"))
+
+
+def _latest_change(kind: Erasable, items: QuerySet[Item]) -> str:
+    arrived = Revision.objects.filter(item__in=items).aggregate(at=Max("created_at"))["at"]
+    decided = Decision.objects.filter(item__in=items, reviewer__isnull=False).order_by("pk").last()
+    holds = f"The {kind.wording.noun} has {counted(items.count(), 'photo')}"
+    if decided and decided.reviewer and decided.created_at > arrived:
+        return f"{holds}, and {decided.reviewer.username} decided on one {naturaltime(decided.created_at)}."
+    return f"{holds}, of which the newest came {naturaltime(arrived)}." if arrived else f"{holds}."
 
 
 def _refuse_while_arriving(project: Project, items: QuerySet[Item]) -> None:

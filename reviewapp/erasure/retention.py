@@ -9,6 +9,7 @@ from django.db.models import Count, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from reviewapp import etags
 from reviewapp.accounts.models import User
 from reviewapp.erasure import erasing, remnants
 from reviewapp.erasure.models import Retention
@@ -33,17 +34,43 @@ BETWEEN_TURNS = timedelta(minutes=1)
 RETRY = timedelta(hours=1)
 
 
-@transaction.atomic
-def set_period(*, project: Project, days: int, undecided: bool, by: User) -> None:
-    fields = {"days": days, "undecided": undecided, "due_at": timezone.now()}
-    period = Retention.objects.update_or_create(project=project, defaults=fields)[0]
-    also = ", also for what waits for a person" if undecided else ""
-    entries.record(Deed.RETENTION, f"Set to {period}{also}", by=by, project=project)
+def of(project: Project) -> Retention | None:
+    return Retention.objects.filter(project=project).first()
+
+
+def etag_of(period: Retention | None) -> str:
+    return etags.of(period and (period.days, period.undecided))
+
+
+def _described(period: Retention) -> str:
+    return f"{period}{', also for what waits for a person' if period.undecided else ''}"
+
+
+def _is_change(project: Project, wanted: Retention | None, etag: str | None) -> bool:
+    """Locks the project, and refuses to replace a period that the sender has not seen."""
+    lifecycle.lock(project)
+    current = of(project)
+    if etag_of(current) == etag_of(wanted):
+        return False
+    last = Entry.objects.filter(project=project, deed=Deed.RETENTION).order_by("pk").last()
+    who = last.by.username if last and last.by else "Someone"
+    did = f"set the period to {_described(current)}" if current else "turned retention off"
+    etags.check(etag, etag_of(current), f"{who} has {did}.")
+    return True
 
 
 @transaction.atomic
-def turn_off(*, project: Project, by: User) -> None:
-    if Retention.objects.filter(project=project).delete()[0]:
+def set_period(*, project: Project, days: int, undecided: bool, by: User, etag: str | None = None) -> None:
+    period = Retention(project=project, days=days, undecided=undecided, due_at=timezone.now())
+    if _is_change(project, period, etag):
+        entries.record(Deed.RETENTION, f"Set to {_described(period)}", by=by, project=project)
+    period.save()
+
+
+@transaction.atomic
+def turn_off(*, project: Project, by: User, etag: str | None = None) -> None:
+    if _is_change(project, None, etag):
+        Retention.objects.filter(project=project).delete()
         entries.record(Deed.RETENTION, "Turned off", by=by, project=project)
 
 
@@ -79,7 +106,7 @@ def preview(attempt: Attempt) -> dict[str, Any]:
 
 def apply(attempt: Attempt) -> dict[str, Any]:
     project = attempt.job.project
-    if (period := Retention.objects.filter(project=project).first()) is None:
+    if (period := of(project)) is None:
         return {"lines": ["Retention has been turned off."]}
     turn = _Turn(attempt, period)
     finished = all(turn.erase(kind) for kind in project.workflow.erasables)

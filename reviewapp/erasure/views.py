@@ -11,6 +11,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from reviewapp.accounts import people
 from reviewapp.erasure import erasing, remnants, retention
 from reviewapp.erasure.models import MAX_DAYS, Retention
+from reviewapp.erasure.subjects import Erasable
 from reviewapp.projects.access import May, project_for
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Refused
@@ -28,22 +29,35 @@ class PeriodForm(forms.Form):
 def erase(request: HttpRequest, slug: str, noun: str, subject_id: int) -> HttpResponse:
     project = project_for(request.user, slug, may=May.MANAGE)
     kind = erasing.kind_of(project, noun)
-    subject = get_object_or_404(kind.rows(project), pk=subject_id)
     if request.method == "POST":
-        if request.POST.get("confirmation", "").strip().casefold() != CONFIRMATION:
-            raise Refused(f"Nothing was erased. Type “{CONFIRMATION}” to confirm.")
-        erasing.erase(project=project, kind=kind, by=people.signed_in(request), id=subject_id)
+        _erase(request, project, kind, subject_id)
         messages.success(request, f"The {noun} is erased. The audit log says when its files have followed.")
         return redirect(kind.list_page, slug)
+    subject, items = get_object_or_404(kind.rows(project), pk=subject_id), kind.items(project, [subject_id])
     context = {
         "project": project,
         "subject": subject,
         "wording": kind.wording,
-        "photos": kind.items(project, [subject_id]).count(),
+        # Before the count, so that a photo that comes between the two makes the page stale.
+        "etag": erasing.etag_of(items),
+        "photos": items.count(),
         "page": reverse(kind.page, args=[slug, subject_id]),
         "confirmation": CONFIRMATION,
     }
     return render(request, "erasure/erase.html", context)
+
+
+def _erase(request: HttpRequest, project: Project, kind: Erasable, subject_id: int) -> None:
+    try:
+        get_object_or_404(kind.rows(project), pk=subject_id)
+        if request.POST.get("confirmation", "").strip().casefold() != CONFIRMATION:
+            raise Refused(f"Nothing was erased. Type “{CONFIRMATION}” to confirm.")
+        by, etag = people.signed_in(request), request.POST.get("etag")
+        erasing.erase(project=project, kind=kind, by=by, id=subject_id, etag=etag)
+    except Http404:
+        # A double click, or a colleague who was quicker.
+        if not erasing.was_erased(project, kind, subject_id):
+            raise
 
 
 def _ageing(request: HttpRequest, slug: str) -> Project:
@@ -57,7 +71,7 @@ def _ageing(request: HttpRequest, slug: str) -> Project:
 def period(request: HttpRequest, slug: str) -> HttpResponse:
     """Sending the form changes nothing: it asks for a preview."""
     project = _ageing(request, slug) if request.POST else project_for(request.user, slug, may=May.MANAGE)
-    current = Retention.objects.filter(project=project).first()
+    current = retention.of(project)
     form = PeriodForm(request.POST or None, initial=vars(current) if current else None)
     if form.is_valid():
         job = retention.request_preview(project=project, by=people.signed_in(request), **form.cleaned_data)
@@ -65,6 +79,7 @@ def period(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "project": project,
         "period": current,
+        "etag": retention.etag_of(current),
         "form": form,
         "wordings": [kind.wording for kind in project.workflow.erasables],
         "last": project.jobs.filter(kind=remnants.KIND, subject=retention.APPLY).last(),
@@ -80,17 +95,26 @@ def preview(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
     if request.method == "POST":
         if job.state != Job.State.DONE:
             raise Refused("Nothing has changed. Wait until it is counted what this period would erase.")
-        retention.set_period(project=project, by=people.signed_in(request), **job.arguments)
+        by, etag = people.signed_in(request), request.POST.get("etag")
+        retention.set_period(project=project, by=by, etag=etag, **job.arguments)
         messages.success(request, "The retention period is set.")
         return redirect("retention", slug)
     if getattr(request, "htmx", False):
         return HttpResponse(status=204) if job.is_open else HttpResponseClientRefresh()
-    context = {"project": project, "job": job, "period": Retention(**job.arguments)}
+    current = retention.of(project)
+    context = {
+        "project": project,
+        "job": job,
+        "period": Retention(**job.arguments),
+        "current": current,
+        "etag": retention.etag_of(current),
+    }
     return render(request, "erasure/preview.html", context)
 
 
 @require_POST
 def turn_off(request: HttpRequest, slug: str) -> HttpResponse:
-    retention.turn_off(project=_ageing(request, slug), by=people.signed_in(request))
+    project = _ageing(request, slug)
+    retention.turn_off(project=project, by=people.signed_in(request), etag=request.POST.get("etag"))
     messages.success(request, "Retention is off.")
     return redirect("retention", slug)
