@@ -9,7 +9,12 @@ from django.db import transaction
 
 from ml.segments.arrays import BACKGROUND, UNKNOWN
 from ml.segments.formats import labels
+from reviewapp import etags
+from reviewapp.accounts.models import User
 from reviewapp.claims.models import Category, Layer
+from reviewapp.journal import entries
+from reviewapp.journal.models import Deed, Entry
+from reviewapp.names import is_printable
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Refused
 
@@ -71,15 +76,24 @@ def _locked(project: Project) -> list[Category]:
     return of(project)
 
 
-def _new(project: Project, known: list[Category], layer: str, name: str) -> Category:
+def name_fault(name: str) -> str:
+    """Why no class can be called this, or ""."""
+    if plain(name) and len(name) <= MAX_NAME and is_printable(name):
+        return ""
+    return f"A class's name is 1 to {MAX_NAME} printable characters, unlike {name[:120]!r}."
+
+
+def _new(project: Project, known: list[Category], layer: str, name: str, *, displacing: bool) -> Category:
+    """When the values run out, it takes that of an unused default which is, or is about to be, displaced."""
     taken = {c.value for c in known if c.layer == layer}
     value = BACKGROUND if plain(name) == "background" else next(v for v in count(1) if v not in taken)
-    if value >= UNKNOWN:
-        raise Refused(f"A project can have at most {UNKNOWN - 1} classes of {layer}, retired ones included.")
-    if not plain(name) or len(name) > MAX_NAME or not name.isprintable():
-        raise Refused(f"A class's name is 1 to {MAX_NAME} printable characters, unlike {name[:120]!r}.")
-    known.append(category := Category(project=project, layer=layer, value=value, name=name))
-    return category
+    if value < UNKNOWN:
+        known.append(category := Category(project=project, layer=layer, value=value, name=name))
+        return category
+    for category in known:
+        if category.layer == layer and category.placeholder and (displacing or category.retired):
+            return category
+    raise Refused(f"A project can have at most {UNKNOWN - 1} classes of {layer}, retired ones included.")
 
 
 def _called(name: str, known: Sequence[Category]) -> Category | None:
@@ -101,9 +115,11 @@ def adopt(project: Project, incoming: Sequence[labels.Category]) -> list[Categor
     """The project's class for each of a file's, made where there is none. Unused defaults make way."""
     known, adopted = _locked(project), []
     for each in incoming:
+        if fault := name_fault(each.name):
+            raise Refused(fault)
         layer = _layer(each, known)
         same = _called(each.name, [c for c in known if c.layer == layer])
-        category = same or _new(project, known, layer, each.name)
+        category = same or _new(project, known, layer, each.name, displacing=True)
         if category.placeholder or category.pk is None:
             category.name, category.retired, category.placeholder = each.name, False, False
             category.supercategory = each.supercategory[:MAX_NAME]
@@ -116,27 +132,59 @@ def adopt(project: Project, incoming: Sequence[labels.Category]) -> list[Categor
     return adopted
 
 
-def _check_free(known: Sequence[Category], name: str, *, but: int | None = None) -> None:
+def _check_name(known: Sequence[Category], name: str, *, but: int | None = None) -> None:
+    if fault := name_fault(name):
+        raise Refused(fault)
     if plain(name) == "background":
         raise Refused("The background needs no class.")
     if any(plain(c.name) == plain(name) and c.pk != but and not (c.placeholder and c.retired) for c in known):
         raise Refused(f"There is a class “{name}” already.")
 
 
+def _subject(category: Category) -> str:
+    """How the audit log calls a class, whatever its name is at the time."""
+    return f"Class {category.value} of {category.layer}: "
+
+
 @transaction.atomic
-def add(*, project: Project, layer: str, name: str) -> None:
+def add(*, project: Project, layer: str, name: str, by: User | None = None) -> None:
     known = _locked(project)
-    _check_free(known, name)
+    if any((c.layer, c.name, c.retired) == (layer, name, False) for c in known):
+        return
+    _check_name(known, name)
     displaced = next((c for c in known if c.layer == layer and plain(c.name) == plain(name)), None)
-    category = displaced or _new(project, known, layer, name)
+    category = displaced or _new(project, known, layer, name, displacing=False)
     category.name, category.retired, category.placeholder = name, False, False
     category.save()
+    entries.record(Deed.CLASSES, f"{_subject(category)}“{name}” added", by=by, project=project)
+
+
+def etag_of(category: Category) -> str:
+    return etags.of(category.name, category.retired)
+
+
+def _standing(category: Category) -> str:
+    logged = Entry.objects.filter(project=category.project_id, deed=Deed.CLASSES)
+    last = logged.filter(detail__startswith=_subject(category)).select_related("by").order_by("pk").last()
+    # Only an import changes a class without an entry.
+    who = last.by.username if last and last.by else "An import"
+    state = "retired" if category.retired else "in use"
+    return f"{who} has changed this class. It is called “{category.name}”, and is {state}."
 
 
 @transaction.atomic
-def edit(*, category: Category, name: str, retired: bool) -> None:
-    _check_free(_locked(category.project), name, but=category.pk)
+def edit(
+    *, category: Category, name: str, retired: bool, by: User | None = None, etag: str | None = None
+) -> None:
+    known = _locked(category.project)
     category.refresh_from_db()
+    changes = [f"renamed “{name}”"] * (name != category.name)
+    changes += ["retired" if retired else "brought back"] * (retired != category.retired)
+    if changes:
+        etags.check(etag, etag_of(category), _standing(category))
+        detail = f"{_subject(category)}“{category.name}” {' and '.join(changes)}"
+        entries.record(Deed.CLASSES, detail, by=by, project=category.project)
+    _check_name(known, name, but=category.pk)
     # No file has named an unused default, and its new name may mean something else.
     if not category.placeholder:
         category.former_names = sorted({*category.former_names, plain(category.name)} - {plain(name)})
