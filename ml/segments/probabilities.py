@@ -4,6 +4,7 @@ import io
 import lzma
 import math
 import tokenize
+import unicodedata
 import zipfile
 import zlib
 from typing import Any
@@ -67,7 +68,7 @@ def class_names(names: object) -> list[str]:
     if not isinstance(names, list) or not all(isinstance(name, str) and name.strip() for name in names):
         raise BadModel("`classes` must be a list of names, one a channel.")
     stripped = [name.strip() for name in names]
-    if not "".join(stripped).isprintable():
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in "".join(stripped)):
         raise BadModel("A name in `classes` has control characters. Remove them.")
     if len(set(stripped)) < len(stripped):
         raise BadModel("`classes` lists a name twice. Give each channel its own.")

@@ -6,17 +6,16 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from ml.progress import Progress
-from reviewapp.claims import casework, mask_import, routing, segmenters
+from reviewapp.claims import casework, mask_import, references, routing, segmenters
 from reviewapp.claims.models import REVIEWED, Reason
-from reviewapp.imports import matching, patterns, tables
+from reviewapp.imports import bulk, matching, patterns, tables
 from reviewapp.imports.plan import Attachment, Order, Place, Plan, Report
 from reviewapp.imports.sources import Entry
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
-from reviewapp.refusals import Refused
 
 SCOPE = "Photos"
-MAX_REFERENCE = 200
+MAX_REFERENCE = references.MAX_REFERENCE
 # A folder with more labelled photos than this is a data set. As one claim, it could be held out whole.
 LABELLED_CLAIM = 12
 COLUMNS = {
@@ -40,9 +39,8 @@ def plan(project: Project, order: Order, entries: Sequence[Entry], report: Repor
             report.refuse(entry.path, "not a photo; if it holds labels, give it as the labels file")
         elif suffix != ".npz":
             paths.append(entry.path)
-    planned = Plan(
-        places={path: Place("", SCOPE, claim) for path, claim in _claims(order, paths, report).items()}
-    )
+    claim_of = dict.fromkeys(paths, order.group) if order.group else _claims(project, order, paths, report)
+    planned = Plan(places={path: Place("", SCOPE, claim) for path, claim in claim_of.items()})
 
     for source in filter(None, (order.options, order.labels)):
         # JSON and zips hold masks; anything else is a table.
@@ -69,9 +67,17 @@ def plan(project: Project, order: Order, entries: Sequence[Entry], report: Repor
     return planned
 
 
-def _claims(order: Order, paths: Sequence[str], report: Report) -> dict[str, str]:
-    if order.group:
-        return dict.fromkeys(paths, order.group)
+def _claims(project: Project, order: Order, paths: Sequence[str], report: Report) -> dict[str, str]:
+    """Each path's reference. A claim that bears its folder's very name keeps it, valid or not."""
+    written = _named_by_paths(order, paths, report)
+    altered = {name: valid for name in set(written.values()) if (valid := references.from_path(name)) != name}
+    if altered and project.pk:
+        for name in project.groups.filter(name__in=bulk.array(altered)).values_list("name", flat=True):
+            del altered[name]
+    return {path: altered.get(name, name) for path, name in written.items()}
+
+
+def _named_by_paths(order: Order, paths: Sequence[str], report: Report) -> dict[str, str]:
     if order.pattern:
         read = patterns.reader(order.pattern, origin=order.origin, fields=["claim"], greedy="claim")
         found = {path: read(path) for path in paths}
@@ -100,22 +106,20 @@ def _read_claims(
 ) -> None:
     rows = [row for row in table.rows if row.cells["claim"]]
     matches = matching.match(project, source, [row.cells["file"] for row in rows], planned.places)
-    said, unmatched = defaultdict(set), []
+    said, unmatched = defaultdict[str, dict[str, int]](dict), []
     for row, paths in zip(rows, matches, strict=True):
-        if len(row.cells["claim"]) > MAX_REFERENCE or not row.cells["claim"].isprintable():
-            raise Refused(
-                f"{source.name}, line {row.line}: a reference is 1 to {MAX_REFERENCE} printable characters."
-            )
         if len(paths) == 1:
-            said[paths[0]].add(row.cells["claim"])
+            said[paths[0]][row.cells["claim"]] = row.line
         else:
             unmatched.append(f"line {row.line}, {row.cells['file'][:200]}")
-    for path in said.keys() & planned.places.keys():
-        if len(said[path]) == 1:
-            planned.places[path] = Place("", SCOPE, *said[path])
-        else:
-            del planned.places[path]
-            report.refuse(path, f"{source.name} puts it in several claims")
+    for path in sorted(said.keys() & planned.places.keys()):
+        (reference, line), *others = said[path].items()
+        if not others and references.is_valid(reference):
+            planned.places[path] = Place("", SCOPE, reference)
+            continue
+        del planned.places[path]
+        fault = " puts it in several claims" if others else f", line {line}: a {references.RULE}"
+        report.refuse(path, source.name + fault)
     report.note(f"Rows of {source.name} that match no file, or several", unmatched)
     unlisted = [f"{path} in {place.group}" for path, place in planned.places.items() if path not in said]
     report.note(f"Files to which {source.name} gives no claim", unlisted)

@@ -6,11 +6,14 @@ from functools import cache, partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from ml.segments.arrays import BACKGROUND
+import numpy as np
+
+from ml.segments.arrays import BACKGROUND, Mask
 from ml.segments.formats import reading, via
 from ml.segments.formats.labels import BadLabels, Labelled, LabelSet
 from reviewapp.claims import annotations, classes
 from reviewapp.claims.models import REVIEWED, Layer
+from reviewapp.images.models import Image
 from reviewapp.imports import matching, tables
 from reviewapp.imports.plan import Attachment, Label, Report
 from reviewapp.projects.models import Item, Project
@@ -62,21 +65,27 @@ def labels(
     report.note(
         f"Files left unlabelled because {source.name} lists them twice", [p for p in said if said[p][1:]]
     )
+    report.note(f"Images left unlabelled because of a bad cell in {source.name}", list(found.faults))
+    name_faults = {c.name: fault for c in found.categories if (fault := classes.name_fault(c.name))}
+    usable = [category for category in found.categories if category.name not in name_faults]
 
     @cache
     def values() -> dict[str, dict[str, int]]:
         """Classes are adopted only once a photo needs them, so that the wrong file changes nothing."""
         by_layer: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        for theirs, ours in zip(found.categories, classes.adopt(project, found.categories), strict=True):
+        for theirs, ours in zip(usable, classes.adopt(project, usable), strict=True):
             if ours.value != BACKGROUND:
                 by_layer[ours.layer][theirs.name] = ours.value
         return by_layer
 
     drawn_anywhere = {name for photo in found.photos for name in photo.names}
 
-    def content(photo: Labelled, item: Item, before: Any) -> annotations.Content:
-        merged = dict(before or {})
-        for layer, value_of in list(values().items()):
+    def masks(photo: Labelled, image: Image) -> dict[str, Mask]:
+        """The layers that the file gives this photo."""
+        if unusable := photo.names & name_faults.keys():
+            raise Refused(name_faults[min(unusable)])
+        drawn = {}
+        for layer, value_of in values().items():
             # Every photo of a car has parts, so none drawn means that nobody drew them. Damage may be absent,
             # unless the file draws only parts and merely lists classes of damage.
             stated = photo.names & value_of.keys() or (
@@ -84,16 +93,30 @@ def labels(
             )
             if layer in photo.layers if photo.layers is not None else stated:
                 try:
-                    drawn = photo.draw((item.image.width, item.image.height), value_of, layer)
+                    drawn[layer] = photo.draw((image.width, image.height), value_of, layer)
                 except BadLabels as error:
                     raise Refused(str(error)) from error
-                merged = annotations.with_layer(merged, layer, drawn, set(value_of.values()))
+        return drawn
+
+    def content(photo: Labelled, item: Item, before: Any) -> annotations.Content:
+        merged = dict(before or {})
+        for layer, mask in masks(photo, item.image).items():
+            merged = annotations.with_layer(merged, layer, mask, set(values()[layer].values()))
         if not merged:
             raise Refused("it has no mask of any part or damage")
         return annotations.summarised(item, merged)
 
+    def matches(photo: Labelled, image: Image, stored: annotations.Content) -> bool:
+        try:
+            drawn = masks(photo, image)
+        except Refused:
+            return False
+        pairs = [(mask, annotations.mask(stored, layer)) for layer, mask in drawn.items()]
+        same = [np.array_equal(mask, other) for mask, other in pairs if other is not None]
+        return bool(same) and all(same)
+
     return {
-        path: Label(REVIEWED, content=partial(content, once[0]))
+        path: Label(REVIEWED, content=partial(content, once[0]), matches=partial(matches, once[0]))
         for path, once in said.items()
         if len(once) == 1
     }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from ml import filenames
 from ml.progress import Progress
 from reviewapp.projects.models import Project
 from reviewapp.refusals import Refused
@@ -16,12 +17,14 @@ def write(
 ) -> None:
     scored = Prediction.objects.filter(project=project).select_related("item__image")
     total, written = scored.count(), False
-    for done, prediction in enumerate(scored.iterator(100)):
-        progress("Writing heat maps", done, total)
-        if heat := heat_of(prediction):
-            image, target = prediction.item.image, folder / f"{prediction.item.path}.png"
-            target.parent.mkdir(parents=True, exist_ok=True)
-            heat.resize((image.width, image.height), Image.Resampling.BILINEAR).save(target, compress_level=1)
-            written = True
+    with filenames.Folder(folder) as out:
+        for done, prediction in enumerate(scored.iterator(100)):
+            progress("Writing heat maps", done, total)
+            if heat := heat_of(prediction):
+                image, target = prediction.item.image, out.path(prediction.item.path, ".png")
+                heat.resize((image.width, image.height), Image.Resampling.BILINEAR).save(
+                    target, compress_level=1
+                )
+                written = True
     if not written:
         raise Refused("No model has made heat maps of this project yet. Train one first.")

@@ -67,8 +67,7 @@ def _run(
     try:
         _bring_files(project, entries, plan, report, progress, on_stored)
         # The row may describe the image that was refused, not the older one that stands at its path.
-        for path, _ in report.problems:
-            plan.labels.pop(path, None)
+        plan.withhold(path for path, _ in report.problems)
         if order.dry_run:
             report.labelled, report.described = len(plan.labels), len(plan.group_details)
         else:

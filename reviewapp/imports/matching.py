@@ -2,6 +2,7 @@
 
 import os.path
 import posixpath
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
@@ -12,7 +13,7 @@ from reviewapp.projects.models import Project
 
 def _spellings(written: str, source: Attachment) -> list[str]:
     """What a path may mean: under the imported folder, or starting from the file that names it."""
-    path = posixpath.normpath(written.replace("\\", "/"))
+    path = posixpath.normpath(unicodedata.normalize("NFC", written).replace("\\", "/"))
     if source.folder is None or source.root is None:
         return [path]
     return [path, posixpath.relpath(posixpath.join(source.folder, path), source.root)]

@@ -2,11 +2,12 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from ml.progress import Progress
+from reviewapp.images.models import Image
 from reviewapp.projects.models import Item
 
 MAX_PROBLEMS_LISTED = 10_000
@@ -32,6 +33,8 @@ class Order:
     pattern: str = ""
     # The one group that all the files belong to, where the sender has named it.
     group: str = ""
+    # The sender says that the labels describe the new images, even where they repeat the old ones'.
+    repeat_labels: bool = False
     dry_run: bool = False
 
     def __post_init__(self) -> None:
@@ -52,6 +55,12 @@ class Label:
     note: str = ""
     # The decision's content for the item, given the content that stands. It may refuse.
     content: Callable[[Item, Any], Any] | None = None
+    # Where the label alone cannot tell: whether a decision with this content, on this image, says the same.
+    matches: Callable[[Image, Any], bool] | None = None
+    # The item's revision that it describes, where its row says so.
+    revision: int | None = None
+    # If not, it follows from where the file lies, and holds for any image at that path.
+    judges_image: bool = True
 
 
 @dataclass
@@ -66,6 +75,10 @@ class Plan:
     # Whatever else the workflow has to store, once the files are in.
     finish: Callable[[Progress], None] | None = None
 
+    def withhold(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self.labels.pop(path, None)
+
 
 @dataclass
 class Report:
@@ -73,8 +86,9 @@ class Report:
     replaced: int = 0
     unchanged: int = 0
     labelled: int = 0
+    held_back: int = 0
     described: int = 0
-    refused: int = 0
+    # Every file that was left out, with the reason.
     problems: list[tuple[str, str]] = field(default_factory=list)
     # Sentences that the workflow adds to the summary.
     findings: list[str] = field(default_factory=list)
@@ -83,9 +97,11 @@ class Report:
     dry_run: bool = False
 
     def refuse(self, path: str, reason: str) -> None:
-        self.refused += 1
-        if len(self.problems) < MAX_PROBLEMS_LISTED:
-            self.problems.append((path, reason))
+        self.problems.append((path, reason))
+
+    @property
+    def refused(self) -> int:
+        return len(self.problems)
 
     def note(self, what: str, cases: list[str]) -> None:
         """One line for many cases of one kind, naming the first few."""
@@ -105,15 +121,19 @@ class Report:
         parts = [f"Files: {files}.", *self.findings]
         if self.labelled:
             parts.append(f"Labels: {self.labelled:,}.")
+        if self.held_back:
+            parts.append(f"Labels held back: {self.held_back:,}.")
         if self.described:
             parts.append(f"Groups with options: {self.described:,}.")
         return " ".join(["Dry run, nothing was stored.", *parts] if self.dry_run else parts)
 
     def as_json(self) -> dict[str, Any]:
+        listed = self.problems[:MAX_PROBLEMS_LISTED]
         return {
             **vars(self),
+            "refused": self.refused,
             "lines": [self.summary],
-            "problems": [{"file": path, "reason": reason} for path, reason in self.problems],
+            "problems": [{"file": path, "reason": reason} for path, reason in listed],
             "scopes": [
                 {"model": family, "view": name, "files": count}
                 for (family, name), count in sorted(self.scopes.items())

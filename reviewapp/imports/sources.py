@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from reviewapp import names
 from reviewapp.images.decoding import MAX_BYTES, BadImage, check_size
 
 MAX_PATH_CHARACTERS = 500
@@ -69,8 +70,7 @@ def clean_path(text: str) -> str:
 
 def printable(text: str) -> str:
     """Any path, even one that `clean_path` refuses, as a report can name it."""
-    path = "".join(c if c.isprintable() else "\ufffd" for c in "/".join(_parts(text)))
-    return path[: MAX_PATH_BYTES // 4] or "\ufffd"
+    return names.printable("/".join(_parts(text)))[: MAX_PATH_BYTES // 4] or "\ufffd"
 
 
 def is_clutter(path: str) -> bool:

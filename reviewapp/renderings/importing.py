@@ -1,5 +1,6 @@
 """Plans an import of renderings: their places, and the labels and options that CSV files give them."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,7 +9,6 @@ from dataclasses import replace
 from reviewapp.imports import bulk, matching, tables
 from reviewapp.imports.plan import Attachment, Label, Order, Place, Plan, Report
 from reviewapp.projects.models import Project
-from reviewapp.refusals import Refused
 from reviewapp.renderings import paths
 from reviewapp.renderings.labels import AMBIGUOUS, DEFECTIVE, OK
 from reviewapp.review.decisions import MAX_NOTE
@@ -20,6 +20,7 @@ LABEL_COLUMNS = {
     "label": ["class", "verdict"],
     "view": ["camera", "perspective"],
     "note": ["notes", "comment"],
+    "revision": [],
     AMBIGUOUS: [],
     **_MODEL,
     **_CONFIGURATION,
@@ -55,7 +56,7 @@ def _read_labels(project: Project, source: Attachment, planned: Plan, report: Re
     matches = matching.match(project, source, [row.cells["file"] for row in table.rows], planned.places)
     unmatched: list[str] = []
     unclear: list[str] = []
-    unknown = []
+    unknown, wordy, misplaced = [], [], {}
     said: defaultdict[str, dict[str, Label]] = defaultdict(dict)
     for row, candidates in zip(table.rows, matches, strict=True):
         cells = defaultdict(str, row.cells)
@@ -68,19 +69,30 @@ def _read_labels(project: Project, source: Attachment, planned: Plan, report: Re
             continue
         (path,) = candidates
         if path in planned.places:
-            planned.places[path] = _as_columns_say(planned.places[path], cells, f"{source.name}, {where}")
+            if any(len(cells[column]) > MAX_NAME for column in ("model", "view", "configuration")):
+                misplaced[path] = row.line
+                continue
+            planned.places[path] = _as_columns_say(planned.places[path], cells)
         if not cells["label"] and cells[AMBIGUOUS].casefold() == "true":  # As our own export has it.
             cells["label"] = AMBIGUOUS
         if label := SPELLINGS.get(_plain(cells["label"].replace(".", ""))):
             if len(cells["note"]) > MAX_NOTE:
-                raise Refused(f"{source.name}, {where}: a note can have at most {MAX_NOTE:,} characters.")
-            said[path][label] = Label(label, cells["note"])
+                wordy.append(where)
+                continue
+            revision = int(cells["revision"]) if re.fullmatch(r"[0-9]{1,9}", cells["revision"]) else None
+            said[path][label] = Label(label, cells["note"], revision=revision)
         elif cells["label"]:
             unknown.append(f"{where}, “{cells['label'][:50]}”")
+    for path, line in misplaced.items():
+        # A file stays where its first import puts it, so it must not come in at a guess.
+        del planned.places[path]
+        limit = f"a model, view or configuration can have at most {MAX_NAME} characters"
+        report.refuse(path, f"{source.name}, line {line}: {limit}")
     planned.labels = {path: next(iter(labels.values())) for path, labels in said.items() if len(labels) == 1}
     report.note(f"Rows of {source.name} that match no file", unmatched)
     report.note(f"Rows of {source.name} that match several files, so they need the folder too", unclear)
     report.note(f"Rows of {source.name} whose label is not ok, defective or ambiguous", unknown)
+    report.note(f"Rows of {source.name} left out because their note has over {MAX_NOTE:,} characters", wordy)
     report.note("Files left unlabelled because rows disagree", [p for p in said if p not in planned.labels])
 
 
@@ -89,10 +101,8 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
 
 
-def _as_columns_say(place: Place, cells: dict[str, str], where: str) -> Place:
+def _as_columns_say(place: Place, cells: dict[str, str]) -> Place:
     fields = {"family": cells["model"], "scope": cells["view"], "group": cells["configuration"]}
-    if any(len(name) > MAX_NAME for name in fields.values()):
-        raise Refused(f"{where}: a model, view or configuration can have at most {MAX_NAME} characters.")
     # "Exterior_Front" in a spreadsheet and the folder exterior_front are one view.
     differing = {f: n for f, n in fields.items() if n and _plain(n) != _plain(getattr(place, f))}
     return replace(place, **differing)

@@ -91,6 +91,10 @@ def test_a_bad_region_is_refused_by_its_place(bad, cause):
         labels(document([region(name="dent"), bad]))
 
 
-def test_a_bad_cell_is_refused_by_its_line():
-    with pytest.raises(BadLabels, match=r"via\.csv, line 7, region_shape_attributes"):
-        via.from_rows([(7, row("a.jpg", '{"name":', "{}"))], "via.csv")
+def test_a_bad_cell_costs_only_its_photo_and_is_named_by_its_line():
+    good = json.dumps(RECT), '{"name": "dent"}'
+    rows = [row("a.jpg", *good), row("a.jpg", '{"name":', "{}"), row("b.jpg", *good)]
+    found = via.from_rows(enumerate(rows, 6), "via.csv")
+    assert [photo.file for photo in found.photos] == ["b.jpg"]
+    (fault,) = found.faults
+    assert fault.startswith("a.jpg, via.csv, line 7, region_shape_attributes")

@@ -1,7 +1,7 @@
 """What a label file says, whatever its format."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -47,6 +47,8 @@ class LabelSet:
     categories: list[Category]
     photos: list[Labelled]
     kind: Literal["coco", "via", "png"]
+    # Why each photo that is missing from `photos` was left out, where that spares the others.
+    faults: Sequence[str] = ()
 
 
 def check_unique(values: list[object], what: str, place: str) -> None:

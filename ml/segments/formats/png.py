@@ -11,9 +11,12 @@ from pathlib import PurePosixPath
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from pydantic import TypeAdapter
 
+from ml.filenames import LONG_NAMES
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.formats import legend
+from ml.segments.formats.documents import checked, parse
 from ml.segments.formats.labels import (
     BadLabels,
     Category,
@@ -35,6 +38,7 @@ MAX_FILE_BYTES = 100 * 10**6
 MAX_TOTAL_BYTES = 10**9
 
 _VOC_FOLDER, _VOC_VOID = "SegmentationClass", (224, 224, 192)
+_NAMES = TypeAdapter(dict[str, str])
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError)
 
 
@@ -104,8 +108,10 @@ def from_zip(data: bytes, name: str) -> LabelSet:
     files = _unzipped(data, name)
     lists = [path for wanted in legend.FILES for path in files if path.name.lower() == wanted]
     listed = legend.from_file(files[lists[0]], f"{name}, {lists[0]}") if lists else None
+    full_names = _full_names(files, name)
     by_photo: dict[str, dict[str, _Png]] = {}
     for file, path in _masks([path for path in files if path.suffix.lower() == ".png"], lists, name):
+        file = full_names.get(file, file)
         layer = "damage" if file.lower().endswith(SUFFIXES["damage"]) else "parts"
         png = _Png(files[path], f"{name}, {path}", listed or legend.Legend([]))
         by_photo.setdefault(file[: -len(SUFFIXES[layer])], {})[layer] = png
@@ -119,6 +125,14 @@ def from_zip(data: bytes, name: str) -> LabelSet:
         )
     found = [Category(number, seen[number]) for number in sorted(seen)]
     return LabelSet(listed.categories if listed else found, photos, "png")
+
+
+def _full_names(files: Mapping[PurePosixPath, bytes], name: str) -> dict[str, str]:
+    """Of the masks whose names our own export had to cut."""
+    for path in files:
+        if path.name == LONG_NAMES:
+            return checked(_NAMES, parse(files[path], f"{name}, {path}"), f"{name}, {path}")
+    return {}
 
 
 def _labelled(
@@ -170,7 +184,7 @@ def _unzipped(data: bytes, name: str) -> dict[PurePosixPath, bytes]:
                 for path, info in paths
                 if not info.is_dir()
                 and not path.name.startswith("._")
-                and (path.suffix.lower() == ".png" or path.name.lower() in legend.FILES)
+                and (path.suffix.lower() == ".png" or path.name.lower() in (*legend.FILES, LONG_NAMES))
             ]
             check_unique([path for path, _ in wanted], "file", name)
             sizes = [info.file_size for _, info in wanted]

@@ -1,7 +1,7 @@
 """Reads the VGG Image Annotator's forms, of versions 1 and 2: region JSON, project JSON and CSV."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -87,16 +87,24 @@ def from_document(document: Mapping[str, Any], name: str) -> LabelSet:
 
 
 def from_rows(rows: Iterable[tuple[int, Mapping[str, str]]], name: str) -> LabelSet:
-    """VIA's CSV as (line, cells): a row a region, and one with an empty shape for a photo that has none."""
+    """VIA's CSV as (line, cells): a row a region, and one with an empty shape for a photo that has none.
+
+    A bad cell costs its photo's other rows too, since a mask that lacks a region would be wrong.
+    """
     drawings: dict[str, regions.Drawing] = {}
+    spoiled, faults = set(), []
     for line, cells in rows:
         place = f"{name}, line {line}"
-        file = checked(NAME, cells.get("filename"), f"{place}, filename")
-        drawing = drawings.setdefault(file, regions.Drawing(file, f"{name}, image {file}"))
-        if shape := _cell(cells, "region_shape_attributes", place):
-            attributes = _cell(cells, "region_attributes", place)
-            _add(drawing, {"shape_attributes": shape, "region_attributes": attributes}, place)
-    return _label_set(list(drawings.values()))
+        try:
+            file = checked(NAME, cells.get("filename"), f"{place}, filename")
+            drawing = drawings.setdefault(file, regions.Drawing(file, f"{name}, image {file}"))
+            if shape := _cell(cells, "region_shape_attributes", place):
+                attributes = _cell(cells, "region_attributes", place)
+                _add(drawing, {"shape_attributes": shape, "region_attributes": attributes}, place)
+        except BadLabels as error:
+            spoiled.add(file := cells.get("filename", "").strip())
+            faults.append(f"{file[:200]}, {error}")
+    return _label_set([drawing for file, drawing in drawings.items() if file not in spoiled], faults)
 
 
 def _cell(cells: Mapping[str, str], column: str, place: str) -> Any:
@@ -126,7 +134,7 @@ def _class(attributes: Mapping[str, Any], place: str) -> str:
     raise BadLabels(f"{place} has no class. Give it one of the attributes {', '.join(CLASS_ATTRIBUTES)}.")
 
 
-def _label_set(drawings: list[regions.Drawing]) -> LabelSet:
+def _label_set(drawings: list[regions.Drawing], faults: Sequence[str] = ()) -> LabelSet:
     names = dict.fromkeys(region.name for drawing in drawings for region in drawing.regions)
     categories = [Category(None, name) for name in names]
-    return LabelSet(categories, [drawing.labelled() for drawing in drawings], "via")
+    return LabelSet(categories, [drawing.labelled() for drawing in drawings], "via", faults)

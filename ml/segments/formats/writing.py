@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 from pycocotools import mask as coco_mask
 
+from ml import filenames
 from ml.segments.arrays import BACKGROUND, UNKNOWN
 from ml.segments.formats import png, runs
 from ml.segments.formats.labels import Category, Size
@@ -71,16 +72,16 @@ def png_masks(categories: Sequence[Category], photos: Iterable[Exported], folder
     folder.mkdir(parents=True, exist_ok=True)
     listed = [entry | {"id": pixel[entry["id"]]} for entry in entries]
     (folder / "classes.json").write_text(json.dumps(listed, indent=1))
-    for photo in photos:
-        for name, layer in photo.layers.items():
-            values = [BACKGROUND if number is None else pixel[number] for number in layer.numbers]
-            mask = np.array(values, depth)[layer.ids]
-            if layer.unknown is not None:
-                mask[layer.unknown] = np.iinfo(depth).max
-            path, chunks = folder / (photo.file + png.SUFFIXES[name]), PngImagePlugin.PngInfo()
-            chunks.add_text(png.LAYER_CHUNK, name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(mask).save(path, pnginfo=chunks)
+    with filenames.Folder(folder) as out:
+        for photo in photos:
+            for name, layer in photo.layers.items():
+                values = [BACKGROUND if number is None else pixel[number] for number in layer.numbers]
+                mask = np.array(values, depth)[layer.ids]
+                if layer.unknown is not None:
+                    mask[layer.unknown] = np.iinfo(depth).max
+                path, chunks = out.path(photo.file, png.SUFFIXES[name]), PngImagePlugin.PngInfo()
+                chunks.add_text(png.LAYER_CHUNK, name)
+                Image.fromarray(mask).save(path, pnginfo=chunks)
 
 
 def _entries(categories: Sequence[Category]) -> list[dict[str, Any]]:

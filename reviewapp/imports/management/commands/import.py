@@ -77,9 +77,10 @@ def _attachment(file: Path | None, root: Path) -> Attachment | None:
         # A folder of masks travels as the zip that a browser would send.
         packed = BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
-            for entry in sources.folder_entries(file):
+            # Not by the rules for an item's path, since a mask's is longer than its photo's.
+            for entry in sorted(sources.walk(file), key=lambda entry: entry.path):
                 try:
-                    archive.writestr(entry.path, entry.read())
+                    archive.writestr(entry.path.encode(errors="replace").decode(), entry.read())
                 except BadImage as error:
                     raise Refused(f"{file / entry.path}: {error}") from error
                 if packed.tell() > tables.MAX_BYTES:
