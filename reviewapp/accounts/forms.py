@@ -43,11 +43,7 @@ class PersonForm(forms.Form):
 
 
 class AccessForm(forms.Form):
-    is_active = forms.BooleanField(
-        required=False,
-        label="May sign in and use tokens",
-        help_text="Switching this off ends their sessions, tokens and one-time links for good.",
-    )
+    is_active = forms.BooleanField(required=False, label="May sign in and use tokens")
     is_admin = forms.BooleanField(required=False, label="Admin of the whole site")
     etag = forms.CharField(required=False, widget=forms.HiddenInput)
 

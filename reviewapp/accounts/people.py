@@ -64,6 +64,8 @@ def update(*, user: User, is_admin: bool, is_active: bool, etag: str = "", by: U
         raise Refused(f"{user.username} is the only admin with a password. Make someone else an admin first.")
     if user.is_active and not is_active:
         _end_access(user, by)
+    elif is_active and not user.is_active:
+        entries.record(Deed.ROLE, f"{user.username} is switched on again", by=by)
     user.is_superuser, user.is_active = is_admin, is_active
     user.save(update_fields=["is_superuser", "is_active", "times_switched_off"])
     record_access(user, by=by)

@@ -14,11 +14,12 @@ def record(deed: Deed, detail: str, *, by: Any, project: Project | None = None) 
     )
 
 
-def who_last(deed: Deed, *, project: Project | None = None, starting: str = "") -> str:
+def who_last(deed: Deed, *, project: Project | None = None, starting: str = "", naming: str = "") -> str:
     """A sentence to put before "Keep or overrule?": who wrote the newest such entry, if there is one."""
-    entry = (
-        Entry.objects.filter(deed=deed, project=project, detail__startswith=starting).order_by("pk").last()
+    such = Entry.objects.filter(
+        deed=deed, project=project, detail__startswith=starting, detail__contains=naming
     )
+    entry = such.order_by("pk").last()
     if entry is None:
         return ""
     when = naturaltime(entry.at)

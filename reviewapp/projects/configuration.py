@@ -48,10 +48,10 @@ def _check(etag: str, stored: Project, changes: Mapping[str, str]) -> None:
     parts = dict(zip(values, current.split("-"), strict=True))
     unseen = [name for name in changes if etag and parts[name] not in etag]
     if unseen:
-        heading = f"{entries.who_last(Deed.SETTINGS, project=stored)}Your page would replace that:"
+        who = entries.who_last(Deed.SETTINGS, project=stored, naming=_label(stored, unseen[0]))
         keep = {"etag": current, **{name: str(values[name]) for name in unseen}}
         raise Stale(
-            "\n".join([heading, *(changes[name] for name in unseen)]),
+            "\n".join([f"{who}Your page would replace that:", *(changes[name] for name in unseen)]),
             overrule_with={"etag": current},
             keep_with=keep if len(unseen) < len(changes) else None,
         )
@@ -62,15 +62,18 @@ def _changes(old: Project, new: Project) -> dict[str, str]:
     fields, before, changes = _fields(old), values_of(old), {}
     for name, value in values_of(new).items():
         if value != before[name]:
-            field = fields[name]
-            # What follows a colon in a label explains it.
-            label = str(field.label or pretty_name(name)).partition(":")[0]
-            changes[name] = f"{label}: from {_words(field, before[name])} to {_words(field, value)}"
+            was, becomes = _words(fields[name], before[name]), _words(fields[name], value)
+            changes[name] = f"{_label(old, name)}: from {was} to {becomes}"
     return changes
 
 
 def _fields(project: Project) -> dict[str, forms.Field]:
     return {**ProjectForm.base_fields, **project.workflow.settings_form.base_fields}
+
+
+def _label(project: Project, name: str) -> str:
+    # What follows a colon explains it.
+    return str(_fields(project)[name].label or pretty_name(name)).partition(":")[0]
 
 
 def _words(field: forms.Field, value: Any) -> str:

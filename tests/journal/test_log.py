@@ -26,12 +26,15 @@ def test_tokens_are_logged_with_who_made_or_revoked_them_for_whom(site_admin, re
     signed_in(reviewer).post(f"{theirs}tokens/{reviewer.tokens.get().pk}/revoke/")
     call_command("adduser", "reviewer", "--role=qa", "--token")
     admin.post(theirs, {})
+    admin.post(theirs, {"is_active": "on"})
     assert logged(start) == [
         ("token", "root", "Made the token “ci” for reviewer"),
         ("token", "reviewer", "Revoked the token “ci” of reviewer"),
         ("token", None, "Made the token “Made by adduser” for reviewer"),
         ("token", "root", "Revoked the token “Made by adduser” of reviewer"),
         ("role", "root", "reviewer is switched off (an ordinary account)"),
+        ("role", "root", "reviewer is switched on again"),
+        ("role", "root", "reviewer is an ordinary account"),
     ]
 
 
