@@ -5,7 +5,7 @@ whole upright photo. Parts and damage are separate layers, each with its own cla
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,3 +89,5 @@ class Reading:
     damage: Segmentation | None
     embedding: NDArray[np.float16]  # (at most 64,) unit length; close for photos that look alike.
     unexpected: Unexpected | None = None
+    # By layer, the classes that its segmenter can find. Any other is mistaken for background.
+    learned: Mapping[str, tuple[int, ...]] = field(default_factory=dict)

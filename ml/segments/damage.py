@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask, Reading
+from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask, Segmentation
+from ml.segments.masks import resize
 
-# Less of the photo than this is an outline that strayed over an edge, not a damaged part.
+# A model's piece that covers less of the photo is a speck, or an outline that strayed over an edge.
+# What a person has drawn counts at any size.
 MIN_AREA = 0.0002
 
 
@@ -20,6 +22,13 @@ class Piece(NamedTuple):
     area: float  # Share of the photo.
     share: float  # Share of the part, as far as it is visible.
     doubt: float  # The highest uncertainty of any part or damage segment under it.
+
+
+class Predicted(NamedTuple):
+    """A model's damage in one photo."""
+
+    listed: list[Piece]  # What people are shown: from the corrected masks, without specks.
+    raw: list[Piece]  # All that the raw masks hold. Routing minds it too, so correction hides no doubt.
 
 
 def pieces(parts: Mask, damage: Mask, doubt: NDArray[np.floating]) -> list[Piece]:
@@ -44,14 +53,21 @@ def pieces(parts: Mask, damage: Mask, doubt: NDArray[np.floating]) -> list[Piece
     ]
 
 
-def predicted(reading: Reading) -> list[Piece] | None:
-    """From the raw masks; None unless there is a model for both layers."""
-    parts, damage = reading.parts, reading.damage
+def sizeable(found: Iterable[Piece]) -> list[Piece]:
+    return [piece for piece in found if piece.area >= MIN_AREA]
+
+
+def predicted(
+    parts: Segmentation | None, damage: Segmentation | None, size: tuple[int, int]
+) -> Predicted | None:
+    """None unless there is a model for both layers. `size` is that at which people see the masks."""
     if parts is None or damage is None:
         return None
     doubt = np.maximum(parts.uncertainty[parts.ids], damage.uncertainty[damage.ids])
-    return pieces(parts.classes[parts.ids], damage.classes[damage.ids], doubt)
+    shown_parts, shown_damage = (resize(layer.corrected[layer.ids], size) for layer in (parts, damage))
+    listed = sizeable(pieces(shown_parts, shown_damage, resize(doubt, size)))
+    return Predicted(listed, pieces(parts.classes[parts.ids], damage.classes[damage.ids], doubt))
 
 
 def damaged_parts(found: Iterable[Piece]) -> frozenset[int]:
-    return frozenset(piece.part for piece in found if piece.area >= MIN_AREA)
+    return frozenset(piece.part for piece in found)

@@ -89,6 +89,11 @@ class Lessons:
             mask = channels[masks.resize(truth.load(), (LABEL_SIDE, LABEL_SIDE))]
             self.rows[index] = (*reduced, backbone.thumbnail(photo), *_points(mask, random))
 
+    @property
+    def channels(self) -> list[int]:
+        """Those that any point is an example of."""
+        return list(np.flatnonzero(sum(np.bincount(row, minlength=256) for row in self.rows["channel"])))
+
     def batch(self, photos: NDArray[Any], view: int, points: int, random: np.random.Generator) -> Batch:
         start = random.integers(POINTS - points + 1)
         pixels, channels, areas = (

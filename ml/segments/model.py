@@ -51,10 +51,11 @@ class ClaimsModel:
 
     def read(self, photo: Photo) -> Reading:
         photo = replace(photo, load=functools.cache(photo.load))
-        found, outputs = {}, {}
+        found, outputs, learned = {}, {}, {}
         for name, layer in self.layers.items():
             if output := self.output(layer.segmenter, photo):
                 outputs[name] = output
+                learned[name] = layer.segmenter.learned if layer.segmenter else output.classes
                 ids, segments, maps = cut(output)
                 uncertainty = layer.judge.uncertainty(segments)
                 found[name] = segmentation(layer, ids, segments, uncertainty, heat_maps(output, maps))
@@ -64,7 +65,7 @@ class ClaimsModel:
             scores = self.detector.method.score(self.backbone, photo, output)
             unexpected = self.detector.unexpected(scores, found["parts"], found.get("damage"))
             unexpected = replace(unexpected, imagined=self.detector.method.imagine(output))
-        return Reading(found.get("parts"), found.get("damage"), embedding, unexpected)
+        return Reading(found.get("parts"), found.get("damage"), embedding, unexpected, learned)
 
     def output(self, segmenter: Segmenter | None, photo: Photo, fold: int | None = None) -> Output | None:
         """At the reading's size. None for a photo that should bring its own output and does not."""

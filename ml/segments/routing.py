@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ml.binomial import upper_bound
 from ml.segments.arrays import BACKGROUND
-from ml.segments.damage import Piece, damaged_parts
+from ml.segments.damage import Piece
 
 # A segment that is likelier wrong than right is never low in uncertainty, whatever the tolerance.
 HIGHEST_THRESHOLD = 0.5
@@ -30,6 +30,8 @@ class Trial(NamedTuple):
 class Policy:
     threshold: float | None  # None when no threshold is good enough on the training claims.
     on: bool
+    judged: int  # The training claims that people have reviewed whole, which choose the threshold.
+    sure: int  # Those of them that any threshold could settle.
     # Of the held-out claims: all, those under the threshold, those of them reviewed, and those wrong.
     claims: int
     automatic: int
@@ -48,9 +50,10 @@ class Policy:
         )
 
 
-def doubt(found: Sequence[Piece]) -> float:
-    """The threshold from which this claim could go automatic, or NEVER."""
-    if not damaged_parts(found) or any(piece.part == BACKGROUND for piece in found):
+def doubt(listed: Sequence[Piece], raw: Sequence[Piece] = ()) -> float:
+    """The threshold from which a claim with these pieces could go automatic, or NEVER."""
+    found = [*listed, *raw]
+    if not listed or any(piece.part == BACKGROUND for piece in found):
         return NEVER
     return max(piece.doubt for piece in found)
 
@@ -64,7 +67,10 @@ def policy(
     training: Sequence[Trial] | ArrayLike, held_out: Sequence[Trial] | ArrayLike, tolerance: float
 ) -> Policy:
     """Training claims choose the threshold; held-out claims only say whether it may be used."""
-    threshold = _threshold(table(training), tolerance)
+    judged = table(training)
+    judged = judged[np.isfinite(judged[:, 1])]
+    sure = judged[judged[:, 0] <= HIGHEST_THRESHOLD]
+    threshold = _threshold(sure, tolerance)
     doubts, outcomes = table(held_out).T
     under = outcomes[doubts <= (-np.inf if threshold is None else threshold)]
     checked, wrong = int(np.isfinite(under).sum()), int(np.nansum(under))
@@ -72,11 +78,21 @@ def policy(
     more = range(int((wrong + 3) * 3 / tolerance))
     missing = bisect_left(more, True, key=lambda n: bool(upper_bound(wrong, checked + n) < tolerance))
     bound = float(upper_bound(wrong, checked))
-    return Policy(threshold, not missing, len(doubts), len(under), checked, wrong, bound, missing)
+    return Policy(
+        threshold,
+        not missing,
+        len(judged),
+        len(sure),
+        len(doubts),
+        len(under),
+        checked,
+        wrong,
+        bound,
+        missing,
+    )
 
 
-def _threshold(training: NDArray[np.float64], tolerance: float) -> float | None:
-    known = training[np.isfinite(training[:, 1]) & (training[:, 0] <= HIGHEST_THRESHOLD)]
+def _threshold(known: NDArray[np.float64], tolerance: float) -> float | None:
     if not len(known):
         return None
     doubts, wrong = known[known[:, 0].argsort()].T

@@ -26,6 +26,7 @@ class Segmenter:
     mirror: Tensor | None  # Each channel's twin. None where mirroring is not known to be safe.
     reduce: nn.Linear
     heads: nn.ModuleList
+    learned: tuple[int, ...]  # The classes of which it has seen an example.
 
     @torch.no_grad()
     def output(
@@ -62,7 +63,12 @@ class Segmenter:
         state = nn.ModuleDict({"reduce": self.reduce, "heads": self.heads}).state_dict()
         save_file({name: each.contiguous() for name, each in state.items()}, folder / f"{layer}.safetensors")
         mirror = None if self.mirror is None else self.mirror.tolist()
-        settings = {"classes": self.classes, "mirror": mirror, "heads": len(self.heads)}
+        settings = {
+            "classes": self.classes,
+            "mirror": mirror,
+            "heads": len(self.heads),
+            "learned": self.learned,
+        }
         (folder / f"{layer}-segmenter.json").write_text(json.dumps(settings))
 
     @classmethod
@@ -75,7 +81,9 @@ class Segmenter:
         modules.load_state_dict(state)
         modules.to(device()).eval()
         mirror = saved["mirror"] and torch.tensor(saved["mirror"], device=device())
-        return cls(tuple(saved["classes"]), mirror, reduce, heads)
+        return cls(
+            tuple(saved["classes"]), mirror, reduce, heads, tuple(saved.get("learned", saved["classes"]))
+        )
 
 
 def train(
@@ -107,4 +115,6 @@ def train(
     for fold in range(count):
         photos = np.flatnonzero((np.array(folds) != fold) | (count == 1))
         heads.append(teaching.teach(lessons, photos, mirror, steps, random, stepped))
-    return Segmenter(classes, mirror, reduce, heads)
+    seen = {classes[channel] for channel in lessons.channels}
+    learned = seen | {(twins or {}).get(value, value) for value in seen}
+    return Segmenter(classes, mirror, reduce, heads, tuple(sorted(learned)))

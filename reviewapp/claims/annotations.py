@@ -18,7 +18,7 @@ from ml.segments import damage
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.masks import resize
 from reviewapp.claims import classes, runs
-from reviewapp.claims.models import Layer
+from reviewapp.claims.models import UNUSABLE, Layer
 from reviewapp.projects.models import Item
 from reviewapp.refusals import Refused
 
@@ -28,6 +28,11 @@ MAX_SIDE = 4096
 
 def of(item: Item) -> Content:
     return dict(item.decision.content or {}) if item.decision else {}
+
+
+def is_whole(item: Item) -> bool:
+    """Whether a person has said all that its claim needs to know of this photo."""
+    return item.label == UNUSABLE or of(item).get("damaged") is not None
 
 
 def mask(content: Mapping[str, Any], layer: str, size: tuple[int, int] | None = None) -> Mask | None:
@@ -85,7 +90,9 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
             continue
         new = runs.decode(sent[layer], (width, height))
         used = set(compress(sent[layer][::2], sent[layer][1::2]))
-        if strange := used - {BACKGROUND, UNKNOWN} - {c.value for c in categories if c.layer == layer}:
+        sought = _sought(sent, layer)
+        known = {BACKGROUND, UNKNOWN, *(c.value for c in categories if c.layer == layer)}
+        if strange := used.union(sought or ()) - known:
             raise Refused(f"There is no class {min(strange)} among the {layer}.")
         if any(c.placeholder and c.layer == layer and c.value in used for c in categories):
             classes.mark_used(item.project, layer, used)
@@ -94,8 +101,20 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
         if old is not None and (UNKNOWN in used or np.array_equal(old, resize(new, old.shape[::-1]))):
             # Background that nobody has looked at again still means only what it meant.
             looked_for = set(before[layer]["classes"])
-        content = with_layer(content, layer, new, looked_for)
+        elif sought is not None:
+            looked_for = sought.union(before[layer]["classes"]) if old is not None else sought
+        content = with_layer(content, layer, new, (looked_for | used) - {BACKGROUND, UNKNOWN})
     return summarised(item, content, **decoded)
+
+
+def _sought(sent: Mapping[str, Any], layer: str) -> set[int] | None:
+    """The classes that the sender's background rules out, if they name them."""
+    values = sent.get(f"{layer}_classes")
+    if values is None:
+        return None
+    if not isinstance(values, list) or any(type(value) is not int for value in values):
+        raise Refused(f"`{layer}_classes` is a list of class values.")
+    return set(values)
 
 
 def _keeping_detail(old: Mask | None, new: Mask) -> Mask:

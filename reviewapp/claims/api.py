@@ -1,7 +1,7 @@
 """Claims, for other systems."""
 
 import tempfile
-import unicodedata
+from collections.abc import Callable
 from io import TextIOWrapper
 from typing import Any
 
@@ -16,9 +16,18 @@ from rest_framework.response import Response
 
 from reviewapp.accounts import people, rates
 from reviewapp.api.protocol import validated
-from reviewapp.claims import casework, exporting, findings, searching, segmenters, submitting
+from reviewapp.claims import (
+    casework,
+    closings,
+    exporting,
+    findings,
+    missing_files,
+    references,
+    searching,
+    segmenters,
+    submitting,
+)
 from reviewapp.claims.editor import TAGS
-from reviewapp.claims.importing import MAX_REFERENCE
 from reviewapp.claims.models import Claim, Outcome
 from reviewapp.claims.views import claims_project
 from reviewapp.exports.text import SOURCES
@@ -32,10 +41,13 @@ from reviewapp.teams import blinding
 class PartSerializer(serializers.Serializer):
     part = serializers.CharField(allow_null=True, help_text="Null for damage on no known part.")
     damage = serializers.ListField(child=serializers.CharField())
+    confirmed_damage = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Those kinds that a person has confirmed."
+    )
     share_of_part = serializers.FloatField(allow_null=True)
     share_of_photo = serializers.FloatField()
     confidence = serializers.FloatField()
-    reviewed = serializers.BooleanField()
+    reviewed = serializers.BooleanField(help_text="Whether a person has confirmed all that the row says.")
     photos = serializers.ListField(child=serializers.CharField())
 
 
@@ -60,16 +72,18 @@ class ClaimSerializer(ClaimSummarySerializer):
     photos = ItemSerializer(many=True)
     unreadable = serializers.ListField(child=serializers.CharField())
     note = serializers.CharField()
+    closing = serializers.IntegerField(allow_null=True, help_text="The id of the closing that stands.")
+    etag = serializers.CharField(help_text="Changes with the photos, their reviews and the closing.")
 
 
 class NewClaimSerializer(serializers.Serializer):
-    reference = serializers.CharField(max_length=MAX_REFERENCE)
+    reference = serializers.CharField(max_length=references.MAX_REFERENCE)
     photos = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
 
     def validate_reference(self, reference: str) -> str:
-        if not reference.isprintable():
-            raise serializers.ValidationError("Use printable characters only.")
-        return unicodedata.normalize("NFC", reference)
+        if not references.is_valid(reference := references.normalised(reference)):
+            raise serializers.ValidationError(f"A {references.RULE}.")
+        return reference
 
 
 class SearchSerializer(serializers.Serializer):
@@ -82,6 +96,15 @@ class CloseSerializer(serializers.Serializer):
     outcome = serializers.ChoiceField(Outcome.values)
     note = serializers.CharField(max_length=2000, default="", allow_blank=True)
     round = serializers.IntegerField(default=None, allow_null=True, help_text="Refused if no longer current.")
+    etag = serializers.CharField(default="", allow_blank=True, help_text="Refused if no longer current.")
+
+
+class UndoClosingSerializer(serializers.Serializer):
+    closing = serializers.IntegerField(min_value=1, max_value=2**63 - 1)
+
+
+class DismissSerializer(serializers.Serializer):
+    file = serializers.CharField(trim_whitespace=False, help_text="One of the claim's `unreadable`.")
 
 
 class SourceSerializer(serializers.Serializer):
@@ -90,19 +113,38 @@ class SourceSerializer(serializers.Serializer):
 
 class OnnxSerializer(serializers.Serializer):
     file = serializers.FileField(max_length=255)
+    etag = serializers.CharField(default="", allow_blank=True, help_text="Of the file that it is to replace.")
 
 
 def _whole(request: Request, claim: Claim) -> dict[str, Any]:
-    photos, closing = casework.photos(claim), claim.closings.last() if claim.outcome else None
-    veiled = blinding.veil(photos, request.user)
-    parts = findings.damaged_parts(claim.project, photos) if veiled else casework.parts(claim, photos)
+    photos, closing = casework.photos(claim), closings.standing(claim)
+    parts = casework.parts(claim, photos)
+    etag = closings.etag(claim, photos, parts)
+    if blinding.veil(photos, request.user):
+        parts = findings.damaged_parts(claim.project, photos)
     return {
         **ClaimSummarySerializer(claim).data,
         "damaged_parts": parts,
         "photos": [card(claim.project, photo) for photo in photos],
         "unreadable": claim.unreadable,
         "note": closing.note if closing else "",
+        "closing": closing and closing.pk,
+        "etag": etag,
     }
+
+
+def _act(
+    request: Request,
+    slug: str,
+    claim_id: int,
+    service: Callable[..., Claim],
+    body: type[serializers.Serializer],
+) -> Response:
+    project = claims_project(request, slug, May.REVIEW)
+    get_object_or_404(project.claims, pk=claim_id)
+    sent = validated(body, request.data)
+    changed = service(project=project, claim_id=claim_id, reviewer=people.signed_in(request), **sent)
+    return Response(_whole(request, changed))
 
 
 @extend_schema(
@@ -153,15 +195,26 @@ def claim(request: Request, slug: str, claim_id: int) -> Response:
 )
 @api_view(["POST"])
 def close(request: Request, slug: str, claim_id: int) -> Response:
-    project = claims_project(request, slug, May.REVIEW)
-    get_object_or_404(project.claims, pk=claim_id)
-    sent = validated(CloseSerializer, request.data)
-    return Response(
-        _whole(
-            request,
-            casework.close(project=project, claim_id=claim_id, reviewer=people.signed_in(request), **sent),
-        )
-    )
+    return _act(request, slug, claim_id, closings.close, CloseSerializer)
+
+
+@extend_schema(
+    summary="Take a closing back", tags=TAGS, request=UndoClosingSerializer, responses=ClaimSerializer
+)
+@api_view(["POST"])
+def undo(request: Request, slug: str, claim_id: int) -> Response:
+    return _act(request, slug, claim_id, closings.undo, UndoClosingSerializer)
+
+
+@extend_schema(
+    summary="Go on without a file that could not be read",
+    tags=TAGS,
+    request=DismissSerializer,
+    responses=ClaimSerializer,
+)
+@api_view(["POST"])
+def dismiss(request: Request, slug: str, claim_id: int) -> Response:
+    return _act(request, slug, claim_id, missing_files.dismiss, DismissSerializer)
 
 
 @extend_schema(summary="All masks as COCO", tags=TAGS, parameters=[SourceSerializer], responses=dict)
@@ -189,5 +242,7 @@ def coco(request: Request, slug: str) -> FileResponse:
 @api_view(["POST"])
 def onnx(request: Request, slug: str) -> Response:
     project = claims_project(request, slug, May.MANAGE)
-    segmenters.use_onnx(project=project, **validated(OnnxSerializer, request.data))
+    segmenters.use_onnx(
+        project=project, by=people.signed_in(request), **validated(OnnxSerializer, request.data)
+    )
     return Response({"url": reverse("models", args=[slug])}, status=202)

@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from django.core.exceptions import ObjectDoesNotExist
 
+from ml.segments import bootstrap
 from ml.segments.quality import miou
 from reviewapp.claims import annotations, readings
 from reviewapp.claims.models import REVIEWED, Layer
 from reviewapp.projects.models import Item, Side
 from reviewapp.training.models import Prediction
 
-MIN_PHOTOS = 5
+MIN_CLAIMS = 5
 # A loss smaller than this is noise between two trainings, however many photos show it.
 WORTH_NOTICING = 0.01
 
 
 def objection(items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
-    changes: dict[str, list[float]] = {layer: [] for layer in Layer.values}
+    changes: dict[str, list[tuple[float, int]]] = {layer: [] for layer in Layer.values}
     for item, prediction in zip(items, predictions, strict=True):
         if item.side != Side.HELD_OUT or item.label != REVIEWED:
             continue
@@ -31,10 +31,12 @@ def objection(items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
                 truth = annotations.mask(content, layer, (found.ids.shape[1], found.ids.shape[0]))
                 assert truth is not None
                 scores.append(miou(found.classes[found.ids], truth) or 0)
-            changes[layer].append(scores[0] - scores[1])
-    for layer, change in changes.items():
-        if len(change) >= MIN_PHOTOS:
-            means = np.random.default_rng(0).choice(change, (2000, len(change))).mean(axis=1)
-            if np.quantile(means, 0.975) < -WORTH_NOTICING:
-                return f"its masks of {layer} were clearly worse on {len(change)} held-out photos."
+            changes[layer].append((scores[0] - scores[1], item.group_id))
+    for layer, photos in changes.items():
+        # A claim's photos err together, so it is claims that are counted and resampled.
+        claims = [claim for _, claim in photos]
+        if len(set(claims)) >= MIN_CLAIMS:
+            interval = bootstrap.mean([change for change, _ in photos], claims)
+            if interval and interval[2] < -WORTH_NOTICING:
+                return f"its masks of {layer} were clearly worse on {len(set(claims))} held-out claims."
     return ""

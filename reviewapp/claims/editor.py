@@ -12,6 +12,8 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from ml.segments import damage
+from ml.segments.arrays import Segmentation
 from ml.segments.masks import resize
 from reviewapp.accounts import people
 from reviewapp.api.protocol import validated
@@ -29,6 +31,7 @@ TAGS = ["claims"]
 MAX_WAITING_CLICKS = 20
 MAX_WAITING_PHOTOS = 6
 OPINIONS = ("first-opinion", "second-opinion")
+_NO_SEGMENTS: dict[str, Any] = {"segments": None, "table": [], "heat": {}, "learned": None}
 STARTED = inline_serializer("Started", {"id": serializers.IntegerField(), "url": serializers.CharField()})
 
 
@@ -50,9 +53,12 @@ class PromptSerializer(serializers.Serializer):
     )
 
 
-class OverruleSerializer(serializers.Serializer):
+class ViewSerializer(serializers.Serializer):
     overrule = serializers.BooleanField(
         default=False, help_text="With the saved masks, even if you hold the photo for a second opinion."
+    )
+    blind = serializers.BooleanField(
+        default=False, help_text="For an audit: without the model's damage, its doubts and the unexpected."
     )
 
 
@@ -67,44 +73,25 @@ def _photo(request: Request, slug: str, item_id: int, may: May) -> Item:
     summary="A photo's segments and saved masks",
     description="Masks are runs of value and length, row by row. 0 is background, 255 not reviewed.",
     tags=TAGS,
-    parameters=[OverruleSerializer],
+    parameters=[ViewSerializer],
     responses=dict,
 )
 @api_view(["GET"])
 def masks(request: Request, slug: str, item_id: int) -> Response:
     item = _photo(request, slug, item_id, May.SEE)
-    if not validated(OverruleSerializer, request.query_params)["overrule"]:
+    asked = validated(ViewSerializer, request.query_params)
+    if not asked["overrule"]:
         blinding.veil([item], request.user)
-    size, content, prediction = runs.editing_size(item.image), annotations.of(item), predictions.of(item)
+    size, prediction, blind = runs.editing_size(item.image), predictions.of(item), asked["blind"]
     predicted, categories = readings.layers(prediction), classes.of(item.project)
+    if blind:
+        predicted.pop(Layer.DAMAGE, None)
 
     def layer(name: str) -> dict[str, Any]:
-        saved, found = annotations.mask(content, name, size), predicted.get(name)
-        shown: dict[str, Any] = {
-            "segments": None,
-            "table": [],
-            "heat": {},
+        saved = annotations.mask(annotations.of(item), name, size)
+        return {
+            **(_segments(item, name, predicted[name], blind=blind) if name in predicted else _NO_SEGMENTS),
             "saved": None if saved is None else runs.encode(saved),
-        }
-        if found is None or prediction is None:
-            return shown
-        columns = (
-            found.classes,
-            found.uncertainty.astype(float).round(3),
-            found.corrected,
-            found.removed,
-            found.likely,
-        )
-        keys = ("class", "uncertainty", "corrected", "removed", "likely")
-        stamp = f"?of={prediction.version_id}.{item.revision}"
-        return shown | {
-            "segments": runs.encode(resize(found.ids, size)),
-            "table": [
-                dict(zip(keys, row, strict=True)) for row in zip(*(c.tolist() for c in columns), strict=True)
-            ],
-            "heat": {
-                m: reverse("claims:heat", args=[slug, item.pk, name, m]) + stamp for m in found.measures
-            },
         }
 
     return Response(
@@ -113,6 +100,8 @@ def masks(request: Request, slug: str, item_id: int) -> Response:
             "width": size[0],
             "height": size[1],
             "threshold": prediction.version.thresholds["doubtful"] if prediction else 0.5,
+            "min_area": damage.MIN_AREA,
+            "blind": blind and readings.is_read(prediction),
             "classes": {
                 name: [
                     {"value": c.value, "name": c.name, "retired": c.retired}
@@ -122,24 +111,43 @@ def masks(request: Request, slug: str, item_id: int) -> Response:
                 for name in Layer.values
             },
             "layers": {name: layer(name) for name in Layer.values},
-            "unexpected": _unexpected(item, size),
+            "unexpected": None if blind else _unexpected(item, size),
         }
     )
+
+
+def _picture(item: Item, layer: str, name: str) -> str:
+    stamp = {"of": f"{item.prediction.version_id}.{item.revision}"}
+    return reverse("claims:heat", args=[item.project.slug, item.pk, layer, name], query=stamp)
+
+
+def _segments(item: Item, layer: str, found: Segmentation, *, blind: bool) -> dict[str, Any]:
+    """With `blind`, only outlines to start from: nothing tells which of them the model doubts."""
+    columns = {
+        "class": (found.corrected if blind else found.classes).tolist(),
+        "uncertainty": [None] * len(found.classes)
+        if blind
+        else found.uncertainty.astype(float).round(3).tolist(),
+        "corrected": found.corrected.tolist(),
+        "removed": found.removed.tolist(),
+        "likely": found.likely.tolist(),
+    }
+    return {
+        "segments": runs.encode(resize(found.ids, runs.editing_size(item.image))),
+        "table": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+        "heat": {} if blind else {measure: _picture(item, layer, measure) for measure in found.measures},
+        "learned": readings.learned(item.prediction, layer),
+    }
 
 
 def _unexpected(item: Item, size: tuple[int, int]) -> dict[str, Any] | None:
     if (found := readings.unexpected(predictions.of(item))) is None:
         return None
-
-    def picture(name: str) -> str:
-        address = reverse("claims:heat", args=[item.project.slug, item.pk, readings.UNEXPECTED, name])
-        return f"{address}?of={item.prediction.version_id}.{item.revision}"
-
     return {
         "regions": runs.encode(resize(found.regions, size)),
         "scores": found.scores.astype(float).round(3).tolist(),
-        "heat": picture("heat"),
-        "imagined": None if found.imagined is None else picture("imagined"),
+        "heat": _picture(item, readings.UNEXPECTED, "heat"),
+        "imagined": None if found.imagined is None else _picture(item, readings.UNEXPECTED, "imagined"),
     }
 
 

@@ -23,6 +23,7 @@ from reviewapp.claims import (
     photos,
     readings,
     routing,
+    runs,
     segmenters,
     working_set,
 )
@@ -32,6 +33,7 @@ from reviewapp.idlists import among
 from reviewapp.projects.models import Item, Scope, Side
 from reviewapp.refusals import Refused
 from reviewapp.review.ranking import Ranking
+from reviewapp.training.attempts import Attempt
 from reviewapp.training.engine import Engine, Recipe, resources
 from reviewapp.training.models import ModelVersion, Prediction
 
@@ -74,6 +76,18 @@ class ClaimsEngine(Engine[Bundle]):
 
     def subjects(self) -> Q:
         return Q(among(self._claim_ids, "group"))
+
+    def catch_up(self, attempt: Attempt) -> int:
+        """Completes an earlier release's predictions once, so that routing need not read their masks."""
+        lacking = self.items(Q(prediction__isnull=False), ~Q(prediction__details__has_key="listed"))
+        for done, item in enumerate(lacking):
+            attempt.progress("Listing damaged parts", done, len(lacking))
+            same = Prediction.objects.filter(
+                item=item, version=item.prediction.version_id, revision=item.revision
+            )
+            for prediction in same.select_related("item__image"):
+                same.update(details=readings.completed(prediction))
+        return 0
 
     def _photo(self, item: Item, segmenter: str, onnx: Onnx | None) -> Photo | None:
         """None for a photo whose probabilities have not arrived."""
@@ -124,7 +138,8 @@ class ClaimsEngine(Engine[Bundle]):
         items, pieces, surprising = list(examples), {}, set()
 
         def keep(index: int, reading: Reading) -> None:
-            pieces[items[index].pk] = damage.predicted(reading)
+            size = runs.editing_size(items[index].image)
+            pieces[items[index].pk] = damage.predicted(reading.parts, reading.damage, size)
             if reading.unexpected and len(reading.unexpected.scores):
                 surprising.add(items[index].pk)
 
@@ -183,7 +198,9 @@ class ClaimsEngine(Engine[Bundle]):
         except external.BadModel as error:
             # One photo that their network fails on must not hold up every other claim.
             return readings.unread(str(error))
-        return readings.to_prediction(reading, doubt=acquisition.doubt(reading))
+        return readings.to_prediction(
+            reading, doubt=acquisition.doubt(reading), size=runs.editing_size(item.image)
+        )
 
     def measure(self, model: Bundle, items: Sequence[Item], progress: Progress) -> None:
         held_out = [item for item in items if item.side == Side.HELD_OUT]

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from reviewapp.claims.casework import STATUSES
-from reviewapp.claims.models import Claim, Closing, Outcome
+from reviewapp.claims.models import Claim, Closing, Dismissal, Outcome
 from reviewapp.erasure.subjects import Erasable, Traces, Wording, untouched
 from reviewapp.projects.models import Item, Project
 
@@ -30,7 +30,8 @@ class ErasableClaim(Erasable):
 
     def release(self, project: Project, ids: Sequence[int], item_ids: Sequence[int], *, aged: bool) -> Traces:
         unreadable = project.claims.filter(pk__in=ids).values_list("unreadable", flat=True)
-        return Traces(words=[path for paths in unreadable for path in paths])
+        dismissed = Dismissal.objects.filter(claim__in=ids).values_list("path", flat=True)
+        return Traces(words=[*(path for paths in unreadable for path in paths), *dismissed])
 
     def idle(self, project: Project, since: datetime) -> QuerySet[Claim]:
         closed = Closing.objects.filter(claim=OuterRef("pk"), created_at__gte=since)

@@ -14,6 +14,7 @@ from reviewapp.claims.views import claims_project
 from reviewapp.images.api import PRIVATE_CACHE
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Project
+from reviewapp.training import unchecked
 
 TOLERANCES = (0.01, 0.02, 0.05, 0.1, 0.2)
 
@@ -31,6 +32,7 @@ def automation(request: HttpRequest, slug: str) -> HttpResponse:
         "policies": [(100 * t, policy, t == tolerance) for t, policy in policies.items()],
         "reasons": [(Reason(reason).label, count) for reason, count in reasons.most_common()],
         "counts": statuses,
+        "checking": unchecked.of(project),
     }
     return render(request, "claims/automation.html", context)
 

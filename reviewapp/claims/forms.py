@@ -45,6 +45,15 @@ class CloseForm(forms.Form):
     outcome = forms.ChoiceField(choices=Outcome.choices)
     note = forms.CharField(required=False, max_length=2000)
     round = forms.IntegerField()
+    etag = forms.CharField(required=False)
+
+
+class UndoForm(forms.Form):
+    closing = forms.IntegerField(min_value=1, max_value=2**63 - 1)
+
+
+class DismissForm(forms.Form):
+    file = forms.CharField(strip=False)
 
 
 class NewClassForm(forms.Form):
@@ -55,3 +64,4 @@ class NewClassForm(forms.Form):
 class ClassForm(forms.Form):
     name = forms.CharField(max_length=100)
     retired = forms.BooleanField(required=False)
+    etag = forms.CharField(required=False)

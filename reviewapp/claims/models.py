@@ -1,6 +1,8 @@
 from django.conf import settings
 from django.db import models
 
+from reviewapp import etags
+
 REVIEWED = "reviewed"
 # Not a car, or too poor a photo. It teaches nothing and shows no damage.
 UNUSABLE = "unusable"
@@ -36,6 +38,10 @@ class Category(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def etag(self) -> str:
+        return etags.of(self.name, self.retired)
+
 
 class Route(models.TextChoices):
     PERSON = "person"
@@ -56,6 +62,18 @@ class Reason(models.TextChoices):
     IN_HAND = "in_review", "A person has started to review it."
     CLOSED_BEFORE = "closed_before", "A person has closed it before, so it stays with people."
     CONFIDENT = "confident", "All damage lies on segments that the model is sure of."
+
+
+# The reasons that tell what the model has found.
+_VERDICTS = {
+    Reason.UNEXPECTED,
+    Reason.NO_DAMAGE,
+    Reason.BACKGROUND,
+    Reason.DOUBTFUL,
+    Reason.UNLISTED,
+    Reason.OFF,
+    Reason.AUDIT,
+}
 
 
 class Outcome(models.TextChoices):
@@ -102,6 +120,13 @@ class Claim(models.Model):
     def __str__(self) -> str:
         return self.group.name
 
+    @property
+    def reason_shown(self) -> str:
+        """For people, who must review a held-out claim without knowing what the model makes of it."""
+        if self.group.held_out and self.reason in _VERDICTS:
+            return "It is in the random audit, so the model's findings are hidden until you have given yours."
+        return self.get_reason_display()
+
 
 class ClaimCount(models.Model):
     """Written only by triggers on the claims. The rows of one kind add up to the number of such claims.
@@ -130,9 +155,26 @@ class Closing(models.Model):
     note = models.TextField(blank=True)
     parts = models.JSONField()
     created_at = models.DateTimeField(auto_now_add=True)
+    undone_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    undone_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"{self.claim} {self.outcome}"
+
+
+class Dismissal(models.Model):
+    """A person's word that a claim does not need a file that could not be read. It holds for its round."""
+
+    claim = models.ForeignKey(Claim, models.CASCADE, related_name="dismissals")
+    round = models.PositiveIntegerField()
+    reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT)
+    path = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.path
 
 
 class Assessment(models.Model):

@@ -38,9 +38,11 @@ def rank(
     asked.sort(key=lambda index: items[index].group_id not in waiting)
 
     def turn(index: int) -> tuple[bool, float]:
-        """Whole claims, since only those tell the error; and first the ones that only the audit holds up."""
+        """Whole claims, since only those tell the error; first those begun, or held up only by the audit."""
         group = items[index].group_id
-        return waiting.get(group) != Reason.AUDIT, heldout.lot(project, "audit", str(group))
+        return waiting.get(group) not in (Reason.AUDIT, Reason.IN_HAND), heldout.lot(
+            project, "audit", str(group)
+        )
 
     audited = sorted((i for i, item in enumerate(items) if item.side == Side.HELD_OUT), key=turn)
     return interleaving.merge(items, [(index, Source.ACQUISITION) for index in asked], audited)

@@ -19,10 +19,11 @@ def _edges(mask: Mask, width: int) -> np.ndarray:
     return cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((width, width), np.uint8)) > 0
 
 
-def marked(item: Item) -> bytes:
+def marked(item: Item, *, blind: bool) -> bytes:
+    """With `blind`, the bare photo."""
     size = runs.editing_size(item.image)
     pixels = cv2.resize(files.pixels(item.project, item.image.sha256, max(size)), size)
-    if item.label != UNUSABLE:
+    if item.label != UNUSABLE and not blind:
         known = findings.best_known(item)
         parts, harm = (np.where(known[layer][0] == UNKNOWN, BACKGROUND, known[layer][0]) for layer in Layer)
         line = max(2, max(size) // 350)

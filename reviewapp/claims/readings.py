@@ -9,6 +9,7 @@ from PIL import Image
 
 from ml.segments import damage
 from ml.segments.arrays import MEASURES, Reading, Segmentation, Unexpected
+from reviewapp.claims import runs
 from reviewapp.claims.models import Layer
 from reviewapp.projects.models import Item
 from reviewapp.training import predictions
@@ -26,7 +27,8 @@ def _jpeg(heat: np.ndarray) -> np.ndarray:
     return np.frombuffer(file.getvalue(), np.uint8)
 
 
-def to_prediction(reading: Reading, *, doubt: float) -> Prediction:
+def to_prediction(reading: Reading, *, doubt: float, size: tuple[int, int]) -> Prediction:
+    """`size` is the photo's editing size."""
     arrays: dict[str, Any] = {}
     for layer in Layer.values:
         if (found := getattr(reading, layer)) is not None:
@@ -38,12 +40,20 @@ def to_prediction(reading: Reading, *, doubt: float) -> Prediction:
             arrays[f"{UNEXPECTED}.imagined"] = _jpeg(odd.imagined)
     file = BytesIO()
     np.savez_compressed(file, **arrays)
-    details = {"pieces": damage.predicted(reading), UNEXPECTED: len(odd.scores) if odd else 0}
+    details = {
+        **_stored(damage.predicted(reading.parts, reading.damage, size)),
+        "learned": reading.learned,
+        UNEXPECTED: len(odd.scores) if odd else 0,
+    }
     return _prediction(details, doubt, reading.embedding.astype(np.float16).tobytes(), file.getvalue())
 
 
+def _stored(found: damage.Predicted | None) -> dict[str, Any]:
+    return {"pieces": found and found.raw, "listed": found and found.listed}
+
+
 def unread(why: str) -> Prediction:
-    return _prediction({"pieces": None, "unread": why}, 0, b"", b"")
+    return _prediction({**_stored(None), "unread": why}, 0, b"", b"")
 
 
 def _prediction(details: dict, doubt: float, signature: bytes, maps: bytes) -> Prediction:
@@ -51,9 +61,29 @@ def _prediction(details: dict, doubt: float, signature: bytes, maps: bytes) -> P
     return Prediction(label="", details=details, signature=signature, heat=maps, **fields)
 
 
-def pieces(prediction: Prediction | None) -> list[damage.Piece] | None:
-    stored = prediction.details["pieces"] if prediction else None
-    return None if stored is None else [damage.Piece(*piece) for piece in stored]
+def is_read(prediction: Prediction | None) -> bool:
+    return prediction is not None and "unread" not in prediction.details
+
+
+def completed(prediction: Prediction) -> dict[str, Any]:
+    """Its details. An earlier release stored no listed pieces, but the masks still give them."""
+    if "listed" in prediction.details:
+        return dict(prediction.details)
+    found, size = layers(prediction), runs.editing_size(prediction.item.image)
+    return {**prediction.details, **_stored(damage.predicted(found.get("parts"), found.get("damage"), size))}
+
+
+def pieces(prediction: Prediction | None) -> damage.Predicted | None:
+    if prediction is None or prediction.details["pieces"] is None:
+        return None
+    details = completed(prediction)
+    listed, raw = ([damage.Piece(*piece) for piece in details[key]] for key in ("listed", "pieces"))
+    return damage.Predicted(listed, raw)
+
+
+def learned(prediction: Prediction, layer: str) -> list[int]:
+    """The classes that the model could have found. At most, those that its version was trained for."""
+    return list(prediction.details.get("learned", {}).get(layer, prediction.version.settings[layer]))
 
 
 def layers(prediction: Prediction | None) -> dict[str, Segmentation]:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 from django.db.models import Case, F, QuerySet, Value, When
@@ -51,7 +53,7 @@ def by_claim(items: Iterable[Item]) -> dict[int, list[Item]]:
 def trials(
     project: Project,
     items: Sequence[Item],
-    pieces: Mapping[int, list[damage.Piece] | None],
+    pieces: Mapping[int, damage.Predicted | None],
     surprising: Collection[int],
     side: Side,
 ) -> list[routing.Trial]:
@@ -65,24 +67,27 @@ def trials(
     truth = dict(reviewed.values_list("pk", "decision__content__damaged"))
     judged = []
     for photos in by_claim(items).values():
-        if any(photo.side != side or pieces.get(photo.pk) is None for photo in photos):
+        each = [found for photo in photos if photo.side == side and (found := pieces.get(photo.pk))]
+        if len(each) < len(photos):
             continue
-        seen = [piece for photo in photos for piece in pieces[photo.pk] or []]
+        seen = _merged(each)
         said: list[list[int] | None] = [
             [] if photo.label == UNUSABLE else truth.get(photo.pk) for photo in photos
         ]
         wrong = (
-            None if None in said else damage.damaged_parts(seen) != {p for parts in said for p in parts or []}
+            None
+            if None in said
+            else damage.damaged_parts(seen.listed) != {p for parts in said for p in parts or []}
         )
-        doubt = routing.NEVER if any(photo.pk in surprising for photo in photos) else routing.doubt(seen)
+        doubt = routing.NEVER if any(photo.pk in surprising for photo in photos) else routing.doubt(*seen)
         judged.append((routing.Trial(doubt, wrong), {photo.image_id for photo in photos}))
-    found, counted = [], set[int]()
+    kept, counted = [], set[int]()
     # Of claims that share a photo, a wrong one counts before a right one, and that before an unreviewed one.
     for trial, images in sorted(judged, key=lambda pair: (not pair[0].wrong, pair[0].wrong is None)):
         if counted.isdisjoint(images):
-            found.append(trial)
+            kept.append(trial)
             counted |= images
-    return found
+    return kept
 
 
 def reopen(project: Project, claims: QuerySet[Claim]) -> None:
@@ -109,20 +114,28 @@ def _as_reopened(claims: QuerySet[Claim], reason: Reason) -> Iterator[Claim]:
 
 
 def route_open_claims(project: Project, version: ModelVersion, claim_ids: Collection[int]) -> None:
-    """Call it while the scope is locked, which keeps new photos out."""
-    rule = policy(Assessment.objects.get(version=version), tolerance(project))
-    waiting = project.claims.filter(among(claim_ids), route=Route.PERSON, outcome__in=UNDECIDED)
-    claims = list(waiting.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"))
-    closed_before = set(Closing.objects.filter(claim__in=waiting).values_list("claim", flat=True))
-    items = project.items.filter(group__claim__in=waiting).select_related("prediction")
+    """Call it while the scope is locked, and once the version's evidence is up to date."""
+    _route(project, project.claims.filter(among(claim_ids), outcome__in=UNDECIDED), settled_by=version)
+
+
+def route_again(project: Project, claims: QuerySet[Claim]) -> None:
+    """Gives each the reason that holds after what a person has just done. Only scoring settles a claim."""
+    _route(project, claims, settled_by=None)
+
+
+def _route(project: Project, claims: QuerySet[Claim], *, settled_by: ModelVersion | None) -> None:
+    waiting = claims.filter(route=Route.PERSON)
+    locked = list(waiting.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"))
+    items = project.items.filter(among((c.pk for c in locked), "group")).select_related("prediction", "image")
     photos = by_claim(items.defer("prediction__heat", "prediction__signature").order_by("path"))
+    router = _Router(project, waiting, settled_by)
     changed, news, unprocessed = [], [], []
-    for claim in claims:
-        reason = _reason(claim, photos[claim.group_id], version, rule)
-        if reason == Reason.CONFIDENT and claim.pk in closed_before:
-            reason = Reason.CLOSED_BEFORE
+    for claim in locked:
+        reason = router.reason(claim, photos[claim.group_id])
         if reason == Reason.CONFIDENT:
-            claim.route, claim.routed_by = Route.AUTOMATIC, version
+            if settled_by is None:
+                continue
+            claim.route, claim.routed_by = Route.AUTOMATIC, settled_by
             claim.settled_parts = findings.damaged_parts(project, photos[claim.group_id])
         if reason == Reason.CONFIDENT or claim.reason == Reason.UNPROCESSED != reason:
             news.append(claim)
@@ -139,28 +152,70 @@ def route_open_claims(project: Project, version: ModelVersion, claim_ids: Collec
     announcements.routed(project, chain(news, announcements.once_a_round(project, stuck)))
 
 
-def _reason(claim: Claim, photos: Sequence[Item], version: ModelVersion, rule: routing.Policy) -> Reason:
-    opinions = [predictions.of(photo) for photo in photos]
-    if claim.unreadable or not all(
-        p and p.version_id == version.pk and "unread" not in p.details for p in opinions
-    ):
-        return Reason.UNPROCESSED
-    if any(photo.label == UNUSABLE for photo in photos):
-        return Reason.UNUSABLE
-    each = [readings.pieces(opinion) for opinion in opinions]
-    if None in each:
-        return Reason.NO_MODEL
-    if any(map(readings.surprises, opinions)):
-        return Reason.UNEXPECTED
-    pieces = [piece for found in each for piece in found or []]
-    if not damage.damaged_parts(pieces):
-        return Reason.NO_DAMAGE
-    if any(piece.part == BACKGROUND for piece in pieces):
+@dataclass
+class _Router:
+    """Most decisions need no more than the photos' labels, so the rest is loaded when it is asked for."""
+
+    project: Project
+    claims: QuerySet[Claim]
+    # The version that must have read every photo, if any.
+    version: ModelVersion | None
+
+    @cached_property
+    def _active(self) -> int | None:
+        if self.version:
+            return self.version.pk
+        return self.project.scopes.values_list("active_version", flat=True).first()
+
+    @cached_property
+    def _policy(self) -> routing.Policy:
+        return policy(Assessment.objects.get(version=self._active), tolerance(self.project))
+
+    @cached_property
+    def _closed_before(self) -> set[int]:
+        return set(Closing.objects.filter(claim__in=self.claims).values_list("claim", flat=True))
+
+    def _has_read(self, photo: Item) -> bool:
+        opinion = predictions.of(photo)
+        return readings.is_read(opinion) and (not self.version or photo.prediction.version_id == self._active)
+
+    def reason(self, claim: Claim, photos: Sequence[Item]) -> Reason:
+        usable = [photo for photo in photos if photo.label != UNUSABLE]
+        if self._active and (claim.unreadable or not all(map(self._has_read, usable))):
+            return Reason.UNPROCESSED
+        if len(usable) < len(photos):
+            return Reason.UNUSABLE
+        each = [found for photo in photos if (found := readings.pieces(predictions.of(photo)))]
+        if len(each) < len(photos):
+            return Reason.NO_MODEL
+        # From here on the reasons speak of the model's masks, which a person's have replaced.
+        if any(photo.label for photo in photos):
+            return Reason.IN_HAND
+        if any(readings.surprises(photo.prediction) for photo in photos):
+            return Reason.UNEXPECTED
+        if doubt := _doubt(_merged(each), self._policy):
+            return doubt
+        if not self._policy.on:
+            return Reason.OFF
+        if claim.group.held_out:
+            return Reason.AUDIT
+        # Whoever has taken a decision back still has the claim in hand.
+        if claim.reason in (Reason.IN_HAND, Reason.UNUSABLE):
+            return Reason.IN_HAND
+        return Reason.CLOSED_BEFORE if claim.pk in self._closed_before else Reason.CONFIDENT
+
+
+def _merged(photos: Sequence[damage.Predicted]) -> damage.Predicted:
+    listed = [piece for photo in photos for piece in photo.listed]
+    return damage.Predicted(listed, [piece for photo in photos for piece in photo.raw])
+
+
+def _doubt(found: damage.Predicted, rule: routing.Policy) -> Reason | None:
+    threshold = routing.HIGHEST_THRESHOLD if rule.threshold is None else rule.threshold
+    if not found.listed:
+        return Reason.UNLISTED if damage.sizeable(found.raw) else Reason.NO_DAMAGE
+    if BACKGROUND in damage.damaged_parts(found.listed):
         return Reason.BACKGROUND
-    if routing.doubt(pieces) > (routing.HIGHEST_THRESHOLD if rule.threshold is None else rule.threshold):
+    if routing.doubt(found.listed) > threshold:
         return Reason.DOUBTFUL
-    if not rule.on:
-        return Reason.OFF
-    if claim.group.held_out:
-        return Reason.AUDIT
-    return Reason.IN_HAND if any(photo.label for photo in photos) else Reason.CONFIDENT
+    return Reason.UNLISTED if routing.doubt(*found) > threshold else None

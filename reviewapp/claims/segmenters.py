@@ -16,6 +16,8 @@ from ml.progress import Progress
 from ml.segments.arrays import BACKGROUND, Output
 from ml.segments.formats import labels
 from ml.segments.probabilities import MAX_ONNX_BYTES, BadModel, read_probabilities
+from reviewapp import etags, locks
+from reviewapp.accounts.models import User
 from reviewapp.claims import classes
 from reviewapp.claims.forms import ONNX, OURS, PROBABILITIES
 from reviewapp.claims.models import Layer, OnnxFile
@@ -23,6 +25,9 @@ from reviewapp.erasure import remnants
 from reviewapp.images.decoding import BadImage
 from reviewapp.imports.plan import Report
 from reviewapp.imports.sources import Entry
+from reviewapp.journal import entries as journal
+from reviewapp.journal.models import Deed
+from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Item, Project
 from reviewapp.refusals import Refused, TooLarge
 from reviewapp.training import jobs
@@ -46,6 +51,7 @@ def channel_values(project: Project, names: Sequence[str] | None, channels: int)
         raise Refused(
             f"it has {channels} unnamed channels, but the project has background and {len(ordered)} parts"
         )
+    classes.mark_used(project, Layer.PARTS, ordered)
     return (BACKGROUND, *ordered)
 
 
@@ -92,7 +98,7 @@ def store_outputs(project: Project, entries: Sequence[Entry], report: Report, pr
         return
     report.findings.append(f"Photos with probabilities: {stored:,}.")
     if not project.scopes.filter(versions__isnull=False).exists():
-        _choose(project, PROBABILITIES)
+        _choose(project, PROBABILITIES, "imported probabilities", by=None)
     elif project.option("segmenter") == OURS:
         report.notes.append("The probabilities are stored, and are used once the project's Settings say so.")
 
@@ -114,23 +120,32 @@ def _store(project: Project, item: Item, data: bytes) -> bool:
     return True
 
 
-def _choose(project: Project, segmenter: str) -> None:
-    project.refresh_from_db(fields=["options"])
+@transaction.atomic
+def _choose(project: Project, segmenter: str, words: str, *, by: User | None) -> None:
+    project.refresh_from_db(fields=["options"], from_queryset=Project.objects.select_for_update(no_key=True))
+    journal.record(Deed.SETTINGS, f"Part segmenter: {words}", by=by, project=project)
     project.options = {**project.options, "segmenter": segmenter}
     project.save(update_fields=["options"])
     # Training that is under way uses the last segmenter, so this waits for it.
     jobs.request(project=project, kind=Job.Kind.TRAIN)
 
 
-@transaction.atomic
-def use_onnx(*, project: Project, file: UploadedFile) -> None:
+def onnx_etag(project: Project) -> str:
+    return etags.of(OnnxFile.objects.filter(project=project).values_list("stored_as", flat=True).first())
+
+
+def use_onnx(*, project: Project, file: UploadedFile, by: User | None = None, etag: str = "") -> None:
     """Keep the file and train with it. That job checks it, since no request may wait on a model."""
     if (file.size or 0) > MAX_ONNX_BYTES:
         raise TooLarge(f"An ONNX file can have at most {MAX_ONNX_BYTES // 10**9} GB.")
-    for old in OnnxFile.objects.filter(project=project):
-        transaction.on_commit(partial(default_storage.delete, old.stored_as))
-    stored_as = default_storage.save(f"{project.folder}/onnx/{uuid.uuid4().hex}", file)
-    OnnxFile.objects.update_or_create(
-        project=project, defaults={"name": file.name or "", "stored_as": stored_as, "channels": None}
-    )
-    _choose(project, ONNX)
+    with locks.held(f"onnx {project.pk}"), lifecycle.storing(project), transaction.atomic():
+        for old in OnnxFile.objects.filter(project=project):
+            etags.check(
+                etag, onnx_etag(project), f"Someone has uploaded {old.name} since. Reload to replace it."
+            )
+            transaction.on_commit(partial(default_storage.delete, old.stored_as))
+        stored_as = default_storage.save(f"{project.folder}/onnx/{uuid.uuid4().hex}", file)
+        OnnxFile.objects.update_or_create(
+            project=project, defaults={"name": file.name or "", "stored_as": stored_as, "channels": None}
+        )
+        _choose(project, ONNX, f"the uploaded ONNX file {file.name}", by=by)

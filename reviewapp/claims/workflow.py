@@ -14,6 +14,7 @@ from reviewapp.claims import (
     importing,
     readings,
     segmenters,
+    working_set,
 )
 from reviewapp.claims.erasing import ErasableClaim
 from reviewapp.claims.forms import ONNX, OURS, SettingsForm
@@ -21,7 +22,7 @@ from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Layer, OnnxF
 from reviewapp.imports.plan import Order, Plan, Report
 from reviewapp.imports.sources import Entry
 from reviewapp.projects.models import Item, Project, Role, Scope, Side
-from reviewapp.projects.workflow import Evidence, Figure, Tab, Workflow
+from reviewapp.projects.workflow import Evidence, Figure, Lag, Tab, Workflow
 from reviewapp.review.models import Decision
 from reviewapp.training import predictions
 from reviewapp.training.kinds import Handling
@@ -74,22 +75,26 @@ class Claims(Workflow):
             before = decision.replaces.content if decision.replaces else None
             seen = Item(project=item.project, image=image)
             decision.content = annotations.edited(seen, before or {}, sent.get("masks"))
-        if current:
-            casework.reconsider(item, decision)
         return decision.content
+
+    def decided(self, project: Project, item_ids: Sequence[int]) -> None:
+        casework.follow_decisions(project, item_ids)
 
     def agree(self, first: Decision, second: Decision) -> bool:
         return agreement.agree(first, second)
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         here, prediction = [item.project.slug, item.pk], predictions.of(item)
+        opinion = {
+            "uncertainty": prediction and prediction.uncertainty,
+            "unexpected_regions": readings.surprises(prediction),
+        }
         return {
             "claim": item.group.name,
             "claim_url": reverse("claims:claim", args=[item.project.slug, item.group_id]),
-            "processed": prediction is not None and "unread" not in prediction.details,
-            "uncertainty": prediction and prediction.uncertainty,
-            "unexpected_regions": readings.surprises(prediction),
-            "editor_url": reverse("claims:masks", args=here),
+            "processed": readings.is_read(prediction),
+            **(dict.fromkeys(opinion) if blind else opinion),
+            "editor_url": reverse("claims:masks", args=here, query={"blind": "true"} if blind else None),
             "outline_url": reverse("claims:outline", args=here),
             "prepare_url": reverse("claims:prepare", args=here),
         }
@@ -119,6 +124,12 @@ class Claims(Workflow):
         stored = Assessment.objects.filter(version__in=versions).values_list("version_id", "figures")
         return {version: _evidence(figures) for version, figures in stored}
 
+    def unchecked(self, scope: Scope, lag: Lag) -> int:
+        # A scoring that has finished has read all of the working set, and other claims keep their masks.
+        if not lag.pending:
+            return 0
+        return lag.unscored + (lag.outdated and working_set.outdated_photos(scope))
+
     def derived_files(self, project: Project, sha256: str) -> list[str]:
         return [segmenters.output_name(project, sha256)]
 
@@ -134,10 +145,10 @@ def _evidence(figures: dict[str, Any]) -> Evidence:
         ("AUROC", auroc, parts),
         ("Damage IoU", figures["damage_iou"], damage),
     ]
-    if shown := [
-        Figure(name, *interval) for name, interval, photos in named if interval and photos >= MIN_EVIDENCE
-    ]:
-        return Evidence(shown, max(parts, damage))
+    if shown := [(name, interval, n) for name, interval, n in named if interval and n >= MIN_EVIDENCE]:
+        # Parts and damage may be known on different photos, and every figure has at least this many.
+        sample = min(photos for _, _, photos in shown)
+        return Evidence([Figure(name, *interval) for name, interval, _ in shown], sample)
     short = max(MIN_EVIDENCE - max(parts, damage), 1)
     return Evidence(
         missing=f"Not enough evidence yet: it needed {short} more reviewed held-out photo{'s' * (short > 1)}."

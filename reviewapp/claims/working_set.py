@@ -5,7 +5,8 @@ the masks and the route that they have.
 """
 
 from reviewapp.claims.models import REVIEWED, UNDECIDED, Reason, Route
-from reviewapp.projects.models import Project, Side
+from reviewapp.idlists import among
+from reviewapp.projects.models import Item, Project, Scope, Side
 
 RECENT = 2000
 # The held-out ones among this many. Whole stretches of time, so that they stay a random sample.
@@ -25,3 +26,10 @@ def claim_ids(project: Project) -> set[int]:
     groups.update(waiting.order_by("-pk").values_list("pk", flat=True)[:RECENT])
     groups.update(project.items.filter(label=REVIEWED, side=Side.TRAINING).values_list("group", flat=True))
     return groups
+
+
+def outdated_photos(scope: Scope) -> int:
+    """How many of the recent claims' photos another version read. The whole set is too slow for a page."""
+    recent = scope.project.claims.order_by("-pk").values("pk")[:RECENT]
+    read = Item.objects.filter(among(recent, "group"), prediction__isnull=False)
+    return read.exclude(prediction__version=scope.active_version_id).count()

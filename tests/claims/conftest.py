@@ -62,6 +62,15 @@ def send(project, api, person, run_jobs, trainings):
 
 
 @pytest.fixture
+def trained(project, bring, review, retrain):
+    """A model, with too little evidence for automation."""
+    bring({f"old{n}/a.png": painted.photo(n, "front") for n in range(6)})
+    for item in project.items.all():
+        review(item, "front")
+    retrain()
+
+
+@pytest.fixture
 def history(project, bring, review, retrain):
     """Fifty claims on which people agreed with the model: enough for a tolerance of 50%, not of 5%."""
     bring({f"old{n}/a.png": painted.photo(n, "front", doubt=0.2) for n in range(50)})

@@ -45,7 +45,7 @@ def sent(*places):
     return {"label": "reviewed", "masks": {"width": WIDTH, "height": HEIGHT, **layers}}
 
 
-def _segmentation(mask, doubt):
+def segmentation(mask, doubt):
     ids = (cc3d.connected_components(mask + 1) - 1).astype(np.uint16)
     classes = np.zeros(ids.max() + 1, np.uint8)
     classes[ids] = mask
@@ -69,9 +69,7 @@ class Model:
         regions = cc3d.connected_components(blue).astype(np.uint8)
         imagined = pixels // 2 if self.redraws else None
         odd = Unexpected(blue * np.uint8(200), regions, np.full(regions.max(), 0.9, np.float32), imagined)
-        return Reading(
-            _segmentation(parts(), 0.01), _segmentation(red.astype(np.uint8), doubt), embedding, odd
-        )
+        return Reading(segmentation(parts(), 0.01), segmentation(red.astype(np.uint8), doubt), embedding, odd)
 
     def save(self, folder):
         (folder / "model.json").write_text("{}")

@@ -22,7 +22,7 @@ def test_a_route_is_announced_when_set_or_changed_and_not_at_each_scoring(
     broken = send(painted.photo(100, "front"), b"broken off")
     sure = send(painted.photo(101, "front"))
     assert news() == [(broken["round"], "person", "unprocessed_photo"), (1, "automatic", "confident")]
-    send(painted.photo(102, "rear", doubt=0.9), reference=sure["reference"])
+    send(painted.photo(102, "rear", doubt=0.6), reference=sure["reference"])
     assert news() == [(2, "person", "unprocessed_photo"), (2, "person", "doubtful_damage")]
 
     escalated, contradicted = send(painted.photo(103, "front")), send(painted.photo(104, "front"))

@@ -10,6 +10,7 @@ from PIL import Image
 from scipy.special import softmax
 
 from reviewapp.claims import classes, runs, segmenters
+from reviewapp.journal.models import Entry
 from reviewapp.projects import heldout
 from reviewapp.training import jobs, schedule
 from tests import pictures
@@ -171,3 +172,16 @@ def test_a_versions_page_shows_the_evidence_and_its_charts(
         assert f"{url}{chart}.svg" in page.text
         assert "<svg" in pages.get(f"{url}{chart}.svg").text
     assert pages.get(f"{url}miou.svg").status_code == 404
+
+
+def test_an_upload_is_logged_and_replaces_no_file_that_its_page_did_not_show(project, api, owner, signed_in):
+    etag = signed_in(owner).get("/projects/cars/claims/classes/").context["onnx_etag"]
+
+    def upload(name):
+        sent = {"file": SimpleUploadedFile(name, b"checked by training"), "etag": etag}
+        return api(owner).post("/api/v1/projects/cars/onnx/", sent, format="multipart").status_code
+
+    assert (upload("first.onnx"), upload("second.onnx")) == (202, 409)
+    assert list(Entry.objects.filter(deed="settings").values_list("by", "detail")) == [
+        (owner.pk, "Part segmenter: the uploaded ONNX file first.onnx")
+    ]

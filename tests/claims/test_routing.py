@@ -41,7 +41,8 @@ def test_only_sure_damage_on_parts_goes_automatic(send, automated):
     cases = {
         "no_damage_found": [painted.photo(103)],
         # Mask correction would remove this scratch; routing must still see it.
-        "doubtful_damage": [sure, painted.photo(104, "rear", doubt=0.9)],
+        "unlisted_damage": [sure, painted.photo(104, "rear", doubt=0.9)],
+        "doubtful_damage": [sure, painted.photo(107, "rear", doubt=0.6)],
         "damage_on_background": [painted.photo(105, "sky")],
         "unprocessed_photo": [sure, b"broken off"],
     }

@@ -85,7 +85,7 @@ def test_a_partial_save_holds_only_what_was_checked_and_can_be_finished_later(pr
     screen.page.goto(f"{PATH}?claim={claim.pk}")
     screen.says("Dotted areas are not reviewed")
     screen.says("3 doubtful segments")
-    screen.press("Enter")
+    screen.press("Enter", "Enter")
     screen.page.wait_for_url(f"**/claims/{claim.pk}/")
     screen.page.goto(PATH)
     assert_array_equal(screen.saved(PHOTO)[0], mask((BODY, FRONT_BUMPER), (UNSURE, HOOD), (WORST, ROOF)))

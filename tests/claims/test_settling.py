@@ -39,7 +39,7 @@ def test_closing_an_automatic_claim_accepts_what_was_shown_or_ends_its_automatic
 ):
     accepted, escalated = (send(painted.photo(100 + n, "front")) for n in range(2))
     newer = project.items.get(pk=accepted["photos"][0]["id"]).prediction
-    newer.details = {"pieces": [[2, 1, 0.1, 0.2, 0.1]]}
+    newer.details = {key: [[2, 1, 0.1, 0.2, 0.1]] for key in ("pieces", "listed")}
     newer.save()
     client = api(reviewer)
     closed = client.post(f"{API}{accepted['id']}/close/", {"outcome": "accepted"}).json()
@@ -142,7 +142,7 @@ def test_a_project_with_settled_and_closed_claims_can_be_deleted(project, send, 
     assert not Assessment.objects.exists()
 
 
-@pytest.mark.parametrize("reference", ["..", ". .", "a/../b", "\\", "👀" * 200])
+@pytest.mark.parametrize("reference", ["..", ". .", "a/../b", "\\", "👀" * 200, "A\u00a0۱\u200c۲"])
 def test_any_printable_reference_opens_a_claim(api, reviewer, reference):
     photos = [SimpleUploadedFile(name, painted.photo(len(name))) for name in ("...", ".a", "é" * 250)]
     answer = api(reviewer).post(API, {"reference": reference, "photos": photos}, format="multipart").json()

@@ -1,29 +1,15 @@
-// Unsaved masks wait in localStorage, so that a killed tab loses no finished stroke.
-import * as alerts from "../alerts.js";
+// Unsaved masks are drafts, so that a killed tab loses no finished stroke.
+import * as drafts from "../drafts.js";
 import * as outbox from "../outbox.js";
 import { UNKNOWN } from "./layer.js";
 
-const PREFIX = `draft/${document.body.dataset.user}/`;
-const KEPT_MS = 30 * 24 * 3600 * 1000;
+const nameOf = ({ id, revision }) => `${id}/${revision}`;
 
-const nameOf = ({ id, revision }) => `${PREFIX}${id}/${revision}`;
-
-export function keep(card, { width, height }, work) {
-  try {
-    localStorage.setItem(nameOf(card), JSON.stringify({ width, height, work, at: Date.now() }));
-    alerts.clear("draft");
-  } catch {
-    alerts.show("draft", "This browser's storage is full, so your work on this photo would not outlive the tab. Save it before you leave.");
-  }
-}
-
-export function forget(card) {
-  localStorage.removeItem(nameOf(card));
-  alerts.clear("draft");
-}
+export const keep = (card, { width, height }, work) => drafts.keep(nameOf(card), { width, height, work });
+export const forget = (card) => drafts.forget(nameOf(card));
 
 export function find(card, { width, height }) {
-  const draft = JSON.parse(localStorage.getItem(nameOf(card)));
+  const draft = drafts.find(nameOf(card));
   return draft?.width === width && draft.height === height ? draft.work : null;
 }
 
@@ -33,8 +19,3 @@ outbox.events.addEventListener("refused", ({ detail: { item, body: { revision, m
   const nothing = [UNKNOWN, masks.width * masks.height];
   keep({ id: item, revision }, masks, { parts: masks.parts ?? nothing, damage: masks.damage ?? nothing });
 });
-
-// A photo that someone else finished never comes back to clear its draft.
-for (const name of Object.keys(localStorage)) {
-  if (name.startsWith(PREFIX) && JSON.parse(localStorage.getItem(name)).at < Date.now() - KEPT_MS) localStorage.removeItem(name);
-}

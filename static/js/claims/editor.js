@@ -27,6 +27,7 @@ export class Editor {
     instead("#cancel", (sheet) => sheet.select(null));
     instead("#redo-edit", (sheet) => sheet.canRedo && sheet.redo());
     instead("#discard", (sheet) => sheet.restore(sheet.start));
+    instead("#no-parts", (sheet) => sheet.sayNoParts());
     on("#keep", () => this.sheet.judge(this.sheet.selection.value));
     on("#remove", () => this.sheet.judge(this.sheet.leftByRemoval));
     on("#accept", () => tools.tool.accept());

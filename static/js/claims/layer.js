@@ -1,6 +1,6 @@
 // The parts or the damage of one photo: the model's segments, and over them the marks that people made.
 import { flood, where } from "./regions.js";
-import { decode, encode } from "./runs.js";
+import { decode } from "./runs.js";
 
 export const BACKGROUND = 0;
 export const UNKNOWN = 255;
@@ -13,9 +13,11 @@ const undrawn = (mark) => mark >= UNKNOWN;
 export class Layer {
   opened = false;
   doubts = []; // Segment ids, worst first, those with a verdict included.
+  specks = []; // Those of them that are doubts only because they alone put a part on the claim's list.
+  #doubtful = [];
 
-  constructor(name, { width, height, classes, layers }) {
-    const { segments, table, heat, saved } = layers[name];
+  constructor(name, { width, height, classes, layers, min_area: minArea }) {
+    const { segments, table, heat, saved, learned } = layers[name];
     const area = width * height;
     Object.assign(this, { name, width, height, area, heat: heat ?? {}, classes: classes[name], hasSaved: Boolean(saved) });
     this.hasModel = Boolean(segments);
@@ -24,6 +26,9 @@ export class Layer {
     this.start = saved ?? [UNKNOWN, area];
     this.marks = decode(this.start, area);
     this.shown = new Uint8Array(area);
+    this.smallestDoubt = (name === "damage" ? minArea : SPECK) * area;
+    // Background rules out only the classes that someone has looked for. Of a finished mask, the server knows them.
+    this.sought = this.marks.includes(UNKNOWN) ? (learned ?? this.offered) : [];
   }
 
   nameOf(value) {
@@ -36,7 +41,7 @@ export class Layer {
   }
 
   // Works out all that follows from the marks and from how the model's mask is viewed.
-  survey({ raw, threshold }, smallest = SPECK * this.area) {
+  survey({ raw, threshold }, smallest = this.smallestDoubt) {
     const { ids, marks, shown, table, area } = this;
     const base = table.map((segment) => (raw ? segment.class : segment.corrected));
     const [free, open] = [new Uint32Array(table.length), new Uint32Array(table.length)];
@@ -53,9 +58,19 @@ export class Layer {
     }
     // What the correction changed is doubtful at any threshold, or it could vanish unseen.
     const doubtful = (segment) => segment.corrected !== segment.class || (segment.class !== BACKGROUND && segment.uncertainty > threshold);
-    this.doubts = [...table.keys()].filter((id) => doubtful(table[id]) && free[id] >= smallest);
-    this.doubts.sort((one, other) => table[other].uncertainty - table[one].uncertainty);
-    Object.assign(this, { open, blank: !classes, marked: unmarked < area, complete: !unmarked });
+    this.#doubtful = [...table.keys()].filter((id) => doubtful(table[id]) && free[id] >= smallest);
+    this.#doubtful.sort((one, other) => table[other].uncertainty - table[one].uncertainty);
+    Object.assign(this, { doubts: this.#doubtful, sizes: free, open, blank: !classes, marked: unmarked < area, complete: !unmarked });
+  }
+
+  isSpeckAt(at) {
+    return this.hasModel && this.marks[at] === UNKNOWN && this.sizes[this.ids[at]] < SPECK * this.area;
+  }
+
+  // Those that have been given a verdict stay, for second thoughts.
+  doubtSpecks(ids) {
+    this.specks = [...new Set([...this.specks.filter((id) => this.sizes[id] && !this.open[id]), ...ids])];
+    this.doubts = [...new Set([...this.#doubtful, ...this.specks])];
   }
 
   // A selection is {region, value}, with `id` and `segment` if it is one of the model's.
@@ -97,13 +112,13 @@ export class Layer {
   extent(wholly) {
     const marks = this.marked ? "marks" : null;
     if (!this.hasModel && !this.opened) return null;
-    // No damage is an everyday answer. No parts means that nobody has drawn them yet.
-    if (this.name === "parts" && this.blank) return this.hasModel || this.hasSaved ? marks : null;
+    // No damage is an everyday answer. No parts, unless a model or a person says so, means that none is drawn yet.
+    if (this.name === "parts" && this.blank && !this.hasModel && !this.complete) return this.hasSaved ? marks : null;
     return wholly ? "all" : marks;
   }
 
   toSave(wholly) {
     const extent = this.extent(wholly);
-    return extent && encode(extent === "all" ? this.shown : this.marks.map((mark) => mark % VERDICT));
+    return extent && (extent === "all" ? this.shown : this.marks.map((mark) => mark % VERDICT));
   }
 }

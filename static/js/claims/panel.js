@@ -25,12 +25,12 @@ function aboutSelection({ layer, view, unexpected, selection: { id, segment, val
   if (!segment) return [name, "As people left it, not the model."];
   const [said, corrected] = [layer.nameOf(segment.class), layer.nameOf(segment.corrected)];
   if (!layer.open[id]) return [name, `The model said ${said}.`, "Checked"];
-  const tag = `${verdictOn(segment, view.threshold)} · ${segment.uncertainty.toFixed(2)}`;
-  if (segment.class === segment.corrected) return [name, "", tag];
+  const tag = segment.uncertainty === null ? "" : `${verdictOn(segment, view.threshold)} · ${segment.uncertainty.toFixed(2)}`;
+  if (segment.class === segment.corrected) return [name, layer.specks.includes(id) ? "It is tiny, but it puts a part on the claim's list." : "", tag];
   return [said, `${view.raw ? "Would be corrected" : "Corrected"} to ${corrected}.`, tag];
 }
 
-function aboutPhoto({ layer, layers, doubts, unexpected }, tool) {
+function aboutPhoto({ layer, layers, doubts, unexpected, blind }, tool) {
   if (layer === unexpected) {
     const count = layer.doubts.filter((id) => layer.open[id]).length;
     const none = layer.doubts.length ? "Every region is checked" : "Nothing unexpected";
@@ -38,6 +38,10 @@ function aboutPhoto({ layer, layers, doubts, unexpected }, tool) {
   }
   const left = doubts.filter(({ open }) => open).length;
   const help = TOOL_HELP[tool];
+  if (blind) {
+    const task = layer.name === "parts" ? "Check every part, since its doubts are hidden." : "Draw all the damage that you see, since what it found is hidden.";
+    return ["Audit", `This photo measures the model. ${task} ${help}`];
+  }
   if (!layers.some(({ hasModel }) => hasModel)) {
     const start = `Outline each ${layer.name === "parts" ? "part" : "damage"} and give it a class. After a few photos, retrain under Models; from then on you only correct.`;
     return ["No model yet", layer.blank ? `${start} ${help}` : help];
@@ -47,12 +51,20 @@ function aboutPhoto({ layer, layers, doubts, unexpected }, tool) {
   return [doubts.length ? "All doubts are checked" : "Nothing is doubtful", `If the rest looks right, save. ${help}`];
 }
 
-function aboutSaving({ parts, damage }) {
+function aboutSaving(sheet) {
+  const { unseen, damage, unexpected, findings: { names } } = sheet;
+  if (unseen?.layer.specks.includes(unseen.id)) return "Enter first shows a speck that would put a part on the claim's list.";
+  if (unseen) return unseen.layer === unexpected ? "Enter first shows what is unexpected." : `Enter first shows the ${sheet.blind ? "damage layer" : "doubtful damage"}.`;
+  return aboutLayers(sheet) + (damage.extent(true) && names.length ? ` Damaged: ${names.join(", ")}.` : "");
+}
+
+function aboutLayers({ parts, damage }) {
   const [ofParts, ofDamage] = [parts.extent(true), damage.extent(true)];
-  if (!ofParts && !ofDamage) return "Nothing to save yet. Draw a part, or mark the photo unusable.";
-  const all = parts.hasModel ? "Saves the parts as shown." : "Saves the parts drawn, and all else as background.";
+  if (!ofParts && !ofDamage) return "Nothing to save yet. Draw a part, say that none is in view, or mark the photo unusable.";
+  const some = parts.hasModel ? "Saves the parts as shown." : "Saves the parts drawn, and all else as background.";
+  const all = parts.blank ? "Saves that no part is in view." : some;
   const first = { all, marks: "Saves only the parts you checked." }[ofParts] ?? "Says nothing about parts: none are drawn.";
-  if (ofParts === "all" && parts.hasModel && ofDamage && !damage.blank) return "Saves the parts and the damage as shown.";
+  if (ofParts === "all" && parts.hasModel && !parts.blank && ofDamage && !damage.blank) return "Saves the parts and the damage as shown.";
   if (!ofDamage) return `${first} Says nothing about damage until you open it.`;
   return `${first} ${damage.blank ? "Saves that there is no damage." : "Saves the damage as shown."}`;
 }
@@ -84,6 +96,7 @@ export function drawPanel(sheet, { name: toolName, tool }, current) {
     write("#keep span", `Keep as ${layer.nameOf(selection.value)}`);
     write("#remove span", sheet.leftByRemoval === BACKGROUND ? "Remove" : `Remove, leaving ${layer.nameOf(sheet.leftByRemoval)}`);
   }
+  $("#no-parts").hidden = $("#no-parts").disabled = layer !== sheet.parts || !layer.blank || layer.extent(true) === "all" || tool.pending;
   $("#shape").hidden = !tool.pending;
   $("#accept").disabled = !tool.acceptable;
   write("#accept span", `Accept as ${layer.nameOf(current)}`);

@@ -1,7 +1,7 @@
 // The claims review screen: which photo is on it, and what is decided about that photo.
 import { Deck } from "../deck.js";
 import * as outbox from "../outbox.js";
-import { decision, whyNothing } from "../workbench.js";
+import { decision, showNotes, whyNothing } from "../workbench.js";
 import { ClaimDeck } from "./claim-deck.js";
 import * as drafts from "./drafts.js";
 import { Editor } from "./editor.js";
@@ -42,8 +42,8 @@ function drawCard(card) {
   editor.show(card);
   $("#file").textContent = $("#file").title = card?.file ?? "";
   Object.assign($("#reference"), { textContent: card?.claim ?? claim?.reference ?? "", href: card?.claim_url ?? claim?.url ?? "" });
-  $("#standing").textContent = card?.label ? `Already ${card.label}` : "";
-  $("#note").value = card?.note ?? "";
+  $("#standing").textContent = card?.label ? `Already ${card.label}` : card?.loaded.editor.blind ? "Audit" : "";
+  showNotes(card);
   shownAt = performance.now();
 }
 
@@ -73,6 +73,7 @@ function save(wholly) {
   // Enter is also how people expect to finish a shape, and an unfinished one must not be lost to it.
   if (tool.pending) return $("#accept").click();
   editor.tools.drop();
+  if (wholly && editor.sheet.unseen) return editor.sheet.showUnseen();
   const masks = editor.sheet.masks(wholly);
   if (masks) decide("reviewed", masks);
   else $("#tool-status").textContent = `Not saved. ${$("#will-save").textContent}`;

@@ -1,5 +1,6 @@
 // The work on one photo: its layers, what is selected, and the steps that can be undone.
 // Fires "paint" with a box while a stroke is under way, "change" when masks have changed, and "select".
+import { Findings } from "./findings.js";
 import { BACKGROUND, Layer } from "./layer.js";
 import { decode, encode, same } from "./runs.js";
 import { Unexpected } from "./unexpected.js";
@@ -11,6 +12,7 @@ export class Sheet extends EventTarget {
   #steps; // Each has all layers' marks as runs, and where the change was made.
   #now = 0;
   #last = null; // The doubt that was last stepped to.
+  #visited = new Set(); // All that were, by layer and id.
 
   // `view` is {raw, threshold}.
   constructor(editor, view) {
@@ -18,7 +20,7 @@ export class Sheet extends EventTarget {
     const [parts, damage] = [new Layer("parts", editor), new Layer("damage", editor)];
     const unexpected = editor.unexpected && new Unexpected(editor, parts, damage);
     const layers = [parts, damage, unexpected].filter(Boolean);
-    Object.assign(this, { width: editor.width, height: editor.height, parts, damage, unexpected, layers, view });
+    Object.assign(this, { width: editor.width, height: editor.height, parts, damage, unexpected, layers, view, blind: editor.blind, minArea: editor.min_area });
     this.start = Object.fromEntries(layers.map(({ name, start }) => [name, start]));
     this.#steps = [{ work: this.start }];
     this.open(damage.hasModel && !parts.hasModel ? damage : parts);
@@ -45,8 +47,24 @@ export class Sheet extends EventTarget {
     return this.layers.flatMap((layer) => layer.doubts.map((id) => ({ layer, id, open: layer.open[id] > 0 })));
   }
 
+  // Where a whole save would first have to go, so as to confirm no doubt that was never on the screen.
+  get unseen() {
+    const { parts, damage } = this;
+    const hidden = ({ layer, id }) => (layer.specks.includes(id) ? !this.#visited.has(`${layer.name} ${id}`) : layer !== parts && !layer.opened);
+    const doubt = this.doubts.find((each) => each.open && hidden(each));
+    return doubt ?? (this.blind && !damage.opened ? { layer: damage } : null);
+  }
+
+  showUnseen() {
+    const { layer, id } = this.unseen;
+    if (id === undefined) this.open(layer);
+    else this.#goTo({ layer, id });
+  }
+
   refresh(layers = this.layers) {
     for (const layer of layers) layer.survey(this.view);
+    this.findings = new Findings(this.parts, this.damage, this.minArea);
+    for (const layer of [this.parts, this.damage]) layer.doubtSpecks(this.findings.specksOn(layer));
     if (this.selection?.segment) this.selection = this.layer.segment(this.selection.id);
     this.dispatchEvent(new Event("change"));
   }
@@ -75,6 +93,7 @@ export class Sheet extends EventTarget {
 
   #goTo({ layer, id }) {
     this.#last = { layer, id };
+    this.#visited.add(`${layer.name} ${id}`);
     if (layer !== this.layer) this.open(layer);
     this.select(layer.segment(id), { reveal: true });
   }
@@ -95,6 +114,11 @@ export class Sheet extends EventTarget {
   paint(region, value) {
     this.layer.fill(region, value);
     this.dispatchEvent(new CustomEvent("paint", { detail: region.box }));
+  }
+
+  sayNoParts() {
+    this.parts.marks.fill(BACKGROUND);
+    this.commit();
   }
 
   // Makes one step of all that was painted since the last.
@@ -136,6 +160,14 @@ export class Sheet extends EventTarget {
   // Null if the save would say nothing about either layer.
   masks(wholly) {
     const [parts, damage] = [this.parts, this.damage].map((layer) => layer.toSave(wholly));
-    return (parts || damage) && { width: this.width, height: this.height, parts, damage };
+    if (!parts && !damage) return null;
+    return {
+      width: this.width,
+      height: this.height,
+      parts: parts && encode(parts),
+      damage: damage && encode(this.findings.withoutStrays(damage)),
+      parts_classes: this.parts.sought,
+      damage_classes: this.damage.sought,
+    };
   }
 }
