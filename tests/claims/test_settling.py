@@ -142,7 +142,7 @@ def test_a_project_with_settled_and_closed_claims_can_be_deleted(project, send, 
     assert not Assessment.objects.exists()
 
 
-@pytest.mark.parametrize("reference", ["..", ". .", "a/../b", "\\", "👀" * 200, "A\u00a0۱\u200c۲"])
+@pytest.mark.parametrize("reference", ["..", ". .", "a/../b", "\\", "👀" * 200, "A\u00a0ب\u200cپ"])
 def test_any_printable_reference_opens_a_claim(api, reviewer, reference):
     photos = [SimpleUploadedFile(name, painted.photo(len(name))) for name in ("...", ".a", "é" * 250)]
     answer = api(reviewer).post(API, {"reference": reference, "photos": photos}, format="multipart").json()
