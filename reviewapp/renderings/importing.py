@@ -1,6 +1,5 @@
 """Plans an import of renderings: their places, and the labels and options that CSV files give them."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -79,8 +78,7 @@ def _read_labels(project: Project, source: Attachment, planned: Plan, report: Re
             if len(cells["note"]) > MAX_NOTE:
                 wordy.append(where)
                 continue
-            revision = int(cells["revision"]) if re.fullmatch(r"[0-9]{1,9}", cells["revision"]) else None
-            said[path][label] = Label(label, cells["note"], revision=revision)
+            said[path][label] = Label(label, cells["note"], revision=_revision(cells["revision"]))
         elif cells["label"]:
             unknown.append(f"{where}, “{cells['label'][:50]}”")
     for path, line in misplaced.items():
@@ -94,6 +92,14 @@ def _read_labels(project: Project, source: Attachment, planned: Plan, report: Re
     report.note(f"Rows of {source.name} whose label is not ok, defective or ambiguous", unknown)
     report.note(f"Rows of {source.name} left out because their note has over {MAX_NOTE:,} characters", wordy)
     report.note("Files left unlabelled because rows disagree", [p for p in said if p not in planned.labels])
+
+
+def _revision(cell: str) -> int | None:
+    """A spreadsheet may have made 2.0 of our export's 2. What is no number is not our revision."""
+    try:
+        return int(float(cell))
+    except (ValueError, OverflowError):
+        return None
 
 
 def _plain(text: str) -> str:
