@@ -15,6 +15,7 @@ FORWARDED, DOUBTED, CLEARED = STRATA = range(3)
 DOUBTED_SHARE = 0.2
 # Each stratum's share of the audit. The cleared get most, since they bound the defects still unfound.
 ALLOCATION = (0.25, 0.25, 0.5)
+ROUND = 8
 MIN_SAMPLE = 20
 MIN_DEFECTS = 3
 DRAWS = 4000
@@ -26,6 +27,7 @@ class Stratum:
     sampled: int
     defective: int  # Among the sampled.
     waiting: int = 0  # Held-out renderings that could still be sampled.
+    replaced: int = 0  # Among the sampled: rendered again since, and so not part of `size`.
 
 
 @dataclass(frozen=True)
@@ -44,31 +46,49 @@ class Estimate:
     sampled: int
 
 
-def stratify(p_defective: NDArray[np.floating], forwarded: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """The stratum of each of n renderings."""
-    strata = np.where(forwarded, FORWARDED, CLEARED)
-    rest = np.flatnonzero(~forwarded)
-    highest = rest[np.argsort(-p_defective[rest], kind="stable")]
-    strata[highest[: int(len(rest) * DOUBTED_SHARE)]] = DOUBTED
-    return strata
+def doubted_above(p_defective: NDArray[np.floating], forwarded: NDArray[np.bool_]) -> float:
+    """The score that parts the doubted from the cleared."""
+    rest = np.sort(p_defective[~forwarded])[::-1]
+    return float(rest[int(len(rest) * DOUBTED_SHARE)]) if len(rest) else 1.0
 
 
-def turns(strata: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The order in which to audit renderings that are listed in random order, given their strata."""
-    due = np.zeros(len(strata))
-    for stratum, share in zip(STRATA, ALLOCATION, strict=True):
+def stratify(p_defective: NDArray[np.floating], forwarded: NDArray[np.bool_], cut: float) -> NDArray[np.intp]:
+    """The stratum of each of n renderings. `cut` is from `doubted_above`."""
+    return np.where(forwarded, FORWARDED, np.where(p_defective > cut, DOUBTED, CLEARED))
+
+
+def sample_length(decided: NDArray[np.bool_], checked: NDArray[np.bool_]) -> int:
+    """How many of a stratum's held-out renderings, in their random order, are its sample.
+
+    It ends at the last spot check before the first undecided one. So it does not depend on what else people
+    chose to label: a confirmed pile, for one, labels the defects and leaves the good ones open.
+    """
+    if decided.all():
+        return len(decided)
+    return int(np.flatnonzero(checked[: decided.argmin()]).max(initial=-1)) + 1
+
+
+def turns(strata: NDArray[np.intp], shares: Sequence[float], *, seed: int) -> NDArray[np.intp]:
+    """The order in which to audit renderings that are listed in random order, given their strata.
+
+    `shares` holds each stratum's share of the audit. Strata take their turns at random within a round,
+    since a fixed pattern would tell the person what the model thinks.
+    """
+    rng, due = np.random.default_rng(seed), np.zeros(len(strata))
+    for stratum, share in enumerate(shares):
         members = np.flatnonzero(strata == stratum)
-        due[members] = np.arange(len(members)) / share
+        if len(members):
+            due[members] = np.sort(np.arange(len(members)) / share // ROUND + rng.random(len(members)))
     return np.argsort(due, kind="stable")
 
 
-def labels_missing(views: Sequence[Sequence[Stratum]]) -> int:
-    """At least how many more audit labels an estimate needs. Each view has one `Stratum` of each kind."""
-    strata = [stratum for view in views for stratum in view]
+def labels_missing(cohorts: Sequence[Sequence[Stratum]]) -> int:
+    """At least how many more audit labels an estimate needs. Each cohort has one `Stratum` of each kind."""
+    strata = [stratum for cohort in cohorts for stratum in cohort]
     unseen = sum(stratum.waiting > 0 and not stratum.sampled for stratum in strata)
     blind = sum(
         any(stratum.size for stratum in kind) and not any(stratum.sampled for stratum in kind)
-        for kind in zip(*views, strict=True)
+        for kind in zip(*cohorts, strict=True)
     )
     return max(
         MIN_SAMPLE - sum(stratum.sampled for stratum in strata),
@@ -78,18 +98,18 @@ def labels_missing(views: Sequence[Sequence[Stratum]]) -> int:
     )
 
 
-def estimate(views: Sequence[Sequence[Stratum]]) -> Estimate:
-    """Figures over all the views together, with 95% intervals. Needs `labels_missing` to be 0."""
+def estimate(cohorts: Sequence[Sequence[Stratum]]) -> Estimate:
+    """Figures over all the cohorts together, with 95% intervals. Needs `labels_missing` to be 0."""
     rng = np.random.default_rng(0)
-    defects = [_defects(kind, rng) for kind in zip(*views, strict=True)]
+    defects = [_defects(kind, rng) for kind in zip(*cohorts, strict=True)]
     found, missed = defects[FORWARDED], defects[DOUBTED] + defects[CLEARED]
-    forwarded = sum(view[FORWARDED].size for view in views)
+    forwarded = sum(cohort[FORWARDED].size for cohort in cohorts)
     return Estimate(
         recall=_interval(found / np.maximum(found + missed, 1)),
         precision=_interval(found / max(forwarded, 1)),
         f2=_interval(f2(found, found + missed, forwarded)),
         missed=_interval(missed),
-        sampled=sum(stratum.sampled for view in views for stratum in view),
+        sampled=sum(stratum.sampled for cohort in cohorts for stratum in cohort),
     )
 
 
@@ -110,13 +130,13 @@ def clearly_worse(defective: NDArray[np.bool_], new: NDArray[np.bool_], old: NDA
 
 
 def _defects(kind: Sequence[Stratum], rng: np.random.Generator) -> NDArray[np.float64]:
-    """The defects in one kind of stratum over all views: the estimate, then `DRAWS` plausible values."""
+    """The defects in one kind of stratum over all cohorts: the estimate, then `DRAWS` plausible values."""
     seen = [stratum for stratum in kind if stratum.sampled]
     if not seen:
         return np.zeros(DRAWS + 1)
     covered = sum(stratum.size for stratum in seen)
     rate = min(sum(s.size * s.defective / s.sampled for s in seen) / covered, 1)
-    # Kish's effective sample size: views sampled at unequal rates tell less than their labels' number.
+    # Kish's effective sample size: cohorts sampled at unequal rates tell less than their labels' number.
     n = covered**2 / sum(s.size**2 / s.sampled for s in seen)
     # Half of the draws from each Clopper-Pearson bound's distribution give the mid-p interval, which
     # unlike a Jeffreys posterior allows that a stratum with no defect in its sample has none at all.
@@ -124,8 +144,10 @@ def _defects(kind: Sequence[Stratum], rng: np.random.Generator) -> NDArray[np.fl
     rng.shuffle(upper)
     rates = rng.beta(rate * n + upper + 1e-9, (1 - rate) * n + ~upper + 1e-9)
     size = sum(stratum.size for stratum in kind)
-    unsampled = size - sum(stratum.sampled for stratum in kind)
-    draws = sum(stratum.defective for stratum in kind) + rng.binomial(unsampled, rates)
+    # A sample with replaced renderings tells the rate, but not how many of today's are known.
+    known = [stratum for stratum in kind if not stratum.replaced]
+    unsampled = size - sum(stratum.sampled for stratum in known)
+    draws = sum(stratum.defective for stratum in known) + rng.binomial(unsampled, rates)
     return np.concatenate([[rate * size], draws])
 
 

@@ -1,121 +1,161 @@
-"""Judges versions by held-out labels.
+"""Draws up, after each scoring, the held-out renderings by which a version is judged."""
 
-Held-out renderings stand in a fixed random order. Within a stratum, the sample is everything up to the
-first one that nobody has decided, less whatever follows its last spot check. So it does not depend on what
-else people chose to label: a confirmed pile, for one, labels the defects and leaves the good ones open.
-"""
-
-from collections.abc import Sequence
-from functools import lru_cache
+from bisect import bisect
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 import numpy as np
-from django.db import connection
 from numpy.typing import NDArray
 
-from ml.renderings import audit
+from ml.renderings import audit, cohorts
+from reviewapp.idlists import among
 from reviewapp.projects import heldout
-from reviewapp.projects.models import Item, Project, Side
-from reviewapp.projects.workflow import Evidence, Figure
-from reviewapp.renderings.labels import DEFECTIVE, OK
-from reviewapp.renderings.models import AuditFrame
-from reviewapp.review.models import Source
+from reviewapp.projects.models import Item, Project, Revision, Side
+from reviewapp.renderings import superseded
+from reviewapp.renderings.labels import DEFECTIVE
+from reviewapp.renderings.models import AuditFrame, HeldOutLabel
+from reviewapp.review.models import Decision, Source
 from reviewapp.training.models import ModelVersion, Prediction
 
 # Beyond this many labels a stratum, intervals hardly narrow and pages would slow.
 FRAME_LIMIT = 400
 # A rendering's key is its item's id times this, plus its revision.
 REVISIONS = 2**24
-_KEY = np.dtype(">i8")
-_UNDECIDED, _OK, _DEFECTIVE, _NO_CLASS = range(4)
-# A scope's held-out labels as one value, since a row each would take longer than the rest of a page.
-_LABELS = f"""
-    SELECT scope_id, string_agg(int8send(
-        (item_id * {REVISIONS} + revision) * 8 + checked::int * 4
-        + CASE label WHEN '' THEN {_UNDECIDED} WHEN '{OK}' THEN {_OK} WHEN '{DEFECTIVE}' THEN {_DEFECTIVE}
-          ELSE {_NO_CLASS} END), '')
-    FROM renderings_heldoutlabel WHERE scope_id = ANY(%s) GROUP BY 1"""
+KEY = np.dtype(">i8")
+
+
+def key(item_id: int, revision: int) -> int:
+    return item_id * REVISIONS + revision
+
+
+def _lot(project: Project, path: str) -> float:
+    return heldout.lot(project, "audit", path)
+
+
+def _is_imported(item: Item) -> bool:
+    return item.decision is not None and item.decision.source == Source.IMPORTED
 
 
 def in_random_order(project: Project, items: Sequence[Item]) -> list[int]:
-    """Indices of the held-out items. Imported labels are taken to be a random sample, and come first."""
-
-    def key(index: int) -> tuple[bool, float]:
-        item = items[index]
-        imported = item.decision is not None and item.decision.source == Source.IMPORTED
-        return not imported, heldout.lot(project, "audit", item.path)
-
-    return sorted((index for index, item in enumerate(items) if item.side == Side.HELD_OUT), key=key)
+    """Indices of the held-out items."""
+    held_out = (index for index, item in enumerate(items) if item.side == Side.HELD_OUT)
+    return sorted(held_out, key=lambda index: _lot(project, items[index].path))
 
 
-def strata_of(predictions: Sequence[Prediction]) -> NDArray[np.intp]:
-    scores = np.array([prediction.score for prediction in predictions])
+def forwarded(predictions: Sequence[Prediction]) -> NDArray[np.bool_]:
     # The unfamiliar do not reach the inbox, so a defect among them has not been found.
-    forwarded = np.array([p.label == DEFECTIVE and not p.unfamiliar for p in predictions], bool)
-    return audit.stratify(scores, forwarded)
+    return np.array([p.label == DEFECTIVE and not p.unfamiliar for p in predictions], bool)
+
+
+def _scores(predictions: Sequence[Prediction]) -> NDArray[np.float64]:
+    return np.array([prediction.score for prediction in predictions], float)
+
+
+def _cell_of_each(frame: AuditFrame) -> dict[int, int]:
+    """By key. Cells are the three strata of each cohort."""
+    cells = np.repeat(np.arange(len(frame.strata)), [cell["held_out"] for cell in frame.strata])
+    return dict(zip(np.frombuffer(frame.keys, KEY).tolist(), cells.tolist(), strict=True))
+
+
+def known_strata(version: ModelVersion) -> dict[int, int]:
+    """Where the version put the held-out images that it has scored, replaced or not, by key."""
+    frame = AuditFrame.objects.filter(version=version).first()
+    if frame is None:
+        return {}
+    return dict(frame.replaced) | {k: cell % len(audit.STRATA) for k, cell in _cell_of_each(frame).items()}
 
 
 def keep_frame(
-    project: Project, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+    project: Project,
+    version: ModelVersion,
+    items: Sequence[Item],
+    predictions: Sequence[Prediction],
+    on_replaced: Mapping[int, Prediction] | None = None,
 ) -> None:
-    strata, shuffled = strata_of(predictions), np.array(in_random_order(project, items), np.intp)
-    chosen = [shuffled[strata[shuffled] == stratum][:FRAME_LIMIT] for stratum in audit.STRATA]
-    keys = np.array([items[i].pk * REVISIONS + items[i].revision for i in np.concatenate(chosen)], _KEY)
-    sizes = [{"size": int((strata == kind).sum()), "held_out": len(chosen[kind])} for kind in audit.STRATA]
-    AuditFrame.objects.update_or_create(version=version, defaults={"strata": sizes, "keys": keys.tobytes()})
+    """`on_replaced` holds a new version's opinions of replaced held-out images, by key. It keeps them."""
+    scores, sent_on = _scores(predictions), forwarded(predictions)
+    cut = AuditFrame.objects.filter(version=version).values_list("doubted_above", flat=True).first()
+    # A version keeps its first, or each import would move renderings between strata and cut their samples.
+    cut = audit.doubted_above(scores, sent_on) if cut is None else cut
+    keys, strata = [key(item.pk, item.revision) for item in items], audit.stratify(scores, sent_on, cut)
 
+    known = known_strata(version)
+    if on_replaced:
+        opinions = list(on_replaced.values())
+        placed = audit.stratify(_scores(opinions), forwarded(opinions), cut)
+        known |= dict(zip(on_replaced, placed.tolist(), strict=True))
+    gone = known.keys() - set(keys)
+    earlier = (
+        {key(old.item_id, old.revision): old for old in superseded.labels(version.scope)} if gone else {}
+    )
+    replaced = {k: known[k] for k in sorted(gone & earlier.keys())}
 
-def samples(versions: Sequence[ModelVersion]) -> dict[int, list[audit.Stratum]]:
-    """Each version's strata with today's labels, by version id."""
-    scopes = {version.pk: version.scope_id for version in versions}
-    with connection.cursor() as cursor:
-        cursor.execute(_LABELS, [list(set(scopes.values()))])
-        packed = dict(cursor.fetchall())
-    # The 0 stands for every rendering that has no decision.
-    labels = {s: np.sort(np.append(np.frombuffer(packed.get(s, b""), _KEY), 0)) for s in set(scopes.values())}
-    found = {}
-    for version, strata, stored in AuditFrame.objects.filter(version__in=scopes).values_list(
-        "version", "strata", "keys"
-    ):
-        # By revision, so that an older version is still judged on the images that it saw.
-        known, keys = labels[scopes[version]], np.frombuffer(stored, _KEY)
-        nearest = known[np.searchsorted(known, keys * 8).clip(max=len(known) - 1)]
-        states = np.where(nearest // 8 == keys, nearest % 8, _UNDECIDED)
-        parts = np.split(states, np.cumsum([stratum["held_out"] for stratum in strata[:-1]]))
-        found[version] = [
-            _sample(s["size"], part % 4, part >= 4) for s, part in zip(strata, parts, strict=True)
+    listed = sorted(
+        [
+            *(
+                (_lot(project, item.path), keys[i], int(strata[i]), _is_imported(item))
+                for i, item in enumerate(items)
+                if item.side == Side.HELD_OUT
+            ),
+            *((_lot(project, earlier[k].path), k, replaced[k], earlier[k].imported) for k in replaced),
         ]
-    return found
+    )
+    shuffled, arrivals = [row[1] for row in listed], _arrivals(version.scope_id)
+    said = HeldOutLabel.objects.filter(scope=version.scope_id).exclude(label="")
+    checked = {
+        key(item, rev): by_check for item, rev, by_check in said.values_list("item", "revision", "checked")
+    }
+    cells = cohorts.cells(
+        cohorts.Renderings(strata, np.array([arrivals.get(k, 0) for k in keys], np.intp)),
+        cohorts.HeldOut(
+            stratum=np.array([row[2] for row in listed], np.intp),
+            arrival=np.array([arrivals.get(k, 0) for k in shuffled], np.intp),
+            decided=np.array([k in checked for k in shuffled], bool),
+            checked=np.array([checked.get(k, False) for k in shuffled], bool),
+            imported=np.array([row[3] for row in listed], bool),
+            replaced=np.array([k in replaced for k in shuffled], bool),
+        ),
+    )
+    chosen = [[shuffled[index] for index in cell.members[:FRAME_LIMIT]] for cell in cells]
+    frame = {
+        "strata": [
+            {
+                "size": cell.size,
+                "held_out": len(own),
+                "replaced": [n for n, k in enumerate(own) if k in replaced],
+            }
+            for cell, own in zip(cells, chosen, strict=True)
+        ],
+        "keys": np.array([k for own in chosen for k in own], KEY).tobytes(),
+        "doubted_above": cut,
+        "replaced": list(replaced.items()),
+    }
+    AuditFrame.objects.update_or_create(version=version, defaults=frame)
 
 
-def _sample(size: int, labels: NDArray[np.int64], checked: NDArray[np.bool_]) -> audit.Stratum:
-    waiting = np.flatnonzero(labels == _UNDECIDED)
-    if len(waiting):
-        labels = labels[: np.flatnonzero(checked[: waiting[0]]).max(initial=-1) + 1]
-    ok, defective = int((labels == _OK).sum()), int((labels == _DEFECTIVE).sum())
-    return audit.Stratum(size, ok + defective, defective, len(waiting))
+def _arrivals(scope_id: int) -> dict[int, int]:
+    """How many of the view's spot checks each image came after, by key, where that is any."""
+    items = HeldOutLabel.objects.filter(scope=scope_id, checked=True).values("item")
+    checks = Decision.objects.filter(among(items, "item"), source__in=[Source.AUDIT, Source.IMPORTED])
+    times: list[datetime] = sorted(checks.values_list("created_at", flat=True))
+    if not times:
+        return {}
+    later = Revision.objects.filter(item__scope=scope_id, created_at__gt=times[0])
+    return {
+        key(item, number): bisect(times, at)
+        for item, number, at in later.values_list("item", "number", "created_at")
+    }
 
 
-# It depends on nothing but its argument, and most samples are the same from one page view to the next.
-_simulated = lru_cache(4096)(audit.estimate)
-
-
-def estimate(views: Sequence[Sequence[audit.Stratum]]) -> audit.Estimate:
-    return _simulated(tuple(map(tuple, views)))
-
-
-def shortfall(views: Sequence[Sequence[audit.Stratum]]) -> str:
-    """What is missing before these views' samples support any figure, or ""."""
-    missing = audit.labels_missing(views)
-    if missing <= 0:
-        return ""
-    if missing > sum(stratum.waiting for view in views for stratum in view):
-        return "Not enough evidence yet: too few images or defects are held out. Import more renderings."
-    return f"Not enough evidence yet: at least {missing} more spot check{'s' * (missing > 1)} needed."
-
-
-def evidence(views: Sequence[Sequence[audit.Stratum]]) -> Evidence:
-    if missing := shortfall(views):
-        return Evidence(missing=missing)
-    found = estimate(views)
-    intervals = {"Recall": found.recall, "Precision": found.precision, "F2": found.f2}
-    return Evidence([Figure(name, **vars(interval)) for name, interval in intervals.items()], found.sampled)
+def audit_order(project: Project, version: ModelVersion, items: Sequence[Item]) -> list[int]:
+    """Indices of the held-out items, in the order that adds most to the version's evidence."""
+    frame = AuditFrame.objects.get(version=version)
+    cells = _cell_of_each(frame)
+    shares = cohorts.shares([cell["size"] for cell in frame.strata])
+    seed = int(heldout.lot(project, "turns", str(version.scope), str(version.number)) * 2**32)
+    turns = audit.turns(np.array(list(cells.values()), np.intp), shares, seed=seed)
+    place = dict(zip(np.array(list(cells), np.int64)[turns].tolist(), range(len(cells)), strict=True))
+    return sorted(
+        in_random_order(project, items),
+        key=lambda index: place.get(key(items[index].pk, items[index].revision), len(place)),
+    )

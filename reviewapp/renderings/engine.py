@@ -13,8 +13,8 @@ from ml.progress import Progress
 from ml.renderings import audit, learners
 from ml.renderings.learner import Learner, Model, Rendering
 from reviewapp.images import files
-from reviewapp.projects.models import Item, Side
-from reviewapp.renderings import audits, ordering, piling
+from reviewapp.projects.models import Item, Scope, Side
+from reviewapp.renderings import audits, ordering, piling, superseded
 from reviewapp.renderings.forms import DEFAULT_LEARNER
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
 from reviewapp.review import interleaving
@@ -28,6 +28,8 @@ SEED = 0
 LONGEST_SIDE = 2048
 # Fewer unfamiliar renderings than this in a batch are rare faults, not a new option, and are forwarded.
 DRIFT_COUNT, DRIFT_SHARE = 3, 0.04
+# A new version is also judged on this many of the newest held-out labels of replaced images.
+MOST_REJUDGED = 2000
 
 
 def _learner(name: str) -> Learner:
@@ -41,23 +43,42 @@ def _png(heat: NDArray[np.uint8]) -> bytes:
 
 
 class RenderingsEngine(Engine[Model]):
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        # While a version is trained: the labels of replaced images, and its opinions of the held-out ones.
+        self._earlier_training: list[superseded.Label] = []
+        self._earlier_held_out: list[superseded.Label] = []
+        self._on_replaced: dict[int, Prediction] = {}
+
     def _pixels(self, sha256: str) -> NDArray[np.uint8]:
         return files.pixels(self.scope.project, sha256, LONGEST_SIDE)
 
+    def _rendering(self, sha256: str) -> Rendering:
+        return Rendering(sha256, partial(self._pixels, sha256))
+
     def _renderings(self, items: Sequence[Item]) -> list[Rendering]:
-        return [Rendering(item.image.sha256, partial(self._pixels, item.image.sha256)) for item in items]
+        return [self._rendering(item.image.sha256) for item in items]
 
     def recipe(self, training_items: Sequence[Item]) -> Recipe:
+        # An image that was replaced after the items were read is among them already.
+        read = {(item.pk, item.revision) for item in training_items}
+        earlier = [old for old in superseded.labels(self.scope) if (old.item_id, old.revision) not in read]
+        self._earlier_training = [old for old in earlier if old.side == Side.TRAINING]
+        self._earlier_held_out = [old for old in earlier if old.side == Side.HELD_OUT][:MOST_REJUDGED]
         decisions = [
-            item.decision_id for item in training_items if item.decision_id and item.label in CLASSES
+            *(item.decision_id for item in training_items if item.decision_id and item.label in CLASSES),
+            *(old.decision_id for old in self._earlier_training),
         ]
         learner = self.scope.project.options.get("learner", DEFAULT_LEARNER)
         return Recipe(training_items, decisions, {"learner": learner}, SEED)
 
     def fit(self, recipe: Recipe, progress: Progress) -> Model:
-        labels = {i: item.label == DEFECTIVE for i, item in enumerate(recipe.items) if item.label in CLASSES}
-        learner = _learner(recipe.settings["learner"])
-        return learner.fit(self._renderings(recipe.items), labels, seed=recipe.seed, progress=progress)
+        pool = self._renderings(recipe.items) + [
+            self._rendering(old.sha256) for old in self._earlier_training
+        ]
+        said = [item.label for item in recipe.items] + [old.label for old in self._earlier_training]
+        labels = {i: label == DEFECTIVE for i, label in enumerate(said) if label in CLASSES}
+        return _learner(recipe.settings["learner"]).fit(pool, labels, seed=recipe.seed, progress=progress)
 
     def save(self, model: Model, folder: Path) -> dict[str, float]:
         model.save(folder)
@@ -67,8 +88,13 @@ class RenderingsEngine(Engine[Model]):
         return _learner(version.settings["learner"]).load(folder)
 
     def predict(self, model: Model, items: Sequence[Item], progress: Progress) -> list[Prediction]:
-        scores = model.score(self._renderings(items), progress)
-        drifted = scores.unfamiliar.sum() >= max(DRIFT_COUNT, DRIFT_SHARE * len(items))
+        return self._opinions(model, self._renderings(items), progress)
+
+    def _opinions(
+        self, model: Model, renderings: Sequence[Rendering], progress: Progress
+    ) -> list[Prediction]:
+        scores = model.score(renderings, progress)
+        drifted = scores.unfamiliar.sum() >= max(DRIFT_COUNT, DRIFT_SHARE * len(renderings))
         return [
             Prediction(
                 label=DEFECTIVE if scores.p_defective[i] >= model.threshold else OK,
@@ -83,23 +109,37 @@ class RenderingsEngine(Engine[Model]):
                 signature=scores.signature[i].astype(np.float16).tobytes(),
                 heat=_png(scores.heat[i]),
             )
-            for i in range(len(items))
+            for i in range(len(renderings))
         ]
 
+    def measure(self, model: Model, items: Sequence[Item], progress: Progress) -> None:
+        if earlier := self._earlier_held_out:
+            opinions = self._opinions(model, [self._rendering(old.sha256) for old in earlier], progress)
+            keys = (audits.key(old.item_id, old.revision) for old in earlier)
+            self._on_replaced = dict(zip(keys, opinions, strict=True))
+
     def objection(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
+        # Whether each is defective, and whether the new and the active version say so.
         judged = [
-            (item.label, new.label, item.prediction.label)
+            (item.label == DEFECTIVE, new.label == DEFECTIVE, item.prediction.label == DEFECTIVE)
             for item, new in zip(items, predictions, strict=True)
             if item.side == Side.HELD_OUT and item.label in CLASSES and hasattr(item, "prediction")
         ]
-        if judged and audit.clearly_worse(*(np.array(judged) == DEFECTIVE).T):
+        active = audits.known_strata(self.scope.active_version) if self.scope.active_version else {}
+        forwarded = audits.forwarded(list(self._on_replaced.values()))
+        judged += [
+            (old.label == DEFECTIVE, new, active[key] == audit.FORWARDED)
+            for old, key, new in zip(self._earlier_held_out, self._on_replaced, forwarded, strict=True)
+            if key in active
+        ]
+        if judged and audit.clearly_worse(*np.array(judged).T):
             return f"its F2 on {len(judged)} held-out labels was clearly below the active version's."
         return ""
 
     def keep_evidence(
         self, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
     ) -> None:
-        audits.keep_frame(self.scope.project, version, items, predictions)
+        audits.keep_frame(self.scope.project, version, items, predictions, self._on_replaced)
 
     def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
         pool = [index for index, item in enumerate(items) if item.side == Side.TRAINING]
@@ -115,4 +155,5 @@ class RenderingsEngine(Engine[Model]):
         piling.lay(self.scope, items, predictions)
 
     def ranking(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
-        return ordering.by_predictions(self.scope.project, items, predictions)
+        assert self.scope.active_version is not None
+        return ordering.by_predictions(self.scope.project, self.scope.active_version, items, predictions)

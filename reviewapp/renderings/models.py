@@ -6,10 +6,15 @@ class AuditFrame(models.Model):
     """The held-out renderings by which one version is judged, stratified by that version's scores."""
 
     version = models.OneToOneField("training.ModelVersion", models.CASCADE, related_name="audit_frame")
-    # For each stratum: its `size`, and how many of the keys are its `held_out` renderings.
+    # For each stratum of each cohort: its `size`, how many of the keys are its `held_out` renderings, and
+    # perhaps the places among those of the images that have been `replaced`.
     strata = models.JSONField()
     # Big-endian 64-bit numbers, item id * 2^24 + revision: stratum by stratum, each in random order.
     keys = models.BinaryField(default=b"")
+    # The score that parts the doubted from the cleared.
+    doubted_above = models.FloatField(null=True)
+    # Pairs of key and stratum, for the labelled held-out images that newer renders have replaced.
+    replaced = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return f"audit of {self.version}"

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.renderings import acquisition, audit
+from ml.renderings import acquisition
 from reviewapp.projects.models import Item, Project, Side
 from reviewapp.renderings import audits
 from reviewapp.review.interleaving import is_open, merge
 from reviewapp.review.models import Source
 from reviewapp.review.ranking import Ranking
-from reviewapp.training.models import Prediction
+from reviewapp.training.models import ModelVersion, Prediction
 
 DRIFT_EXAMPLES = 8
 
@@ -21,18 +21,18 @@ def signatures(predictions: Sequence[Prediction]) -> NDArray[np.float16]:
     return np.frombuffer(joined, np.float16).reshape(len(predictions), -1)
 
 
-def by_predictions(project: Project, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
+def by_predictions(
+    project: Project, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+) -> Ranking:
     candidates = [i for i, item in enumerate(items) if item.side == Side.TRAINING and is_open(item)]
     margins, looks = np.array([prediction.margin for prediction in predictions]), signatures(predictions)
     asked = [candidates[i] for i in acquisition.order(margins[candidates], looks[candidates], seed=0)]
-    shuffled = audits.in_random_order(project, items)
-    audited = [shuffled[i] for i in audit.turns(audits.strata_of(predictions)[shuffled])]
     strange = [index for index in asked if predictions[index].unfamiliar]
     examples = [strange[i] for i in _varied(looks[strange], DRIFT_EXAMPLES)]
     # What the examples teach may settle the other unfamiliar ones, so those wait for the next model.
     rest = [i for i in asked if not predictions[i].unfamiliar] + [i for i in strange if i not in examples]
     order = [*((index, Source.DRIFT) for index in examples), *((index, Source.ACQUISITION) for index in rest)]
-    return merge(items, order, audited)
+    return merge(items, order, audits.audit_order(project, version, items))
 
 
 def _varied(looks: NDArray[np.float16], count: int) -> list[int]:

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,7 +11,17 @@ from reviewapp.imports.plan import Order, Plan, Report
 from reviewapp.imports.sources import Entry
 from reviewapp.projects.models import Item, Project, Role, Scope, Side
 from reviewapp.projects.workflow import Evidence, Tab, Workflow
-from reviewapp.renderings import audits, demo, exporting, faults, hand_found, importing, pictures, wording
+from reviewapp.renderings import (
+    demo,
+    exporting,
+    faults,
+    figures,
+    hand_found,
+    importing,
+    pictures,
+    superseded,
+    wording,
+)
 from reviewapp.renderings.forms import SettingsForm
 from reviewapp.renderings.labels import AMBIGUOUS, CLASSES, DEFECTIVE, OK
 from reviewapp.training import predictions
@@ -72,14 +83,17 @@ class Renderings(Workflow):
 
     def training_needs(self, scope: Scope) -> str:
         usable = scope.items.filter(project=scope.project_id, side=Side.TRAINING, label__in=CLASSES)
-        have = dict(usable.values_list("label").annotate(Count("image", distinct=True)))
-        short = [
-            f"{MIN_PER_CLASS - have.get(c, 0)} more {c}" for c in CLASSES if have.get(c, 0) < MIN_PER_CLASS
-        ]
+        have = Counter(dict(usable.values_list("label").annotate(Count("image", distinct=True))))
+        if min(have[c] for c in CLASSES) < MIN_PER_CLASS:
+            earlier = {
+                (old.label, old.sha256) for old in superseded.labels(scope) if old.side == Side.TRAINING
+            }
+            have.update(label for label, _ in earlier)
+        short = [f"{MIN_PER_CLASS - have[c]} more {c}" for c in CLASSES if have[c] < MIN_PER_CLASS]
         return f"training needs {' and '.join(short)}, not counting spot checks." if short else ""
 
     def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
-        return {version: audits.evidence([strata]) for version, strata in audits.samples(versions).items()}
+        return {version: figures.evidence([strata]) for version, strata in figures.samples(versions).items()}
 
     def add_demo(self) -> None:
         demo.add()

@@ -7,11 +7,11 @@ from itertools import product
 
 import pytest
 from django.db import connection, transaction
-from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.executor import MigrationExecutor
 
 from reviewapp.projects import listing
 from reviewapp.projects.access import May
-from reviewapp.renderings import audits, faults, inbox, piling, progress
+from reviewapp.renderings import faults, figures, inbox, piling, progress
 from reviewapp.renderings.grids import Ticked
 from reviewapp.renderings.models import Finding, Forwarded, HeldOutLabel
 from reviewapp.review import decisions
@@ -108,23 +108,23 @@ def test_lists_hold_the_same_items_whichever_index_finds_them(project, worked, m
 
 
 def test_counts_hold_and_are_rebuilt_for_a_database_from_before_them(project, worked, owner):
-    def figures():
+    def kept():
         labels = sorted(HeldOutLabel.objects.values_list("item", "revision", "label", "checked"))
         versions = [scope.active_version for scope in project.scopes.exclude(active_version=None)]
-        return labels, audits.samples(versions), progress.by_car_model(project)[0].time
+        return labels, figures.samples(versions), progress.by_car_model(project)[0].time
 
     check_counts(project, owner)
-    before, loader = figures(), MigrationLoader(None)
+    before = kept()
     spent = sum(min(decision.duration_ms or 0, 120_000) for decision in project.decisions.all())
     assert before[2] == f"{round(spent / 60_000)} min"
     with transaction.atomic():
-        for key in (("renderings", "0002_counted_ahead"), ("training", "0004_pairings")):
-            migration, state = loader.get_migration(*key), loader.project_state(key, at_end=False)
-            for step in (migration.unapply, migration.apply):
-                with connection.schema_editor() as editor:
-                    step(state.clone(), editor)
+        MigrationExecutor(connection).migrate(
+            [("renderings", "0001_initial"), ("training", "0003_screening")]
+        )
+        executor = MigrationExecutor(connection)
+        executor.migrate(executor.loader.graph.leaf_nodes())
         check_counts(project, owner)
-        assert figures() == before
+        assert kept() == before
         transaction.set_rollback(True)
 
 

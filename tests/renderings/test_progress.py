@@ -6,7 +6,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from ml.renderings.audit import FORWARDED
-from reviewapp.renderings import audits, faults, progress
+from reviewapp.renderings import audits, faults, figures, progress
 from reviewapp.renderings import pictures as drawn
 from reviewapp.renderings.grids import Ticked
 from reviewapp.review import decisions
@@ -95,16 +95,16 @@ def test_cold_parts_of_a_heat_map_are_see_through():
 def test_confirming_a_pile_adds_nothing_to_the_sample(project, trained, api, reviewer):
     label_next(api(reviewer), 8, audit_only=True)
     version = project.scopes.get().active_version
-    before = audits.samples([version])[version.pk][FORWARDED]
+    before = figures.samples([version])[version.pk][FORWARDED]
     frame = version.audit_frame
     keys = np.frombuffer(frame.keys, ">i8")[: frame.strata[FORWARDED]["held_out"]]
     *defects, _ = (divmod(key, audits.REVISIONS) for key in keys.tolist())
     faults.confirm(project=project, reviewer=reviewer, ticked=Ticked(dict(defects)), name="Red door", note="")
-    after = audits.samples([version])[version.pk][FORWARDED]
+    after = figures.samples([version])[version.pk][FORWARDED]
     assert after.waiting == 1 < before.waiting
     assert after.sampled == before.sampled > 0
 
 
 def test_a_defect_that_is_held_back_as_unfamiliar_does_not_count_as_forwarded():
     both = [Prediction(label="defective", score=0.9, unfamiliar=strange) for strange in (False, True)]
-    assert (audits.strata_of(both) == FORWARDED).tolist() == [True, False]
+    assert audits.forwarded(both).tolist() == [True, False]

@@ -3,8 +3,8 @@ import random
 import numpy as np
 import pytest
 
-from benchmarks.coverage import FIGURES, trial
-from ml.renderings import audit, causes, groups
+from benchmarks.coverage import ADDED, FIGURES, MENDED, trial
+from ml.renderings import audit, causes, cohorts, groups
 from ml.renderings.audit import Interval, Stratum
 from reviewapp.renderings.progress import advise
 
@@ -37,7 +37,7 @@ def test_no_figure_rests_on_a_stratum_that_nobody_has_checked():
 
 def test_the_audit_reaches_rare_forwarded_images_at_once():
     strata = np.array([audit.CLEARED] * 97 + [audit.FORWARDED] * 3)
-    assert (strata[audit.turns(strata)[:8]] == audit.FORWARDED).sum() == 3
+    assert (strata[audit.turns(strata, audit.ALLOCATION, seed=0)[:11]] == audit.FORWARDED).sum() == 3
 
 
 def test_one_more_mistake_is_not_clearly_worse_but_twenty_are():
@@ -86,3 +86,28 @@ def test_faults_are_grouped_and_a_one_off_is_left_alone():
 def test_advice_follows_the_interval_and_the_curve(f2, rise, words):
     assert words in advise(f2, rise=rise, fewest_labels=300, all_trained=True)
     assert "Label on" in advise(f2, rise=rise, fewest_labels=300, all_trained=False)
+
+
+def test_the_order_of_spot_checks_does_not_tell_their_strata():
+    strata = np.arange(90) % 3
+    orders = [audit.turns(strata, audit.ALLOCATION, seed=seed) for seed in range(30)]
+    assert all({strata[order[place]] for order in orders} == set(audit.STRATA) for place in range(8))
+    assert all(np.bincount(strata[order[:16]]).tolist() == [4, 4, 8] for order in orders)
+    assert all((np.diff(order[strata[order] == audit.CLEARED]) > 0).all() for order in orders)
+
+
+@pytest.mark.parametrize("change", [MENDED, ADDED])
+def test_intervals_still_hold_after_new_renders(change):
+    rng = np.random.default_rng(1)
+    setting = {"views": 2, "images": 600, "defect_rate": 0.37, "skill": 2.84, "checks": 60, "change": change}
+    runs = [run for _ in range(80) if (run := trial(rng, **setting))]
+    assert len(runs) > 70
+    assert all(np.mean([run[name][0] for run in runs]) >= 0.9 for name in FIGURES)
+
+
+def test_a_steady_trickle_of_renderings_makes_few_cohorts():
+    arrival, nowhere = np.arange(200) // 2, np.zeros(200, bool)
+    checked, stratum = np.arange(200) % 2 == 0, np.zeros(200, np.intp)
+    held_out = cohorts.HeldOut(stratum, arrival, checked, checked, imported=nowhere, replaced=nowhere)
+    found = cohorts.cells(held_out, held_out)
+    assert (len(found), sum(cell.size for cell in found)) == (3 * cohorts.MOST_COHORTS, 200)

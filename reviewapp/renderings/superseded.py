@@ -1,0 +1,69 @@
+"""The labels of images that a newer render has replaced. They are as true of those images as they were."""
+
+from dataclasses import dataclass
+
+from django.db.models import Case, F, OuterRef, Subquery, When
+
+from reviewapp.idlists import among
+from reviewapp.images.models import Image
+from reviewapp.projects import heldout
+from reviewapp.projects.models import Revision, Scope, Side
+from reviewapp.renderings.labels import CLASSES
+from reviewapp.review.models import Action, Decision, Source
+
+
+@dataclass(frozen=True)
+class Label:
+    item_id: int
+    revision: int
+    path: str
+    sha256: str
+    label: str
+    decision_id: int
+    imported: bool
+    # Its own: the image that replaced it may be on neither side, or the other way round.
+    side: Side
+
+
+def labels(scope: Scope) -> list[Label]:
+    """Ok or defective, the newest first. Where an image has stood at a path twice, its last label counts."""
+    said = Decision.objects.filter(project=scope.project_id, item__scope=scope).exclude(action=Action.SKIP)
+    last = said.filter(revision__lt=F("item__revision")).order_by("item", "-revision", "-pk")
+    image = Revision.objects.filter(item=OuterRef("item"), number=OuterRef("revision")).values("image")
+    rows = list(
+        last.distinct("item", "revision").values(
+            "item",
+            "revision",
+            "label",
+            "source",
+            path=F("item__path"),
+            image=Subquery(image),
+            # An undo stands for the decision that it brought back.
+            decision=Case(When(action=Action.UNDO, then="replaces__replaces"), default="pk"),
+            held_out=F("item__group__held_out"),
+            newest_image=F("item__image"),
+            newest_label=F("item__label"),
+        )
+    )
+    usable = Image.objects.filter(among({row["image"] for row in rows}), set_aside=False)
+    images = {image.pk: image for image in usable.only("sha256", "held_out")}
+    seen = {(row["item"], row["newest_image"]) for row in rows if row["newest_label"]}
+    found = []
+    for row in rows:
+        if not row["label"] or (row["item"], row["image"]) in seen:
+            continue
+        seen.add((row["item"], row["image"]))
+        if row["label"] in CLASSES and (own := images.get(row["image"])):
+            found.append(
+                Label(
+                    item_id=row["item"],
+                    revision=row["revision"],
+                    path=row["path"],
+                    sha256=own.sha256,
+                    label=row["label"],
+                    decision_id=row["decision"],
+                    imported=row["source"] == Source.IMPORTED,
+                    side=heldout.side(group_held_out=row["held_out"], image_held_out=own.held_out),
+                )
+            )
+    return sorted(found, key=lambda label: -label.decision_id)
