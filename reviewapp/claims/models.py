@@ -124,7 +124,7 @@ class Claim(models.Model):
     def reason_shown(self) -> str:
         """For people, who must review a held-out claim without knowing what the model makes of it."""
         if self.group.held_out and self.reason in _VERDICTS:
-            return "It is in the random audit, so the model's findings are hidden until you have given yours."
+            return "It is in the random audit, which hides what the model found."
         return self.get_reason_display()
 
 

@@ -81,6 +81,7 @@ def test_three_photos_of_one_claim_train_seventy_classes_but_get_no_out_of_fold_
     assert [reading.parts for reading in readings] == [None] * 3
     reading = fitted.read(NEW.photo)
     assert reading.parts.likely.shape[1] == 5
+    assert reading.learned == {"parts": (0, HOOD, LEFT, RIGHT)}
     assert reading.damage is None
 
 

@@ -57,8 +57,11 @@ export class Sheet extends EventTarget {
 
   showUnseen() {
     const { layer, id } = this.unseen;
-    if (id === undefined) this.open(layer);
-    else this.#goTo({ layer, id });
+    if (layer.specks.includes(id)) return this.#goTo({ layer, id });
+    // With the whole photo in view, since the next save confirms all of this layer.
+    this.open(layer);
+    this.select(null, { reveal: true });
+    if (id !== undefined) this.#goTo({ layer, id }, { reveal: false });
   }
 
   refresh(layers = this.layers) {
@@ -91,11 +94,11 @@ export class Sheet extends EventTarget {
     else this.select(null, { reveal: true });
   }
 
-  #goTo({ layer, id }) {
+  #goTo({ layer, id }, how = { reveal: true }) {
     this.#last = { layer, id };
     this.#visited.add(`${layer.name} ${id}`);
     if (layer !== this.layer) this.open(layer);
-    this.select(layer.segment(id), { reveal: true });
+    this.select(layer.segment(id), how);
   }
 
   // Gives the selection a class. Whoever stepped to it is taken on to the next doubt.
