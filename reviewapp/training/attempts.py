@@ -13,6 +13,7 @@ from django.utils.module_loading import import_string
 
 from ml.progress import Progress, silent
 from ml.weights import Unavailable
+from reviewapp.projects import lifecycle
 from reviewapp.refusals import Refused
 from reviewapp.server import outages
 from reviewapp.training import jobs, kinds
@@ -67,7 +68,9 @@ class Attempt:
         heart = threading.Thread(target=self._beat, daemon=True)
         heart.start()
         try:
-            self._finish(Job.State.DONE, result=import_string(self.job.handling.function)(self))
+            with lifecycle.refused_if_deleted(self.job.project):
+                result = import_string(self.job.handling.function)(self)
+            self._finish(Job.State.DONE, result=result)
         except Stopped:
             self._row.update(state=Job.State.QUEUED, token=None)
         except KeyboardInterrupt:

@@ -15,6 +15,7 @@ from django.db.models import Max
 from ml.progress import Progress
 from ml.weights import Unavailable
 from reviewapp.idlists import among
+from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Item, Project, Scope, Side
 from reviewapp.refusals import Refused
 from reviewapp.review import ranking
@@ -36,8 +37,9 @@ def train(attempt: Attempt) -> dict[str, Any]:
         needs = project.workflow.training_needs(scope)
         trainable |= not needs
         try:
-            lines.append(f"{scope}: {needs or _train_scope(attempt, scope)}")
-        except (DatabaseFault, Unavailable):
+            with lifecycle.refused_if_deleted(project):
+                lines.append(f"{scope}: {needs or _train_scope(attempt, scope)}")
+        except (DatabaseFault, Unavailable, lifecycle.Deleted):
             raise
         except Exception as error:
             if outages.behind(error):

@@ -217,7 +217,9 @@ class PendingScoring(models.Model):
 
     scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="pending_scorings")
     # The job that was to do it.
-    job = models.ForeignKey(Job, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    job = models.ForeignKey(
+        Job, models.SET_NULL, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
 
     def __str__(self) -> str:
         return f"scoring of {self.scope_id}"

@@ -22,7 +22,7 @@ def delete(*, version: ModelVersion, by: User, etag: str | None = None) -> None:
     if scope.active_version_id == version.pk:
         raise Conflict(f"{scope} uses {version}. Activate another version before you delete this one.")
     if kept := scope.versions.kept().filter(pk=version.pk):
-        versions.check_etag(scope, etag)
+        versions.check_etag(scope, etag, overruling=f"deletes {version}")
         kept.update(deleted_at=Now())
         entries.record(Deed.VERSION, f"Deleted {version} of {scope}", by=by, project=scope.project)
 

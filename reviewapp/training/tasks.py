@@ -12,6 +12,7 @@ from django.db import close_old_connections
 from reviewapp.celery import WAKE, app
 from reviewapp.erasure import caches, retention
 from reviewapp.imports import uploads
+from reviewapp.projects import folders
 from reviewapp.projects.workflow import Workflow, all_workflows
 from reviewapp.training import attempts, jobs, pruning
 from reviewapp.watching import schedule as watches
@@ -56,6 +57,7 @@ def _chores(lanes: list[str]) -> Iterator[tuple[str, Callable[[], object]]]:
         yield "apply retention periods", retention.request_due
     if "long" in lanes:
         yield "delete the files of deleted versions", pruning.delete_files
+        yield "delete the files of deleted projects", folders.remove_left_over
     for workflow in all_workflows().values():
         yield f"do the upkeep of {workflow.kind}", partial(_keep_up, workflow, lanes)
     for lane in lanes:

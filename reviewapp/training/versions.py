@@ -18,6 +18,7 @@ from reviewapp import etags
 from reviewapp.accounts.models import User
 from reviewapp.journal import entries
 from reviewapp.journal.models import Deed, Entry
+from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Scope
 from reviewapp.refusals import Conflict
 from reviewapp.storage import delete_tree
@@ -32,16 +33,17 @@ FORMAT = 1
 def stored(scope: Scope, files: Path) -> Iterator[str]:
     """Copy a model's files to a new folder in storage, which is removed again if the block fails."""
     folder = f"{scope.project.folder}/models/{uuid.uuid4().hex}"
-    try:
-        for path in files.iterdir():
-            with path.open("rb") as file:
-                default_storage.save(f"{folder}/{path.name}", File(file))
-        yield folder
-    except BaseException:
-        # A commit can succeed and still be reported as failed, when the connection breaks at that moment.
-        if not ModelVersion.objects.filter(folder=folder).exists():
-            delete_tree(folder)
-        raise
+    with lifecycle.storing(scope.project):
+        try:
+            for path in files.iterdir():
+                with path.open("rb") as file:
+                    default_storage.save(f"{folder}/{path.name}", File(file))
+            yield folder
+        except BaseException:
+            # A commit can succeed and still be reported as failed, when the connection breaks at that moment.
+            if not ModelVersion.objects.filter(folder=folder).exists():
+                delete_tree(folder)
+            raise
 
 
 def write_manifest(version: ModelVersion, **more: Any) -> None:
@@ -92,14 +94,14 @@ def locked(scope_id: int) -> Scope:
     return Scope.objects.select_for_update(no_key=True).get(pk=scope_id)
 
 
-def check_etag(scope: Scope, sent: str | None) -> None:
+def check_etag(scope: Scope, sent: str | None, *, overruling: str) -> None:
     """Refuse a request from a page that showed another active version or pin. The scope is locked."""
     if sent and sent != etag(scope):
         about = Entry.objects.filter(project=scope.project_id, detail__startswith=f"{scope}: ")
         last = about.filter(deed__in=[Deed.ACTIVATION, Deed.VERSION]).order_by("pk").last()
         state = f"{scope} uses {scope.active_version}, which is {'' if scope.pinned else 'not '}pinned."
         who = f" The last change was made by {last.by.username if last.by else 'training'}." if last else ""
-        etags.check(sent, etag(scope), state + who)
+        etags.check(sent, etag(scope), f"{state}{who} Overruling {overruling}.")
 
 
 def _choose(version: ModelVersion) -> None:
@@ -114,7 +116,7 @@ def activate(*, version: ModelVersion, by: User | None = None, etag: str | None 
     scope = locked(version.scope_id)
     _choose(version)
     if scope.active_version_id != version.pk:
-        check_etag(scope, etag)
+        check_etag(scope, etag, overruling=f"activates {version}")
         make_active(version, by=by)
         scope.active_version = version
     schedule.refresh([scope])
@@ -130,7 +132,7 @@ def pin(
         _choose(version)
     if version == (scope.active_version if scope.pinned else None):
         return
-    check_etag(scope, etag)
+    check_etag(scope, etag, overruling=f"activates and pins {version}" if version else "unpins it")
     if version and version != scope.active_version:
         activate(version=version, by=by)
     Scope.objects.filter(pk=scope.pk).update(pinned=version is not None)

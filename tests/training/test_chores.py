@@ -10,6 +10,8 @@ CHORES = [
     "erasure.retention.request_due",
     "claims.workflow.Claims.patrol",
     "vehicles.workflow.Vehicles.patrol",
+    "training.pruning.delete_files",
+    "projects.folders.remove_left_over",
     "training.jobs.wake",
     "erasure.caches.sweep_if_due",
 ]
@@ -25,7 +27,7 @@ def test_chores_that_fail_stop_no_others(project, transactional_db, monkeypatch,
     tried = []
     for name in CHORES:
         monkeypatch.setattr(f"reviewapp.{name}", lambda *_, name=name: (tried.append(name), fail()))
-    tasks.do_chores(["quick"])
+    tasks.do_chores(["quick", "long"])
     connection.close()
     assert sorted(tried) == sorted(CHORES)
     assert "Could not look at watched folders" in caplog.text

@@ -3,10 +3,12 @@ import time
 from datetime import timedelta
 
 import pytest
+from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 from django.db.models import F
 
 from ml.weights import Unavailable
+from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.review import decisions
 from reviewapp.training import attempts, jobs, schedule, unchecked
@@ -194,3 +196,12 @@ def test_choosing_first_images_gives_way_to_training(project, stock, learner, ru
     learner.meanwhile = meanwhile
     ran = [(job.kind, job.state) for job in run_jobs()]
     assert ran == [("survey", "queued"), ("train", "done"), ("survey", "done")]
+
+
+def test_training_whose_project_is_deleted_says_so_and_leaves_no_files(job, learner, caplog):
+    folder = job.project.folder
+    learner.meanwhile = lambda _: lifecycle.delete(project=Project.objects.get())
+    with pytest.raises(CommandError, match="has been deleted"):
+        call_command("train", "cars")
+    assert not default_storage.exists(folder)
+    assert "Traceback" not in caplog.text

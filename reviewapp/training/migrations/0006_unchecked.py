@@ -1,4 +1,3 @@
-import django.db.models.deletion
 from django.db import migrations, models
 
 
@@ -38,9 +37,7 @@ SET CONSTRAINTS ALL IMMEDIATE;
 """
 
 
-def _unenforced(to: str) -> models.ForeignKey:
-    nothing = django.db.models.deletion.DO_NOTHING
-    return models.ForeignKey(to, nothing, db_constraint=False, db_index=False, related_name="+")
+UNENFORCED = {"db_constraint": False, "db_index": False, "related_name": "+"}
 
 
 class Migration(migrations.Migration):
@@ -48,7 +45,9 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RunSQL([EMPTY], [counting("scope_id, label")]),
-        migrations.AddField("scored", "version", _unenforced("training.modelversion")),
+        migrations.AddField(
+            "scored", "version", models.ForeignKey("training.modelversion", models.DO_NOTHING, **UNENFORCED)
+        ),
         migrations.RunSQL([counting("scope_id, version_id, label")], [EMPTY]),
         migrations.CreateModel(
             "PendingScoring",
@@ -61,11 +60,9 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "scope",
-                    models.ForeignKey(
-                        "projects.scope", django.db.models.deletion.CASCADE, related_name="pending_scorings"
-                    ),
+                    models.ForeignKey("projects.scope", models.CASCADE, related_name="pending_scorings"),
                 ),
-                ("job", _unenforced("training.job")),
+                ("job", models.ForeignKey("training.job", models.SET_NULL, null=True, **UNENFORCED)),
             ],
         ),
         migrations.RunSQL([UNFINISHED], migrations.RunSQL.noop),

@@ -15,7 +15,7 @@ class Command(ProductCommand):
 
     def handle(self, *, slug: str, **options: Any) -> None:
         project = lifecycle.named(slug)
-        with terminal.progress_bar() as progress:
+        with lifecycle.refused_if_deleted(project), terminal.progress_bar() as progress:
             # Training that is under way may have started before the newest labels came in.
             for earlier in project.jobs.filter(kind=Job.Kind.TRAIN, state=Job.State.RUNNING):
                 terminal.see_through(earlier, progress)
