@@ -159,10 +159,6 @@ def add(*, project: Project, layer: str, name: str, by: User | None = None) -> N
     entries.record(Deed.CLASSES, f"{_subject(category)}“{name}” added", by=by, project=project)
 
 
-def etag_of(category: Category) -> str:
-    return etags.of(category.name, category.retired)
-
-
 def _standing(category: Category) -> str:
     logged = Entry.objects.filter(project=category.project_id, deed=Deed.CLASSES)
     last = logged.filter(detail__startswith=_subject(category)).select_related("by").order_by("pk").last()
@@ -181,7 +177,7 @@ def edit(
     changes = [f"renamed “{name}”"] * (name != category.name)
     changes += ["retired" if retired else "brought back"] * (retired != category.retired)
     if changes:
-        etags.check(etag, etag_of(category), _standing(category))
+        etags.check(etag, category.etag, _standing(category))
         detail = f"{_subject(category)}“{category.name}” {' and '.join(changes)}"
         entries.record(Deed.CLASSES, detail, by=by, project=category.project)
     _check_name(known, name, but=category.pk)

@@ -1,21 +1,17 @@
 """Plans an import of claim photos: which claim each belongs to, and what came with them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
-from ml.progress import Progress
-from reviewapp.claims import casework, mask_import, references, routing, segmenters
-from reviewapp.claims.models import REVIEWED, Reason
+from reviewapp.claims import casework, mask_import, missing_files, references, segmenters
 from reviewapp.imports import bulk, matching, patterns, tables
 from reviewapp.imports.plan import Attachment, Order, Place, Plan, Report
 from reviewapp.imports.sources import Entry
-from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 
 SCOPE = "Photos"
-MAX_REFERENCE = references.MAX_REFERENCE
 # A folder with more labelled photos than this is a data set. As one claim, it could be held out whole.
 LABELLED_CLAIM = 12
 COLUMNS = {
@@ -62,8 +58,8 @@ def plan(project: Project, order: Order, entries: Sequence[Entry], report: Repor
     for path, place in planned.places.items():
         if order.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
             missing[place.group].add(path)
-    planned.batch_read = partial(_note_missing, project, planned.places, missing)
-    planned.finish = partial(_finish, project, planned, outputs, report)
+    planned.batch_read = partial(missing_files.note, project, order, planned.places, missing)
+    planned.finish = partial(segmenters.store_outputs, project, outputs, report)
     return planned
 
 
@@ -123,39 +119,3 @@ def _read_claims(
     report.note(f"Rows of {source.name} that match no file, or several", unmatched)
     unlisted = [f"{path} in {place.group}" for path, place in planned.places.items() if path not in said]
     report.note(f"Files to which {source.name} gives no claim", unlisted)
-
-
-def _note_missing(
-    project: Project,
-    places: Mapping[str, Place],
-    missing: defaultdict[str, set[str]],
-    stored: set[str],
-    refused: set[str],
-) -> None:
-    """A claim must not be settled on some of its photos, while another is unreadable or still to come."""
-    lifecycle.lock(project)
-    names = {places[path].group for path in stored | refused}
-    for path in stored:
-        missing[places[path].group].discard(path)
-    # Names are indexed by project.
-    named = project.claims.filter(group__project=project, group__name__in=names)
-    for claim in named.select_related("group").order_by("pk"):
-        before, now = set(claim.unreadable), missing[claim.group.name]
-        same = project.claims.filter(pk=claim.pk)
-        if claim.reason not in (Reason.UNPROCESSED, Reason.NO_MODEL) or claim.outcome:
-            # It got no new photo in this batch, and those to come may all be known ones.
-            now = now & refused
-        if (after := (before - stored) | now) != before:
-            same.update(unreadable=sorted(after))
-        if (now & refused) - before:
-            routing.reopen(project, same)
-
-
-def _finish(
-    project: Project, planned: Plan, outputs: Sequence[Entry], report: Report, progress: Progress
-) -> None:
-    settled = project.claims.filter(**casework.STATUSES["automatic"]).values("group")
-    for item in project.items.filter(group__in=settled, label=REVIEWED) if planned.labels else ():
-        if item.decision and item.path in planned.labels:
-            casework.reconsider(item, item.decision)
-    segmenters.store_outputs(project, outputs, report, progress)
