@@ -3,6 +3,7 @@
 import os
 import ssl
 from typing import Any
+from urllib.parse import urlsplit
 
 from celery import Celery
 from django.conf import settings
@@ -26,7 +27,7 @@ def _redis() -> dict[str, Any]:
     }
     # Left alone, kombu checks no certificate. The URL's `ssl_` options take the place of this one, and
     # redis-py then checks the certificate and its host name unless they say otherwise.
-    tls = settings.BROKER_URL.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED}
+    tls = urlsplit(settings.BROKER_URL).scheme == "rediss" and {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     return {"broker_url": settings.BROKER_URL, "broker_transport_options": options, "broker_use_ssl": tls}
 
 

@@ -23,7 +23,8 @@ from reviewapp.erasure.models import Remnant
 from reviewapp.images.files import REBUILT
 from reviewapp.journal import entries
 from reviewapp.journal.models import Deed
-from reviewapp.projects.models import Project
+from reviewapp.projects import folders
+from reviewapp.projects.models import DeletedProject, Project
 from reviewapp.refusals import Conflict, Refused
 from reviewapp.server import database, outages
 
@@ -44,9 +45,9 @@ def write(target: Path, progress: Progress) -> int:
         with archive.open(DUMP, "w", force_zip64=True) as member:
             dumps.dump(member)
         erased = _files_of(erased_before)
-        names = [
-            name for name in storage.walk("projects") if _is_kept(PurePosixPath(name)) and name not in erased
-        ]
+        deleted = tuple(f"{Project(pk=row.pk).folder}/" for row in DeletedProject.objects.all())
+        stored = (name for name in storage.walk("projects") if not name.startswith(deleted))
+        names = [name for name in stored if _is_kept(PurePosixPath(name)) and name not in erased]
         for done, name in enumerate(names):
             progress("Copying files", done, len(names))
             # What is gone by now was a model that failed to be saved, and no row names it.
@@ -91,6 +92,8 @@ def restore(source: Path, progress: Progress) -> int:
     # Until their rows arrive, the files would seem to be nobody's.
     with storage.nothing_deleted(), tempfile.TemporaryDirectory() as scratch:
         _require_empty()
+        # A restored project may have the id, and so the folder, of one that was deleted here.
+        folders.remove_left_over()
         with _opened(source) as archive:
             made_at, ours = _described(archive)
             dump = loading.checked(Path(archive.extract(DUMP, scratch)), ours)

@@ -15,7 +15,7 @@ from ml.progress import silent
 from reviewapp import storage
 from reviewapp.backups import archive, clients, dumps, objects
 from reviewapp.journal.models import Deed, Entry
-from reviewapp.projects.models import Project
+from reviewapp.projects.models import DeletedProject, Project
 from reviewapp.refusals import Conflict, Refused
 from reviewapp.server import database, postgres
 from reviewapp.server.errors import SetupError
@@ -125,6 +125,13 @@ def test_a_project_that_is_made_while_the_files_are_copied_is_kept():
     with pytest.raises(Conflict, match="has projects"):
         archive.restore(FIXTURE, meanwhile)
     assert Project.objects.get().slug == "new"
+
+
+def test_what_is_left_of_a_deleted_project_is_neither_backed_up_nor_given_to_a_restored_one(tmp_path):
+    DeletedProject.objects.create(pk=1)
+    assert archive.write(backup := tmp_path / "backup.zip", silent) == 0
+    archive.restore(backup, silent)
+    assert not list(storage.walk("projects"))
 
 
 def test_the_oldest_pg_dump_that_will_do_is_used_and_an_older_one_is_refused(monkeypatch, tmp_path):

@@ -47,8 +47,7 @@ class Command(ProductCommand):
                 for worker in workers.values():
                     worker.start()
                 self._say(_welcome(address))
-                if with_demo:
-                    demo.add()
+                if with_demo and demo.add():
                     self._say("The demo projects are ready.")
                 connections.close_all()
                 services = {"PostgreSQL": cluster, "The web server": web, **workers}
