@@ -46,7 +46,7 @@ def programs(version: int | None = None) -> Path:
 def clients(program: str) -> dict[int, Path]:
     """Each major version of a client program that is installed, with or without its server."""
     # Debian's programs on PATH choose a version for each call, so the folders that they lead to come later.
-    paths = [Path(folder, program) for folder in [*os.get_exec_path(), *_candidates()]]
+    paths = [folder / program for folder in [*map(Path, os.get_exec_path()), *_candidates()]]
     return {major: path for path in paths if (major := _major_version(path))}
 
 

@@ -129,7 +129,8 @@ def test_a_project_that_is_made_while_the_files_are_copied_is_kept():
 
 def test_what_is_left_of_a_deleted_project_is_neither_backed_up_nor_given_to_a_restored_one(tmp_path):
     DeletedProject.objects.create(pk=1)
-    assert archive.write(backup := tmp_path / "backup.zip", silent) == 0
+    backup = tmp_path / "backup.zip"
+    assert archive.write(backup, silent) == 0
     archive.restore(backup, silent)
     assert not list(storage.walk("projects"))
 
