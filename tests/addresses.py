@@ -29,6 +29,10 @@ def names():
     return {name for name, _ in _routes(get_resolver())}
 
 
+def path(name, known):
+    return reverse(name, kwargs={each: known[each] for each in dict(_routes(get_resolver()))[name]})
+
+
 def _first(rows, field="pk"):
     return rows.order_by("pk").values_list(field, flat=True).first() or 1
 

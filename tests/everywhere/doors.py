@@ -16,7 +16,7 @@ _LEVELS = {
         renderings:overview renderings:curve renderings:sign_off renderings:gallery renderings:rendering
         renderings:inbox renderings:pile renderings:faults renderings:fault renderings:api_inbox
         renderings:api_faults renderings:export_fault renderings:other_views renderings:heat
-        renderings:close_up renderings:fault_cause renderings:pile_cause
+        renderings:close_up renderings:fault_cause renderings:pile_cause renderings:found_by_hand
         claims:claims claims:claim claims:report claims:marked_photo claims:automation claims:version
         claims:chart claims:api_claims claims:api_claim claims:coco claims:masks claims:heat
         vehicles:overview vehicles:verifications vehicles:verification vehicles:evidence vehicles:plate
@@ -32,6 +32,7 @@ _LEVELS = {
         renderings:label renderings:relabel renderings:confirm renderings:fault:POST
         renderings:api_faults:POST
         claims:review claims:close claims:api_close claims:outline claims:prepare
+        claims:undo claims:api_undo claims:dismiss claims:api_dismiss
         vehicles:moderate
     """,
     "manage": """
