@@ -38,7 +38,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Either figures, or what is missing before there can be any."""
+    """Figures, and what is missing before there can be any, or before they cover everything."""
 
     figures: Sequence[Figure] = ()
     sample: int = 0
