@@ -26,7 +26,7 @@ GROUNDS = {
 
 def content(item: Item, decision: Decision, sent: Mapping[str, Any]) -> dict[str, Any]:
     """A choice that is left out stays as the standing verdict has it."""
-    verification = Verification.objects.filter(pk=item.pk).first()
+    verification = Verification.objects.filter(pk=item.pk).select_related("vehicle").first()
     if verification is None or decision.label not in VERDICTS:
         raise Refused(f"Only a verification can be decided, with one of: {', '.join(VERDICTS)}.")
     if not verification.checked_at:
@@ -122,19 +122,17 @@ def likely_plate(verification: Verification) -> str:
 
 
 def _news(verification: Verification, on_file: OnFile, changes: Changes) -> str:
-    has = [
-        f"the plate {on_file.plate}" if on_file.plate else "no plate",
-        f"the driver {on_file.driver}" if on_file.driver else "no driver",
-        "no reference" if on_file.reference_id is None else "a reference",
-    ]
-    if on_file.reference_id and not Item.objects.filter(
-        pk=on_file.reference_id, image=verification.reference_id
-    ):
-        has[-1] = "a reference that this photo was not compared with"
+    plate = f"the plate {on_file.plate}" if on_file.plate else "no plate"
+    driver = f"the driver {on_file.driver}" if on_file.driver else "no driver"
+    compared = Item.objects.filter(pk=on_file.reference_id or 0, image=verification.reference_id or 0)
+    if on_file.reference_id is None:
+        reference = "no reference"
+    else:
+        reference = "the same reference" if compared.exists() else "a reference that the checks did not see"
     effect = "; ".join(in_words(changes)) or "change none of that"
     return (
-        f"What is on file for this vehicle has changed. It has {has[0]}, {has[1]} and {has[2]}. "
-        f"Your verdict would {effect}."
+        f"What is on file for {verification.vehicle} has changed. It has "
+        f"{plate}, {driver} and {reference}. Your verdict would {effect}."
     )
 
 

@@ -47,8 +47,8 @@ def test_the_two_photos_zoom_together(page):
 
 def test_choices_are_shown_as_old_and_new_and_outlive_reload_undo_and_skip(project, page):
     def still_chosen():
-        expect(page.locator("#filing")).to_contain_text("plate AB-123-CD → AB128CD · driver stays D1")
-        expect(page.locator("#filing")).to_contain_text("reference the earlier photo → this photo")
+        expect(page.locator("#filing")).to_contain_text("plate from AB-123-CD to AB128CD · driver stays D1")
+        expect(page.locator("#filing")).to_contain_text("reference from the earlier photo to this photo")
 
     expect(page.locator("#filing")).to_contain_text("plate stays AB-123-CD")
     page.get_by_label("Use the plate AB128CD").click()
@@ -76,7 +76,7 @@ def test_choices_are_shown_as_old_and_new_and_outlive_reload_undo_and_skip(proje
 def test_a_vehicles_next_photo_is_shown_with_what_the_last_one_filed(project, verify, browse, moderator):
     first, _ = (verify(photo(car), vehicle="V1") for car in ("red", "blue"))
     page = browse(moderator, "/projects/cars/vehicles/moderate/")
-    expect(page.locator("#filing")).to_contain_text("reference none → this photo")
+    expect(page.locator("#filing")).to_contain_text("reference from none to this photo")
     page.keyboard.press("1")
     expect(page.locator("#filing")).to_contain_text("reference stays the earlier photo")
     expect(page.get_by_alt_text("Reference", exact=True)).to_be_visible()

@@ -59,7 +59,7 @@ function describe() {
   const parts = rows.map(([name, old, next]) => {
     const value = (text) => Object.assign(document.createElement("bdi"), { textContent: text || "none" });
     const part = document.createElement(old === next ? "span" : "strong");
-    part.append(`${name} `, ...(old === next ? ["stays ", value(old)] : [value(old), " → ", value(next)]));
+    part.append(...(old === next ? [`${name} stays `, value(old)] : [`${name} from `, value(old), " to ", value(next)]));
     return part;
   });
   line.replaceChildren("On file with an approval: ", ...parts.flatMap((part, place) => (place ? [" · ", part] : part)));
