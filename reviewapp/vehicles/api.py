@@ -27,7 +27,7 @@ from reviewapp.vehicles.views import vehicles_project
 
 TAGS = ["vehicles"]
 PAGE = 500
-UNSAID = {
+UNSAID: dict[str, Any] = {
     "verdict": REVIEW,
     "reasons": [],
     "plate": None,

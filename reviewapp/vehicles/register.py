@@ -84,6 +84,7 @@ def follow(item_ids: Collection[int], approvals: Mapping[Verification, Changes])
 
 def _file(verification: Verification, changes: Changes) -> None:
     """A change replaces only the value that its moderator saw, so that it undoes nothing registered since."""
+    assert verification.vehicle is not None
     on_file, nothing = apart_from(verification)._asdict(), OnFile()._asdict()
     own, news = Registration.objects.filter(approved=verification.pk), {}
     for name, empty in nothing.items():
@@ -96,7 +97,7 @@ def _file(verification: Verification, changes: Changes) -> None:
         outdated.update(**{name: empty})
     own.filter(**nothing).delete()
     if news:
-        Registration.objects.create(vehicle_id=verification.vehicle_id, approved_id=verification.pk, **news)
+        Registration.objects.create(vehicle=verification.vehicle, approved_id=verification.pk, **news)
 
 
 def release(item_ids: Collection[int]) -> None:
