@@ -80,7 +80,7 @@ def plan(project: Project, order: Order, paths: Sequence[str], report: Report) -
             if line.verdict in VERDICTS:
                 planned.labels[line.file] = Label(line.verdict, line.note, partial(_content, line))
             elif not line.verdict:
-                planned.labels[line.file] = Label(ON_FILE, line.note)
+                planned.labels[line.file] = Label(ON_FILE, line.note, judges_image=False)
     report.findings.append(f"Vehicles: {len(dossiers):,}.")
     planned.finish = partial(_store, project, dossiers)
     return planned

@@ -10,7 +10,6 @@ from django.db import transaction
 from django.http import HttpRequest
 
 from ml.vehicles.plates import text
-from reviewapp.erasure import remnants
 from reviewapp.images import decoding, files
 from reviewapp.imports import intake
 from reviewapp.imports.plan import Place
@@ -63,7 +62,7 @@ def submit(
     """A new verification that waits for its checks, or the one that this key has made before."""
     content = [photo.sha256, reference and reference.sha256, vehicle, driver, plate]
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
-    with remnants.spared(project), transaction.atomic():
+    with lifecycle.storing(project), transaction.atomic():
         # A file that no row names could never be erased.
         if not (key and project.verifications.filter(key=key).exists()):
             for sent in filter(None, [photo, reference]):
