@@ -94,8 +94,16 @@ CALLS = {
         ),
     ],
 }
-# The export is a download of the whole project, and the upload starts a training.
-UNTIMED = {"claims:coco", "claims:onnx"}
+# The export is a download of the whole project, and the upload starts a training. An undo or a dismissal
+# can be made only once, and does no more than a closing.
+UNTIMED = {
+    "claims:coco",
+    "claims:onnx",
+    "claims:undo",
+    "claims:api_undo",
+    "claims:dismiss",
+    "claims:api_dismiss",
+}
 
 # The newest of the filled items, which has a file. What earlier runs have sent was never scored.
 _FILLED = """FROM projects_project p, LATERAL (

@@ -10,7 +10,9 @@ const viewer = new Viewer($("#stage"));
 
 const EMPTY = {
   none: ["No images yet", "Import renderings, and they appear here."],
-  rest: ["Nothing left in this selection", "Choose another view above to go on."],
+  rest: selection.audit_only
+    ? ["No spot check is left here", "Every held-out rendering in this selection is labelled. Untick “Spot checks only”, or choose another view."]
+    : ["Nothing left in this selection", "Choose another view above to go on."],
   done: ["Everything is labelled", "New renderings appear here as soon as they are imported."],
 };
 

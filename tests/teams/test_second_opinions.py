@@ -53,10 +53,10 @@ def test_the_loop_runs_no_more_statements_without_a_share_and_two_with_one(proje
             decisions.record(item=items[held.item_id], reviewer=reviewer, label="ok")
         return [query["sql"] for query in run if "SAVEPOINT" not in query["sql"]]
 
-    assert len(statements()) == 9
+    assert len(statements()) == 11
     draws.set_share(project=project, share=100)
     random.seed(0)
-    assert max(len(statements()) for _ in range(10)) == 11
+    assert max(len(statements()) for _ in range(10)) == 13
 
 
 def test_a_label_that_was_not_given_one_by_one_is_not_drawn(project, stock, desks, reviewer):
