@@ -67,21 +67,21 @@ def prolong(decided: Sequence[Verification]) -> None:
     CaptureLink.objects.filter(last__in=decided, expires_at__lt=until).update(expires_at=until)
 
 
-@transaction.atomic
 def use(link: CaptureLink, photo: submitting.Sent) -> None:
-    # Not the link's row: a verdict locks that after the tallies, which a new photo needs too.
-    lifecycle.lock(link.project)
-    get_object_or_404(CaptureLink, pk=link.pk)
-    link.refresh_from_db(fields=["last"])
-    if link.last and link.last.item.image.sha256 == photo.sha256:
-        return  # A phone that lost the answer, and sends again.
-    if not takes_photo(link):
-        raise Conflict("This link has been used.")
-    link.last = submitting.submit(
-        project=link.project,
-        photo=photo,
-        vehicle=link.vehicle.external_id,
-        driver=link.driver,
-        plate=link.declared,
-    )
-    link.save(update_fields=["last"])
+    with lifecycle.storing(link.project), transaction.atomic():
+        # Not the link's row: a verdict locks that after the tallies, which a new photo needs too.
+        lifecycle.lock(link.project)
+        get_object_or_404(CaptureLink, pk=link.pk)
+        link.refresh_from_db(fields=["last"])
+        if link.last and link.last.item.image.sha256 == photo.sha256:
+            return  # A phone that lost the answer, and sends again.
+        if not takes_photo(link):
+            raise Conflict("This link has been used.")
+        link.last = submitting.submit(
+            project=link.project,
+            photo=photo,
+            vehicle=link.vehicle.external_id,
+            driver=link.driver,
+            plate=link.declared,
+        )
+        link.save(update_fields=["last"])
