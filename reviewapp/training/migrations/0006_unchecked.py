@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
@@ -37,7 +39,7 @@ SET CONSTRAINTS ALL IMMEDIATE;
 """
 
 
-UNENFORCED = {"db_constraint": False, "db_index": False, "related_name": "+"}
+UNENFORCED: dict[str, Any] = {"db_constraint": False, "db_index": False, "related_name": "+"}
 
 
 class Migration(migrations.Migration):
