@@ -82,8 +82,3 @@ def _is_contradicted(claim: Claim) -> bool:
         return UNUSABLE in labels
     found = findings.damaged_parts(claim.project, its_photos)
     return findings.gist(found) != findings.gist(parts(claim, its_photos))
-
-
-def reconsider(item: Item, decision: object) -> None:
-    with transaction.atomic():
-        follow_decisions(item.project, [item.pk])
