@@ -11,6 +11,7 @@ from reviewapp import charts
 from reviewapp.claims import classes, routing, searching
 from reviewapp.claims.models import Assessment, Layer, Reason
 from reviewapp.claims.views import claims_project
+from reviewapp.claims.workflow import MIN_EVIDENCE
 from reviewapp.images.api import PRIVATE_CACHE
 from reviewapp.projects.access import May
 from reviewapp.projects.models import Project
@@ -51,6 +52,7 @@ def version(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
         "version": assessment.version,
         "figures": assessment.figures,
         "evidence": project.workflow.evidence([assessment.version])[version_id],
+        "enough_parts": (assessment.figures["photos"] or 0) >= MIN_EVIDENCE,
         "class_iou": sorted(((names[int(value)], iou) for value, iou in by_class), key=lambda pair: pair[1]),
     }
     return render(request, "claims/version.html", context)

@@ -93,7 +93,9 @@ def test_each_figure_names_the_photos_that_it_comes_from(project, trained, signe
     Assessment.objects.update(figures=figures)
     page = signed_in(reviewer).get(f"{PAGES}versions/{project.scopes.get().active_version_id}/")
     assert "those about parts from 63, and Damage IoU from 90" in page.text
-    assert page.context["evidence"].sample == 63
+    assert (page.context["evidence"].sample, "By kind of photo" in page.text) == (63, True)
+    Assessment.objects.update(figures=figures | {"photos": 2, "damage_iou": [0.4, 0.3, 0.5]})
+    assert "By kind of photo" not in signed_in(reviewer).get(page.wsgi_request.path).text
 
 
 @pytest.mark.parametrize(("claims", "objects"), [(range(12), True), ([0] * 8 + [1, 2, 3, 4], False)])

@@ -40,7 +40,7 @@ function aboutPhoto({ layer, layers, doubts, unexpected, blind }, tool) {
   const help = TOOL_HELP[tool];
   if (blind) {
     const task = layer.name === "parts" ? "Check every part, since its doubts are hidden." : "Draw all the damage that you see, since what it found is hidden.";
-    return ["Audit", `This photo measures the model. ${task} ${help}`];
+    return ["Audit", `This photo measures the model. ${task} ${tool === "select" && !layer.hasModel ? "Take a tool with C, P or B." : help}`];
   }
   if (!layers.some(({ hasModel }) => hasModel)) {
     const start = `Outline each ${layer.name === "parts" ? "part" : "damage"} and give it a class. After a few photos, retrain under Models; from then on you only correct.`;
