@@ -1,6 +1,7 @@
 """An admin's ruling between two opinions."""
 
 import json
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -36,7 +37,7 @@ def settle(*, item: Item, admin: User, opinion: int) -> Decision:
     if opinion == second.pk:
         # Its etags are those of the second reviewer's page. The admin rules on what stands today.
         more = {name: value for name, value in json.loads(second.sent).items() if not name.endswith("etag")}
-        said = {"label": second.label, "note": second.note, "more": more}
+        said: dict[str, Any] = {"label": second.label, "note": second.note, "more": more}
         return decisions.record(item=item, reviewer=admin, revision=draw.revision, overrule=True, **said)
     # In the admin's name, so that only an admin can change it again.
     said = {"label": first.label, "note": first.note, "content": first.content}
