@@ -1,7 +1,7 @@
 """The files of what has been erased: which they are, and when they may be deleted."""
 
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import connection, transaction
@@ -34,10 +34,6 @@ def names(project: Project, hashes: Collection[str]) -> list[str]:
             *project.workflow.derived_files(project, sha256),
         )
     ]
-
-
-def spared(project: Project) -> AbstractContextManager[None]:
-    return lifecycle.storing(project)
 
 
 @contextmanager

@@ -158,7 +158,7 @@ def test_files_wait_for_a_backup_an_upload_and_earlier_training_and_survive_a_fa
     jobs.cancel(job=training)
 
     monkeypatch.setattr("reviewapp.erasure.purging.TRIES", 1)
-    for busy in (storage.nothing_deleted(), remnants.spared(project)):
+    for busy in (storage.nothing_deleted(), lifecycle.storing(project)):
         leave = elsewhere(busy)
         remnants.request_purge(project)
         assert len(catch_up() + catch_up()) == 1

@@ -66,6 +66,23 @@ def test_an_upload_is_told(delete_before, api, reviewer, module, name):
     assert (response.status_code, response.json()) == (409, {"detail": GONE})
 
 
+@pytest.mark.parametrize(
+    ("kind", "route", "field", "step"),
+    [
+        ("claims", "claims/", "photos", (files, "put")),
+        ("claims", "onnx/", "file", (default_storage, "save")),
+        ("vehicles", "verifications/", "photo", (files, "put")),
+    ],
+)
+def test_each_workflows_own_upload_is_told(delete_before, api, owner, kind, route, field, step):
+    Project.objects.update(kind=kind)
+    client, sent = api(owner), {field: SimpleUploadedFile("a.png", pictures.tiny(1))}
+    delete_before(*step)
+    named = {"reference": "K1"} if field == "photos" else {}
+    response = client.post(f"/api/v1/projects/cars/{route}", sent | named, format="multipart")
+    assert (response.status_code, response.json()) == (409, {"detail": GONE})
+
+
 def test_an_uploads_job_ends_quietly_and_its_page_says_why(
     delete_before, api, signed_in, reviewer, run_jobs, caplog
 ):
