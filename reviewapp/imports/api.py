@@ -30,6 +30,9 @@ class ImportSerializer(serializers.Serializer):
     options = serializers.FileField(required=False, help_text="CSV.")
     pattern = serializers.CharField(default="", allow_blank=True, max_length=200)
     dry_run = serializers.BooleanField(default=False)
+    repeat_labels = serializers.BooleanField(
+        default=False, help_text="Also apply labels that repeat those of the image that a file replaces."
+    )
     upload = serializers.UUIDField(
         default=uuid.uuid4,
         help_text="Your id for this import. Requests that share it are one import, and are safe to repeat.",
@@ -63,7 +66,7 @@ def imports(request: Request, slug: str) -> Response:
         uploads.stage(**upload, sent=files + tables)
         if sent["more"]:
             return Response(status=204)
-        arguments = {name: sent[name] for name in ("pattern", "dry_run")}
+        arguments = {name: sent[name] for name in ("pattern", "dry_run", "repeat_labels")}
         with lifecycle.refused_if_deleted(project):
             job = uploads.start(**upload, arguments=arguments)
     elif uploads.can_restart(job):

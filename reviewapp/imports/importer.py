@@ -12,7 +12,7 @@ from django.db import transaction
 
 from ml.progress import Progress
 from reviewapp.images import decoding, files
-from reviewapp.imports import intake
+from reviewapp.imports import intake, old_labels
 from reviewapp.imports.intake import Arrival
 from reviewapp.imports.plan import Order, Place, Plan, Report
 from reviewapp.imports.sources import Entry
@@ -65,9 +65,11 @@ def _run(
         lifecycle.save_draft(project)
     entries = [entry for entry in entries if entry.path in plan.places]
     try:
-        _bring_files(project, entries, plan, report, progress, on_stored)
+        replacements = _bring_files(project, entries, plan, report, progress, on_stored)
         # The row may describe the image that was refused, not the older one that stands at its path.
         plan.withhold(path for path, _ in report.problems)
+        if not order.repeat_labels:
+            old_labels.hold_back(project, plan, replacements, report, progress)
         if order.dry_run:
             report.labelled, report.described = len(plan.labels), len(plan.group_details)
         else:
@@ -93,8 +95,9 @@ def _bring_files(
     report: Report,
     progress: Progress,
     on_stored: OnStored,
-) -> None:
-    done = 0
+) -> dict[str, str]:
+    """Returns the hash of each image that replaces another, by path."""
+    done, replacements = 0, dict[str, str]()
     kept_in_place: list[str] = []
 
     def bring(batch: Sequence[Entry], threads: ThreadPoolExecutor) -> None:
@@ -114,7 +117,9 @@ def _bring_files(
                 kept_in_place.append(f"{item.path} in {_elsewhere(item, place)}")
             report.scopes[(item.scope.family, item.scope.name) if item else (place.family, place.scope)] += 1
             report.added += item is None
-            report.replaced += item is not None and outcome.facts is not None
+            if item and outcome.facts:
+                report.replaced += 1
+                replacements[item.path] = outcome.sha256
             report.unchanged += outcome.facts is None
             if item is None or outcome.facts or (outcome.stamp and outcome.stamp != item.stamp):
                 arrivals.append(outcome)
@@ -136,6 +141,7 @@ def _bring_files(
         ):
             bring(batch, threads)
     report.note("Files that stay where an earlier import put them", kept_in_place)
+    return replacements
 
 
 def _elsewhere(item: Item, place: Place) -> str:

@@ -90,6 +90,8 @@ async function upload(dryRun) {
   last.set("upload", id);
   last.set("dry_run", dryRun);
   const job = await send(last, () => {});
+  // It was said of these labels, and must not pass to the next ones unnoticed.
+  if (!dryRun && form.repeat_labels) form.repeat_labels.checked = false;
   await htmx.ajax("GET", `${form.dataset.reports}${job.id}/`, "#outcome");
 }
 

@@ -30,6 +30,11 @@ class Command(ProductCommand):
         parser.add_argument(
             "--pattern", default="", help="how paths end, e.g. {model}/{view}/{configuration}"
         )
+        parser.add_argument(
+            "--repeat-labels",
+            action="store_true",
+            help="also apply labels that repeat those of the image that a file replaces",
+        )
         parser.add_argument("--dry-run", action="store_true", help="show what was found, and store nothing")
 
     def handle(self, *, kind: str, slug: str, path: Path, **given: Any) -> None:
@@ -41,6 +46,7 @@ class Command(ProductCommand):
             labels=_attachment(attached.get("labels"), root),
             options=_attachment(attached.get("options"), root),
             pattern=given["pattern"],
+            repeat_labels=given["repeat_labels"],
             dry_run=given["dry_run"],
         )
         own = tuple(f"{file.relative_to(root)}/" for file in attached.values() if file.is_relative_to(root))
