@@ -94,6 +94,8 @@ def reopen(project: Project, claims: QuerySet[Claim]) -> None:
     """Their photos have changed, so what was decided no longer holds. Only a person ends an escalation."""
     trained = project.scopes.filter(active_version__isnull=False).exists()
     reason = Reason.UNPROCESSED if trained else Reason.NO_MODEL
+    # In the order in which decisions lock them, which an update alone would not keep.
+    list(claims.select_for_update(of=["self"], no_key=True).order_by("pk").values_list("pk"))
     # Where there is a model, the scoring that follows gives the route; only a change is news before that.
     news = claims.filter(route=Route.AUTOMATIC) if trained else claims
     announcements.routed(project, _as_reopened(news, reason))
@@ -108,7 +110,7 @@ def reopen(project: Project, claims: QuerySet[Claim]) -> None:
 
 
 def _as_reopened(claims: QuerySet[Claim], reason: Reason) -> Iterator[Claim]:
-    for claim in claims.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"):
+    for claim in claims.select_related("group").order_by("pk"):
         claim.round, claim.route, claim.reason = claim.round + 1, Route.PERSON, reason
         yield claim
 
