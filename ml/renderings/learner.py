@@ -24,6 +24,8 @@ def require_both_classes(defective: Mapping[int, bool]) -> None:
 class Rendering:
     key: str  # A hash of the content: equal keys mean equal pixels.
     load: Callable[[], NDArray[np.uint8]]  # (height, width, 3) upright RGB, of any size.
+    # Keys of other renders of the same configuration, which may differ from it by no more than noise.
+    twins: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,9 @@ class Learner(Protocol):
         seed: int,
         progress: Progress = silent,
     ) -> Model:
-        """Learn from one view's renderings; `defective` holds the labels, by index into the pool."""
+        """Learn from one view's renderings; `defective` holds the labels, by index into the pool.
+
+        Of twins, the pool should hold at most one that is labelled defective and one that is not.
+        """
 
     def load(self, folder: Path) -> Model: ...

@@ -53,18 +53,16 @@ class RenderingsEngine(Engine[Model]):
     def _pixels(self, sha256: str) -> NDArray[np.uint8]:
         return files.pixels(self.scope.project, sha256, LONGEST_SIDE)
 
-    def _rendering(self, sha256: str) -> Rendering:
-        return Rendering(sha256, partial(self._pixels, sha256))
-
-    def _renderings(self, items: Sequence[Item]) -> list[Rendering]:
-        return [self._rendering(item.image.sha256) for item in items]
+    def _renderings(self, items: Sequence[Item], earlier: Sequence[superseded.Label] = ()) -> list[Rendering]:
+        images = [(item.pk, item.image.sha256) for item in items] + [(o.item_id, o.sha256) for o in earlier]
+        again = {item.pk for item in items if item.revision > 1} | {old.item_id for old in earlier}
+        twins = superseded.images(again)
+        return [Rendering(sha256, partial(self._pixels, sha256), twins.get(pk, ())) for pk, sha256 in images]
 
     def recipe(self, training_items: Sequence[Item]) -> Recipe:
-        # An image that was replaced after the items were read is among them already.
-        read = {(item.pk, item.revision) for item in training_items}
-        earlier = [old for old in superseded.labels(self.scope) if (old.item_id, old.revision) not in read]
-        self._earlier_training = [old for old in earlier if old.side == Side.TRAINING]
+        earlier = superseded.labels(self.scope)
         self._earlier_held_out = [old for old in earlier if old.side == Side.HELD_OUT][:MOST_REJUDGED]
+        self._earlier_training = superseded.adding_to(training_items, earlier)
         decisions = [
             *(item.decision_id for item in training_items if item.decision_id and item.label in CLASSES),
             *(old.decision_id for old in self._earlier_training),
@@ -73,10 +71,11 @@ class RenderingsEngine(Engine[Model]):
         return Recipe(training_items, decisions, {"learner": learner}, SEED)
 
     def fit(self, recipe: Recipe, progress: Progress) -> Model:
-        pool = self._renderings(recipe.items) + [
-            self._rendering(old.sha256) for old in self._earlier_training
-        ]
-        said = [item.label for item in recipe.items] + [old.label for old in self._earlier_training]
+        # An image that is known to be ok takes the place of its twin that nobody has judged.
+        known_ok = {old.item_id for old in self._earlier_training if old.label == OK}
+        items = [item for item in recipe.items if item.label in CLASSES or item.pk not in known_ok]
+        pool = self._renderings(items, self._earlier_training)
+        said = [item.label for item in items] + [old.label for old in self._earlier_training]
         labels = {i: label == DEFECTIVE for i, label in enumerate(said) if label in CLASSES}
         return _learner(recipe.settings["learner"]).fit(pool, labels, seed=recipe.seed, progress=progress)
 
@@ -114,7 +113,7 @@ class RenderingsEngine(Engine[Model]):
 
     def measure(self, model: Model, items: Sequence[Item], progress: Progress) -> None:
         if earlier := self._earlier_held_out:
-            opinions = self._opinions(model, [self._rendering(old.sha256) for old in earlier], progress)
+            opinions = self._opinions(model, self._renderings([], earlier), progress)
             keys = (audits.key(old.item_id, old.revision) for old in earlier)
             self._on_replaced = dict(zip(keys, opinions, strict=True))
 

@@ -1,5 +1,7 @@
 """The labels of images that a newer render has replaced. They are as true of those images as they were."""
 
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from django.db.models import Case, F, OuterRef, Subquery, When
@@ -7,7 +9,7 @@ from django.db.models import Case, F, OuterRef, Subquery, When
 from reviewapp.idlists import among
 from reviewapp.images.models import Image
 from reviewapp.projects import heldout
-from reviewapp.projects.models import Revision, Scope, Side
+from reviewapp.projects.models import Item, Revision, Scope, Side
 from reviewapp.renderings.labels import CLASSES
 from reviewapp.review.models import Action, Decision, Source
 
@@ -67,3 +69,30 @@ def labels(scope: Scope) -> list[Label]:
                 )
             )
     return sorted(found, key=lambda label: -label.decision_id)
+
+
+def adding_to(training_items: Sequence[Item], earlier: Sequence[Label]) -> list[Label]:
+    """Those of `labels` that train beside these items: the newest of each class that a path still lacks.
+
+    Two renders with one label are nearly the same image. Each would vouch for the other, and the learner
+    would take its task for easier than it is.
+    """
+    taken = {(item.pk, item.label) for item in training_items}
+    # An image that was replaced after the items were read is among them already.
+    read = {(item.pk, item.revision) for item in training_items}
+    chosen = []
+    for old in earlier:
+        is_news = (old.item_id, old.label) not in taken and (old.item_id, old.revision) not in read
+        if old.side == Side.TRAINING and is_news:
+            taken.add((old.item_id, old.label))
+            chosen.append(old)
+    return chosen
+
+
+def images(item_ids: Collection[int]) -> dict[int, list[str]]:
+    """The hashes of all that have stood at each of these items' paths, the newest first."""
+    revisions = Revision.objects.filter(among(item_ids, "item")).order_by("-number")
+    found = defaultdict(list)
+    for item_id, sha256 in revisions.values_list("item", "image__sha256"):
+        found[item_id].append(sha256)
+    return found

@@ -1,10 +1,12 @@
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 
+from ml.progress import silent
 from ml.renderings.acquisition import SAME_FAULT
 from ml.renderings.learner import Rendering, Scores
+from ml.renderings.position import sample
 from tests.ml import studio
 
 
@@ -89,3 +91,14 @@ def test_with_no_labels_outliers_come_first_and_ok_ones_turn_up_early(learner):
     assert sorted(order) == list(range(120))
     assert {cars[index].fault for index in order[:3]} == set(studio.FAULTS)
     assert not studio.truth(cars)[order[3]]
+
+
+def test_a_new_render_is_not_predicted_from_its_own_earlier_one(model, pool):
+    def surprise(rendering):
+        seen = sample.read(model.backbone.cache, model.camera, model.tiling, [rendering], silent)
+        return float(model.expectation.deviation(seen).surprise.mean())
+
+    reference = next(car.rendering for car in pool if car.rendering.key in model.expectation.keys)
+    again = Rendering("0" * 64, reference.load)
+    assert surprise(replace(again, twins=[reference.key])) == pytest.approx(surprise(reference), rel=1e-3)
+    assert surprise(again) < 0.8 * surprise(reference)

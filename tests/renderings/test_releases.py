@@ -9,6 +9,7 @@ from reviewapp.renderings import progress, superseded
 from reviewapp.review import decisions, queue
 from reviewapp.training.models import ModelVersion
 from tests import pictures
+from tests.colour_learner import ColourModel
 
 PAGES = "/projects/cars/renderings"
 
@@ -105,6 +106,28 @@ def test_earlier_labels_go_on_training_but_never_the_held_out_ones(
     assert old[Side.HELD_OUT]
     assert old[Side.HELD_OUT].isdisjoint(learner.pools[-1])
     assert second.label_count == first.label_count == len(old[Side.TRAINING])
+
+
+def test_a_path_trains_with_one_image_of_each_class_and_they_are_known_as_twins(
+    project, stock, retrain, render_again, learner, reviewer, monkeypatch
+):
+    def fit(pool, defective, **_):
+        taught.update({each.key: (defective.get(n), set(each.twins)) for n, each in enumerate(pool)})
+        return ColourModel(inverted=False)
+
+    taught, items = {}, [item for item in stock(30, labelled=30) if item.side == Side.TRAINING]
+    mended = next(item for item in items if item.label == "defective")
+    same, unjudged, *_ = (item for item in items if item.label == "ok")
+    render_again(before := [mended, same, unjudged])
+    after = [project.items.get(pk=item.pk) for item in before]
+    for item in after[:2]:
+        decisions.record(item=item, reviewer=reviewer, label="ok")
+    monkeypatch.setattr(learner, "fit", fit)
+    retrain()
+    old, new = ([item.image.sha256 for item in items] for items in (before, after))
+    assert [taught.get(key, ["absent"])[0] for key in old] == [True, "absent", False]
+    assert [taught.get(key, ["absent"])[0] for key in new] == [False, False, "absent"]
+    assert taught[old[0]][1] == taught[new[0]][1] == {old[0], new[0]}
 
 
 def test_earlier_held_out_labels_keep_a_worse_version_out(project, stock, retrain, render_again, learner):

@@ -4,7 +4,6 @@ A Gaussian process predicts every tile from a coarse view of the whole image, us
 that are believed to be ok. Black paint is then expected on a black car, but not on one door of a red one.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -61,38 +60,41 @@ class Expectation:
             energy = _energy(usual @ whitening)
             whitening = _whitening(usual * (energy <= _quantile(energy, 1 - trim))[:, :, None], sample.jitter)
         model = replace(model, whitening=whitening)
-        whitened, energy = model._whiten(keys, residual)
+        whitened, energy = model._whiten(sample, residual)
         # The floor keeps a tile that never varies, such as the backdrop, from magnifying noise.
         limit = _quantile(energy[:, chosen], 0.99 - 2 * trim)[:, 0] + 0.3 * energy[:, chosen].mean() + 1
         return replace(model, limit=limit), Deviation(whitened.transpose(0, 1), energy.T / limit)
 
     def deviation(self, sample: Sample) -> Deviation:
-        whitened, energy = self._whiten(sample.keys, self._residual(sample))
+        whitened, energy = self._whiten(sample, self._residual(sample))
         return Deviation(whitened.transpose(0, 1), energy.T / self.limit)
 
     def _residual(self, sample: Sample) -> Tensor:
-        """(TILES, n, DEPTH). A reference is predicted from the others, which the inverse kernel gives."""
-        keys, coordinates, visible = sample.keys, sample.coordinates, sample.visible
-        own = self._own(keys)
-        known = own >= 0
-        weights = torch.empty(len(keys), len(self.keys))
-        likeness = _kernel(self._context(coordinates[~known]), self._contexts)
-        weights[~known] = (likeness @ self._inverse).float()
-        rows = self._inverse[own[known]] / -self._inverse.diagonal()[own[known], None]
-        weights[known] = rows.scatter(1, own[known, None], 0).float()
+        """(TILES, n, DEPTH). A reference, or its twin, is predicted from the other references.
+
+        The inverse kernel gives the weights that leaving one out would.
+        """
+        coordinates, visible, own = sample.coordinates, sample.visible, self._own(sample)
+        exact = _kernel(self._context(coordinates), self._contexts) @ self._inverse
+        known, left_out = (own >= 0).nonzero()[:, 0], own[own >= 0]
+        share = exact[known, left_out] / self._inverse.diagonal()[left_out]
+        exact[known] -= share[:, None] * self._inverse[left_out]
+        weights = exact.float()
         residual = coordinates.flatten(1).float().addmm_(weights, self._targets, alpha=-1)
         return residual.view(-1, TILES, DEPTH).mul_(visible[:, :, None]).transpose(0, 1)
 
-    def _whiten(self, keys: Sequence[str], residual: Tensor) -> tuple[Tensor, Tensor]:
+    def _whiten(self, sample: Sample, residual: Tensor) -> tuple[Tensor, Tensor]:
         """Takes each reference out of the covariance again, by the Sherman-Morrison formula."""
         whitened = residual @ self.whitening
         energy = _energy(whitened)
-        leverage = energy / len(self.keys) * (self._own(keys) >= 0)
+        leverage = energy / len(self.keys) * (self._own(sample) >= 0)
         return whitened, energy / (1 - leverage).clamp(min=1e-2)
 
-    def _own(self, keys: Sequence[str]) -> Tensor:
+    def _own(self, sample: Sample) -> Tensor:
+        """(n,): the place of each rendering or of its twin among the references, or -1."""
         position = {key: index for index, key in enumerate(self.keys)}
-        return torch.tensor([position.get(key, -1) for key in keys])
+        alike = ((key, *sample.twins.get(key, ())) for key in sample.keys)
+        return torch.tensor([next((position[key] for key in keys if key in position), -1) for keys in alike])
 
     def _context(self, coordinates: Tensor) -> Tensor:
         return (coordinates[:, :, :COARSE] * self.scale).flatten(1).double()

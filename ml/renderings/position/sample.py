@@ -1,7 +1,7 @@
 """Renderings in the compact form that fitting and scoring work on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -25,10 +25,11 @@ class Sample:
     visible: Tensor  # (n, TILES)
     warps: Tensor  # (n, 2, 3)
     colours: Tensor  # (n, TILES, 3)
+    twins: Mapping[str, Sequence[str]] = field(default_factory=dict)  # By key.
 
     def take(self, indices: Tensor) -> "Sample":
-        rows = (tensor[indices] for tensor in (self.coordinates, self.visible, self.warps, self.colours))
-        return Sample([self.keys[index] for index in indices.tolist()], self.jitter, *rows)
+        rows = (self.coordinates[indices], self.visible[indices], self.warps[indices], self.colours[indices])
+        return Sample([self.keys[index] for index in indices.tolist()], self.jitter, *rows, self.twins)
 
     @property
     def thumbnails(self) -> Tensor:
@@ -47,6 +48,6 @@ def read(
         report = part_of(progress, start, len(renderings))
         images, warps = camera.read(cache, renderings[start : start + CHUNK], report)
         parts.append((tiling.encode(images), tiles.visible(warps), warps, palette.colours(images)))
-    return Sample(
-        [rendering.key for rendering in renderings], tiling.jitter, *map(torch.cat, zip(*parts, strict=True))
-    )
+    coordinates, visible, warps, colours = map(torch.cat, zip(*parts, strict=True))
+    keys, twins = [each.key for each in renderings], {each.key: each.twins for each in renderings}
+    return Sample(keys, tiling.jitter, coordinates, visible, warps, colours, twins)
