@@ -33,9 +33,10 @@ def test_a_camera_that_moves_after_training_is_followed_and_so_is_the_box(model,
     assert scores.box[0] - still == pytest.approx([16 / 224, 0, 16 / 224, 0], abs=0.01)
 
 
-def test_images_with_no_common_frame_still_give_a_model_that_learns(cache, tmp_path):
+def test_images_with_no_common_frame_still_give_a_model_that_learns(cache, tmp_path, monkeypatch):
     # An untrained network stands in for the download: it still tells red from grey.
     torch.manual_seed(0)
+    monkeypatch.setattr("ml.weights.fetch", lambda *_: None)
     (tmp_path / "resnet18").mkdir()
     save_file(timm.create_model("resnet18").state_dict(), tmp_path / "resnet18/model.safetensors")
     random = np.random.default_rng(0)
