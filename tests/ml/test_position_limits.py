@@ -36,7 +36,7 @@ def test_a_camera_that_moves_after_training_is_followed_and_so_is_the_box(model,
 def test_images_with_no_common_frame_still_give_a_model_that_learns(cache, tmp_path, monkeypatch):
     # An untrained network stands in for the download: it still tells red from grey.
     torch.manual_seed(0)
-    monkeypatch.setattr("ml.weights.fetch", lambda *_: None)
+    monkeypatch.setattr("ml.weights.fetch", lambda name, folder, *_: folder / name)
     (tmp_path / "resnet18").mkdir()
     save_file(timm.create_model("resnet18").state_dict(), tmp_path / "resnet18/model.safetensors")
     random = np.random.default_rng(0)
