@@ -20,3 +20,18 @@ def test_an_escalation_that_a_new_photo_had_ended_stands_again(project, bring, r
         "ended": ("", "automatic", []),
         "untouched": ("", "automatic", []),
     }
+
+
+def test_a_reason_that_speaks_of_masks_which_a_person_replaced_is_brought_up_to_date(project, bring):
+    labels = {"reviewed": "reviewed", "unusable": "unusable", "untouched": ""}
+    bring({f"{name}/a.png": painted.photo(n) for n, name in enumerate(labels)})
+    project.claims.update(reason="no_damage_found")
+    for name, label in labels.items():
+        project.items.filter(group__name=name).update(label=label)
+
+    import_module("reviewapp.claims.migrations.0007_reasons_follow_people").follow_people(apps, None)
+    assert {str(claim): claim.reason for claim in project.claims.all()} == {
+        "reviewed": "in_review",
+        "unusable": "unusable_photo",
+        "untouched": "no_damage_found",
+    }
