@@ -25,6 +25,6 @@ def follow_people(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("claims", "0006_undo_and_dismiss")]
+    dependencies = [("claims", "0006_undo_and_dismiss"), ("projects", "0003_list_indexes")]
 
     operations = [migrations.RunPython(follow_people, migrations.RunPython.noop)]
