@@ -72,6 +72,10 @@ def _pages(admin: User, client: Client) -> dict[str, str]:
         "invitation": client.post(reverse("invite", args=[second.pk])),
         "driver link": client.post(reverse("vehicles:new_link", args=["demo-vehicles", vehicle.pk])),
         "form with errors": client.post(reverse("new_project"), {"name": "Cars", "slug": "no slug"}),
+        "keep or overrule": client.post(
+            reverse("settings", args=["demo-claims"]),
+            {"name": "Motor", "retrain_every": 10, "tolerance": 1, "segmenter": "ours", "etag": "older"},
+        ),
         "sign_in": stranger.get(reverse("sign_in")),
         "welcome": stranger.get(welcome := invitations.invite(user=second)),
         "403": member.get(reverse("people")),

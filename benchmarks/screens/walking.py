@@ -90,6 +90,11 @@ class Walk:
             page.keyboard.press(key)
             yield name
             page.keyboard.press("Escape")
+        self._open("/projects/demo-claims/claims/?status=open")
+        self._open(page.locator("tbody a").first.get_attribute("href") or "")
+        page.keyboard.press("3")
+        page.wait_for_selector("dialog[open]")
+        yield "closing a claim"
         self._open("/projects/demo-renderings/renderings/label/")
         page.context.set_offline(True)
         page.keyboard.press("s")
