@@ -100,5 +100,6 @@ def test_listing_labelling_and_importing_do_not_read_a_large_project(stock, brin
     few_queries, _ = cost(lambda: work(200))
     pad(item, 100, 20_000)
     queries, rows = cost(lambda: work(300))
-    assert queries == few_queries
+    # A gallery page with no labelled image on it needs one fewer, for its notes.
+    assert few_queries - 1 <= queries <= few_queries
     assert rows < 10_000

@@ -123,6 +123,7 @@ def test_a_leased_item_reads_the_same_as_that_item_alone(project, stock, learner
     for scored in (False, True):
         cards = client.post("/api/v1/projects/cars/queue/", {"count": 6}).json()["items"]
         card = next(card for card in cards if card.pop("chosen_by") != "audit")
+        assert (card.pop("notes"), card.pop("scored_by") is not None) == ([], scored)
         assert card == client.get(f"/api/v1/items/{card['id']}/").json()
         assert (card["version"] == 1) == scored
         schedule.retrain(project=project)
