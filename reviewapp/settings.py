@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 import environ
 
-from reviewapp.server import home
-from reviewapp.server.cluster import Cluster
+from reviewapp.base import home
+from reviewapp.base.postgres.cluster import Cluster
 
 env = environ.Env()
 
@@ -38,10 +38,11 @@ INSTALLED_APPS = [
     "reviewapp.projects",
     "reviewapp.images",
     "reviewapp.imports",
+    "reviewapp.jobs",
     "reviewapp.review",
     "reviewapp.training",
     "reviewapp.exports",
-    "reviewapp.journal",
+    "reviewapp.auditlog",
     "reviewapp.backups",
     "reviewapp.erasure",
     "reviewapp.teams",
@@ -65,9 +66,9 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "reviewapp.server.latency.Stopwatch",
-    "reviewapp.server.policy.ContentSecurityPolicy",
-    "reviewapp.api.protocol.Doorman",
+    "reviewapp.server.latency.LatencyMiddleware",
+    "reviewapp.server.middleware.ContentSecurityPolicyMiddleware",
+    "reviewapp.server.middleware.RequestLimitsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -76,8 +77,11 @@ MIDDLEWARE = [
     "reviewapp.accounts.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "reviewapp.refusals.RefusalsAsMessages",
+    "reviewapp.base.refusals.RefusalMiddleware",
 ]
+
+# In each of the web server's processes.
+WEB_THREADS = 12
 
 ROOT_URLCONF = "reviewapp.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -117,7 +121,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "reviewapp.accounts.context.single_sign_on",
+                "reviewapp.accounts.context_processors.single_sign_on",
             ],
             "builtins": ["django.templatetags.static", "django.contrib.humanize.templatetags.humanize"],
         },
@@ -128,16 +132,16 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 STORAGES = {
-    "default": {"BACKEND": "reviewapp.storage.FolderStorage", "OPTIONS": {"location": HOME / "files"}},
+    "default": {"BACKEND": "reviewapp.base.storage.FolderStorage", "OPTIONS": {"location": HOME / "files"}},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := env.str("WALKAROUND_S3_BUCKET", ""):
     # boto3 takes a fifth of a second to import, and most installations have no bucket.
-    from reviewapp import s3
+    from reviewapp.base import s3
 
     STORAGES["default"] = s3.storage(_bucket)
 
-FORM_RENDERER = "reviewapp.form_labels.Renderer"
+FORM_RENDERER = "reviewapp.base.forms.Renderer"
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
@@ -191,13 +195,13 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": [
-        "reviewapp.api.protocol.BoundedJSONParser",
+        "reviewapp.base.api.BoundedJSONParser",
         "rest_framework.parsers.FormParser",
         "rest_framework.parsers.MultiPartParser",
     ],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "reviewapp.api.protocol.AlwaysJSON",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "reviewapp.base.api.AlwaysJSON",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "reviewapp.api.errors.answer",
+    "EXCEPTION_HANDLER": "reviewapp.base.api.exception_response",
     "NUM_PROXIES": 1 if BEHIND_PROXY else 0,
 }
 SPECTACULAR_SETTINGS = {

@@ -56,7 +56,7 @@ install_packages() {
 }
 
 has_postgresql() {
-    .venv/bin/python -c 'from reviewapp.server import postgres; postgres.programs()' 2>/dev/null
+    .venv/bin/python -c 'from reviewapp.base.postgres import binaries; binaries.folder()' 2>/dev/null
 }
 
 # An S3-compatible server, and PostgreSQL programs that are newer than most systems' own.

@@ -19,16 +19,15 @@ from rest_framework.test import APIClient
 from ml.progress import silent
 from reviewapp.accounts import tokens
 from reviewapp.accounts.models import User
+from reviewapp.base.postgres.cluster import Cluster
 from reviewapp.imports import importer
-from reviewapp.imports.plan import Attachment, Order
-from reviewapp.imports.sources import Entry, listing
+from reviewapp.imports.plan import Attachment, ImportOptions
+from reviewapp.imports.sources import SourceFile, listing
+from reviewapp.jobs import job_queue, registry
+from reviewapp.jobs.attempts import Attempt
+from reviewapp.jobs.models import Job
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project, Role
-from reviewapp.server.children import NICENESS
-from reviewapp.server.cluster import Cluster
-from reviewapp.training import jobs
-from reviewapp.training.attempts import Attempt
-from reviewapp.training.models import Job
 from tests import pictures
 from tests.colour_learner import ColourLearner
 
@@ -130,9 +129,11 @@ def bring(project):
             for part, text in (("labels", labels), ("options", options))
             if text
         }
-        entries = listing(Entry(path, len(data), "", lambda data=data: data) for path, data in files.items())
+        entries = listing(
+            SourceFile(path, len(data), "", lambda data=data: data) for path, data in files.items()
+        )
         return importer.run(
-            project=project, entries=entries, order=Order(**tables, **order), progress=progress
+            project=project, entries=entries, order=ImportOptions(**tables, **order), progress=progress
         )
 
     return run
@@ -158,8 +159,8 @@ def run_jobs(transactional_db):
     def drain(*kinds):
         ran = []
         while True:
-            waiting = reduce(or_, map(jobs.waiting, NICENESS))
-            job = jobs.claim(waiting.filter(kind__in=kinds) if kinds else waiting)
+            waiting = reduce(or_, map(job_queue.waiting, registry.lanes()))
+            job = job_queue.claim(waiting.filter(kind__in=kinds) if kinds else waiting)
             if job is None:
                 return ran
             Attempt(job).run()

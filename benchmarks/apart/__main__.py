@@ -16,7 +16,7 @@ from benchmarks.apart import servers, workflows
 from benchmarks.apart.workflows import Project
 from benchmarks.faults.installation import Installation, until
 from benchmarks.speed.tool import Client, WrongResult, expect
-from reviewapp.server.errors import SetupError
+from reviewapp.base.errors import SetupError
 
 WORKERS = ("first-worker", "second-worker")
 

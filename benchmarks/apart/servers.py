@@ -16,10 +16,10 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from benchmarks.faults.installation import until
-from reviewapp.server import initdb, postgres
+from reviewapp.base.errors import SetupError
+from reviewapp.base.postgres import binaries, initdb
+from reviewapp.base.postgres.tether import CODE_ROOT
 from reviewapp.server.address import Address
-from reviewapp.server.errors import SetupError
-from reviewapp.server.tether import CODE_ROOT
 
 HOST = "127.0.0.1"
 # Each is the name of a database and of a bucket. The second is for restoring into.
@@ -164,9 +164,9 @@ def _postgresql(folder: Path, port: int, password: str) -> Iterator[None]:
         ]
         initdb.as_superuser(cluster, name, [*grants, "CREATE TABLE neighbour (id serial)"])
     (cluster / "pg_hba.conf").write_text(f"host all {initdb.ROLE} {HOST}/32 scram-sha-256\n")
-    with postgres.handed_over(cluster) as (descriptor, path):
-        command = [postgres.programs() / "postgres", "-D", path, "-h", HOST, "-p", port, "-k", ""]
-        process = _start(folder, *command, pass_fds=[descriptor], **postgres.process_options())
+    with binaries.handed_over(cluster) as (descriptor, path):
+        command = [binaries.folder() / "postgres", "-D", path, "-h", HOST, "-p", port, "-k", ""]
+        process = _start(folder, *command, pass_fds=[descriptor], **binaries.process_options())
     with stopping(process):
         until("PostgreSQL", lambda: _accepts(f"postgres://{initdb.ROLE}:{password}@{HOST}:{port}/{MAIN}"))
         yield

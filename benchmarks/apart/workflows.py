@@ -11,8 +11,8 @@ from benchmarks.faults import samples
 from benchmarks.faults.installation import Installation, until
 from benchmarks.faults.samples import Sample
 from benchmarks.speed.tool import Client, expect
-from reviewapp.claims import synthetic
-from reviewapp.vehicles import synthetic as vehicles
+from reviewapp.claims.demo import synthetic
+from reviewapp.vehicles.demo import synthetic as vehicles
 
 RENDERINGS, LABELS = 60, 40
 MASKED_CLAIMS = 4

@@ -16,14 +16,15 @@ from django.utils.module_loading import import_string
 
 from benchmarks.faults.ledger import Finding, Inspection, Ledger
 from ml.progress import silent
-from reviewapp import storage
+from reviewapp.base import storage
 from reviewapp.images import files
 from reviewapp.images.models import Image
 from reviewapp.imports.models import StagedFile
-from reviewapp.projects.models import Item, Tally
+from reviewapp.jobs.models import Job
+from reviewapp.projects.models import Item, LabelCount
 from reviewapp.review.models import Decision, QueueEntry
 from reviewapp.training import versions
-from reviewapp.training.models import Job, ModelVersion
+from reviewapp.training.models import ModelVersion
 from reviewapp.vehicles.models import Verification
 
 Said = Iterator[str]
@@ -120,7 +121,7 @@ def _labels() -> Said:
 
 
 def _tallies() -> Said:
-    kept = Counter({(tally.scope_id, tally.label): tally.count for tally in Tally.objects.all()})
+    kept = Counter({(tally.scope_id, tally.label): tally.count for tally in LabelCount.objects.all()})
     counts = Item.objects.values_list("scope", "label").annotate(Count("pk"))
     true = Counter({(scope, label): count for scope, label, count in counts})
     for key in kept.keys() | true.keys():

@@ -12,7 +12,7 @@ from typing import TypeVar
 import platformdirs
 
 from benchmarks.speed.tool import WrongResult
-from reviewapp.server.tether import CODE_ROOT
+from reviewapp.base.postgres.tether import CODE_ROOT
 
 PROGRAM = [sys.executable, str(CODE_ROOT / "manage.py")]
 PATIENCE_SECONDS = 600

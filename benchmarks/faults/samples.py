@@ -7,10 +7,10 @@ from itertools import count, cycle
 
 from PIL import Image
 
-from reviewapp.claims import synthetic as claims
+from reviewapp.claims.demo import synthetic as claims
 from reviewapp.drawn.cars import OPTIONS
-from reviewapp.renderings import synthetic as renderings
-from reviewapp.vehicles import synthetic as vehicles
+from reviewapp.renderings.demo import synthetic as renderings
+from reviewapp.vehicles.demo import synthetic as vehicles
 
 ENDLESS = 10**9
 RENDERING_SIZE = (320, 200)

@@ -10,7 +10,7 @@ from psycopg.conninfo import make_conninfo
 
 from benchmarks.faults.installation import Installation, until
 from benchmarks.speed.tool import WrongResult
-from reviewapp.server.cluster import Cluster
+from reviewapp.base.postgres.cluster import Cluster
 
 READY = "is running at"
 

@@ -10,15 +10,14 @@ from benchmarks.speed.server import patiently
 from benchmarks.speed.tool import WrongResult
 from reviewapp.accounts import tokens
 from reviewapp.accounts.models import Identity, User
-from reviewapp.claims import runs
+from reviewapp.claims.services import rle
+from reviewapp.jobs.models import OPEN, Job
 from reviewapp.projects import demo, lifecycle
 from reviewapp.projects.models import Item, Project
 from reviewapp.projects.workflow import all_workflows
-from reviewapp.renderings import synthetic
-from reviewapp.review import decisions
-from reviewapp.teams import draws
-from reviewapp.training import schedule
-from reviewapp.training.models import OPEN, Job, Prediction
+from reviewapp.renderings.demo import synthetic
+from reviewapp.review import decisions, schedule, second_reviews
+from reviewapp.review.models import Prediction
 from reviewapp.watching import schedule as watching
 from reviewapp.webhooks import events, subscriptions
 
@@ -44,7 +43,7 @@ def _label(project: Project, reviewer: User) -> None:
 def _masks(left: int) -> dict[str, object]:
     parts, damage = np.zeros((2, 48, 64), np.uint8)
     parts[16:36, 10:54], damage[22:28, left : left + 8] = 1, 1
-    return {"masks": {"width": 64, "height": 48, "parts": runs.encode(parts), "damage": runs.encode(damage)}}
+    return {"masks": {"width": 64, "height": 48, "parts": rle.encode(parts), "damage": rle.encode(damage)}}
 
 
 def _dispute(item: Item, first: User, second: User) -> None:
@@ -53,12 +52,12 @@ def _dispute(item: Item, first: User, second: User) -> None:
         "claims": [("reviewed", _masks(14)), ("reviewed", _masks(40))],
         "vehicles": [("approved", {}), ("rejected", {"reason": "plate_mismatch"})],
     }
-    draws.set_share(project=item.project, share=100)
+    second_reviews.set_share(project=item.project, share=100)
     for reviewer, (label, more) in zip((first, second), said[item.project.kind], strict=True):
         # As if the queue had handed it to them.
         item.draws.update(shown_to=[second.pk])
         decisions.record(item=item, reviewer=reviewer, label=label, more=more, note="See the front.")
-    draws.set_share(project=item.project, share=10)
+    second_reviews.set_share(project=item.project, share=10)
 
 
 def stock(url: str) -> None:

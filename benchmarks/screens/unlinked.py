@@ -13,10 +13,10 @@ from django.urls import URLResolver, get_resolver, reverse
 from benchmarks.screens import stocking
 from reviewapp.accounts import invitations
 from reviewapp.accounts.models import Identity, User
+from reviewapp.base import outages
 from reviewapp.erasure import retention
 from reviewapp.projects import lifecycle
-from reviewapp.server import outages
-from reviewapp.vehicles import links
+from reviewapp.vehicles.services import links
 
 
 def _routes(resolver: URLResolver, before: str = "/", space: str = "") -> Iterator[tuple[str, str]]:

@@ -17,7 +17,16 @@ import torch
 from benchmarks.segments import data, report, speckled, speed
 from ml.cache import FeatureCache
 from ml.progress import silent
-from ml.segments import acquisition, bootstrap, evidence, meta, model, quality, training, trials
+from ml.segments import (
+    acquisition,
+    bootstrap,
+    evidence,
+    meta_classifier,
+    model,
+    photo_evaluation,
+    quality,
+    training,
+)
 from ml.segments.arrays import Example
 from ml.segments.backbone import Backbone
 
@@ -74,8 +83,10 @@ class Benchmark:
             report.rankings(f"Wrong at precision {precision}", _headline(rows))
         self.time_reading(fitted)
 
-    def score(self, fitted: model.ClaimsModel, test: Sequence[Example]) -> tuple[list[trials.Trial], Any]:
-        tried = [trial for example in test if (trial := trials.attempt(fitted, "parts", example))]
+    def score(
+        self, fitted: model.ClaimsModel, test: Sequence[Example]
+    ) -> tuple[list[photo_evaluation.Trial], Any]:
+        tried = [trial for example in test if (trial := photo_evaluation.attempt(fitted, "parts", example))]
         figures = evidence.summarise(fitted, tried, [])
         report.masks(figures, fitted.thresholds["correction"])
         wrong = np.concatenate([t.truth.precision[evidence.counted(t)] for t in tried]) <= quality.PRECISION
@@ -134,10 +145,14 @@ class Benchmark:
 
 
 def _headline(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [row for row in rows if (row["classifier"], row["features"]) in (meta.DEFAULT, meta.ENTROPY)]
+    return [
+        row
+        for row in rows
+        if (row["classifier"], row["features"]) in (meta_classifier.DEFAULT, meta_classifier.ENTROPY)
+    ]
 
 
-def _lead(tried: Sequence[trials.Trial], wrong: meta.Scores) -> list[float] | None:
+def _lead(tried: Sequence[photo_evaluation.Trial], wrong: meta_classifier.Scores) -> list[float] | None:
     """Both are scored on the same draws, which gives a much narrower interval than their own two suggest."""
     rows = [np.stack([t.uncertainty, t.segments.paper["entropy"]])[:, evidence.counted(t)] for t in tried]
     ours, entropy = (evidence.auroc(wrong, scores) for scores in np.hstack(rows))

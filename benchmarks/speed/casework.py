@@ -27,7 +27,7 @@ from benchmarks.speed import casework_claims, casework_vehicles, meter
 from benchmarks.speed.casework_calls import API, CALLS, FACTS, Call, Facts
 from benchmarks.speed.casework_cloning import Clone, unindexed
 from benchmarks.speed.server import Server, patiently, running
-from reviewapp.claims import synthetic
+from reviewapp.claims.demo import synthetic
 
 FILLS = {"claims": casework_claims.fill, "vehicles": casework_vehicles.fill}
 SAMPLES, SECONDS_A_CALL = 20, 1

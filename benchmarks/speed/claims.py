@@ -12,7 +12,7 @@ from benchmarks.speed.meter import Table, repeat
 from benchmarks.speed.server import patiently
 from benchmarks.speed.tool import expect
 from benchmarks.speed.walkaround import Walkaround
-from reviewapp.claims import synthetic
+from reviewapp.claims.demo import synthetic
 
 API = "/api/v1/projects/demo-claims"
 PHOTOS = 6

@@ -21,10 +21,10 @@ from reviewapp.images import decoding, files
 from reviewapp.images.models import Image
 from reviewapp.projects import heldout, lifecycle
 from reviewapp.projects.models import Group, Item, Project, Role, Scope
-from reviewapp.renderings import audits
-from reviewapp.renderings.forms import DEFAULT_LEARNER
 from reviewapp.renderings.labels import DEFECTIVE, OK
-from reviewapp.renderings.models import Pile
+from reviewapp.renderings.models import DefectCluster
+from reviewapp.renderings.services import audits
+from reviewapp.renderings.web.forms import DEFAULT_LEARNER
 from reviewapp.review.models import Decision, Source
 from reviewapp.training.models import ModelVersion
 
@@ -40,7 +40,7 @@ NUMBERED: dict[str, type[Model]] = {
     "image0": Image,
     "group0": Group,
     "decision0": Decision,
-    "pile0": Pile,
+    "pile0": DefectCluster,
 }
 
 # What an audit frame reads of items and predictions; a million model instances would take a minute.
@@ -155,7 +155,7 @@ def _add_versions(scope: Scope, labels: int) -> list[ModelVersion]:
 
 def _keep_frames(project: Project, scope: Scope, versions: list[ModelVersion]) -> None:
     """Older versions saw the same scores through more noise."""
-    fields = "pk", "path", "side", "label", "prediction__score", "prediction__unfamiliar"
+    fields = "pk", "path", "split", "label", "prediction__score", "prediction__unfamiliar"
     rows, imported = list(scope.items.order_by("path").values_list(*fields)), Decision(source=Source.IMPORTED)
     items: Any = [_Item(pk, 1, path, side, imported if label else None) for pk, path, side, label, *_ in rows]
     for age, version in enumerate(reversed(versions)):

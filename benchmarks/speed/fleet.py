@@ -15,8 +15,10 @@ from reviewapp.imports import intake
 from reviewapp.imports.plan import Place
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
-from reviewapp.vehicles import history, inspections, submitting, synthetic
+from reviewapp.vehicles.demo import synthetic
 from reviewapp.vehicles.models import SCOPE, Inspection, Vehicle
+from reviewapp.vehicles.services import submitting
+from reviewapp.vehicles.worker import history, inspections
 
 BATCH = 5000
 
@@ -36,7 +38,7 @@ def fill(slug: str, size: int) -> None:
         hashes = [sent.sha256, *(hashlib.sha256(name.encode()).hexdigest() for name in names[1:])]
         arrivals = zip(names, hashes, strict=True)
         intake.admit(
-            project, [intake.Arrival(n, Place("", SCOPE, n), "", h, sent.facts) for n, h in arrivals]
+            project, [intake.IncomingFile(n, Place("", SCOPE, n), "", h, sent.facts) for n, h in arrivals]
         )
         first, *items = project.items.filter(path__in=names).select_related("image").order_by("pk")
         inspections.of(project, first.image)

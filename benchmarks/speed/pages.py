@@ -18,7 +18,8 @@ PROJECT = """
     renderings/inbox/{piled}/ renderings/inbox/{piled}/cause/
     renderings/faults/ renderings/faults/{fault}/ renderings/faults/{fault}/cause/
     renderings/sign-off/?model={model} renderings/{item}/ import/ models/ models/activity/ settings/
-    audit-log/ audit-log/?deed=role team/ team/by-day.svg team/disagreements/ watches/ webhooks/ retention/"""
+    audit-log/ audit-log/?action=role team/ team/by-day.svg team/disagreements/
+    watches/ webhooks/ retention/"""
 PROJECT_API = """
     items/ items/?label=defective&order=score items/{item}/other-views/ items/{item}/heat/ versions/?size=20
     jobs/{job}/ inbox/?piles=24&items=20 faults/{fault}/export/ team/ disagreements/"""

@@ -7,7 +7,7 @@ import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 
-from reviewapp.renderings import synthetic
+from reviewapp.renderings.demo import synthetic
 
 SIZE = (1280, 720)
 DRAWINGS = 4

@@ -16,8 +16,8 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 from benchmarks.speed.tool import Client, WrongResult
-from reviewapp.server.cluster import Cluster
-from reviewapp.server.tether import CODE_ROOT
+from reviewapp.base.postgres.cluster import Cluster
+from reviewapp.base.postgres.tether import CODE_ROOT
 
 PROGRAM = [sys.executable, str(CODE_ROOT / "manage.py")]
 PATIENCE_SECONDS = 600

@@ -12,7 +12,7 @@ from benchmarks.speed.meter import Figure, Table, of_times, repeat
 from benchmarks.speed.tool import expect
 from benchmarks.speed.walkaround import Walkaround
 from reviewapp.drawn.cars import OPTIONS
-from reviewapp.vehicles import synthetic
+from reviewapp.vehicles.demo import synthetic
 
 PHONE_PHOTOS = 5
 AT_ONCE = 4

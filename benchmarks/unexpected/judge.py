@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from benchmarks.segments import report
 from ml.progress import silent
-from ml.segments import bootstrap, correction, evidence, meta, model, quality, training
+from ml.segments import bootstrap, correction, evidence, meta_classifier, model, quality, training
 from ml.segments.arrays import Example
 from ml.segments.drafts import Draft
 from ml.segments.features import CONTEXT
@@ -37,7 +37,9 @@ def run(fitted: model.ClaimsModel, examples: Sequence[Example], seed: int) -> No
     owners = np.repeat(claims, [len(each) for each in wrong])[counted].tolist()
     areas = []
     for name, segments in (("without", plain), ("with", richer)):
-        _, doubts = meta.fit(segments, wrong, claims, feature_sets=[CONTEXT], seed=seed, progress=silent)
+        _, doubts = meta_classifier.fit(
+            segments, wrong, claims, feature_sets=[CONTEXT], seed=seed, progress=silent
+        )
         areas.append(evidence.auroc(labels[counted] > 0, np.concatenate(doubts)[counted]))
         report.line(f"AUROC {name} the score", report.interval(bootstrap.interval(areas[-1], owners)))
     gain = bootstrap.interval(lambda drawn: areas[1](drawn) - areas[0](drawn), owners)

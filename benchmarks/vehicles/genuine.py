@@ -20,7 +20,7 @@ from benchmarks.vehicles.originals import Original
 from benchmarks.vehicles.resending import resent
 from ml.vehicles import quality
 from ml.vehicles.car.cutout import cut_out
-from ml.vehicles.car.finding import find
+from ml.vehicles.car.detection import find
 from ml.vehicles.photo import Box, Photo, Pixels
 from ml.vehicles.spoof import copies, detector, traces
 

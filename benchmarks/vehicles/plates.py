@@ -14,7 +14,7 @@ import torch
 
 from benchmarks.vehicles import labelled
 from benchmarks.vehicles.labelled import Labelled, share
-from ml.vehicles.car.finding import find
+from ml.vehicles.car.detection import find
 from ml.vehicles.photo import Box, Photo, Pixels
 from ml.vehicles.plates import candidates, quads
 from ml.vehicles.plates.outline import Outline, trace

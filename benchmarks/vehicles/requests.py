@@ -15,7 +15,7 @@ import torch
 from benchmarks.vehicles import alterations, labelled, scenarios
 from benchmarks.vehicles.labelled import Labelled, share
 from ml.vehicles import quality, reasons
-from ml.vehicles.car import finding, looks
+from ml.vehicles.car import detection, looks
 from ml.vehicles.car.matching import Matcher
 from ml.vehicles.inspection import Inspection, inspect
 from ml.vehicles.photo import Photo, Pixels
@@ -28,7 +28,7 @@ Judge = Callable[[Inspection, Inspection | None, Record], Judgement]
 Inspect = Callable[[Pixels], Inspection]
 
 STAGES = {
-    "Vehicle": (finding, "find"),
+    "Vehicle": (detection, "find"),
     "Plate": (reading, "read"),
     "Look": (looks, "describe"),
     "Quality": (quality, "assess"),

@@ -17,7 +17,7 @@ from benchmarks.segments.report import interval, line
 from benchmarks.vehicles import sightings, turntable
 from benchmarks.vehicles.sightings import FRAMES, Sighting
 from ml.progress import silent
-from ml.vehicles.car import arcface, cutout, encoder, evidence, matching
+from ml.vehicles.car import arcface, cutout, encoder, matching, similarities
 from ml.vehicles.car.looks import Look
 from ml.vehicles.car.matching import Example, Matcher
 
@@ -157,7 +157,7 @@ def _facing(cars: Sequence[Sighting]) -> None:
     print("\n| Degrees apart, on the same side | Asked for a retake |\n|---|---|")
     for step in range(1, 6):
         pairs = [(a, b) for a, b in _own(_turned(found, found, (step,))) if a.frame % 8 + step <= 8]
-        print(f"| {step * 360 / FRAMES:g} | {_scores(evidence.too_far, pairs).mean():.1%} |")
+        print(f"| {step * 360 / FRAMES:g} | {_scores(similarities.too_far, pairs).mean():.1%} |")
 
 
 if __name__ == "__main__":

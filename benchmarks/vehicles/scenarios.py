@@ -11,7 +11,7 @@ from numpy.random import Generator
 from benchmarks.vehicles import alterations, registrations, turntable
 from benchmarks.vehicles.registrations import Registration
 from benchmarks.vehicles.resending import resent
-from ml.vehicles.car import evidence
+from ml.vehicles.car import similarities
 from ml.vehicles.inspection import Inspection
 from ml.vehicles.photo import Box, Pixels
 from ml.vehicles.plates.text import key
@@ -122,7 +122,7 @@ def _pairs(cars: list[Car]) -> Iterator[tuple[Shot, Shot]]:
 def _colour(car: Car, other: Car) -> float:
     """A thief picks a car of the same colour."""
     ours, theirs = car.stolen[0][1].seen.look, other.stolen[0][1].seen.look
-    return evidence.colour(ours, theirs) if ours and theirs else -np.inf
+    return similarities.colour(ours, theirs) if ours and theirs else -np.inf
 
 
 def _one_off(plate: str, rng: Generator) -> str:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ml.vehicles.car import finding, looks
+from ml.vehicles.car import detection, looks
 from ml.vehicles.car.looks import Look
 from ml.vehicles.photo import Box, Photo, Pixels
 
@@ -67,14 +67,14 @@ def _studio(path: Path, weights: Path, relit: bool) -> Look | None:
     photo = Photo(
         _relit(_pixels(path), np.random.default_rng(list(path.name.encode()))) if relit else _pixels(path)
     )
-    car = finding.find(photo, weights=weights)
+    car = detection.find(photo, weights=weights)
     return looks.describe(photo, car.box, None, weights=weights) if car else None
 
 
 def _street(path: Path, weights: Path, corners: list[int]) -> Look | None:
     photo = Photo(_pixels(path))
     plate = (np.reshape(corners, (4, 2)) / (photo.width, photo.height)).astype(np.float32)
-    car = finding.find(photo, weights=weights)
+    car = detection.find(photo, weights=weights)
     return looks.describe(photo, car.box, plate, weights=weights) if car else None
 
 

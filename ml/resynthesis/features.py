@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from ml.progress import Progress
 from ml.resynthesis import mistakes, novelty, regions
-from ml.resynthesis.committee import Committee
+from ml.resynthesis.ensemble import Committee
 from ml.resynthesis.method import Lesson, predicted
 from ml.segments import masks
 from ml.segments.arrays import Output, Photo

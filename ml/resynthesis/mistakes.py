@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ml.device import device
 from ml.progress import Progress
-from ml.resynthesis.committee import Committee, Plan, Rows
+from ml.resynthesis.ensemble import Committee, Plan, Rows
 from ml.resynthesis.method import Lesson
 from ml.resynthesis.signs import Signs
 from ml.segments import masks, quality

@@ -16,7 +16,7 @@ from torch.nn import functional
 from ml.device import device
 from ml.progress import Progress
 from ml.resynthesis import crops
-from ml.resynthesis.committee import Committee, Plan, Rows
+from ml.resynthesis.ensemble import Committee, Plan, Rows
 from ml.resynthesis.method import Lesson
 from ml.segments import masks
 from ml.segments.arrays import UNKNOWN, Mask, Photo

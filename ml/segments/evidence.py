@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from ml.progress import Progress, silent
-from ml.segments import bootstrap, correction, meta, quality
+from ml.segments import bootstrap, correction, meta_classifier, quality
 from ml.segments.arrays import Example
 from ml.segments.model import ClaimsModel
-from ml.segments.trials import GROUPS, Trial, attempt
+from ml.segments.photo_evaluation import GROUPS, Trial, attempt
 
 # Of right segments and of wrong ones, before a ranking of them is reported.
 MIN_SEGMENTS = 5
@@ -73,7 +73,7 @@ def counted(trial: Trial) -> NDArray[np.bool_]:
 
 
 def rankings(
-    judge: meta.Judge,
+    judge: meta_classifier.Judge,
     trials: Sequence[Trial],
     chosen: Sequence[NDArray[np.bool_]],
     precision: float = quality.PRECISION,
@@ -99,7 +99,7 @@ def rankings(
                 "ap": float(average_precision_score(wrong, scores)),
                 "recall": RECALLS.round(3).tolist(),
                 "precision": [float(precisions[:-1][recalls[:-1] >= r].max()) for r in RECALLS],
-                "default": (classifier, features) in (meta.DEFAULT, meta.FALLBACK),
+                "default": (classifier, features) in (meta_classifier.DEFAULT, meta_classifier.FALLBACK),
             }
         )
     return rows

@@ -18,7 +18,7 @@ from ml.segments.arrays import Output, Photo, Reading, Segmentation
 from ml.segments.backbone import Backbone
 from ml.segments.features import Segments, describe
 from ml.segments.measures import Maps, heat_maps
-from ml.segments.meta import Judge
+from ml.segments.meta_classifier import Judge
 from ml.segments.segmenter import Segmenter
 
 FORMAT = 1

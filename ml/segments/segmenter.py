@@ -13,11 +13,11 @@ from torch.nn import functional
 
 from ml.device import device, fast_precision, precision
 from ml.progress import Progress
-from ml.segments import teaching
+from ml.segments import train_loop
 from ml.segments.arrays import BACKGROUND, Output, Photo
 from ml.segments.backbone import THUMBNAIL, Backbone
+from ml.segments.dataset import Labelled, Lessons, reduction
 from ml.segments.head import FEATURES, Head, contrasts, grid
-from ml.segments.lessons import Labelled, Lessons, reduction
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def train(
     reduce = reduction(backbone, labelled, random)
     lessons = Lessons(backbone, labelled, classes, reduce, random, progress)
     count = max(folds) + 1
-    steps = (teaching.steps_for_damage if layer == "damage" else teaching.steps_for)(len(labelled))
+    steps = (train_loop.steps_for_damage if layer == "damage" else train_loop.steps_for)(len(labelled))
     heads = nn.ModuleList()
 
     def stepped(step: int) -> None:
@@ -114,7 +114,7 @@ def train(
 
     for fold in range(count):
         photos = np.flatnonzero((np.array(folds) != fold) | (count == 1))
-        heads.append(teaching.teach(lessons, photos, mirror, steps, random, stepped))
+        heads.append(train_loop.teach(lessons, photos, mirror, steps, random, stepped))
     seen = {classes[channel] for channel in lessons.channels}
     learned = seen | {(twins or {}).get(value, value) for value in seen}
     return Segmenter(classes, mirror, reduce, heads, tuple(sorted(learned)))

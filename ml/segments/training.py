@@ -16,7 +16,7 @@ from ml.cache import FeatureCache
 from ml.progress import Progress, silent
 from ml.resynthesis import detector
 from ml.resynthesis.method import Lesson
-from ml.segments import backbone, correction, meta, quality, segmenter, sides
+from ml.segments import backbone, correction, meta_classifier, quality, segmenter, sides
 from ml.segments.arrays import METHODS, MIN_PHOTOS, Example, Output, Reading
 from ml.segments.drafts import Draft
 from ml.segments.features import CONTEXT, SETS
@@ -175,10 +175,10 @@ def study(
 
 def conclude(
     name: str, studied: Study, *, seed: int, progress: Progress, precision: float = quality.PRECISION
-) -> tuple[Layer, list[meta.Scores]]:
+) -> tuple[Layer, list[meta_classifier.Scores]]:
     """The layer with its judge and thresholds, and the out-of-fold uncertainties of each draft."""
     drafts = list(studied.drafts.values())
-    judge, scores = meta.fit(
+    judge, scores = meta_classifier.fit(
         [draft.segments for draft in drafts],
         [draft.wrong(precision) for draft in drafts],
         [draft.claim for draft in drafts],

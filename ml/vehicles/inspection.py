@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ml.vehicles import quality
-from ml.vehicles.car import finding, looks
+from ml.vehicles.car import detection, looks
 from ml.vehicles.photo import Photo
 from ml.vehicles.plates import reading
 from ml.vehicles.spoof import copies, traces
@@ -15,7 +15,7 @@ RECIPE = f"1; {looks.RECIPE}; {traces.RECIPE}"
 
 @dataclass(frozen=True)
 class Inspection:
-    car: finding.Car | None
+    car: detection.Car | None
     plate: reading.Plate | None
     look: looks.Look | None
     quality: quality.Quality
@@ -25,7 +25,7 @@ class Inspection:
 
 def inspect(photo: Photo, *, weights: Path, detector: str = "") -> Inspection:
     """Nothing that the sender declared is known here, so nothing can steer the reading."""
-    car = finding.find(photo, weights=weights, detector=detector)
+    car = detection.find(photo, weights=weights, detector=detector)
     box = car.box if car else None
     plate = reading.read(photo, box, car.others if car else ())
     look = box and looks.describe(photo, box, plate.corners if plate else None, weights=weights)

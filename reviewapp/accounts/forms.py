@@ -3,10 +3,10 @@ from typing import Any
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
 
-from reviewapp.accounts import people, throttle
+from reviewapp.accounts import people, throttling
 from reviewapp.accounts.models import User
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
 
 
 class SignInForm(AuthenticationForm):
@@ -17,17 +17,17 @@ class SignInForm(AuthenticationForm):
             return self.cleaned_data
         address = people.address(self.request)  # type: ignore[arg-type]
         username = self.cleaned_data["username"]
-        if not throttle.admit(username=username, address=address):
-            raise forms.ValidationError(throttle.TOO_MANY, "throttled")
+        if not throttling.admit(username=username, address=address):
+            raise forms.ValidationError(throttling.TOO_MANY, "throttled")
         try:
             cleaned = super().clean()
         except forms.ValidationError:
             # What was typed as an unknown name is often a password.
             tried = people.named(username) or "an unknown name"
-            entries.record(Deed.FAILED_SIGN_IN, f"As {tried}, from {address}", by=None)
+            entries.record(AuditAction.FAILED_SIGN_IN, f"As {tried}, from {address}", by=None)
             raise
-        throttle.forgive(username=username, address=address)
-        entries.record(Deed.SIGN_IN, f"From {address}", by=self.get_user())
+        throttling.forgive(username=username, address=address)
+        entries.record(AuditAction.SIGN_IN, f"From {address}", by=self.get_user())
         return cleaned
 
 

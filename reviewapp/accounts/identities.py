@@ -4,13 +4,13 @@ import re
 
 from django.db import connection, transaction
 
-from reviewapp import etags
 from reviewapp.accounts import invitations, people
 from reviewapp.accounts.models import Identity, Invitation, User
-from reviewapp.accounts.provider import Person
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
-from reviewapp.refusals import Conflict, NotAllowed
+from reviewapp.accounts.oidc import Person
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base import etags
+from reviewapp.base.refusals import Conflict, NotAllowed
 
 
 @transaction.atomic
@@ -64,7 +64,7 @@ def disconnect(*, user: User, by: User, etag: str | None = None) -> None:
         # Sessions are tied to this random value, so a new one signs their browsers out.
         user.set_unusable_password()
         user.save(update_fields=["password"])
-    entries.record(Deed.ROLE, f"{user.username} no longer has single sign-on", by=by)
+    entries.record(AuditAction.ROLE, f"{user.username} no longer has single sign-on", by=by)
 
 
 def _find(person: Person) -> Identity | None:
@@ -81,4 +81,4 @@ def _attach(user: User, person: Person, *, by: User | None) -> None:
     fields = {"issuer": person.issuer, "subject": person.subject, "known_as": person.known_as}
     Identity.objects.update_or_create(user=user, defaults=fields)
     detail = f"{user.username} signs on as {person.known_as} (subject {person.subject} at {person.issuer})"
-    entries.record(Deed.ROLE, detail, by=by)
+    entries.record(AuditAction.ROLE, detail, by=by)

@@ -9,13 +9,13 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from reviewapp import etags
 from reviewapp.accounts import locking
 from reviewapp.accounts.models import Invitation, User
 from reviewapp.accounts.tokens import digest
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
-from reviewapp.refusals import Conflict
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base import etags
+from reviewapp.base.refusals import Conflict
 
 LIFETIME = timedelta(days=7)
 
@@ -25,7 +25,7 @@ def invite(*, user: User, secret: str = "", etag: str | None = None, by: User | 
     """The path of a new link for this person; their earlier links stop working."""
     locking.lock_active(user)
     if waiting(user):
-        made = entries.who_last(Deed.PASSWORD, starting=_made(user))
+        made = entries.who_last(AuditAction.PASSWORD, starting=_made(user))
         message = f"{made}{user.username} has a link that still works, and a new one would end it."
         etags.check(etag, etag_of(user), message)
     Invitation.objects.filter(user=user).delete()
@@ -36,7 +36,7 @@ def invite(*, user: User, secret: str = "", etag: str | None = None, by: User | 
 def add(*, user: User, secret: str = "", by: User | None = None) -> str:
     """The path of one more link. Using any of a person's links ends the others."""
     locking.lock_active(user)
-    entries.record(Deed.PASSWORD, f"{_made(user)}with which to choose a password", by=by)
+    entries.record(AuditAction.PASSWORD, f"{_made(user)}with which to choose a password", by=by)
     return _create(user, secret)
 
 

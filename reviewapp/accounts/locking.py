@@ -1,7 +1,7 @@
 """Whatever makes or uses a way into an account locks it first, so that none slips past switching it off."""
 
 from reviewapp.accounts.models import User
-from reviewapp.refusals import Conflict
+from reviewapp.base.refusals import Conflict
 
 
 def lock_active(user: User) -> None:

@@ -4,8 +4,8 @@ from django.db import transaction
 
 from reviewapp.accounts import invitations, people
 from reviewapp.accounts.models import Invitation, User
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
 
 
 @transaction.atomic
@@ -14,7 +14,7 @@ def change(*, user: User, by: User | None) -> None:
     # Only this field: the account may have been switched off while the password was typed or hashed.
     user.save(update_fields=["password"])
     Invitation.objects.filter(user=user).delete()
-    entries.record(Deed.PASSWORD, f"Changed the password of {user.username}", by=by)
+    entries.record(AuditAction.PASSWORD, f"Changed the password of {user.username}", by=by)
 
 
 @transaction.atomic
@@ -27,4 +27,4 @@ def choose(*, invitation: Invitation, user: User) -> None:
         people.record_access(user, by=user)
     else:
         user.save(update_fields=["password"])
-    entries.record(Deed.PASSWORD, f"Set the password of {user.username} by a one-time link", by=user)
+    entries.record(AuditAction.PASSWORD, f"Set the password of {user.username} by a one-time link", by=user)

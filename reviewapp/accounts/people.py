@@ -3,12 +3,12 @@ from django.db import transaction
 from django.http import HttpRequest
 from rest_framework.throttling import BaseThrottle
 
-from reviewapp import etags
 from reviewapp.accounts import invitations, tokens
 from reviewapp.accounts.models import Invitation, User
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
-from reviewapp.refusals import Refused
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base import etags
+from reviewapp.base.refusals import Refused
 
 
 def signed_in(request: HttpRequest) -> User:
@@ -58,14 +58,14 @@ def update(*, user: User, is_admin: bool, is_active: bool, etag: str = "", by: U
     user.refresh_from_db(from_queryset=User.objects.select_for_update(no_key=True))
     if (user.is_superuser, user.is_active) == (is_admin, is_active):
         return
-    changed = entries.who_last(Deed.ROLE, starting=f"{user.username} is ")
+    changed = entries.who_last(AuditAction.ROLE, starting=f"{user.username} is ")
     etags.check(etag, etag_of(user), f"{changed}{_access(user)}.")
     if admins == [user] and not (is_admin and is_active):
         raise Refused(f"{user.username} is the only admin with a password. Make someone else an admin first.")
     if user.is_active and not is_active:
         _end_access(user, by)
     elif is_active and not user.is_active:
-        entries.record(Deed.ROLE, f"{user.username} is switched on again", by=by)
+        entries.record(AuditAction.ROLE, f"{user.username} is switched on again", by=by)
     user.is_superuser, user.is_active = is_admin, is_active
     user.save(update_fields=["is_superuser", "is_active", "times_switched_off"])
     record_access(user, by=by)
@@ -80,7 +80,7 @@ def _end_access(user: User, by: User | None) -> None:
 
 
 def record_access(user: User, *, by: User | None) -> None:
-    entries.record(Deed.ROLE, _access(user), by=by)
+    entries.record(AuditAction.ROLE, _access(user), by=by)
 
 
 def _access(user: User) -> str:

@@ -18,7 +18,7 @@ from django.utils.crypto import salted_hmac
 
 from reviewapp.accounts.models import Receipt
 from reviewapp.accounts.tokens import digest
-from reviewapp.refusals import Conflict
+from reviewapp.base.refusals import Conflict
 
 Made = TypeVar("Made")
 

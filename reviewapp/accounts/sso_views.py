@@ -15,12 +15,12 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from reviewapp import names
-from reviewapp.accounts import identities, invitations, people, provider, rates, throttle
+from reviewapp.accounts import identities, invitations, oidc, people, throttling
 from reviewapp.accounts.models import User
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
-from reviewapp.refusals import Refused
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base import names
+from reviewapp.base.refusals import Refused
 
 # The provider does not tell us when it stops letting someone in, so we ask again each day.
 SESSION = timedelta(hours=12)
@@ -30,16 +30,16 @@ MAX_NEXT = 2000
 def _admit(request: HttpRequest) -> None:
     if not settings.OIDC_ISSUER:
         raise Http404
-    if not rates.SignOns().allow_request(request, None):  # type: ignore[arg-type]
+    if not throttling.SignOns().allow_request(request, None):  # type: ignore[arg-type]
         raise Refused("Too many sign-ons from your network. Try again in a minute.")
 
 
 def _failed(request: HttpRequest, refusal: Refused, purpose: Mapping[str, Any]) -> HttpResponse:
-    cause = refusal.cause if isinstance(refusal, provider.Trouble) else str(refusal)
+    cause = refusal.cause if isinstance(refusal, oidc.Trouble) else str(refusal)
     # Part of it can come from the address bar.
     readable = names.printable(cause[:400])
     entries.record(
-        Deed.FAILED_SIGN_IN, f"By single sign-on, from {people.address(request)}: {readable}", by=None
+        AuditAction.FAILED_SIGN_IN, f"By single sign-on, from {people.address(request)}: {readable}", by=None
     )
     messages.error(request, str(refusal))
     if "user" in purpose:
@@ -57,7 +57,7 @@ def start(request: HttpRequest) -> HttpResponse:
     ours = url_has_allowed_host_and_scheme(wanted, {request.get_host()}, request.is_secure())
     purpose = {"next": wanted if ours and len(wanted) <= MAX_NEXT else reverse("home")}
     try:
-        return HttpResponseRedirect(provider.begin(request, purpose))
+        return HttpResponseRedirect(oidc.begin(request, purpose))
     except Refused as refusal:
         return _failed(request, refusal, purpose)
 
@@ -65,7 +65,7 @@ def start(request: HttpRequest) -> HttpResponse:
 def _leave_to_connect(request: HttpRequest, purpose: Mapping[str, Any]) -> HttpResponse:
     """By way of a page, since these come from forms. Whoever is still signed on there will not do."""
     try:
-        address = provider.begin(request, purpose, afresh=True)
+        address = oidc.begin(request, purpose, afresh=True)
     except Refused as refusal:
         return _failed(request, refusal, purpose)
     return render(request, "accounts/leaving.html", {"address": address})
@@ -77,11 +77,11 @@ def connect(request: HttpRequest) -> HttpResponse:
     """The password is asked for, so that a browser left open does not become a key for good."""
     _admit(request)
     user, address = people.signed_in(request), people.address(request)
-    if not throttle.admit(username=user.username, address=address):
-        raise Refused(throttle.TOO_MANY)
+    if not throttling.admit(username=user.username, address=address):
+        raise Refused(throttling.TOO_MANY)
     if not user.check_password(request.POST.get("password", "")):
         return _failed(request, Refused(f"That is not the password of {user.username}."), {"user": user.pk})
-    throttle.forgive(username=user.username, address=address)
+    throttling.forgive(username=user.username, address=address)
     return _leave_to_connect(request, {"user": user.pk})
 
 
@@ -102,12 +102,12 @@ def accept(request: HttpRequest, secret: str) -> HttpResponse:
 @never_cache
 def callback(request: HttpRequest) -> HttpResponse:
     _admit(request)
-    purpose = provider.purpose(request)
+    purpose = oidc.purpose(request)
     if purpose is None:
         stale = Refused("This sign-on has been used, has expired, or began in another browser. Try again.")
         return _failed(request, stale, {})
     try:
-        person = provider.finish(request, afresh="user" in purpose or "invitation" in purpose)
+        person = oidc.finish(request, afresh="user" in purpose or "invitation" in purpose)
         if "user" in purpose:
             return _connected(request, purpose["user"], person)
         user = (
@@ -117,13 +117,13 @@ def callback(request: HttpRequest) -> HttpResponse:
         )
     except Refused as refusal:
         return _failed(request, refusal, purpose)
-    entries.record(Deed.SIGN_IN, f"By single sign-on, from {people.address(request)}", by=user)
+    entries.record(AuditAction.SIGN_IN, f"By single sign-on, from {people.address(request)}", by=user)
     login(request, user)
     request.session.set_expiry(SESSION)
     return HttpResponseRedirect(purpose["next"])
 
 
-def _connected(request: HttpRequest, user_id: int, person: provider.Person) -> HttpResponse:
+def _connected(request: HttpRequest, user_id: int, person: oidc.Person) -> HttpResponse:
     if request.user.pk != user_id:
         raise Refused("You were signed out before single sign-on was connected.")
     identities.connect(user=people.signed_in(request), person=person)
@@ -131,7 +131,7 @@ def _connected(request: HttpRequest, user_id: int, person: provider.Person) -> H
     return redirect("account")
 
 
-def _invited(digest: str, person: provider.Person) -> User:
+def _invited(digest: str, person: oidc.Person) -> User:
     if (invitation := invitations.with_digest(digest)) is None:
         raise Refused("Your one-time link no longer works. Ask an admin for another.")
     return identities.accept(invitation=invitation, person=person)

@@ -7,11 +7,11 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from reviewapp import rows
 from reviewapp.accounts import locking
 from reviewapp.accounts.models import Token, User
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base import rows
 
 PREFIX = "wk_"
 # Recording every use would turn each read into a write.
@@ -32,14 +32,14 @@ def issue(*, user: User, name: str, secret: str = "", by: User | None = None) ->
     locking.lock_active(user)
     secret = secret or PREFIX + secrets.token_urlsafe(32)
     Token.objects.create(user=user, name=name, digest=digest(secret))
-    entries.record(Deed.TOKEN, f"Made the token “{name}” for {user.username}", by=by)
+    entries.record(AuditAction.TOKEN, f"Made the token “{name}” for {user.username}", by=by)
     return secret
 
 
 @transaction.atomic
 def revoke(*, token: Token, by: User | None) -> None:
     if Token.objects.filter(pk=token.pk).delete()[0]:
-        entries.record(Deed.TOKEN, f"Revoked the token “{token.name}” of {token.user.username}", by=by)
+        entries.record(AuditAction.TOKEN, f"Revoked the token “{token.name}” of {token.user.username}", by=by)
 
 
 def find(secret: str) -> Token | None:

@@ -16,9 +16,9 @@ from django.views.decorators.http import require_POST
 from reviewapp.accounts import invitations, passwords, people, shown_once, tokens
 from reviewapp.accounts.forms import FirstAdminForm, SignInForm, TokenForm
 from reviewapp.accounts.models import Token, User
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
-from reviewapp.refusals import back, cleaned
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base.refusals import back, cleaned
 
 
 class SignIn(LoginView):
@@ -48,7 +48,7 @@ def welcome(request: HttpRequest, secret: str) -> HttpResponse:
         return render(request, "accounts/welcome.html", context)
     user = form.save(commit=False)
     passwords.choose(invitation=invitation, user=user)
-    entries.record(Deed.SIGN_IN, f"By a one-time link, from {people.address(request)}", by=user)
+    entries.record(AuditAction.SIGN_IN, f"By a one-time link, from {people.address(request)}", by=user)
     login(request, user)
     return redirect("home")
 

@@ -16,17 +16,17 @@ from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
 from ml.progress import Progress
-from reviewapp import storage
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
 from reviewapp.backups import dumps, loading, objects
-from reviewapp.erasure import remnants
-from reviewapp.erasure.models import Remnant
+from reviewapp.base import outages, storage
+from reviewapp.base.postgres import database
+from reviewapp.base.refusals import Conflict, Refused
+from reviewapp.erasure import pending_deletions
+from reviewapp.erasure.models import PendingDeletion
 from reviewapp.images.files import REBUILT
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
 from reviewapp.projects import folders
 from reviewapp.projects.models import DeletedProject, Project
-from reviewapp.refusals import Conflict, Refused
-from reviewapp.server import database, outages
 
 FORMAT = 1
 MANIFEST, DUMP, FILES = "backup.json", "database.dump", "files/"
@@ -41,7 +41,7 @@ def write(target: Path, progress: Progress) -> int:
         archive.writestr(MANIFEST, json.dumps(manifest))
         # The rows first: a file is stored before any row names it, so none that the dump names is missed.
         progress("Dumping the database", 0, 1)
-        erased_before = list(Remnant.objects.values_list("pk", flat=True))
+        erased_before = list(PendingDeletion.objects.values_list("pk", flat=True))
         with archive.open(DUMP, "w", force_zip64=True) as member:
             dumps.dump(member)
         erased = _files_of(erased_before)
@@ -63,9 +63,9 @@ def write(target: Path, progress: Progress) -> int:
 def _files_of(remnant_ids: list[int]) -> set[str]:
     """Of erasures that the dump knows of. An image that came back and went again since may be in the dump."""
     known, later = set[str](), set[str]()
-    for these, names in ((Remnant.objects.filter, known), (Remnant.objects.exclude, later)):
+    for these, names in ((PendingDeletion.objects.filter, known), (PendingDeletion.objects.exclude, later)):
         for remnant in these(pk__in=remnant_ids).select_related("project").iterator(100):
-            names.update(remnant.uploads, remnants.names(remnant.project, remnant.hashes))
+            names.update(remnant.uploads, pending_deletions.names(remnant.project, remnant.hashes))
     return known - later
 
 
@@ -162,7 +162,7 @@ def _replace_rows(dump: loading.Dump, described: str) -> None:
             _require_empty()
             loading.load(dump)
             database.migrate()
-            entries.record(Deed.RESTORE, described, by=None)
+            entries.record(AuditAction.RESTORE, described, by=None)
     except DatabaseError as error:
         if outages.behind(error):
             raise

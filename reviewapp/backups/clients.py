@@ -10,8 +10,8 @@ from typing import IO
 
 from django.db import connection
 
-from reviewapp.server import postgres
-from reviewapp.server.errors import SetupError
+from reviewapp.base.errors import SetupError
+from reviewapp.base.postgres import binaries
 
 # By how a dump starts, the first version of pg_restore that reads it.
 _FIRST_READER = {b"PGDMP\x01\x0f": 16, b"PGDMP\x01\x10": 17}
@@ -30,17 +30,17 @@ def pg_dump() -> Path:
 
 def pg_restore(dump: Path) -> Path:
     with dump.open("rb") as file:
-        needed = _FIRST_READER.get(file.read(7), postgres.OLDEST_VERSION)
+        needed = _FIRST_READER.get(file.read(7), binaries.OLDEST_VERSION)
     found = _at_least(needed, "pg_restore", f"The backup is in the format of PostgreSQL {needed}")
     return found[max(found)]
 
 
 def _at_least(needed: int, program: str, why: str) -> dict[int, Path]:
-    installed = postgres.clients(program)
+    installed = binaries.clients(program)
     if found := {version: path for version, path in installed.items() if version >= needed}:
         return found
     raise SetupError(
-        f"{why}, so {program} {needed} or newer is needed ({postgres.found(installed)}). "
+        f"{why}, so {program} {needed} or newer is needed ({binaries.found(installed)}). "
         "Install PostgreSQL's client programs of that version, or put their folder on PATH."
     )
 
@@ -56,4 +56,4 @@ def output(program: Path, *arguments: str, **variables: str) -> Iterator[IO[byte
             yield process.stdout
         if process.returncode:
             errors.seek(0)
-            raise SetupError(f"{program.name} failed: {postgres.complaint(errors.read())}")
+            raise SetupError(f"{program.name} failed: {binaries.complaint(errors.read())}")

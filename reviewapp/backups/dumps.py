@@ -7,7 +7,7 @@ from django.db import connection
 from psycopg.conninfo import make_conninfo
 
 from reviewapp.backups import clients, objects
-from reviewapp.server import database
+from reviewapp.base.postgres import database
 
 # The job queue's schema is left out: its messages only wake workers, who also look for jobs themselves.
 _SCHEMA = "SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = 'django_migrations'::regclass"

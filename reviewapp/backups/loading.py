@@ -14,7 +14,7 @@ from django.db import connection
 
 from reviewapp.backups import clients, objects
 from reviewapp.backups.objects import Objects
-from reviewapp.refusals import Refused
+from reviewapp.base.refusals import Refused
 
 # In `pg_restore --list --verbose`: a number, then kind, schema, name and owner, then what it depends on.
 _ENTRY = re.compile(r"^(\d+); \d+ \d+ (.*)\n(?:;\tdepends on:(.*))?", re.MULTILINE)

@@ -9,7 +9,7 @@ from django.db.migrations import RunSQL
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from reviewapp.refusals import Refused
+from reviewapp.base.refusals import Refused
 
 _NEW_FUNCTION = re.compile(r"CREATE (?:OR REPLACE )?FUNCTION (\w+)")
 

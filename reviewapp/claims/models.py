@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.db import models
 
-from reviewapp import etags
+from reviewapp.base import etags
 
 REVIEWED = "reviewed"
 # Not a car, or too poor a photo. It teaches nothing and shows no damage.

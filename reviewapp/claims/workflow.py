@@ -5,27 +5,18 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from ml.segments.arrays import MIN_PHOTOS
-from reviewapp.claims import (
-    agreement,
-    annotations,
-    casework,
-    demo,
-    exporting,
-    importing,
-    readings,
-    segmenters,
-    working_set,
-)
-from reviewapp.claims.erasing import ErasableClaim
-from reviewapp.claims.forms import ONNX, OURS, SettingsForm
+from reviewapp.claims.demo import seed
+from reviewapp.claims.io import exporting, importing
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Layer, OnnxFile
-from reviewapp.imports.plan import Order, Plan, Report
-from reviewapp.imports.sources import Entry
-from reviewapp.projects.models import Item, Project, Role, Scope, Side
+from reviewapp.claims.services import agreement, annotations, claim_state, readings, segmenters, working_set
+from reviewapp.claims.services.erasing import ErasableClaim
+from reviewapp.claims.web.forms import ONNX, OURS, SettingsForm
+from reviewapp.imports.plan import ImportOptions, Plan, Report
+from reviewapp.imports.sources import SourceFile
+from reviewapp.projects.models import Item, Project, Role, Scope, Split
 from reviewapp.projects.workflow import Evidence, Figure, Lag, Tab, Workflow
+from reviewapp.review import predictions
 from reviewapp.review.models import Decision
-from reviewapp.training import predictions
-from reviewapp.training.kinds import Handling
 from reviewapp.training.models import ModelVersion
 
 # Fewer held-out photos than this give an interval that can't be trusted either.
@@ -43,30 +34,26 @@ class Claims(Workflow):
         Tab("Automation", "claims:automation"),
         Tab("Classes", "claims:classes", needs="manage"),
     )
-    urls = "reviewapp.claims.urls"
+    urls = "reviewapp.claims.web.urls"
     settings_form = SettingsForm
     import_help = "claims/import_help.html"
     options_title = "CSV of each file's claim"
     example_pattern = "{claim}_*"
-    engine = "reviewapp.claims.engine.ClaimsEngine"
+    engine = "reviewapp.claims.worker.engine.ClaimsEngine"
     export_columns = exporting.COLUMNS
     file_exports = {"coco": exporting.coco, "masks": exporting.masks, "heatmaps": exporting.heat_maps}
-    jobs = {
-        "outline": Handling("Outlining", "click", "reviewapp.claims.photos.outline", fleeting=True),
-        "prepare": Handling(
-            "Preparing", "quick", "reviewapp.claims.photos.prepare", gives_way=True, fleeting=True
-        ),
-    }
     version_page = "claims:version"
     # A photo is minutes of work, and people should soon be correcting a model instead of drawing.
     retrain_every = 10
     erasables = (ErasableClaim(),)
 
-    def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
+    def plan_import(
+        self, project: Project, order: ImportOptions, entries: Sequence[SourceFile], report: Report
+    ) -> Plan:
         return importing.plan(project, order, entries, report)
 
     def admitted(self, project: Project, items: Sequence[Item]) -> None:
-        casework.admit(project, items)
+        claim_state.admit(project, items)
 
     def decision_content(self, item: Item, decision: Decision, sent: Mapping[str, Any]) -> Any:
         current = decision.revision == item.revision
@@ -78,7 +65,7 @@ class Claims(Workflow):
         return decision.content
 
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:
-        casework.follow_decisions(project, item_ids)
+        claim_state.follow_decisions(project, item_ids)
 
     def agree(self, first: Decision, second: Decision) -> bool:
         return agreement.agree(first, second)
@@ -108,7 +95,7 @@ class Claims(Workflow):
             return "training needs the ONNX file; upload it on the Classes page."
         if segmenter != OURS:
             return ""
-        usable = scope.items.filter(project=scope.project_id, side=Side.TRAINING, label=REVIEWED)
+        usable = scope.items.filter(project=scope.project_id, split=Split.TRAINING, label=REVIEWED)
         have = max(
             usable.filter(decision__content__has_key=layer).values("image").distinct()[:MIN_PHOTOS].count()
             for layer in Layer.values
@@ -134,7 +121,7 @@ class Claims(Workflow):
         return [segmenters.output_name(project, sha256)]
 
     def add_demo(self) -> None:
-        demo.add()
+        seed.add()
 
 
 def _evidence(figures: dict[str, Any]) -> Evidence:

@@ -7,11 +7,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from reviewapp.accounts import people
-from reviewapp.api.protocol import validated
+from reviewapp.base.api import validated
 from reviewapp.erasure import erasing
-from reviewapp.projects.access import May, project_for
+from reviewapp.jobs.api import JobSerializer
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission
 from reviewapp.projects.workflow import all_workflows
-from reviewapp.training.api import JobSerializer
 
 NOUNS = [kind.wording.noun for workflow in all_workflows().values() for kind in workflow.erasables]
 
@@ -41,7 +42,7 @@ class WhichSerializer(serializers.Serializer):
 )
 @api_view(["DELETE"])
 def erase(request: Request, slug: str, noun: str) -> Response:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     kind, which = erasing.kind_of(project, noun), validated(WhichSerializer, request.query_params)
     job = erasing.erase(project=project, kind=kind, by=people.signed_in(request), **which)
     return Response(JobSerializer(job).data, status=202)

@@ -10,8 +10,8 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from ml.cache import FeatureCache
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.images.models import Image
-from reviewapp.journal.models import Deed, Entry
 from reviewapp.projects.models import Project
 
 # For modules that keep something of images in memory. It may be sent while another thread runs a job.
@@ -23,7 +23,12 @@ _swept = ""
 def sweep_if_due() -> None:
     """After each deletion in the audit log; and hourly, for what a cancelled job wrote as it stopped."""
     global _swept
-    newest = Entry.objects.filter(deed=Deed.DELETION).order_by("-pk").values_list("at", flat=True).first()
+    newest = (
+        AuditEntry.objects.filter(action=AuditAction.DELETION)
+        .order_by("-pk")
+        .values_list("at", flat=True)
+        .first()
+    )
     if (stamp := f"{newest} {timezone.now():%F %H}") == _swept:
         return
     sweeping.send(None)

@@ -10,19 +10,19 @@ from django.db import transaction
 from django.db.models import Max, Model, QuerySet
 from django.http import Http404
 
-from reviewapp import etags
 from reviewapp.accounts.models import User
-from reviewapp.erasure import mentions, relations, remnants
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction, AuditEntry
+from reviewapp.base import etags
+from reviewapp.base.refusals import Conflict
+from reviewapp.erasure import mentions, pending_deletions, relations
 from reviewapp.erasure.subjects import Erasable, Traces
 from reviewapp.images.models import Image
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed, Entry
-from reviewapp.projects import lifecycle, tallies
+from reviewapp.jobs.models import OPEN, Job
+from reviewapp.projects import label_counts, lifecycle
 from reviewapp.projects.models import Group, Item, Project, Revision
-from reviewapp.refusals import Conflict
 from reviewapp.review import ranking
 from reviewapp.review.models import Decision
-from reviewapp.training.models import OPEN, Job
 
 # A query has at most 65,535 parameters, and a vehicle can have any number of photos.
 ITEMS_AT_ONCE = 1000
@@ -60,8 +60,10 @@ def erase(
     if etag:
         etags.check(etag, etag_of(items), _latest_change(kind, items))
     photos = remove(project, kind, kind.rows(project).filter(pk__in=ids), aged=False)[1]
-    entries.record(Deed.DELETION, _logged_as(kind, ids[0]) + counted(photos, "photo"), by=by, project=project)
-    return remnants.request_purge(project, by=by)
+    entries.record(
+        AuditAction.DELETION, _logged_as(kind, ids[0]) + counted(photos, "photo"), by=by, project=project
+    )
+    return pending_deletions.request_purge(project, by=by)
 
 
 def _logged_as(kind: Erasable, id: int) -> str:
@@ -70,7 +72,7 @@ def _logged_as(kind: Erasable, id: int) -> str:
 
 
 def was_erased(project: Project, kind: Erasable, id: int) -> bool:
-    logged = Entry.objects.filter(project=project, deed=Deed.DELETION)
+    logged = AuditEntry.objects.filter(project=project, action=AuditAction.DELETION)
     return logged.filter(detail__startswith=_logged_as(kind, id)).exists()
 
 
@@ -108,7 +110,7 @@ def remove(project: Project, kind: Erasable, rows: QuerySet[Any], *, aged: bool)
     if not (ids := _ids(rows)):
         return 0, 0
     items = list(kind.items(project, ids))
-    tallies.shift({key: -count for key, count in Counter((i.scope_id, i.label) for i in items).items()})
+    label_counts.shift({key: -count for key, count in Counter((i.scope_id, i.label) for i in items).items()})
     for start in range(0, len(items) or 1, ITEMS_AT_ONCE):
         some = items[start : start + ITEMS_AT_ONCE]
         _remove_items(project, some, kind.release(project, ids, [item.pk for item in some], aged=aged))
@@ -132,7 +134,7 @@ def _remove_items(project: Project, items: Sequence[Item], traces: Traces) -> No
 
     mentions.drop_clicks(project, item_ids)
     mentions.strike_out(project, words)
-    project.remnants.create(hashes=hashes, uploads=mentions.drop_uploads(project, items))
+    project.pending_deletions.create(hashes=hashes, uploads=mentions.drop_uploads(project, items))
 
 
 def _ids(rows: QuerySet[Any]) -> Sequence[int]:

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from django.db.models import Q
 
+from reviewapp.jobs import registry
+from reviewapp.jobs.models import OPEN, Job
 from reviewapp.projects.models import Item, Project
-from reviewapp.training import kinds
-from reviewapp.training.models import OPEN, Job
 
 STRUCK = "(erased)"
 
 
 def drop_clicks(project: Project, item_ids: Sequence[int]) -> None:
     """One that is running holds back the purge, and is soon forgotten like all its kind."""
-    small = project.jobs.filter(kind__in=kinds.fleeting()).exclude(state=Job.State.RUNNING)
+    small = project.jobs.filter(kind__in=registry.ephemeral()).exclude(state=Job.State.RUNNING)
     small.filter(arguments__item__in=item_ids).delete()
 
 
@@ -38,9 +38,9 @@ def strike_out(project: Project, words: Sequence[str]) -> None:
     # An index of 0 is there unless the list is empty.
     talkative = Q(result__problems__0__isnull=False) | Q(result__notes__0__isnull=False) | ~Q(error="")
     finished = project.jobs.exclude(state__in=OPEN)
-    for job in finished.filter(talkative | Q(screening__has_key="culprits")).iterator(100):
+    for job in finished.filter(talkative | Q(quarantine__has_key="culprits")).iterator(100):
         result = dict(job.result)
-        if job.screening and "lines" in result:
+        if job.quarantine and "lines" in result:
             # They name the photos that were set aside.
             result["lines"] = [STRUCK if quoted(line) else line for line in result["lines"]]
         if "problems" in result:
@@ -53,4 +53,4 @@ def strike_out(project: Project, words: Sequence[str]) -> None:
             ]
         error = STRUCK if quoted(job.error) else job.error
         if (result, error) != (job.result, job.error):
-            Job.objects.filter(pk=job.pk).update(result=result, error=error, screening={})
+            Job.objects.filter(pk=job.pk).update(result=result, error=error, quarantine={})

@@ -5,15 +5,18 @@ from django.db.models.functions import Now
 MAX_DAYS = 36_500
 
 
-class Remnant(models.Model):
+class PendingDeletion(models.Model):
     """What one erasure has yet to delete from storage. Written in the transaction that deletes the rows."""
 
-    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="remnants")
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="pending_deletions")
     # Of images, each with its original and all that was made from it.
     hashes = models.JSONField()
     # Names in storage of files that were waiting to be imported.
     uploads = models.JSONField()
     created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        db_table = "erasure_remnant"
 
     def __str__(self) -> str:
         return f"of {len(self.hashes)} images"

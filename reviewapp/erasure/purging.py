@@ -6,16 +6,17 @@ from typing import Any
 from django.core.files.storage import default_storage
 from django.db.models import Max
 
-from reviewapp import storage
-from reviewapp.erasure import caches, remnants, retention
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base import storage
+from reviewapp.erasure import caches, pending_deletions, retention
 from reviewapp.erasure.erasing import counted
-from reviewapp.erasure.models import Remnant
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.erasure.models import PendingDeletion
+from reviewapp.jobs import registry
+from reviewapp.jobs.attempts import Attempt
+from reviewapp.jobs.models import Job
 from reviewapp.projects.models import Project
-from reviewapp.training import kinds, schedule
-from reviewapp.training.attempts import Attempt
-from reviewapp.training.models import Job
+from reviewapp.review import schedule
 
 # Uploads wait while this many images are deleted.
 IMAGES_AT_ONCE = 20
@@ -26,7 +27,7 @@ LEFT = "The rest follow by themselves, once no backup, import or earlier trainin
 
 
 def run(attempt: Attempt) -> dict[str, Any]:
-    if attempt.job.subject == remnants.PURGE:
+    if attempt.job.subject == pending_deletions.PURGE:
         return _purge(attempt)
     return retention.apply(attempt) if attempt.job.subject == retention.APPLY else retention.preview(attempt)
 
@@ -34,37 +35,40 @@ def run(attempt: Attempt) -> dict[str, Any]:
 def _purge(attempt: Attempt) -> dict[str, Any]:
     project, deleted = attempt.job.project, 0
     with storage.deleting() as allowed:
-        if allowed and (ids := list(remnants.ripe(project).values_list("pk", flat=True))):
+        if allowed and (ids := list(pending_deletions.deletable(project).values_list("pk", flat=True))):
             _restart_scoring(project)
             time.sleep(GRACE_SECONDS)
             attempt.progress("Removing what other records quote", 0, 1)
             project.workflow.forget_erased(project)
             deleted = _delete_some(attempt, ids)
-    left = [LEFT] if project.remnants.exists() else []
+    left = [LEFT] if project.pending_deletions.exists() else []
     return {"lines": [f"Deleted the files of {counted(deleted, 'erased image')}.", *left]}
 
 
 def _restart_scoring(project: Project) -> None:
     """It can take days, and loses next to nothing by starting again without the erased items."""
-    erased_at = project.remnants.aggregate(newest=Max("created_at"))["newest"]
+    erased_at = project.pending_deletions.aggregate(newest=Max("created_at"))["newest"]
     running = project.jobs.filter(state=Job.State.RUNNING, started_at__lte=erased_at)
-    running.exclude(kind__in=kinds.urgent()).update(state=Job.State.QUEUED, token=None)
+    running.exclude(kind__in=registry.urgent()).update(state=Job.State.QUEUED, token=None)
 
 
 def _delete_some(attempt: Attempt, ids: list[int]) -> int:
     project, deleted = attempt.job.project, 0
     deadline, finished = time.monotonic() + retention.TURN_SECONDS, list[int]()
-    for remnant in Remnant.objects.filter(pk__in=ids).order_by("pk").iterator(1):
+    for remnant in PendingDeletion.objects.filter(pk__in=ids).order_by("pk").iterator(1):
         if time.monotonic() > deadline or not _delete(attempt, remnant, len(finished), len(ids)):
             break
         finished.append(remnant.pk)
         deleted += len(remnant.hashes)
     if finished:
         with attempt.commit():
-            Remnant.objects.filter(pk__in=finished).delete()
+            PendingDeletion.objects.filter(pk__in=finished).delete()
             # The entry also tells every worker to go through its caches.
             entries.record(
-                Deed.DELETION, f"The files of {counted(deleted, 'erased image')}", by=None, project=project
+                AuditAction.DELETION,
+                f"The files of {counted(deleted, 'erased image')}",
+                by=None,
+                project=project,
             )
             # A ranking or an assessment that was being made may still count them.
             schedule.refresh(project.scopes.all())
@@ -72,7 +76,7 @@ def _delete_some(attempt: Attempt, ids: list[int]) -> int:
     return deleted
 
 
-def _delete(attempt: Attempt, remnant: Remnant, done: int, total: int) -> bool:
+def _delete(attempt: Attempt, remnant: PendingDeletion, done: int, total: int) -> bool:
     for name in remnant.uploads:
         default_storage.delete(name)
     for start in range(0, len(remnant.hashes), IMAGES_AT_ONCE):
@@ -84,9 +88,9 @@ def _delete(attempt: Attempt, remnant: Remnant, done: int, total: int) -> bool:
 
 def _delete_images(project: Project, hashes: list[str]) -> bool:
     for _ in range(TRIES):
-        with remnants.nothing_arriving(project) as quiet:
+        with pending_deletions.nothing_arriving(project) as quiet:
             if quiet:
-                for name in remnants.names(project, hashes):
+                for name in pending_deletions.names(project, hashes):
                     default_storage.delete(name)
                 return True
         time.sleep(TRY_SECONDS)

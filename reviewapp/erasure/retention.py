@@ -9,18 +9,18 @@ from django.db.models import Count, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from reviewapp import etags
 from reviewapp.accounts.models import User
-from reviewapp.erasure import erasing, remnants
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction, AuditEntry
+from reviewapp.base import etags
+from reviewapp.erasure import erasing, pending_deletions
 from reviewapp.erasure.models import Retention
 from reviewapp.erasure.subjects import Erasable
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.jobs import job_queue
+from reviewapp.jobs.attempts import Attempt
+from reviewapp.jobs.models import Job
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
-from reviewapp.training import jobs
-from reviewapp.training.attempts import Attempt
-from reviewapp.training.models import Job
 
 APPLY = "retention"
 EVERY = timedelta(days=1)
@@ -52,7 +52,7 @@ def _is_change(project: Project, wanted: Retention | None, etag: str | None) -> 
     current = of(project)
     if etag_of(current) == etag_of(wanted):
         return False
-    last = Entry.objects.filter(project=project, deed=Deed.RETENTION).order_by("pk").last()
+    last = AuditEntry.objects.filter(project=project, action=AuditAction.RETENTION).order_by("pk").last()
     who = last.by.username if last and last.by else "Someone"
     did = f"set the period to {_described(current)}" if current else "turned retention off"
     etags.check(etag, etag_of(current), f"{who} has {did}.")
@@ -63,7 +63,7 @@ def _is_change(project: Project, wanted: Retention | None, etag: str | None) -> 
 def set_period(*, project: Project, days: int, undecided: bool, by: User, etag: str | None = None) -> None:
     period = Retention(project=project, days=days, undecided=undecided, due_at=timezone.now())
     if _is_change(project, period, etag):
-        entries.record(Deed.RETENTION, f"Set to {_described(period)}", by=by, project=project)
+        entries.record(AuditAction.RETENTION, f"Set to {_described(period)}", by=by, project=project)
     period.save()
 
 
@@ -71,7 +71,7 @@ def set_period(*, project: Project, days: int, undecided: bool, by: User, etag: 
 def turn_off(*, project: Project, by: User, etag: str | None = None) -> None:
     if _is_change(project, None, etag):
         Retention.objects.filter(project=project).delete()
-        entries.record(Deed.RETENTION, "Turned off", by=by, project=project)
+        entries.record(AuditAction.RETENTION, "Turned off", by=by, project=project)
 
 
 def request_due() -> None:
@@ -79,15 +79,17 @@ def request_due() -> None:
     for period in Retention.objects.filter(due_at__lte=Now()).select_related("project"):
         with transaction.atomic():
             if Retention.objects.filter(pk=period.pk, due_at=period.due_at).update(due_at=Now() + RETRY):
-                jobs.request(project=period.project, kind=remnants.KIND, subject=APPLY)
-    remnants.request_left_over()
+                job_queue.request(project=period.project, kind=pending_deletions.KIND, subject=APPLY)
+    pending_deletions.request_left_over()
 
 
 def request_preview(*, project: Project, days: int, undecided: bool, by: User) -> Job:
     """A job, since an exact count of a million takes seconds."""
     arguments = {"days": days, "undecided": undecided}
     subject = f"preview {days} {undecided}"
-    return jobs.request(project=project, kind=remnants.KIND, subject=subject, arguments=arguments, user=by)
+    return job_queue.request(
+        project=project, kind=pending_deletions.KIND, subject=subject, arguments=arguments, user=by
+    )
 
 
 def preview(attempt: Attempt) -> dict[str, Any]:
@@ -113,7 +115,7 @@ def apply(attempt: Attempt) -> dict[str, Any]:
     with attempt.commit():
         turn.unchanged.update(due_at=Now() + (EVERY if finished else BETWEEN_TURNS))
         if turn.entry:
-            remnants.request_purge(project)
+            pending_deletions.request_purge(project)
     return {"lines": [f"{turn.entry.detail}." if turn.entry else f"Nothing was due after {period}."]}
 
 
@@ -123,7 +125,7 @@ class _Turn:
         self.unchanged = Retention.objects.filter(pk=period.pk, days=period.days, undecided=period.undecided)
         self.since = timezone.now() - timedelta(days=period.days)
         self.counts: dict[str, int] = {}
-        self.entry: Entry | None = None
+        self.entry: AuditEntry | None = None
 
     def _due(self, kind: Erasable) -> QuerySet[Any]:
         idle = kind.idle(self.project, self.since)
@@ -158,6 +160,6 @@ class _Turn:
         self.counts[noun] = self.counts.get(noun, 0) + erased
         what = " and ".join(erasing.counted(count, noun) for noun, count in self.counts.items())
         detail = f"Erased {what} after {self.period} without activity"
-        self.entry = self.entry or entries.record(Deed.DELETION, detail, by=None, project=self.project)
+        self.entry = self.entry or entries.record(AuditAction.DELETION, detail, by=None, project=self.project)
         self.entry.detail = detail
         self.entry.save(update_fields=["detail"])

@@ -9,13 +9,13 @@ from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from reviewapp.accounts import people
-from reviewapp.erasure import erasing, remnants, retention
+from reviewapp.base.refusals import Refused
+from reviewapp.erasure import erasing, pending_deletions, retention
 from reviewapp.erasure.models import MAX_DAYS, Retention
 from reviewapp.erasure.subjects import Erasable
-from reviewapp.projects.access import May, project_for
-from reviewapp.projects.models import Project
-from reviewapp.refusals import Refused
-from reviewapp.training.models import Job
+from reviewapp.jobs.models import Job
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission, Project
 
 CONFIRMATION = "erase"
 
@@ -27,7 +27,7 @@ class PeriodForm(forms.Form):
 
 @require_http_methods(["GET", "POST"])
 def erase(request: HttpRequest, slug: str, noun: str, subject_id: int) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     kind = erasing.kind_of(project, noun)
     if request.method == "POST":
         _erase(request, project, kind, subject_id)
@@ -61,7 +61,7 @@ def _erase(request: HttpRequest, project: Project, kind: Erasable, subject_id: i
 
 
 def _ageing(request: HttpRequest, slug: str) -> Project:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     if not project.workflow.erasables:
         raise Http404
     return project
@@ -70,7 +70,9 @@ def _ageing(request: HttpRequest, slug: str) -> Project:
 @require_http_methods(["GET", "POST"])
 def period(request: HttpRequest, slug: str) -> HttpResponse:
     """Sending the form changes nothing: it asks for a preview."""
-    project = _ageing(request, slug) if request.POST else project_for(request.user, slug, may=May.MANAGE)
+    project = (
+        _ageing(request, slug) if request.POST else project_for(request.user, slug, may=Permission.MANAGE)
+    )
     current = retention.of(project)
     form = PeriodForm(request.POST or None, initial=vars(current) if current else None)
     if form.is_valid():
@@ -82,8 +84,8 @@ def period(request: HttpRequest, slug: str) -> HttpResponse:
         "etag": retention.etag_of(current),
         "form": form,
         "wordings": [kind.wording for kind in project.workflow.erasables],
-        "last": project.jobs.filter(kind=remnants.KIND, subject=retention.APPLY).last(),
-        "files_waiting": project.remnants.exists(),
+        "last": project.jobs.filter(kind=pending_deletions.KIND, subject=retention.APPLY).last(),
+        "files_waiting": project.pending_deletions.exists(),
     }
     return render(request, "erasure/retention.html", context)
 
@@ -91,7 +93,7 @@ def period(request: HttpRequest, slug: str) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def preview(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
     project = _ageing(request, slug)
-    job = get_object_or_404(project.jobs, pk=job_id, kind=remnants.KIND, arguments__has_key="days")
+    job = get_object_or_404(project.jobs, pk=job_id, kind=pending_deletions.KIND, arguments__has_key="days")
     if request.method == "POST":
         if job.state != Job.State.DONE:
             raise Refused("Nothing has changed. Wait until it is counted what this period would erase.")

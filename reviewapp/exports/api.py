@@ -7,13 +7,14 @@ from rest_framework import serializers
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 
-from reviewapp.api.protocol import validated
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base.api import validated
 from reviewapp.exports import text
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
-from reviewapp.projects import listing
-from reviewapp.projects.access import May, project_for
-from reviewapp.projects.api import FilterSerializer, checked_filters
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission
+from reviewapp.review import listing
+from reviewapp.review.items_api import FilterSerializer, checked_filters
 
 
 class ExportSerializer(FilterSerializer):
@@ -34,10 +35,10 @@ def download(pieces: Iterator[str], *, name: str, format: str) -> StreamingHttpR
 )
 @api_view(["GET"])
 def export(request: Request, slug: str) -> StreamingHttpResponse:
-    project = project_for(request.user, slug, may=May.SEE)
+    project = project_for(request.user, slug, may=Permission.SEE)
     asked = checked_filters(project, validated(ExportSerializer, request.query_params))
     format, source = asked.pop("format"), asked.pop("source")
-    entries.record(Deed.EXPORT, f"As {format}", by=request.user, project=project)
+    entries.record(AuditAction.EXPORT, f"As {format}", by=request.user, project=project)
     return download(
         text.export(project, listing.filtered(project, **asked), format, source), name=slug, format=format
     )

@@ -7,9 +7,9 @@ from PIL import Image
 
 from ml import filenames
 from ml.progress import Progress
+from reviewapp.base.refusals import Refused
 from reviewapp.projects.models import Project
-from reviewapp.refusals import Refused
-from reviewapp.training.models import Prediction
+from reviewapp.review.models import Prediction
 
 
 def write(

@@ -5,7 +5,8 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 
 from reviewapp.images import files
-from reviewapp.projects.access import May, project_for
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission
 
 PRIVATE_CACHE = {"Cache-Control": "private, max-age=3600"}
 
@@ -18,7 +19,7 @@ PRIVATE_CACHE = {"Cache-Control": "private, max-age=3600"}
 )
 @api_view(["GET"])
 def image(request: Request, slug: str, sha256: str) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.SEE)
+    project = project_for(request.user, slug, may=Permission.SEE)
     get_object_or_404(project.images, sha256=sha256)
     thumbnail = request.query_params.get("size") == "thumbnail"
     data, content_type = files.for_browser(project, sha256, thumbnail=thumbnail)

@@ -10,7 +10,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
-from reviewapp import storage
+from reviewapp.base import storage
 from reviewapp.images import decoding
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
@@ -73,7 +73,7 @@ def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[byte
     data, content_type = decoding.for_browser(source, THUMBNAIL if thumbnail else None)
     if data != source:
         # A full disk is no reason to withhold the image.
-        with suppress(OSError), lifecycle.storing(project):
+        with suppress(OSError), lifecycle.import_lock(project):
             storage.put(stored, data)
     return data, content_type
 

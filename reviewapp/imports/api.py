@@ -6,15 +6,16 @@ from rest_framework.decorators import api_view, parser_classes, throttle_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from reviewapp.accounts import people, rates
-from reviewapp.api.protocol import validated
+from reviewapp.accounts import people, throttling
+from reviewapp.base.api import validated
+from reviewapp.base.refusals import Refused
 from reviewapp.imports import uploads
 from reviewapp.imports.spooling import SpoolingParser
+from reviewapp.jobs import job_queue
+from reviewapp.jobs.api import JobSerializer
 from reviewapp.projects import lifecycle
-from reviewapp.projects.access import May, project_for, require
-from reviewapp.refusals import Refused
-from reviewapp.training import jobs
-from reviewapp.training.api import JobSerializer
+from reviewapp.projects.access import project_for, require
+from reviewapp.projects.models import Permission
 
 
 class ImportSerializer(serializers.Serializer):
@@ -49,12 +50,12 @@ class ImportSerializer(serializers.Serializer):
 )
 @api_view(["POST"])
 @parser_classes([SpoolingParser])
-@throttle_classes([rates.Uploads])
+@throttle_classes([throttling.Uploads])
 def imports(request: Request, slug: str) -> Response:
-    project, user = project_for(request.user, slug, may=May.SUBMIT), people.signed_in(request)
+    project, user = project_for(request.user, slug, may=Permission.SUBMIT), people.signed_in(request)
     sent = validated(ImportSerializer, request.data)
     if "labels" in sent:
-        require(project, May.REVIEW)
+        require(project, Permission.REVIEW)
     paths = sent["paths"] or [file.name for file in sent["files"]]
     if len(paths) != len(sent["files"]):
         raise Refused(f"There are {len(sent['files'])} files but {len(paths)} paths.")
@@ -70,5 +71,5 @@ def imports(request: Request, slug: str) -> Response:
         with lifecycle.refused_if_deleted(project):
             job = uploads.start(**upload, arguments=arguments)
     elif uploads.can_restart(job):
-        jobs.restart(job=job)
+        job_queue.restart(job=job)
     return Response(JobSerializer(job).data, status=202)

@@ -11,19 +11,18 @@ from typing import TypeVar
 from django.db import transaction
 
 from ml.progress import Progress
+from reviewapp.base import outages
+from reviewapp.base.refusals import Refused
 from reviewapp.images import decoding, files
 from reviewapp.imports import intake, old_labels
-from reviewapp.imports.intake import Arrival
-from reviewapp.imports.plan import Order, Place, Plan, Report
-from reviewapp.imports.sources import Entry
+from reviewapp.imports.intake import IncomingFile
+from reviewapp.imports.plan import ImportOptions, Place, Plan, Report
+from reviewapp.imports.sources import SourceFile
 from reviewapp.imports.tables import BadTable
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Group, Item, Project
-from reviewapp.refusals import Refused
-from reviewapp.review import decisions
+from reviewapp.review import decisions, schedule
 from reviewapp.review.models import Decision, Source
-from reviewapp.server import outages
-from reviewapp.training import schedule
 
 BATCH = 500
 # Content is worked out while its items are locked.
@@ -43,8 +42,8 @@ def _batches(things: Sequence[T], size: int) -> Iterator[Sequence[T]]:
 def run(
     *,
     project: Project,
-    entries: Sequence[Entry],
-    order: Order,
+    entries: Sequence[SourceFile],
+    order: ImportOptions,
     progress: Progress,
     on_stored: OnStored = lambda _: None,
 ) -> Report:
@@ -54,7 +53,11 @@ def run(
 
 
 def _run(
-    project: Project, entries: Sequence[Entry], order: Order, progress: Progress, on_stored: OnStored
+    project: Project,
+    entries: Sequence[SourceFile],
+    order: ImportOptions,
+    progress: Progress,
+    on_stored: OnStored,
 ) -> Report:
     report = Report(dry_run=order.dry_run)
     try:
@@ -90,7 +93,7 @@ def _run(
 
 def _bring_files(
     project: Project,
-    entries: Sequence[Entry],
+    entries: Sequence[SourceFile],
     plan: Plan,
     report: Report,
     progress: Progress,
@@ -100,7 +103,7 @@ def _bring_files(
     done, replacements = 0, dict[str, str]()
     kept_in_place: list[str] = []
 
-    def bring(batch: Sequence[Entry], threads: ThreadPoolExecutor) -> None:
+    def bring(batch: Sequence[SourceFile], threads: ThreadPoolExecutor) -> None:
         nonlocal done
         present = Item.objects.filter(project_id=project.pk or 0, path__in=[e.path for e in batch])
         known = {item.path: item for item in present.select_related("image", "scope", "group")}
@@ -136,7 +139,7 @@ def _bring_files(
     for batch in _batches(entries, BATCH):
         # The threads end first, so that after an interruption none goes on writing.
         with (
-            nullcontext() if report.dry_run else lifecycle.storing(project),
+            nullcontext() if report.dry_run else lifecycle.import_lock(project),
             ThreadPoolExecutor(THREADS) as threads,
         ):
             bring(batch, threads)
@@ -151,16 +154,18 @@ def _elsewhere(item: Item, place: Place) -> str:
     return item.group.name if item.group.name != place.group else ""
 
 
-def _read(project: Project, known: dict[str, Item], plan: Plan, keep: bool, entry: Entry) -> Arrival | str:
+def _read(
+    project: Project, known: dict[str, Item], plan: Plan, keep: bool, entry: SourceFile
+) -> IncomingFile | str:
     """The file as it arrives, or why it cannot."""
     item, place = known.get(entry.path), plan.places[entry.path]
     if item and entry.stamp and entry.stamp == item.stamp:
-        return Arrival(entry.path, place, entry.stamp, item.image.sha256, None)
+        return IncomingFile(entry.path, place, entry.stamp, item.image.sha256, None)
     try:
         data = entry.read()
         sha256 = hashlib.sha256(data).hexdigest()
         if item and item.image.sha256 == sha256:
-            return Arrival(entry.path, place, entry.stamp, sha256, None)
+            return IncomingFile(entry.path, place, entry.stamp, sha256, None)
         if item and "/" not in entry.path and (elsewhere := _elsewhere(item, place)):
             # Folders imported one by one often repeat their file names, and must not replace each other.
             return f"a different image has this name in “{elsewhere}”: import the folder above instead"
@@ -171,7 +176,7 @@ def _read(project: Project, known: dict[str, Item], plan: Plan, keep: bool, entr
         return str(error)
     if keep:
         files.put(project, sha256, data)
-    return Arrival(entry.path, place, entry.stamp, sha256, facts)
+    return IncomingFile(entry.path, place, entry.stamp, sha256, facts)
 
 
 def _bring_labels(project: Project, plan: Plan, report: Report, progress: Progress) -> None:
@@ -185,7 +190,7 @@ def _bring_labels(project: Project, plan: Plan, report: Report, progress: Progre
             listed = project.items.filter(path__in=batch)
             standings = decisions.lock(project, list(listed.values_list("pk", flat=True)))
             items = listed.select_related("image", "scope", "decision").in_bulk()
-            changes: list[tuple[decisions.Standing, Decision]] = []
+            changes: list[tuple[decisions.LockedItem, Decision]] = []
             for standing in standings:
                 item, label = items[standing.item_id], plan.labels[standing.path]
                 before = item.decision.content if item.decision else None

@@ -10,14 +10,14 @@ from reviewapp.images.decoding import Facts
 from reviewapp.images.models import Image
 from reviewapp.imports import bulk
 from reviewapp.imports.plan import Place
-from reviewapp.projects import heldout, lifecycle, tallies
+from reviewapp.projects import heldout, label_counts, lifecycle
 from reviewapp.projects.models import Group, Item, Project, Revision, Scope
 from reviewapp.review import ranking
-from reviewapp.training.models import Prediction
+from reviewapp.review.models import Prediction
 
 
 @dataclass(frozen=True)
-class Arrival:
+class IncomingFile:
     """A file that has been read. One with facts has been checked, and its bytes are in storage."""
 
     path: str
@@ -28,7 +28,7 @@ class Arrival:
 
 
 @transaction.atomic
-def admit(project: Project, arrivals: Sequence[Arrival]) -> None:
+def admit(project: Project, arrivals: Sequence[IncomingFile]) -> None:
     lifecycle.lock(project)
     known = project.items.filter(path__in=[arrival.path for arrival in arrivals])
     ranking.hold_generation(list(known.values_list("scope_id", flat=True).distinct()))
@@ -67,18 +67,20 @@ def admit(project: Project, arrivals: Sequence[Arrival]) -> None:
             item.revision, item.decision, item.label, item.skipped = item.revision + 1, None, "", False
             replaced.append(item)
         item.image, item.stamp = images[arrival.sha256], arrival.stamp
-        item.side = heldout.side(group_held_out=item.group.held_out, image_held_out=item.image.held_out)
+        item.split = heldout.split(group_held_out=item.group.held_out, image_held_out=item.image.held_out)
         counts[item.scope_id, ""] += 1
 
     bulk.insert(new)
     Item.objects.bulk_update(restamped, ["stamp"])
-    Item.objects.bulk_update(replaced, ["image", "stamp", "side", "revision", "decision", "label", "skipped"])
+    Item.objects.bulk_update(
+        replaced, ["image", "stamp", "split", "revision", "decision", "label", "skipped"]
+    )
     Prediction.objects.filter(item__in=replaced).delete()
     bulk.insert([Revision(item_id=i.pk, number=i.revision, image_id=i.image_id) for i in new + replaced])
     project.workflow.admitted(project, new + replaced)
     if project.workflow.queues_arrivals:
         ranking.enqueue([item.pk for item in new + replaced])
-    tallies.shift(counts)
+    label_counts.shift(counts)
     if new and (new[0].pk - 1).bit_length() != new[-1].pk.bit_length():
         transaction.on_commit(_replan)
 
@@ -89,31 +91,31 @@ def _replan() -> None:
         cursor.execute("ANALYZE (SKIP_LOCKED) projects_item, review_queueentry")
 
 
-def _image(project: Project, arrival: Arrival, *, held_out: bool) -> Image:
+def _image(project: Project, arrival: IncomingFile, *, held_out: bool) -> Image:
     # Only a file whose image the project already has goes unchecked.
     assert arrival.facts is not None
     return Image(project_id=project.pk, sha256=arrival.sha256, held_out=held_out, **vars(arrival.facts))
 
 
-def _scopes(project: Project, arrivals: Sequence[Arrival]) -> dict[tuple[str, str], Scope]:
+def _scopes(project: Project, arrivals: Sequence[IncomingFile]) -> dict[tuple[str, str], Scope]:
     wanted = sorted({(arrival.place.family, arrival.place.scope) for arrival in arrivals})
     return {key: project.scopes.get_or_create(family=key[0], name=key[1])[0] for key in wanted}
 
 
 def _groups(
-    project: Project, arrivals: Sequence[Arrival], images: dict[str, Image]
+    project: Project, arrivals: Sequence[IncomingFile], images: dict[str, Image]
 ) -> dict[tuple[str, str], Group]:
-    """A new group is held out by lot, unless its first image is known: then it joins that image's side."""
+    """A new group is held out by lot, unless its first image is known: then it joins that image's split."""
     places = [arrival.place for arrival in arrivals]
     named = project.groups.filter(name__in={p.group for p in places}, family__in={p.family for p in places})
     stored = named.defer("details")
     groups = {(group.family, group.name): group for group in stored}
-    sides = {sha256: image.held_out for sha256, image in images.items()}
+    splits = {sha256: image.held_out for sha256, image in images.items()}
     for arrival in arrivals:
         key = family, name = arrival.place.family, arrival.place.group
         if key not in groups:
-            held_out = sides.get(arrival.sha256, heldout.draws(project, family, name))
+            held_out = splits.get(arrival.sha256, heldout.draws(project, family, name))
             groups[key] = Group(project_id=project.pk, family=family, name=name, held_out=held_out)
-        sides.setdefault(arrival.sha256, groups[key].held_out)
+        splits.setdefault(arrival.sha256, groups[key].held_out)
     bulk.insert([group for group in groups.values() if group.pk is None])
     return groups

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
-from reviewapp.refusals import Refused
+from reviewapp.base.refusals import Refused
 
 # Each can try every split of a name, so their number bounds the time that one path takes.
 MAX_WILDCARDS = 4

@@ -25,7 +25,7 @@ class Attachment:
 
 
 @dataclass(frozen=True)
-class Order:
+class ImportOptions:
     # Name of the imported folder or archive, for files that lie directly in it.
     origin: str = ""
     labels: Attachment | None = None

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from reviewapp import names
+from reviewapp.base import names
 from reviewapp.images.decoding import MAX_BYTES, BadImage, check_size
 
 MAX_PATH_CHARACTERS = 500
@@ -41,7 +41,7 @@ class Unreadable(BadImage):
 
 
 @dataclass(frozen=True)
-class Entry:
+class SourceFile:
     path: str
     size: int
     stamp: str  # Changes whenever the content does; empty where only reading can tell.
@@ -78,7 +78,7 @@ def is_clutter(path: str) -> bool:
     return any(part.lower() in _CLUTTER or (part[0] == "." and part != "..") for part in _parts(path))
 
 
-def walk(root: Path) -> Iterator[Entry]:
+def walk(root: Path) -> Iterator[SourceFile]:
     """The files under `root` as they are met, paths not yet cleaned. Links lead only to files inside it."""
     root = root.resolve()
     try:
@@ -103,26 +103,26 @@ def walk(root: Path) -> Iterator[Entry]:
             levels.pop()
 
 
-def folder_entries(root: Path) -> list[Entry]:
+def folder_entries(root: Path) -> list[SourceFile]:
     """The files under `root`, sorted by path."""
     # Which of two spellings of a name wins must not depend on the order of the directory.
     return listing(sorted(walk(root), key=lambda entry: entry.path))
 
 
-def zip_entries(archive: zipfile.ZipFile) -> list[Entry]:
+def zip_entries(archive: zipfile.ZipFile) -> list[SourceFile]:
     """The files in `archive`, sorted by path. They can be read while it stays open."""
     # ZipFile counts its open members without a lock.
     lock = threading.Lock()
     # A CRC-32 is too weak to prove a file unchanged, so these entries have no stamp.
     return listing(
-        Entry(name, member.file_size, "", partial(_read_member, archive, member, lock))
+        SourceFile(name, member.file_size, "", partial(_read_member, archive, member, lock))
         for member in archive.infolist()
         if not (name := _member_name(member)).endswith(("/", "\\")) and not is_clutter(name)
     )
 
 
 @contextmanager
-def open_zip(file: IO[bytes]) -> Iterator[list[Entry]]:
+def open_zip(file: IO[bytes]) -> Iterator[list[SourceFile]]:
     """The entries of a zip in a seekable file. Nothing is unpacked until an entry is read."""
     try:
         _check_index(file)
@@ -137,7 +137,7 @@ def open_zip(file: IO[bytes]) -> Iterator[list[Entry]]:
 
 
 @contextmanager
-def open_path(path: Path) -> Iterator[list[Entry]]:
+def open_path(path: Path) -> Iterator[list[SourceFile]]:
     """The entries of a folder, a zip or a single image."""
     with ExitStack() as stack:
         try:
@@ -160,16 +160,16 @@ def _parts(path: str) -> list[str]:
     return [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
 
 
-def refused(path: str, reason: str) -> Entry:
+def refused(path: str, reason: str) -> SourceFile:
     def read() -> bytes:
         raise BadImage(reason)
 
-    return Entry(path, 0, "", read)
+    return SourceFile(path, 0, "", read)
 
 
-def listing(found: Iterable[Entry]) -> list[Entry]:
+def listing(found: Iterable[SourceFile]) -> list[SourceFile]:
     """Cleans the entries' paths, refusing those that are unusable or already taken."""
-    accepted: dict[str, Entry] = {}
+    accepted: dict[str, SourceFile] = {}
     unusable = []
     for entry in found:
         try:
@@ -180,7 +180,7 @@ def listing(found: Iterable[Entry]) -> list[Entry]:
         if path in accepted:
             unusable.append(refused(path, "another file has the same path"))
         else:
-            accepted[path] = Entry(path, entry.size, entry.stamp, entry.read, entry.changed)
+            accepted[path] = SourceFile(path, entry.size, entry.stamp, entry.read, entry.changed)
     return sorted([*accepted.values(), *unusable], key=lambda entry: entry.path)
 
 
@@ -189,13 +189,15 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def _file_entry(name: str, location: str, root: Path) -> Entry:
+def _file_entry(name: str, location: str, root: Path) -> SourceFile:
     try:
         status = os.stat(location)  # noqa: PTH116 (building a Path takes longer than the call)
     except OSError as error:
         return refused(name, f"unreadable: {error.strerror}")
     stamp = _stamp(status)
-    return Entry(name, status.st_size, stamp, partial(_read_file, location, root, stamp), status.st_ctime)
+    return SourceFile(
+        name, status.st_size, stamp, partial(_read_file, location, root, stamp), status.st_ctime
+    )
 
 
 def _read_file(location: str, root: Path, stamp: str) -> bytes:

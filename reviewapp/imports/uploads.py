@@ -13,21 +13,20 @@ from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from reviewapp import storage
 from reviewapp.accounts.models import User
+from reviewapp.base import outages, storage
+from reviewapp.base.refusals import Conflict, Refused, TooLarge
 from reviewapp.images import decoding
-from reviewapp.imports import bulk, crashing, importer, sources, tables
+from reviewapp.imports import bulk, importer, sources, tables
 from reviewapp.imports.models import StagedFile
-from reviewapp.imports.plan import Attachment, Order
-from reviewapp.imports.sources import Entry
+from reviewapp.imports.plan import Attachment, ImportOptions
+from reviewapp.imports.sources import SourceFile
 from reviewapp.imports.spooling import Spooled, Stretch
+from reviewapp.jobs import job_queue, quarantine
+from reviewapp.jobs.attempts import Attempt
+from reviewapp.jobs.models import Job
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
-from reviewapp.refusals import Conflict, Refused, TooLarge
-from reviewapp.server import outages
-from reviewapp.training import jobs
-from reviewapp.training.attempts import Attempt
-from reviewapp.training.models import Job
 
 ABANDONED_AFTER = timedelta(days=1)
 CRASHED_KEPT = timedelta(days=30)
@@ -47,7 +46,7 @@ def stage(
     if project.jobs.filter(kind=Job.Kind.IMPORT, subject=str(upload)).exists():
         raise Conflict("This upload is being imported already. Send more files under a new id.")
     (spool,) = {file.spool for _, _, file in sent}
-    with lifecycle.storing(project):
+    with lifecycle.import_lock(project):
         stored_as = default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", spool)
         shared = {"project_id": project.pk, "user_id": user.pk, "upload": upload, "stored_as": stored_as}
         bulk.insert(
@@ -66,7 +65,7 @@ def start(*, project: Project, user: User, upload: uuid.UUID, arguments: dict[st
     """`arguments` are fields of the import's `Order`."""
     if not project.staged_files.filter(user=user, upload=upload).exists():
         raise Refused("Send at least one image, zip, labels file or options file.")
-    return jobs.request(
+    return job_queue.request(
         project=project,
         kind=Job.Kind.IMPORT,
         subject=str(upload),
@@ -88,10 +87,10 @@ def run(attempt: Attempt) -> dict[str, Any]:
     files = [file for file in newest.values() if file.part == StagedFile.Part.FILES]
     with lifecycle.refused_if_deleted(job.project), ExitStack() as archives:
         entries = sources.listing(entry for file in files for entry in _entries(file, archives))
-        entries = crashing.set_aside(attempt, entries)
+        entries = _without_crashing_files(attempt, entries)
         lone_zip = len(files) == 1 and _is_zip(files[0])
         origin = PurePosixPath(files[0].path).stem[:200] if lone_zip else ""
-        order = Order(origin=origin, **attachments, **job.arguments)  # type: ignore[arg-type]
+        order = ImportOptions(origin=origin, **attachments, **job.arguments)  # type: ignore[arg-type]
         report = importer.run(project=job.project, entries=entries, order=order, progress=attempt.progress)
     return report.as_json()
 
@@ -109,11 +108,11 @@ def _read_image(file: StagedFile) -> bytes:
     return _read(file)
 
 
-def _entries(file: StagedFile, archives: ExitStack) -> list[Entry]:
+def _entries(file: StagedFile, archives: ExitStack) -> list[SourceFile]:
     if sources.is_clutter(file.path):
         return []
     if not _is_zip(file):
-        return [Entry(file.path, file.size, "", partial(_read_image, file))]
+        return [SourceFile(file.path, file.size, "", partial(_read_image, file))]
     try:
         archive = BufferedReader(Stretch(file.stored_as, file.offset, file.size), READ_AHEAD)
         return archives.enter_context(sources.open_zip(archive))
@@ -125,7 +124,7 @@ def _entries(file: StagedFile, archives: ExitStack) -> list[Entry]:
 
 def can_restart(job: Job) -> bool:
     """Whether it failed through no fault of what was sent, which is then kept."""
-    if job.state != Job.State.FAILED or not job.deaths or not job.finished_at:
+    if job.state != Job.State.FAILED or not job.crash_count or not job.finished_at:
         return False
     return job.finished_at > timezone.now() - CRASHED_KEPT
 
@@ -150,3 +149,12 @@ def _discard(files: QuerySet[StagedFile]) -> None:
             for name in files.values_list("stored_as", flat=True).distinct():
                 default_storage.delete(name)
             files.delete()
+
+
+def _without_crashing_files(attempt: Attempt, entries: Sequence[SourceFile]) -> list[SourceFile]:
+    culprits = quarantine.culprits(attempt, {entry.path: partial(_check, entry) for entry in entries})
+    return [sources.refused(e.path, quarantine.REASON) if e.path in culprits else e for e in entries]
+
+
+def _check(entry: SourceFile) -> None:
+    decoding.inspect(entry.read())

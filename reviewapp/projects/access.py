@@ -1,41 +1,32 @@
 """Who may do what. Each function here both fetches an object and authorises it."""
 
 from collections.abc import Iterator
-from enum import StrEnum
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
 
-from reviewapp import rows
 from reviewapp.accounts.models import User
-from reviewapp.projects.models import Item, Project, Role
-
-
-class May(StrEnum):
-    SEE = "see"
-    SUBMIT = "submit"
-    REVIEW = "review"
-    MANAGE = "manage"
-
+from reviewapp.base import rows
+from reviewapp.projects.models import Item, Permission, Project, Role
 
 _WORDS = {
-    May.SUBMIT: "add images to",
-    May.REVIEW: "label in",
-    May.MANAGE: "manage",
+    Permission.SUBMIT: "add images to",
+    Permission.REVIEW: "label in",
+    Permission.MANAGE: "manage",
 }
 
 
-def _allowed(project: Project, role: str | None) -> frozenset[May]:
+def _allowed(project: Project, role: str | None) -> frozenset[Permission]:
     if role is None:
         return frozenset()
     if role == Role.ADMIN:
-        return frozenset(May)
+        return frozenset(Permission)
     if role == project.workflow.reviewer_role:
-        return frozenset({May.SEE, May.SUBMIT, May.REVIEW})
+        return frozenset({Permission.SEE, Permission.SUBMIT, Permission.REVIEW})
     if role == Role.CLIENT:
-        return frozenset({May.SEE, May.SUBMIT})
-    return frozenset({May.SEE})
+        return frozenset({Permission.SEE, Permission.SUBMIT})
+    return frozenset({Permission.SEE})
 
 
 _PROJECT, _ITEM = rows.Columns(Project, "p"), rows.Columns(Item, "i")
@@ -45,7 +36,7 @@ _BY_ITEM = f"""SELECT {_PROJECT}, m.role, {_ITEM} FROM {_MEMBERSHIP}
                JOIN projects_item i ON i.project_id = p.id WHERE i.id = %s"""
 
 
-def _authorised(user: Any, query: str, key: object, may: May) -> tuple[Project, Iterator[Any]]:
+def _authorised(user: Any, query: str, key: object, may: Permission) -> tuple[Project, Iterator[Any]]:
     """The project and the rest of its row. Outsiders get the same answer as for one that does not exist."""
     for row in map(iter, rows.fetch(query, [user.pk, key])):
         project, role = _PROJECT.read(row), next(row)
@@ -56,19 +47,19 @@ def _authorised(user: Any, query: str, key: object, may: May) -> tuple[Project, 
     raise Http404
 
 
-def require(project: Project, may: May) -> None:
+def require(project: Project, may: Permission) -> None:
     if may not in project.allowed:
         raise PermissionDenied(f"Your role does not let you {_WORDS[may]} this project.")
 
 
-def project_for(user: Any, slug: str, *, may: May, kind: str | None = None) -> Project:
+def project_for(user: Any, slug: str, *, may: Permission, kind: str | None = None) -> Project:
     project, _ = _authorised(user, _BY_SLUG, slug, may)
     if kind not in (None, project.kind):
         raise Http404
     return project
 
 
-def item_for(user: Any, item_id: int, *, may: May) -> Item:
+def item_for(user: Any, item_id: int, *, may: Permission) -> Item:
     project, row = _authorised(user, _BY_ITEM, item_id, may)
     item = _ITEM.read(row)
     item.project = project

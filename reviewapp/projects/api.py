@@ -1,19 +1,14 @@
-from typing import Any
-
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from reviewapp.accounts import people
-from reviewapp.api.protocol import validated
-from reviewapp.projects import lifecycle, listing, tallies
-from reviewapp.projects.access import May, item_for, project_for, projects_of
-from reviewapp.projects.cards import ItemSerializer, card
-from reviewapp.projects.models import Project
-from reviewapp.refusals import Refused
-from reviewapp.teams import blinding
+from reviewapp.base.api import validated
+from reviewapp.projects import label_counts, lifecycle
+from reviewapp.projects.access import project_for, projects_of
+from reviewapp.projects.models import Permission, Project
 
 
 class ProjectSerializer(serializers.Serializer):
@@ -23,29 +18,8 @@ class ProjectSerializer(serializers.Serializer):
     counts = serializers.SerializerMethodField(help_text="Items by label; `unlabelled` for the rest.")
 
     def get_counts(self, project: Project) -> dict[str, int]:
-        counts = tallies.total(project)
+        counts = label_counts.total(project)
         return {label or "unlabelled": counts[label] for label in ("", *project.workflow.labels)}
-
-
-class FilterSerializer(serializers.Serializer):
-    model = serializers.CharField(required=False)
-    view = serializers.CharField(required=False)
-    label = serializers.CharField(default="", help_text="A label, or `none`.")  # type: ignore[assignment]
-    prediction = serializers.CharField(default="", help_text="A label, or `none`.")
-
-
-class PageSerializer(FilterSerializer):
-    order = serializers.ChoiceField(list(listing.ORDERS), default="file")
-    after = serializers.CharField(default="", help_text="The `next` of the page before.")
-    size = serializers.IntegerField(min_value=1, max_value=1000, default=100)
-
-
-def checked_filters(project: Project, asked: dict[str, Any]) -> dict[str, Any]:
-    known = [*project.workflow.labels, listing.NONE]
-    for field in ("label", "prediction"):
-        if asked[field] and asked[field] not in known:
-            raise Refused(f"`{field}` is one of: {', '.join(known)}.")
-    return asked
 
 
 @extend_schema(methods=["GET"], summary="Your projects", responses=ProjectSerializer(many=True))
@@ -67,29 +41,4 @@ def projects(request: Request) -> Response:
 @extend_schema(summary="A project and its counts", responses=ProjectSerializer)
 @api_view(["GET"])
 def project(request: Request, slug: str) -> Response:
-    return Response(ProjectSerializer(project_for(request.user, slug, may=May.SEE)).data)
-
-
-@extend_schema(
-    summary="A page of items",
-    tags=["items"],
-    parameters=[PageSerializer],
-    responses=inline_serializer(
-        "ItemPage", {"results": ItemSerializer(many=True), "next": serializers.CharField(allow_null=True)}
-    ),
-)
-@api_view(["GET"])
-def items(request: Request, slug: str) -> Response:
-    project = project_for(request.user, slug, may=May.SEE)
-    asked = checked_filters(project, validated(PageSerializer, request.query_params))
-    paging = {name: asked.pop(name) for name in ("order", "after", "size")}
-    found = listing.page(project, listing.filtered(project, **asked), **paging, **asked)
-    return Response({"results": [card(project, item) for item in found.items], "next": found.next})
-
-
-@extend_schema(summary="An item", responses=ItemSerializer)
-@api_view(["GET"])
-def item(request: Request, item_id: int) -> Response:
-    found = item_for(request.user, item_id, may=May.SEE)
-    blinding.veil([found], request.user)
-    return Response(card(found.project, found))
+    return Response(ProjectSerializer(project_for(request.user, slug, may=Permission.SEE)).data)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.projects.workflow import all_workflows
@@ -16,7 +16,7 @@ def add() -> bool:
     """Create or complete the demos, but bring back nothing that was deleted. Returns whether there is any."""
     for kind, workflow in all_workflows().items():
         # The audit log has every erasure and deletion, and outlives the project.
-        if not Entry.objects.filter(deed=Deed.DELETION, slug=slug(kind)).exists():
+        if not AuditEntry.objects.filter(action=AuditAction.DELETION, slug=slug(kind)).exists():
             with suppress(lifecycle.Deleted):
                 workflow.add_demo()
     return Project.objects.filter(slug__in=map(slug, all_workflows())).exists()

@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 
-from reviewapp import locks, storage
+from reviewapp.base import locks, storage
 from reviewapp.projects.models import DeletedProject, Project
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from reviewapp.projects.models import Project, Side
+from reviewapp.projects.models import Project, Split
 
 SHARE = 0.15
 
@@ -17,7 +17,7 @@ def draws(project: Project, family: str, group: str) -> bool:
     return lot(project, "group", family, group) < SHARE
 
 
-def side(*, group_held_out: bool, image_held_out: bool) -> Side:
+def split(*, group_held_out: bool, image_held_out: bool) -> Split:
     if group_held_out != image_held_out:
-        return Side.NEITHER
-    return Side.HELD_OUT if group_held_out else Side.TRAINING
+        return Split.NEITHER
+    return Split.HELD_OUT if group_held_out else Split.TRAINING

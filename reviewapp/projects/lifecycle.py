@@ -9,14 +9,14 @@ from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.db.models import CASCADE
 from psycopg.errors import DeadlockDetected, ForeignKeyViolation
 
-from reviewapp import storage
 from reviewapp.accounts.models import User
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base import storage
+from reviewapp.base.refusals import Conflict, Refused
 from reviewapp.projects import folders
 from reviewapp.projects.models import DeletedProject, Item, Member, Project
 from reviewapp.projects.workflow import all_workflows
-from reviewapp.refusals import Conflict, Refused
 
 # Django names each row that others refer to, and a statement has at most 65,535 parameters.
 DELETED_AT_ONCE = 5000
@@ -68,7 +68,9 @@ def save_draft(project: Project, *, by: User | None = None) -> None:
         project.save(force_insert=True)
     except IntegrityError as error:
         raise Conflict(f"There is a project “{project.slug}” already.") from error
-    entries.record(Deed.PROJECT, f"The {project.kind} project “{project.name}”", by=by, project=project)
+    entries.record(
+        AuditAction.PROJECT, f"The {project.kind} project “{project.name}”", by=by, project=project
+    )
 
 
 def lock(project: Project) -> None:
@@ -98,7 +100,7 @@ def refused_if_deleted(project: Project) -> Iterator[None]:
 
 
 @contextmanager
-def storing(project: Project) -> Iterator[None]:
+def import_lock(project: Project) -> Iterator[None]:
     """Hold this from writing files in the project's folder until the transaction that names them has ended.
 
     No file then outlives the project, and none is deleted for being that of an erased image.
@@ -137,7 +139,7 @@ def _delete_rows(project: Project, by: User | None) -> None:
     # In the order in which imports, scoring and decisions take these locks. Those under way end first.
     for rows in (project.scopes, project.items):
         list(rows.select_for_update().order_by("pk").values_list("pk"))
-    entries.record(Deed.DELETION, f"The project “{project.name}”", by=by, project=project)
+    entries.record(AuditAction.DELETION, f"The project “{project.name}”", by=by, project=project)
     _empty(project)
     row.delete()
     DeletedProject.objects.create(pk=project.pk)
@@ -155,10 +157,12 @@ def _empty(project: Project) -> None:
 @transaction.atomic
 def set_role(*, project: Project, user: User, role: str, by: User | None = None) -> None:
     Member.objects.update_or_create(project=project, user=user, defaults={"role": role})
-    entries.record(Deed.ROLE, f"{user.username} is {role}", by=by, project=project)
+    entries.record(AuditAction.ROLE, f"{user.username} is {role}", by=by, project=project)
 
 
 @transaction.atomic
 def remove(*, member: Member, by: User) -> None:
-    entries.record(Deed.ROLE, f"{member.user.username} is no longer a member", by=by, project=member.project)
+    entries.record(
+        AuditAction.ROLE, f"{member.user.username} is no longer a member", by=by, project=member.project
+    )
     member.delete()

@@ -1,5 +1,6 @@
 import secrets
-from typing import TYPE_CHECKING, Any
+from enum import StrEnum
+from typing import Any
 
 from django.conf import settings
 from django.core.validators import MaxValueValidator
@@ -9,8 +10,12 @@ from django.db.models.functions import MD5
 
 from reviewapp.projects import workflow
 
-if TYPE_CHECKING:
-    from reviewapp.projects.access import May
+
+class Permission(StrEnum):
+    SEE = "see"
+    SUBMIT = "submit"
+    REVIEW = "review"
+    MANAGE = "manage"
 
 
 class Role(models.TextChoices):
@@ -34,7 +39,7 @@ class Project(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     # What the person it was fetched for may do; set by `access`.
-    allowed: "frozenset[May]" = frozenset()
+    allowed: frozenset[Permission] = frozenset()
 
     def __str__(self) -> str:
         return self.name
@@ -114,10 +119,10 @@ class Group(models.Model):
         return self.name
 
 
-class Side(models.TextChoices):
+class Split(models.TextChoices):
     TRAINING = "training"
     HELD_OUT = "held_out"
-    # Its group is on one side and an identical image on the other, so either use would leak.
+    # Its group is in one split and an identical image in the other, so either use would leak.
     NEITHER = "neither"
 
 
@@ -130,7 +135,7 @@ class Item(models.Model):
     group = models.ForeignKey(Group, models.CASCADE, related_name="items")
     image = models.ForeignKey("images.Image", models.DO_NOTHING, related_name="items")
     revision = models.PositiveIntegerField(default=1)
-    side = models.CharField(max_length=10, choices=Side)
+    split = models.CharField(max_length=10, choices=Split, db_column="side")
     # Size and times of the file it was read from, so that a second import need not read it.
     stamp = models.CharField(max_length=100, blank=True)
     # The decision that stands, and its label.
@@ -167,14 +172,15 @@ class Revision(models.Model):
         return f"{self.item} r{self.number}"
 
 
-class Tally(models.Model):
+class LabelCount(models.Model):
     """How many of a scope's items carry a label ("" for none), so that no page has to count them."""
 
-    scope = models.ForeignKey(Scope, models.CASCADE, related_name="tallies", db_index=False)
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="label_counts", db_index=False)
     label = models.CharField(max_length=30, blank=True)
     count = models.BigIntegerField()
 
     class Meta:
+        db_table = "projects_tally"
         constraints = [models.UniqueConstraint("scope", "label", name="one_tally_a_label")]
 
     def __str__(self) -> str:

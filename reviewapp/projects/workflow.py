@@ -18,11 +18,10 @@ if TYPE_CHECKING:
 
     from ml.progress import Progress
     from reviewapp.erasure.subjects import Erasable
-    from reviewapp.imports.plan import Order, Plan, Report
-    from reviewapp.imports.sources import Entry
+    from reviewapp.imports.plan import ImportOptions, Plan, Report
+    from reviewapp.imports.sources import SourceFile
     from reviewapp.projects.models import Item, Project, Scope
     from reviewapp.review.models import Decision
-    from reviewapp.training.kinds import Handling
     from reviewapp.training.models import ModelVersion
 
 
@@ -83,8 +82,6 @@ class Workflow(ABC):
     # Export formats beyond CSV and JSON Lines, each written to a path by the command.
     # They are given the project, the path, the source (raw, corrected or reviewed) and a callback.
     file_exports: Mapping[str, Callable[[Project, Path, str, Progress], None]]
-    # Kinds of job beyond the core's.
-    jobs: Mapping[str, Handling] = {}
     # URL name of a page about one model version, if there is one.
     version_page = ""
     retrain_every = 50
@@ -96,7 +93,9 @@ class Workflow(ABC):
     image_users: Sequence[type[Model]] = ()
 
     @abstractmethod
-    def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
+    def plan_import(
+        self, project: Project, order: ImportOptions, entries: Sequence[SourceFile], report: Report
+    ) -> Plan:
         """Say where each file belongs, and read the labels and options that came with them."""
 
     def admitted(self, project: Project, items: Sequence[Item]) -> None:  # noqa: B027
@@ -144,7 +143,7 @@ class Workflow(ABC):
     def forget_erased(self, project: Project) -> None:  # noqa: B027
         """Called by the job that follows an erasure, to remove what other rows quote of the erased."""
 
-    def patrol(self, lanes: Collection[str]) -> None:  # noqa: B027
+    def periodic(self, lanes: Collection[str]) -> None:  # noqa: B027
         """The worker of these lanes calls this between jobs, for upkeep that nobody asks for."""
 
     @abstractmethod

@@ -93,7 +93,7 @@ class Finding(models.Model):
         return f"{self.fault} in {self.item}"
 
 
-class Pile(models.Model):
+class DefectCluster(models.Model):
     """Forwarded renderings of one view that look like one fault. Every scoring lays the piles anew."""
 
     scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="piles")
@@ -103,6 +103,9 @@ class Pile(models.Model):
     # Its number of members, waiting or not. A trigger keeps it.
     size = models.BigIntegerField(db_default=0)
 
+    class Meta:
+        db_table = "renderings_pile"
+
     def __str__(self) -> str:
         return f"pile in {self.scope}"
 
@@ -110,7 +113,7 @@ class Pile(models.Model):
 class Forwarded(models.Model):
     item = models.OneToOneField("projects.Item", models.DO_NOTHING, primary_key=True)
     revision = models.PositiveIntegerField()
-    pile = models.ForeignKey(Pile, models.CASCADE, related_name="members", db_index=False)
+    pile = models.ForeignKey(DefectCluster, models.CASCADE, related_name="members", db_index=False)
     likeness = models.FloatField()
     # Unlike the rest of its pile, or only just forwarded: it is not ticked until someone ticks it.
     odd = models.BooleanField()

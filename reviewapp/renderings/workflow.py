@@ -5,26 +5,18 @@ from typing import Any
 from django.db.models import Count, QuerySet
 
 from ml.renderings.learner import MIN_PER_CLASS
-from reviewapp.idlists import among
+from reviewapp.base.idlists import among
 from reviewapp.images import files
-from reviewapp.imports.plan import Order, Plan, Report
-from reviewapp.imports.sources import Entry
-from reviewapp.projects.models import Item, Project, Role, Scope, Side
+from reviewapp.imports.plan import ImportOptions, Plan, Report
+from reviewapp.imports.sources import SourceFile
+from reviewapp.projects.models import Item, Project, Role, Scope, Split
 from reviewapp.projects.workflow import Evidence, Tab, Workflow
-from reviewapp.renderings import (
-    demo,
-    exporting,
-    faults,
-    figures,
-    hand_found,
-    importing,
-    pictures,
-    superseded,
-    wording,
-)
-from reviewapp.renderings.forms import SettingsForm
+from reviewapp.renderings.demo import seed
+from reviewapp.renderings.io import exporting, importing
 from reviewapp.renderings.labels import AMBIGUOUS, CLASSES, DEFECTIVE, OK
-from reviewapp.training import predictions
+from reviewapp.renderings.services import faults, hand_found, metrics, pictures, superseded, wording
+from reviewapp.renderings.web.forms import SettingsForm
+from reviewapp.review import predictions
 from reviewapp.training.models import ModelVersion
 
 
@@ -40,16 +32,18 @@ class Renderings(Workflow):
         Tab("Faults", "renderings:faults"),
         Tab("Gallery", "renderings:gallery"),
     )
-    urls = "reviewapp.renderings.urls"
+    urls = "reviewapp.renderings.web.urls"
     settings_form = SettingsForm
     import_help = "renderings/import_help.html"
     options_title = "Options"
     example_pattern = "{model}/{view}/{configuration}"
-    engine = "reviewapp.renderings.engine.RenderingsEngine"
+    engine = "reviewapp.renderings.worker.engine.RenderingsEngine"
     export_columns = exporting.COLUMNS
     file_exports = {"heatmaps": pictures.export_heat_maps}
 
-    def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
+    def plan_import(
+        self, project: Project, order: ImportOptions, entries: Sequence[SourceFile], report: Report
+    ) -> Plan:
         return importing.plan(project, order, [entry.path for entry in entries], report)
 
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:
@@ -82,18 +76,18 @@ class Renderings(Workflow):
         return exporting.rows(items)
 
     def training_needs(self, scope: Scope) -> str:
-        usable = scope.items.filter(project=scope.project_id, side=Side.TRAINING, label__in=CLASSES)
+        usable = scope.items.filter(project=scope.project_id, split=Split.TRAINING, label__in=CLASSES)
         have = Counter(dict(usable.values_list("label").annotate(Count("image", distinct=True))))
         if min(have[c] for c in CLASSES) < MIN_PER_CLASS:
             earlier = {
-                (old.label, old.sha256) for old in superseded.labels(scope) if old.side == Side.TRAINING
+                (old.label, old.sha256) for old in superseded.labels(scope) if old.split == Split.TRAINING
             }
             have.update(label for label, _ in earlier)
         short = [f"{MIN_PER_CLASS - have[c]} more {c}" for c in CLASSES if have[c] < MIN_PER_CLASS]
         return f"training needs {' and '.join(short)}, not counting spot checks." if short else ""
 
     def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
-        return {version: figures.evidence([strata]) for version, strata in figures.samples(versions).items()}
+        return {version: metrics.evidence([strata]) for version, strata in metrics.samples(versions).items()}
 
     def add_demo(self) -> None:
-        demo.add()
+        seed.add()

@@ -8,16 +8,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from reviewapp.accounts import people
-from reviewapp.api.protocol import shared, validated
-from reviewapp.projects import tallies
-from reviewapp.projects.access import May, item_for, project_for
-from reviewapp.projects.cards import ItemSerializer, card
-from reviewapp.projects.models import Item, Project
-from reviewapp.refusals import Refused
-from reviewapp.review import decisions, fetching, notes, queue
+from reviewapp.base.api import shared, validated
+from reviewapp.base.refusals import Refused
+from reviewapp.projects import label_counts
+from reviewapp.projects.access import item_for, project_for
+from reviewapp.projects.models import Item, Permission, Project
+from reviewapp.review import blinding, decisions, listing, notes, predictions, queue
+from reviewapp.review.cards import ItemSerializer, card
 from reviewapp.review.models import Action, Decision, Source
-from reviewapp.teams import blinding
-from reviewapp.training import predictions
 
 MAX_HELD = 12
 
@@ -110,7 +108,7 @@ def _selection(asked: dict[str, Any]) -> queue.Selection:
 
 def _leased(held: list[queue.Held]) -> list[tuple[Item, str]]:
     """Each item with the reason that it was chosen, unless it has just been erased."""
-    found = fetching.by_id([lease.item_id for lease in held])
+    found = listing.with_relations(Item.objects.all()).in_bulk([lease.item_id for lease in held])
     return [(found[lease.item_id], lease.source) for lease in held if lease.item_id in found]
 
 
@@ -139,7 +137,7 @@ def _queued_cards(project: Project, leased: list[tuple[Item, str]]) -> list[dict
 )
 @api_view(["POST"])
 def next_item(request: Request, slug: str) -> Response:
-    project = project_for(request.user, slug, may=May.REVIEW)
+    project = project_for(request.user, slug, may=Permission.REVIEW)
     among = _selection(validated(SelectionSerializer, request.data))
     if leased := _leased(queue.take(project=project, reviewer=people.signed_in(request), among=among)):
         return Response(_card(project, *leased[0]))
@@ -167,14 +165,14 @@ def next_item(request: Request, slug: str) -> Response:
 )
 @api_view(["POST"])
 def take(request: Request, slug: str) -> Response:
-    project, reviewer = project_for(request.user, slug, may=May.REVIEW), people.signed_in(request)
+    project, reviewer = project_for(request.user, slug, may=Permission.REVIEW), people.signed_in(request)
     asked = validated(TakeSerializer, request.data)
     among = _selection(asked)
     held = queue.take(project=project, reviewer=reviewer, count=asked["count"], among=among)
     others = (
         queue.Elsewhere(0, None) if held else queue.elsewhere(project=project, reviewer=reviewer, among=among)
     )
-    counts = tallies.total(project)
+    counts = label_counts.total(project)
     return Response(
         {
             "items": _queued_cards(project, _leased(held)),
@@ -194,7 +192,7 @@ def take(request: Request, slug: str) -> Response:
 @api_view(["GET", "POST"])
 def item_decisions(request: Request, item_id: int) -> Response:
     if request.method == "GET":
-        item = item_for(request.user, item_id, may=May.SEE)
+        item = item_for(request.user, item_id, may=Permission.SEE)
         history = Decision.objects.filter(item=item)
         if blinding.veil([item], request.user):
             history = history.filter(revision__lt=item.revision)
@@ -203,7 +201,7 @@ def item_decisions(request: Request, item_id: int) -> Response:
                 history.select_related("reviewer").defer("content").order_by("pk"), many=True
             ).data
         )
-    item = item_for(request.user, item_id, may=May.REVIEW)
+    item = item_for(request.user, item_id, may=Permission.REVIEW)
     sent = validated(NewDecisionSerializer, request.data)
     decision = decisions.record(
         item=item, reviewer=people.signed_in(request), more=cast(Mapping[str, Any], request.data), **sent
@@ -219,7 +217,7 @@ def item_decisions(request: Request, item_id: int) -> Response:
 )
 @api_view(["POST"])
 def undo(request: Request, item_id: int) -> Response:
-    item = item_for(request.user, item_id, may=May.REVIEW)
+    item = item_for(request.user, item_id, may=Permission.REVIEW)
     decision = decisions.undo(
         item=item, reviewer=people.signed_in(request), **validated(UndoSerializer, request.data)
     )

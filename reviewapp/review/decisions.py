@@ -8,16 +8,13 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from reviewapp import etags, rows
 from reviewapp.accounts.models import User
-from reviewapp.projects import tallies
-from reviewapp.projects.access import May
-from reviewapp.projects.models import Item, Project, Side
-from reviewapp.refusals import Conflict, NotAllowed, Refused, Stale
-from reviewapp.review import queue, ranking
+from reviewapp.base import etags, rows
+from reviewapp.base.refusals import Conflict, NotAllowed, Refused, Stale
+from reviewapp.projects import label_counts
+from reviewapp.projects.models import Item, Permission, Project, Split
+from reviewapp.review import opinions, queue, ranking, schedule, second_reviews, throughput
 from reviewapp.review.models import Action, Decision, Lease, Source
-from reviewapp.teams import draws, opinions, throughput
-from reviewapp.training import schedule
 
 SKIP = "skip"
 MAX_NOTE = 2000
@@ -29,7 +26,7 @@ _BY_KEY = "SELECT id FROM review_decision WHERE item_id = %s AND reviewer_id = %
 
 
 @dataclass(frozen=True)
-class Standing:
+class LockedItem:
     """All that a new decision needs to know about an item, read under its lock."""
 
     item_id: int
@@ -73,10 +70,10 @@ class Standing:
 
     def open_to(self, project: Project, reviewer: User) -> bool:
         """Only an admin overrules another person."""
-        return self.decided_by in (None, reviewer.pk) or May.MANAGE in project.allowed
+        return self.decided_by in (None, reviewer.pk) or Permission.MANAGE in project.allowed
 
 
-def lock(project: Project, item_ids: Sequence[int]) -> list[Standing]:
+def lock(project: Project, item_ids: Sequence[int]) -> list[LockedItem]:
     # Two statements, so that the second sees what whoever held the lock before has written.
     which = f"i.id = ANY({rows.array('ids')}) AND i.project_id = %(project)s"
     named = {"ids": list(item_ids), "project": project.pk}
@@ -94,16 +91,16 @@ def lock(project: Project, item_ids: Sequence[int]) -> list[Standing]:
            WHERE {which}""",
         named,
     )
-    return [Standing(*row) for row in found]
+    return [LockedItem(*row) for row in found]
 
 
-def lock_one(item: Item) -> Standing:
+def lock_one(item: Item) -> LockedItem:
     for standing in lock(item.project, [item.pk]):
         return standing
     raise Conflict("This image has just been erased.")
 
 
-def apply(project: Project, changes: Sequence[tuple[Standing, Decision]]) -> None:
+def apply(project: Project, changes: Sequence[tuple[LockedItem, Decision]]) -> None:
     """Store labels and make them stand. One for an image that has since been replaced stays with it."""
     if len(changes) == 1:
         rows.insert(changes[0][1])
@@ -121,7 +118,7 @@ def apply(project: Project, changes: Sequence[tuple[Standing, Decision]]) -> Non
 
 
 def _point_at(
-    project: Project, changes: Sequence[tuple[Standing, int | None, str]], new: Sequence[Decision] = ()
+    project: Project, changes: Sequence[tuple[LockedItem, int | None, str]], new: Sequence[Decision] = ()
 ) -> None:
     if not changes:
         return
@@ -144,8 +141,8 @@ def _point_at(
     )
     for standing, decision_id, _ in changes:
         if standing.revision in standing.drawn:
-            draws.follow(project, standing.item_id, standing.revision, decision_id)
-    tallies.shift(counts)
+            second_reviews.follow(project, standing.item_id, standing.revision, decision_id)
+    label_counts.shift(counts)
     project.workflow.decided(project, [standing.item_id for standing, _, _ in changes])
 
 
@@ -154,7 +151,7 @@ def _check_label(project: Project, label: str) -> None:
         raise Refused(f"“{label}” is not a label here. Use one of: {', '.join(project.workflow.labels)}.")
 
 
-def _sent_before(item: Item, standing: Standing, reviewer: User, key: str, meaning: str) -> Decision | None:
+def _sent_before(item: Item, standing: LockedItem, reviewer: User, key: str, meaning: str) -> Decision | None:
     """`meaning` is a label, or the action where there is none."""
     found = rows.fetch(_BY_KEY, [item.pk, reviewer.pk, key]) if key else []
     earlier = Decision.objects.get(pk=found[0][0]) if found else None
@@ -165,7 +162,7 @@ def _sent_before(item: Item, standing: Standing, reviewer: User, key: str, meani
     return earlier
 
 
-def _news(changed: Sequence[Standing]) -> str:
+def _news(changed: Sequence[LockedItem]) -> str:
     """What stands on these items, for someone who has not seen it."""
     shown = changed[:5]
     stand = Decision.objects.filter(pk__in=[standing.decision_id or 0 for standing in shown])
@@ -184,7 +181,7 @@ def _news(changed: Sequence[Standing]) -> str:
 
 
 def _check_replacing(
-    project: Project, standing: Standing, reviewer: User, etag: str, overrule: bool | None
+    project: Project, standing: LockedItem, reviewer: User, etag: str, overrule: bool | None
 ) -> None:
     if not standing.open_to(project, reviewer):
         raise NotAllowed(
@@ -245,12 +242,12 @@ def record(
         apply(project, [(standing, decision)])
         first = decision.revision == standing.revision and not standing.label
         if standing.share and first and standing.revision not in standing.drawn:
-            draws.by_lot(item, decision, standing.share)
+            second_reviews.by_lot(item, decision, standing.share)
     schedule.retrain_if_due(project)
     return decision
 
 
-def _skip(standing: Standing, decision: Decision) -> Decision:
+def _skip(standing: LockedItem, decision: Decision) -> Decision:
     decision.action, decision.label, decision.replaces_id = Action.SKIP, "", None
     decision.save()
     if not standing.label and decision.revision == standing.revision:
@@ -350,9 +347,9 @@ def undo(*, item: Item, reviewer: User, key: str = "", undoes: str = "") -> Deci
     decision = standing.new(project, reviewer, label=label, replaces_id=undone.pk, **fields)
     decision.save()
     if not label:
-        by_side = Source.AUDIT if item.side == Side.HELD_OUT else Source.ACQUISITION
+        by_split = Source.AUDIT if item.split == Split.HELD_OUT else Source.ACQUISITION
         # A workflow that fills the queue itself also chooses its own audits.
-        source = by_side if project.workflow.queues_arrivals else undone.source
+        source = by_split if project.workflow.queues_arrivals else undone.source
         ranking.put(item.pk, position=0, source=source)
         now = timezone.now()
         lease = {"taken_at": now - queue.FIRST_IN_HAND, "expires_at": now + queue.LEASE, "source": source}

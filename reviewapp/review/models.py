@@ -1,6 +1,9 @@
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+
+from reviewapp.jobs.models import Job
 
 
 class Source(models.TextChoices):
@@ -93,3 +96,227 @@ class Lease(models.Model):
 
     def __str__(self) -> str:
         return f"{self.item_id} with {self.reviewer_id}"
+
+
+class SecondReviewPolicy(models.Model):
+    project = models.OneToOneField("projects.Project", models.CASCADE, primary_key=True, related_name="+")
+    # The percentage of items that get a second opinion.
+    share = models.PositiveSmallIntegerField()
+
+    class Meta:
+        db_table = "teams_policy"
+
+    def __str__(self) -> str:
+        return f"{self.share}%"
+
+
+class Opinion(models.Model):
+    """A label, skip or undo by a second reviewer. Not a Decision, so that nothing takes it for a label."""
+
+    item = models.ForeignKey("projects.Item", models.CASCADE, related_name="opinions")
+    revision = models.PositiveIntegerField()
+    reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, db_index=False, related_name="+")
+    action = models.CharField(max_length=10, choices=Action)
+    label = models.CharField(max_length=30, blank=True)
+    note = models.TextField(blank=True)
+    content = models.JSONField(null=True)
+    # The request that the content came from, as JSON, to be decided again if an admin sides with it.
+    sent = models.TextField(default="{}")
+    source = models.CharField(max_length=20, choices=Source)
+    duration_ms = models.PositiveIntegerField(null=True)
+    key = models.CharField(max_length=100, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        db_table = "teams_opinion"
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.label}"
+
+    def as_decision(self) -> Decision:
+        """For answering and comparing. It is never saved."""
+        shared = [field.attname for field in self._meta.concrete_fields if field.name != "sent"]
+        return Decision(**{name: getattr(self, name) for name in shared})
+
+
+class SecondReviewState(models.TextChoices):
+    WAITING = "waiting"
+    DISPUTED = "disputed"
+    # The two agree, or the first label no longer stands.
+    CLOSED = "closed"
+    # An admin has ruled, after which neither opinion can be changed.
+    SETTLED = "settled"
+
+
+class SecondReview(models.Model):
+    """An image that the lot chose for a second opinion. A trigger closes it when the image is replaced."""
+
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="draws", db_index=False)
+    scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="+", db_index=False)
+    item = models.ForeignKey("projects.Item", models.CASCADE, related_name="draws", db_index=False)
+    revision = models.PositiveIntegerField()
+    state = models.CharField(max_length=10, choices=SecondReviewState, default=SecondReviewState.WAITING)
+    # The reason that the queue gives for handing it out.
+    source = models.CharField(max_length=20, choices=Source)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    # None while the label is taken back.
+    first = models.ForeignKey(Decision, models.CASCADE, null=True, related_name="+")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
+    second = models.ForeignKey(Opinion, models.CASCADE, null=True, related_name="+")
+
+    # Its lease. People in `shown_to` may answer however late; those in `barred` are not asked.
+    holder = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+    taken_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    shown_to = ArrayField(models.BigIntegerField(), default=list)
+    barred = ArrayField(models.BigIntegerField(), default=list)
+
+    # Set while there are two opinions, and copied from them so that the Team page needs no join.
+    compared_at = models.DateTimeField(null=True)
+    agrees = models.BooleanField(null=True)
+    checker = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    labels = ArrayField(models.CharField(max_length=30), default=list)
+
+    class Meta:
+        db_table = "teams_draw"
+        constraints = [models.UniqueConstraint("item", "revision", name="one_draw_a_revision")]
+        indexes = [
+            models.Index(fields=["scope", "author", "id"], condition=Q(state="waiting"), name="draw_order"),
+            models.Index(fields=["holder"], condition=Q(holder__isnull=False), name="draw_by_holder"),
+            models.Index(fields=["project", "id"], condition=Q(state="disputed"), name="draw_disputed"),
+            models.Index(fields=["project", "compared_at"], name="draw_by_time"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.item_id} {self.state}"
+
+
+class Throughput(models.Model):
+    """How many labels a person gave on one day at one pace, so that no page has to count decisions."""
+
+    pk = models.CompositePrimaryKey("project_id", "day", "reviewer_id", "pace")
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField()
+    reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
+    # See `throughput`.
+    pace = models.SmallIntegerField()
+    count = models.IntegerField()
+
+    class Meta:
+        db_table = "teams_work"
+
+    def __str__(self) -> str:
+        return f"{self.count} by {self.reviewer_id} on {self.day}"
+
+
+class Prediction(models.Model):
+    """The newest opinion of a model on an item. Apart from the item, so that scoring blocks no decision."""
+
+    item = models.OneToOneField("projects.Item", models.DO_NOTHING, primary_key=True)
+    revision = models.PositiveIntegerField()
+    version = models.ForeignKey("training.ModelVersion", models.DO_NOTHING, related_name="+")
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="+", db_index=False)
+    scope = models.ForeignKey("projects.Scope", models.DO_NOTHING, related_name="+", db_index=False)
+    label = models.CharField(max_length=30)
+    score = models.FloatField()
+    uncertainty = models.FloatField()
+    # The smallest is labelled first.
+    margin = models.FloatField()
+    unfamiliar = models.BooleanField()
+    details = models.JSONField()
+    # float16 values; near each other for items that are alike.
+    signature = models.BinaryField()
+    # A grey PNG over the whole image.
+    heat = models.BinaryField()
+
+    class Meta:
+        db_table = "training_prediction"
+        indexes = [
+            models.Index(fields=["project", "score", "item"], name="prediction_by_score"),
+            models.Index(fields=["scope", "score", "item"], name="prediction_by_scope"),
+            models.Index(fields=["project", "uncertainty", "item"], name="prediction_by_doubt"),
+            models.Index(fields=["scope", "label", "score", "item"], name="prediction_by_label"),
+            models.Index(
+                fields=["scope", "item"], condition=Q(unfamiliar=True), name="prediction_unfamiliar"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.label} {self.score:.2f}"
+
+
+class LabelScore(models.Model):
+    """An item's label beside its prediction's numbers, so that one index covers both. Triggers write it.
+
+    Every labelled and scored item has a row that is either right or has no score. The latter is left by a
+    decision that would have had to wait for the prediction, and goes when the item is next scored. There may
+    be outdated rows too, so these only say where to look: whoever reads them checks the item.
+    """
+
+    item = models.ForeignKey("projects.Item", models.DO_NOTHING, db_constraint=False, related_name="pairings")
+    project = models.ForeignKey(
+        "projects.Project", models.CASCADE, db_constraint=False, db_index=False, related_name="pairings"
+    )
+    label = models.CharField(max_length=30)
+    score = models.FloatField(null=True)
+    uncertainty = models.FloatField(null=True)
+    # The prediction is known, has the same label, and is not of an unfamiliar image.
+    agrees = models.BooleanField()
+
+    class Meta:
+        db_table = "training_pairing"
+        indexes = [
+            models.Index(fields=["project", "label", "score", "item"], name="pairing_by_score"),
+            models.Index(fields=["project", "label", "uncertainty", "item"], name="pairing_by_doubt"),
+            models.Index(
+                fields=["project", "label", "item"], condition=Q(agrees=False), name="pairing_at_odds"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.item_id} is {self.label}"
+
+
+class PredictionCount(models.Model):
+    """The rows of a scope, version and label add up to the number of such predictions. A trigger writes them.
+
+    There can be several, because a writer adds a row of its own rather than wait for another's.
+    """
+
+    scope = models.ForeignKey("projects.Scope", models.DO_NOTHING, db_constraint=False, related_name="+")
+    version = models.ForeignKey(
+        "training.ModelVersion", models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
+    label = models.CharField(max_length=30)
+    count = models.BigIntegerField()
+
+    class Meta:
+        db_table = "training_scored"
+
+    def __str__(self) -> str:
+        return f"{self.count} predicted {self.label}"
+
+
+class PendingScoring(models.Model):
+    """A scope's predictions, or the inbox, routes and queue that follow from them, are behind.
+
+    Each request adds a row, and a scoring that gets to its end removes the rows that it saw at its start.
+    So one that is cancelled, fails or is overtaken leaves a row, and no request waits for a scoring's lock.
+    """
+
+    scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="pending_scorings")
+    # The job that was to do it.
+    job = models.ForeignKey(
+        Job, models.SET_NULL, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
+
+    class Meta:
+        db_table = "training_pendingscoring"
+
+    def __str__(self) -> str:
+        return f"scoring of {self.scope_id}"

@@ -6,8 +6,7 @@ from datetime import datetime
 from typing import TypedDict
 
 from reviewapp.projects.models import Item
-from reviewapp.review.models import Decision
-from reviewapp.teams.models import Opinion
+from reviewapp.review.models import Decision, Opinion
 
 _COLUMNS = ("item", "reviewer__username", "created_at", "note")
 

@@ -8,11 +8,11 @@ from typing import Any
 from django.db.models import Count, Min
 from django.utils import timezone
 
-from reviewapp import rows
 from reviewapp.accounts.models import User
+from reviewapp.base import rows
 from reviewapp.projects.models import Project
+from reviewapp.review import second_review_sql
 from reviewapp.review.models import Lease
-from reviewapp.teams import handing
 
 LEASE = timedelta(minutes=10)
 # A lease that is dated back by this much comes before whatever else the reviewer holds.
@@ -70,12 +70,12 @@ _RENEW = f"""
     ), renewed AS (
         UPDATE review_lease l SET expires_at = %(until)s, revision = mine.revision
         FROM mine WHERE l.id = mine.id RETURNING l.item_id, l.source, l.taken_at, l.id
-    ), seconds AS ({handing.RENEW.format(scopes=_SCOPES)})
+    ), seconds AS ({second_review_sql.RENEW.format(scopes=_SCOPES)})
     -- With the share of second opinions, in a row of its own when nothing is held.
-    SELECT item_id, source, share FROM (SELECT {handing.SHARE} AS share) policy
+    SELECT item_id, source, share FROM (SELECT {second_review_sql.SHARE} AS share) policy
     LEFT JOIN (TABLE renewed UNION ALL TABLE seconds) held ON true ORDER BY taken_at, id LIMIT %(count)s"""
 
-_LEASE_SECOND = handing.LEASE_NEXT.format(scopes=_SCOPES)
+_LEASE_SECOND = second_review_sql.LEASE_NEXT.format(scopes=_SCOPES)
 
 _LEASE_NEXT = f"""
     WITH heads AS MATERIALIZED (

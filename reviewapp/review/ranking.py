@@ -7,8 +7,8 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from reviewapp import rows
-from reviewapp.projects.models import Scope, Side
+from reviewapp.base import rows
+from reviewapp.projects.models import Scope, Split
 from reviewapp.review.models import QueueEntry, Source
 
 # Ranked items come first, then those that no ranking has seen yet, then the skipped.
@@ -31,7 +31,7 @@ _ENQUEUE = f"""
     INSERT INTO review_queueentry (item_id, scope_id, generation, position, source)
     SELECT i.id, i.scope_id, coalesce(%(generation)s, s.generation),
            CASE WHEN i.skipped THEN {SKIPPED} ELSE {UNRANKED} END + floor(random() * 1e9),
-           CASE WHEN i.side = '{Side.HELD_OUT}' THEN '{Source.AUDIT}' ELSE '{Source.ACQUISITION}' END
+           CASE WHEN i.side = '{Split.HELD_OUT}' THEN '{Source.AUDIT}' ELSE '{Source.ACQUISITION}' END
     FROM projects_item i JOIN projects_scope s ON s.id = i.scope_id
     WHERE i.label = '' AND {{which}} ON CONFLICT DO NOTHING"""
 
@@ -81,7 +81,7 @@ def publish(*, scope: Scope, ranking: Ranking, confirm: Callable[[], None] = lam
 
     `confirm` is called inside the transaction, and may raise to abandon it.
     """
-    if (scope.tallies.filter(label="").values_list("count", flat=True).first() or 0) > len(
+    if (scope.label_counts.filter(label="").values_list("count", flat=True).first() or 0) > len(
         ranking.entries
     ) + MOST_COPIED:
         return _amend(scope, ranking, confirm)

@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import psutil
 
-from reviewapp.server.errors import SetupError
+from reviewapp.base.errors import SetupError
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, get_commands, load_command_class
 from django.db import OperationalError
 
-from reviewapp.server import home
-from reviewapp.server.errors import SetupError
+from reviewapp.base import home
+from reviewapp.base.errors import SetupError
 
 COMMANDS = {
     "serve": "run the app: database, web server and workers",
@@ -82,7 +82,7 @@ def _run_plainly(name: str, arguments: list[str]) -> None:
 
 def _run(name: str, arguments: list[str]) -> None:
     # psycopg takes a tenth of a second to import, which --help and --version can do without.
-    from reviewapp.server import database
+    from reviewapp.base.postgres import database
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "reviewapp.settings"
     # Torch's idle threads otherwise spin for so long that two busy workers slow each other many times over.

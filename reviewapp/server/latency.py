@@ -67,7 +67,7 @@ def _view_names(resolver: URLResolver, prefix: str = "") -> Iterator[str]:
             yield prefix + (pattern.name or pattern.lookup_str)
 
 
-class Stopwatch:
+class LatencyMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
         self.histogram = histogram()

@@ -13,12 +13,11 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 
 from reviewapp.accounts import people
-from reviewapp.projects.models import Project, Tally
+from reviewapp.jobs import registry
+from reviewapp.jobs.models import OPEN, Job
+from reviewapp.projects.models import LabelCount, Project
 from reviewapp.review.models import QueueEntry
 from reviewapp.server import latency
-from reviewapp.server.children import NICENESS
-from reviewapp.training import kinds
-from reviewapp.training.models import OPEN, Job
 
 
 class _Backlog(Collector):
@@ -27,8 +26,8 @@ class _Backlog(Collector):
         age = GaugeMetricFamily(
             "walkaround_oldest_job_seconds", "Since it was asked for.", labels=["lane", "state"]
         )
-        for lane in NICENESS:
-            in_lane = [kind for kind, handling in kinds.all_kinds().items() if handling.lane == lane]
+        for lane in registry.lanes():
+            in_lane = registry.in_lane(lane)
             for state in OPEN:
                 found = Job.objects.filter(kind__in=in_lane, state=state).aggregate(
                     count=Count("pk"), oldest=Min("created_at")
@@ -46,7 +45,10 @@ class _Backlog(Collector):
 
 def _waiting(project: Project) -> int:
     if project.workflow.queues_arrivals:
-        return Tally.objects.filter(scope__project=project, label="").aggregate(all=Sum("count"))["all"] or 0
+        return (
+            LabelCount.objects.filter(scope__project=project, label="").aggregate(all=Sum("count"))["all"]
+            or 0
+        )
     return QueueEntry.objects.filter(scope__project=project).count()
 
 

@@ -2,14 +2,15 @@
 
 import os
 
+from django.conf import settings
+
+from reviewapp.jobs.registry import Lane
+
 FEWEST_WEB_PROCESSES, MOST_WEB_PROCESSES = 2, 6
-THREADS = 12
-# Each holds the vehicle networks in memory, once there is a vehicles project.
-MOST_VERIFIERS = 4
 
 # The most database connections that each can hold. In a web process: its threads', and the broker's.
-PER_WEB_PROCESS = THREADS + 1
-# Its job's, its heartbeat's, its patrol's, and the broker's for sending and for receiving.
+PER_WEB_PROCESS = settings.WEB_THREADS + 1
+# Its job's, its heartbeat's, its chores', and the broker's for sending and for receiving.
 PER_WORKER = 5
 # In a `quick` worker: the thread that looks for deliveries, and those that send them.
 FOR_WEBHOOKS = 9
@@ -17,8 +18,8 @@ FOR_WEBHOOKS = 9
 FOR_COMMANDS = 10
 
 
-def verifiers() -> int:
-    return min(os.cpu_count() or 1, MOST_VERIFIERS)
+def lane_workers(lane: Lane) -> int:
+    return min(os.cpu_count() or 1, lane.max_workers)
 
 
 def web_processes(*, connections: int, workers: int) -> int:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn, Protocol
 
-from reviewapp.server.errors import SetupError
-from reviewapp.server.tether import CODE_ROOT, Tether
+from reviewapp.base.errors import SetupError
+from reviewapp.base.postgres.tether import CODE_ROOT, Tether
 
 GRACE_SECONDS = 3
 STOPPING_SECONDS = 10

@@ -10,11 +10,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from reviewapp.accounts import people
-from reviewapp.api.protocol import validated
-from reviewapp.projects.access import May, project_for
+from reviewapp.base.api import validated
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission
 from reviewapp.projects.workflow import Evidence
+from reviewapp.review import second_reviews
 from reviewapp.review.api import DecisionSerializer
-from reviewapp.teams import draws, figures, settling
+from reviewapp.teams import figures, settling
 
 TAGS = ["team"]
 PAGE = 100
@@ -85,7 +87,7 @@ class SettlementSerializer(serializers.Serializer):
 )
 @api_view(["GET"])
 def team(request: Request, slug: str) -> Response:
-    project = project_for(request.user, slug, may=May.REVIEW)
+    project = project_for(request.user, slug, may=Permission.REVIEW)
     asked = {"project": project, "viewer": request.user, **validated(PeriodSerializer, request.query_params)}
     return Response(TeamSerializer({**vars(figures.report(**asked)), "by_day": figures.by_day(**asked)}).data)
 
@@ -98,8 +100,11 @@ def team(request: Request, slug: str) -> Response:
 )
 @api_view(["POST"])
 def share(request: Request, slug: str) -> Response:
-    project, sent = project_for(request.user, slug, may=May.MANAGE), validated(ShareSerializer, request.data)
-    draws.set_share(project=project, by=people.signed_in(request), **sent)
+    project, sent = (
+        project_for(request.user, slug, may=Permission.MANAGE),
+        validated(ShareSerializer, request.data),
+    )
+    second_reviews.set_share(project=project, by=people.signed_in(request), **sent)
     return Response(sent)
 
 
@@ -111,7 +116,7 @@ def share(request: Request, slug: str) -> Response:
 )
 @api_view(["GET"])
 def disagreements(request: Request, slug: str) -> Response:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     after = validated(AfterItemSerializer, request.query_params)["after"]
     found = settling.disputes(project).filter(pk__gt=after).defer("first__content")
     return Response(DisagreementSerializer(found[:PAGE], many=True).data)
@@ -125,7 +130,7 @@ def disagreements(request: Request, slug: str) -> Response:
 )
 @api_view(["POST"])
 def settle(request: Request, slug: str, item_id: int) -> Response:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     item, sent = get_object_or_404(project.items, pk=item_id), validated(SettlementSerializer, request.data)
     ruling = settling.settle(item=item, admin=people.signed_in(request), **sent)
     return Response(DecisionSerializer(ruling).data, status=201)

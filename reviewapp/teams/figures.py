@@ -8,11 +8,11 @@ from datetime import date, datetime, time, timedelta
 from django.utils import timezone
 
 from reviewapp.accounts.models import User
-from reviewapp.projects.access import May
-from reviewapp.projects.models import Project
+from reviewapp.projects.models import Permission, Project
 from reviewapp.projects.workflow import Evidence
-from reviewapp.teams import agreement, draws, throughput
-from reviewapp.teams.models import Draw, State
+from reviewapp.review import second_reviews, throughput
+from reviewapp.review.models import SecondReview, SecondReviewState
+from reviewapp.teams import agreement
 
 USUAL_DAYS = 30
 MOST_DAYS = 90
@@ -47,7 +47,7 @@ def first_day(days: int) -> date:
 
 
 def _visible(project: Project, viewer: User, ids: set[int]) -> list[User]:
-    if May.MANAGE not in project.allowed:
+    if Permission.MANAGE not in project.allowed:
         return [viewer]
     return sorted(User.objects.filter(pk__in=ids), key=lambda person: person.username.casefold())
 
@@ -59,21 +59,23 @@ def _output(name: str, paces: Counter[int], pairs: Sequence[agreement.Pairs]) ->
 
 def _waiting(project: Project) -> int:
     scopes = list(project.scopes.values_list("pk", flat=True))
-    return Draw.objects.filter(state=State.WAITING, scope__in=scopes)[:MOST_COUNTED].count()
+    return SecondReview.objects.filter(state=SecondReviewState.WAITING, scope__in=scopes)[
+        :MOST_COUNTED
+    ].count()
 
 
 def disputed(project: Project) -> int:
-    return project.draws.filter(state=State.DISPUTED)[:MOST_COUNTED].count()
+    return project.draws.filter(state=SecondReviewState.DISPUTED)[:MOST_COUNTED].count()
 
 
 def report(*, project: Project, viewer: User, days: int) -> Report:
-    since, is_admin = first_day(days), May.MANAGE in project.allowed
+    since, is_admin = first_day(days), Permission.MANAGE in project.allowed
     paces = throughput.by_person(project, since, "pace")
     pairs = agreement.newest(project, timezone.make_aware(datetime.combine(since, time())))
     involved = {*paces, *(person for p in pairs for person in (p.author, p.checker))}
     return Report(
         since=since,
-        share=draws.share_of(project),
+        share=second_reviews.share_of(project),
         team=_output("", sum(paces.values(), Counter()), pairs),
         people=[
             _output(who.username, paces[who.pk], [p for p in pairs if who.pk in (p.author, p.checker)])

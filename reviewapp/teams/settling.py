@@ -7,15 +7,14 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from reviewapp.accounts.models import User
+from reviewapp.base.refusals import Conflict
 from reviewapp.projects.models import Item, Project
-from reviewapp.refusals import Conflict
 from reviewapp.review import decisions, ranking
-from reviewapp.review.models import Decision, Source
-from reviewapp.teams.models import Draw, State
+from reviewapp.review.models import Decision, SecondReview, SecondReviewState, Source
 
 
-def disputes(project: Project) -> QuerySet[Draw]:
-    found = project.draws.filter(state=State.DISPUTED).order_by("pk")
+def disputes(project: Project) -> QuerySet[SecondReview]:
+    found = project.draws.filter(state=SecondReviewState.DISPUTED).order_by("pk")
     return found.select_related("item__image", "first__reviewer", "second__reviewer").defer("second__sent")
 
 
@@ -23,7 +22,7 @@ def disputes(project: Project) -> QuerySet[Draw]:
 def settle(*, item: Item, admin: User, opinion: int) -> Decision:
     """Decide as the opinion with this id did. Naming it makes sure that it is the one that the admin saw."""
     project, standing = item.project, decisions.lock_one(item)
-    draw = item.draws.select_for_update().filter(state=State.DISPUTED).first()
+    draw = item.draws.select_for_update().filter(state=SecondReviewState.DISPUTED).first()
     if draw is None:
         raise Conflict("That disagreement has been settled or withdrawn in the meantime.")
     first, second = draw.first, draw.second
@@ -32,7 +31,7 @@ def settle(*, item: Item, admin: User, opinion: int) -> Decision:
     if opinion not in (first.pk, second.pk):
         raise Conflict(f"An opinion on {standing.path} has changed in the meantime. Look at it again.")
     # Beforehand, so that an admin who gave the first opinion is not taken to be changing it.
-    draw.state = State.SETTLED
+    draw.state = SecondReviewState.SETTLED
     draw.save()
     if opinion == second.pk:
         # Its etags are those of the second reviewer's page. The admin rules on what stands today.
@@ -51,6 +50,6 @@ def unsettle(*, item: Item, admin: User) -> None:
     """Undo a ruling, and nothing else: a second click must not take back the first opinion as well."""
     ranking.hold_generation([item.scope_id])
     decisions.lock_one(item)
-    if not item.draws.filter(state=State.SETTLED, item__decision__replaces=F("first")).exists():
+    if not item.draws.filter(state=SecondReviewState.SETTLED, item__decision__replaces=F("first")).exists():
         raise Conflict(f"There is no ruling to undo on {item.path}.")
     decisions.undo(item=item, reviewer=admin)

@@ -9,13 +9,15 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from matplotlib.ticker import MaxNLocator
 
-from reviewapp import charts, etags
 from reviewapp.accounts import people
-from reviewapp.projects.access import May, project_for
-from reviewapp.refusals import back, cleaned
-from reviewapp.teams import draws, figures, settling
+from reviewapp.base import charts, etags
+from reviewapp.base.refusals import back, cleaned
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission
+from reviewapp.review import second_reviews
+from reviewapp.review.models import SecondReviewState
+from reviewapp.teams import figures, settling
 from reviewapp.teams.forms import PERIODS, PeriodForm, RulingForm, ShareForm
-from reviewapp.teams.models import State
 
 PAGE = 10
 # As many lines as a chart has colours.
@@ -23,7 +25,7 @@ MOST_LINES = 6
 
 
 def team(request: HttpRequest, slug: str) -> HttpResponse:
-    project, days = project_for(request.user, slug, may=May.REVIEW), PeriodForm(request.GET).chosen()
+    project, days = project_for(request.user, slug, may=Permission.REVIEW), PeriodForm(request.GET).chosen()
     report = figures.report(project=project, viewer=people.signed_in(request), days=days)
     context = {
         "project": project,
@@ -37,7 +39,7 @@ def team(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def chart(request: HttpRequest, slug: str) -> HttpResponse:
-    project, days = project_for(request.user, slug, may=May.REVIEW), PeriodForm(request.GET).chosen()
+    project, days = project_for(request.user, slug, may=Permission.REVIEW), PeriodForm(request.GET).chosen()
     lines = figures.by_day(project=project, viewer=people.signed_in(request), days=days)
     if name := request.GET.get("person"):
         lines = {name: lines.get(name, [0] * days)}
@@ -58,16 +60,20 @@ def chart(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def set_share(request: HttpRequest, slug: str) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
-    draws.set_share(project=project, by=people.signed_in(request), **cleaned(ShareForm(request.POST)))
+    project = project_for(request.user, slug, may=Permission.MANAGE)
+    second_reviews.set_share(
+        project=project, by=people.signed_in(request), **cleaned(ShareForm(request.POST))
+    )
     messages.success(request, "Saved.")
     return back(request)
 
 
 def disagreements(request: HttpRequest, slug: str) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     last = request.GET.get("settled", "")
-    settled = project.draws.filter(state=State.SETTLED, item=int(last[:18]) if last.isdecimal() else 0)
+    settled = project.draws.filter(
+        state=SecondReviewState.SETTLED, item=int(last[:18]) if last.isdecimal() else 0
+    )
     context = {
         "project": project,
         "draws": settling.disputes(project)[:PAGE],
@@ -82,7 +88,7 @@ def disagreements(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def settle(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     item = get_object_or_404(project.items, pk=item_id)
     sent = cleaned(RulingForm(request.POST))
     settling.settle(item=item, admin=people.signed_in(request), **sent)
@@ -91,7 +97,7 @@ def settle(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
 
 @require_POST
 def unsettle(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     item = get_object_or_404(project.items, pk=item_id)
     settling.unsettle(item=item, admin=people.signed_in(request))
     return redirect("disagreements", slug)

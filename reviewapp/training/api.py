@@ -9,29 +9,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from reviewapp.accounts import people
-from reviewapp.api.protocol import validated
-from reviewapp.projects.access import May, project_for
-from reviewapp.training import jobs, pruning, schedule, unchecked, versions
-from reviewapp.training.models import Job, ModelVersion
+from reviewapp.base.api import validated
+from reviewapp.jobs.api import JobSerializer
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission
+from reviewapp.review import schedule
+from reviewapp.training import pruning, unchecked, versions
+from reviewapp.training.models import ModelVersion
 
 ETAG = "Send it back to be refused with 409 if another version has been activated or pinned since."
-
-
-class JobSerializer(serializers.ModelSerializer):
-    class Meta:
-        model = Job
-        fields = [
-            "id",
-            "kind",
-            "state",
-            "stage",
-            "done",
-            "total",
-            "result",
-            "error",
-            "created_at",
-            "finished_at",
-        ]
 
 
 class VersionSerializer(serializers.ModelSerializer):
@@ -96,32 +82,20 @@ class UncheckedSerializer(serializers.Serializer):
 @api_view(["GET", "POST"])
 def unchecked_images(request: Request, slug: str) -> Response:
     if request.method == "POST":
-        started = unchecked.check(project=project_for(request.user, slug, may=May.SUBMIT))
+        started = unchecked.check(project=project_for(request.user, slug, may=Permission.SUBMIT))
         return Response(JobSerializer(started, many=True).data, 202)
-    return Response(UncheckedSerializer(unchecked.of(project_for(request.user, slug, may=May.SEE))).data)
+    return Response(
+        UncheckedSerializer(unchecked.of(project_for(request.user, slug, may=Permission.SEE))).data
+    )
 
 
 @extend_schema(summary="Retrain", tags=["models"], request=None, responses={202: JobSerializer})
 @api_view(["POST"])
 def train(request: Request, slug: str) -> Response:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     return Response(
         JobSerializer(schedule.retrain(project=project, user=people.signed_in(request))).data, 202
     )
-
-
-@extend_schema(summary="A job's progress and result", tags=["jobs"], responses=JobSerializer)
-@api_view(["GET"])
-def job(request: Request, slug: str, job_id: int) -> Response:
-    project = project_for(request.user, slug, may=May.SEE)
-    return Response(JobSerializer(get_object_or_404(project.jobs, pk=job_id)).data)
-
-
-@extend_schema(summary="Cancel a job", tags=["jobs"], request=None, responses={204: None})
-@api_view(["POST"])
-def cancel(request: Request, slug: str, job_id: int) -> Response:
-    jobs.cancel(job=jobs.cancellable(request.user, slug, job_id), by=people.signed_in(request))
-    return Response(status=204)
 
 
 @extend_schema(
@@ -132,7 +106,7 @@ def cancel(request: Request, slug: str, job_id: int) -> Response:
 )
 @api_view(["GET"])
 def model_versions(request: Request, slug: str) -> Response:
-    project = project_for(request.user, slug, may=May.SEE)
+    project = project_for(request.user, slug, may=Permission.SEE)
     asked = validated(VersionPageSerializer, request.query_params)
     older = {"pk__lt": asked["before"]} if "before" in asked else {}
     listed = ModelVersion.objects.kept().filter(scope__project=project, **older).select_related("scope")
@@ -149,7 +123,7 @@ def model_versions(request: Request, slug: str) -> Response:
 )
 @api_view(["POST"])
 def activate(request: Request, slug: str, version_id: int) -> Response:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
     etag = validated(VersionEtagSerializer, request.data)["etag"]
     versions.activate(version=version, by=people.signed_in(request), etag=etag)
@@ -164,7 +138,7 @@ def activate(request: Request, slug: str, version_id: int) -> Response:
 )
 @api_view(["DELETE"])
 def delete_version(request: Request, slug: str, version_id: int) -> Response:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
     etag = validated(VersionEtagSerializer, request.query_params)["etag"]
     pruning.delete(version=version, by=people.signed_in(request), etag=etag)

@@ -14,10 +14,11 @@ from django.utils.module_loading import import_string
 from ml.cache import FeatureCache
 from ml.progress import Progress, silent
 from reviewapp.images import files
+from reviewapp.jobs.attempts import Attempt
 from reviewapp.projects.models import Item, Scope
+from reviewapp.review.models import Prediction
 from reviewapp.review.ranking import Ranking
-from reviewapp.training.attempts import Attempt
-from reviewapp.training.models import ModelVersion, Prediction
+from reviewapp.training.models import ModelVersion
 
 M = TypeVar("M")
 
@@ -35,7 +36,7 @@ def resources() -> Resources:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingSet:
     """What a version is made from. Its items are all on the training side."""
 
     items: Sequence[Item]
@@ -75,7 +76,7 @@ class Engine(ABC, Generic[M]):
         """The items whose images a worker may not have survived yet."""
         return self.items(self.untried())
 
-    def rehearse(self, item: Item, model: M | None) -> None:
+    def probe(self, item: Item, model: M | None) -> None:
         """Do to one image whatever might crash a worker."""
         if model:
             self.predict(model, [item], silent)
@@ -87,10 +88,10 @@ class Engine(ABC, Generic[M]):
         return 0
 
     @abstractmethod
-    def recipe(self, training_items: Sequence[Item]) -> Recipe: ...
+    def recipe(self, training_items: Sequence[Item]) -> TrainingSet: ...
 
     @abstractmethod
-    def fit(self, recipe: Recipe, progress: Progress) -> M: ...
+    def fit(self, recipe: TrainingSet, progress: Progress) -> M: ...
 
     @abstractmethod
     def save(self, model: M, folder: Path) -> dict[str, float]:
@@ -107,7 +108,7 @@ class Engine(ABC, Generic[M]):
         """Any slow part of judging a new model, done before the transaction that stores it."""
 
     @abstractmethod
-    def objection(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
+    def promotion_blocker(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
         """Why a model with these predictions should not replace the active one, or ""."""
 
     @abstractmethod
@@ -120,7 +121,7 @@ class Engine(ABC, Generic[M]):
         """The order of the scope's open items while it has no model. None leaves the queue as it is."""
         return None
 
-    def digest(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
+    def after_scoring(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
         """Update whatever the workflow derives from the active version's predictions. The scope is locked."""
 
     def ranking(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking | None:

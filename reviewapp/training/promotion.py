@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from reviewapp.projects.models import Item
+from reviewapp.review.models import Prediction
 from reviewapp.training.engine import Engine
-from reviewapp.training.models import ModelVersion, Prediction
+from reviewapp.training.models import ModelVersion
 
 # A few labels come and go with undo and erasure. Held-out labels are often too few to show what more cost.
 LEAST_SHARE_OF_LABELS = 0.8
 
 
-def objection(
+def promotion_blocker(
     engine: Engine[Any], version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
 ) -> str:
     """Why it should wait for an admin, or "".
@@ -27,4 +28,4 @@ def objection(
         return f"an admin activated {active} while it was being trained, so the two were not compared."
     if version.label_count < LEAST_SHARE_OF_LABELS * active.label_count:
         return f"it learned from far fewer labels than {active}, which had {active.label_count:,}."
-    return engine.objection(items, predictions)
+    return engine.promotion_blocker(items, predictions)

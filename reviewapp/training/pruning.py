@@ -4,14 +4,15 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
 
-from reviewapp import storage
 from reviewapp.accounts.models import User
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base import storage
+from reviewapp.base.refusals import Conflict
+from reviewapp.jobs.models import Job
 from reviewapp.projects.models import Scope
-from reviewapp.refusals import Conflict
 from reviewapp.training import versions
-from reviewapp.training.models import FILES_TO_DELETE, Job, ModelVersion
+from reviewapp.training.models import FILES_TO_DELETE, ModelVersion
 
 KEPT = 3
 
@@ -24,7 +25,7 @@ def delete(*, version: ModelVersion, by: User, etag: str | None = None) -> None:
     if kept := scope.versions.kept().filter(pk=version.pk):
         versions.check_etag(scope, etag, overruling=f"deletes {version}")
         kept.update(deleted_at=Now())
-        entries.record(Deed.VERSION, f"Deleted {version} of {scope}", by=by, project=scope.project)
+        entries.record(AuditAction.VERSION, f"Deleted {version} of {scope}", by=by, project=scope.project)
 
 
 @transaction.atomic
@@ -36,7 +37,7 @@ def prune(scope: Scope) -> None:
     old = [*prunable.filter(held_back="")[KEPT:], *prunable.exclude(held_back="")[KEPT:]]
     for version in (version for version in old if version.pk != scope.active_version_id):
         scope.versions.filter(pk=version.pk).update(deleted_at=Now())
-        entries.record(Deed.VERSION, f"Pruned {version} of {scope}", by=None, project=scope.project)
+        entries.record(AuditAction.VERSION, f"Pruned {version} of {scope}", by=None, project=scope.project)
 
 
 def delete_files() -> None:

@@ -12,12 +12,14 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from reviewapp import locks
+from reviewapp.base import locks
+from reviewapp.jobs import job_queue
+from reviewapp.jobs.attempts import Attempt
+from reviewapp.jobs.models import Job
 from reviewapp.projects.models import Item, Scope
-from reviewapp.training import jobs, predictions, versions
-from reviewapp.training.attempts import Attempt
+from reviewapp.review import predictions
+from reviewapp.training import versions
 from reviewapp.training.engine import Engine, engine_of
-from reviewapp.training.models import Job
 
 KIND = "assist"
 MOST_ASSISTANTS = 16
@@ -56,7 +58,7 @@ class Scorer:
         opinions = self.engine.predict(self.model, items, progress)
         with self.attempt.commit():
             if active := self.is_active(lock=True):
-                predictions.store(self.version, items, opinions)
+                predictions.store(self.version.pk, items, opinions)
         for item, opinion in zip(items, opinions, strict=True):
             item.prediction = opinion
         self.scored += len(items)
@@ -86,7 +88,7 @@ def share_out(ours: Scorer) -> int:
     try:
         for number in range(min(len(spans) - 1, MOST_ASSISTANTS)):
             subject = f"{job.token} {engine.scope.pk} {number}"
-            jobs.request(project=job.project, kind=KIND, subject=subject, arguments=order)
+            job_queue.request(project=job.project, kind=KIND, subject=subject, arguments=order)
         for start, span in zip(starts, spans, strict=True):
             if not ours.take(span, done=start, total=len(ids)):
                 return ours.scored
@@ -103,7 +105,7 @@ def share_out(ours: Scorer) -> int:
 def _wait(attempt: Attempt, assistants: QuerySet[Job], total: int) -> None:
     while assistants.filter(state=Job.State.RUNNING).exists():
         attempt.progress("Waiting for other workers", total, total)
-        jobs.recover()
+        job_queue.recover()
         time.sleep(0.1)
 
 
@@ -111,7 +113,7 @@ def assist(attempt: Attempt) -> dict[str, Any]:
     job, order = attempt.job, attempt.job.arguments
     in_charge = Job.objects.filter(state=Job.State.RUNNING, token=order["for"])
     # If an image has killed one assistant, it would kill each of the others. The job in charge deals with it.
-    fallen = job.project.jobs.filter(kind=job.kind, subject__startswith=f"{order['for']} ", deaths__gt=0)
+    fallen = job.project.jobs.filter(kind=job.kind, subject__startswith=f"{order['for']} ", crash_count__gt=0)
     with scorer(attempt, engine_of(job.project.scopes.get(pk=order["scope"]))) as ours:
         for first, last in order["spans"]:
             if fallen.exists() or not in_charge.exists() or not ours.take((first, last), done=0, total=0):

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from django.db.models import Count, F
 
-from reviewapp.idlists import among
-from reviewapp.projects import tallies
+from reviewapp.base.idlists import among
+from reviewapp.jobs.models import OPEN, Job
+from reviewapp.projects import label_counts
 from reviewapp.projects.models import Item, Project
 from reviewapp.projects.workflow import Lag
-from reviewapp.training import schedule
-from reviewapp.training.models import OPEN, Job, PendingScoring, Scored
+from reviewapp.review import schedule
+from reviewapp.review.models import PendingScoring, PredictionCount
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,9 @@ def by_scope(project: Project) -> dict[int, Unchecked]:
     scopes = list(project.scopes.filter(active_version__isnull=False))
     if not scopes:
         return {}
-    items, aside = tallies.by_scope(project), _set_aside(project)
+    items, aside = label_counts.by_scope(project), _set_aside(project)
     scored = Counter[tuple[int, bool]]()
-    counted = Scored.objects.filter(scope__project=project)
+    counted = PredictionCount.objects.filter(scope__project=project)
     for scope_id, version, active, count in counted.values_list(
         "scope", "version", "scope__active_version", "count"
     ):

@@ -11,5 +11,4 @@ urlpatterns = [
     path("models/<int:version_id>/activate/", views.activate, name="activate"),
     path("models/<int:version_id>/delete/", views.delete_version, name="delete_version"),
     path("scopes/<int:scope_id>/pin/", views.pin, name="pin"),
-    path("jobs/<int:job_id>/cancel/", views.cancel, name="cancel_job"),
 ]

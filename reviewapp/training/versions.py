@@ -14,15 +14,15 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from reviewapp import etags
 from reviewapp.accounts.models import User
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction, AuditEntry
+from reviewapp.base import etags
+from reviewapp.base.refusals import Conflict
+from reviewapp.base.storage import delete_tree
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Scope
-from reviewapp.refusals import Conflict
-from reviewapp.storage import delete_tree
-from reviewapp.training import schedule
+from reviewapp.review import schedule
 from reviewapp.training.models import ModelVersion
 from reviewapp.webhooks import events, outbox
 
@@ -33,7 +33,7 @@ FORMAT = 1
 def stored(scope: Scope, files: Path) -> Iterator[str]:
     """Copy a model's files to a new folder in storage, which is removed again if the block fails."""
     folder = f"{scope.project.folder}/models/{uuid.uuid4().hex}"
-    with lifecycle.storing(scope.project):
+    with lifecycle.import_lock(scope.project):
         try:
             for path in files.iterdir():
                 with path.open("rb") as file:
@@ -81,7 +81,9 @@ def make_active(version: ModelVersion, *, by: User | None) -> None:
     elsewhere = Scope.objects.filter(pk=version.scope_id).exclude(active_version=version)
     if elsewhere.update(active_version=version):
         _announce(events.MODEL_ACTIVATED, version)
-        entries.record(Deed.ACTIVATION, f"{version.scope}: {version}", by=by, project=version.scope.project)
+        entries.record(
+            AuditAction.ACTIVATION, f"{version.scope}: {version}", by=by, project=version.scope.project
+        )
 
 
 def etag(scope: Scope) -> str:
@@ -97,8 +99,8 @@ def locked(scope_id: int) -> Scope:
 def check_etag(scope: Scope, sent: str | None, *, overruling: str) -> None:
     """Refuse a request from a page that showed another active version or pin. The scope is locked."""
     if sent and sent != etag(scope):
-        about = Entry.objects.filter(project=scope.project_id, detail__startswith=f"{scope}: ")
-        last = about.filter(deed__in=[Deed.ACTIVATION, Deed.VERSION]).order_by("pk").last()
+        about = AuditEntry.objects.filter(project=scope.project_id, detail__startswith=f"{scope}: ")
+        last = about.filter(action__in=[AuditAction.ACTIVATION, AuditAction.VERSION]).order_by("pk").last()
         state = f"{scope} uses {scope.active_version}, which is {'' if scope.pinned else 'not '}pinned."
         who = f" The last change was made by {last.by.username if last.by else 'training'}." if last else ""
         etags.check(sent, etag(scope), f"{state}{who} Overruling {overruling}.")
@@ -137,4 +139,4 @@ def pin(
         activate(version=version, by=by)
     Scope.objects.filter(pk=scope.pk).update(pinned=version is not None)
     change = f"{version} is pinned" if version else f"{scope.active_version} is unpinned"
-    entries.record(Deed.VERSION, f"{scope}: {change}", by=by, project=scope.project)
+    entries.record(AuditAction.VERSION, f"{scope}: {change}", by=by, project=scope.project)

@@ -10,13 +10,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from reviewapp import paging
 from reviewapp.accounts import people
-from reviewapp.projects.access import May, project_for
-from reviewapp.projects.models import Project, Scope
-from reviewapp.refusals import back, cleaned
-from reviewapp.training import jobs, kinds, pruning, schedule, second_chance, unchecked, versions
-from reviewapp.training.models import OPEN, Job, ModelVersion
+from reviewapp.base import paging
+from reviewapp.base.refusals import back, cleaned
+from reviewapp.jobs import registry
+from reviewapp.jobs.models import OPEN, Job
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission, Project, Scope
+from reviewapp.review import schedule
+from reviewapp.training import pruning, quarantine, unchecked, versions
+from reviewapp.training.models import ModelVersion
 
 RECENT_VERSIONS = 4
 RECENT_JOBS = 6
@@ -31,7 +34,9 @@ class PinForm(forms.Form):
 
 
 def _activity(project: Project) -> dict[str, Any]:
-    listed = project.jobs.exclude(kind__in=kinds.fleeting()).select_related("requested_by").defer("arguments")
+    listed = (
+        project.jobs.exclude(kind__in=registry.ephemeral()).select_related("requested_by").defer("arguments")
+    )
     running = list(listed.filter(state__in=OPEN).order_by("-state", "pk").defer("result"))
     finished = listed.filter(finished_at__isnull=False).order_by("-finished_at")
     return {
@@ -54,7 +59,7 @@ def _recent(scope: Scope) -> dict[str, Any]:
 
 
 def models(request: HttpRequest, slug: str) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.SEE)
+    project = project_for(request.user, slug, may=Permission.SEE)
     scopes = project.scopes.select_related("active_version")
     if alone := request.GET.get("scope", "").isdecimal():
         scopes = scopes.filter(pk=int(request.GET["scope"][:18]))
@@ -78,7 +83,7 @@ def models(request: HttpRequest, slug: str) -> HttpResponse:
         "new_labels": schedule.new_labels(project, at_most=MOST_COUNTED),
         "labels_to_go": schedule.labels_to_go(project),
         "most_counted": MOST_COUNTED,
-        "set_aside": second_chance.listing(project),
+        "set_aside": quarantine.listing(project),
         **_activity(project),
     }
     return render(request, "training/models.html", context)
@@ -86,7 +91,7 @@ def models(request: HttpRequest, slug: str) -> HttpResponse:
 
 def activity(request: HttpRequest, slug: str) -> HttpResponse:
     """The live part of the Models page. When a job has ended, the rest of the page is out of date too."""
-    context = _activity(project_for(request.user, slug, may=May.SEE))
+    context = _activity(project_for(request.user, slug, may=Permission.SEE))
     if context["newest"] != request.GET.get("newest"):
         return HttpResponseClientRefresh()
     return render(request, "training/activity.html", context)
@@ -96,36 +101,30 @@ def activity(request: HttpRequest, slug: str) -> HttpResponse:
 def unchecked_images(request: HttpRequest, slug: str) -> HttpResponse:
     """The notice above a project's pages, which follows a scoring to its end, and its button."""
     if request.method == "POST":
-        unchecked.check(project=project_for(request.user, slug, may=May.SUBMIT))
+        unchecked.check(project=project_for(request.user, slug, may=Permission.SUBMIT))
         return back(request)
-    project = project_for(request.user, slug, may=May.SEE)
+    project = project_for(request.user, slug, may=Permission.SEE)
     context = {"project": project, "unchecked": unchecked.of(project), "followed": True}
     return render(request, "training/unchecked.html", context)
 
 
 @require_POST
 def retrain(request: HttpRequest, slug: str) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     schedule.retrain(project=project, user=people.signed_in(request))
     return redirect("models", slug)
 
 
 @require_POST
 def retry_set_aside(request: HttpRequest, slug: str) -> HttpResponse:
-    if second_chance.give(project=project_for(request.user, slug, may=May.MANAGE)):
+    if quarantine.release(project=project_for(request.user, slug, may=Permission.MANAGE)):
         messages.success(request, "They are tried again. Any that still crashes a worker comes back here.")
     return redirect("models", slug)
 
 
 @require_POST
-def cancel(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
-    jobs.cancel(job=jobs.cancellable(request.user, slug, job_id), by=people.signed_in(request))
-    return back(request)
-
-
-@require_POST
 def activate(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
     versions.activate(version=version, by=people.signed_in(request), etag=request.POST.get("etag"))
     messages.success(request, f"{version.scope} now uses {version}.")
@@ -134,7 +133,7 @@ def activate(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def delete_version(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     version = get_object_or_404(ModelVersion, pk=version_id, scope__project=project)
     if request.method == "GET":
         context = {"project": project, "version": version, "etag": versions.etag(version.scope)}
@@ -146,7 +145,7 @@ def delete_version(request: HttpRequest, slug: str, version_id: int) -> HttpResp
 
 @require_POST
 def pin(request: HttpRequest, slug: str, scope_id: int) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     scope, sent = get_object_or_404(project.scopes, pk=scope_id), cleaned(PinForm(request.POST))
     version = sent["version"] and get_object_or_404(scope.versions, pk=sent["version"])
     versions.pin(scope=scope, version=version, by=people.signed_in(request), etag=sent["etag"])

@@ -8,28 +8,19 @@ from django.urls import reverse
 from django.utils.module_loading import import_string
 
 from reviewapp.images import files
-from reviewapp.imports.plan import Order, Plan, Report
-from reviewapp.imports.sources import Entry
-from reviewapp.projects.models import Item, Project, Role, Scope, Side
+from reviewapp.imports.plan import ImportOptions, Plan, Report
+from reviewapp.imports.sources import SourceFile
+from reviewapp.projects.models import Item, Project, Role, Scope, Split
 from reviewapp.projects.workflow import Evidence, Figure, Lag, Tab, Workflow
 from reviewapp.review import ranking
 from reviewapp.review.models import Decision
 from reviewapp.training import versions
-from reviewapp.training.kinds import Handling
 from reviewapp.training.models import ModelVersion
-from reviewapp.vehicles import (
-    assessment,
-    demo,
-    erasing,
-    exporting,
-    forgetting,
-    importing,
-    register,
-    rulings,
-    verdicts,
-)
-from reviewapp.vehicles.forms import SettingsForm
+from reviewapp.vehicles.demo import seed
+from reviewapp.vehicles.io import exporting, importing
 from reviewapp.vehicles.models import ON_FILE, VERDICTS, Assessment, Verification
+from reviewapp.vehicles.services import assessment, erasing, forgetting, register, rulings, verdicts
+from reviewapp.vehicles.web.forms import SettingsForm
 
 MIN_LABELS = 5
 
@@ -45,15 +36,14 @@ class Vehicles(Workflow):
         Tab("Verifications", "vehicles:verifications"),
         Tab("Vehicles", "vehicles:vehicles"),
     )
-    urls = "reviewapp.vehicles.urls"
+    urls = "reviewapp.vehicles.web.urls"
     settings_form = SettingsForm
     import_help = "vehicles/import_help.html"
     options_title = "CSV of vehicles, without verdicts"
     example_pattern = "{driver}/{vehicle}/*"
-    engine = "reviewapp.vehicles.engine.VehiclesEngine"
+    engine = "reviewapp.vehicles.worker.engine.VehiclesEngine"
     export_columns = exporting.COLUMNS
     file_exports = {}
-    jobs = {"verify": Handling("Verifying", "verify", "reviewapp.vehicles.checking.verify", fleeting=True)}
     version_page = "vehicles:version"
     retrain_every = 500
     queues_arrivals = False
@@ -61,7 +51,9 @@ class Vehicles(Workflow):
     image_users = (Verification,)
     _rehearsed = False
 
-    def plan_import(self, project: Project, order: Order, entries: Sequence[Entry], report: Report) -> Plan:
+    def plan_import(
+        self, project: Project, order: ImportOptions, entries: Sequence[SourceFile], report: Report
+    ) -> Plan:
         return importing.plan(project, order, [entry.path for entry in entries], report)
 
     def admitted(self, project: Project, items: Sequence[Item]) -> None:
@@ -92,7 +84,7 @@ class Vehicles(Workflow):
         return exporting.rows(items)
 
     def training_needs(self, scope: Scope) -> str:
-        usable = scope.items.filter(project=scope.project_id, side=Side.TRAINING).exclude(label="")
+        usable = scope.items.filter(project=scope.project_id, split=Split.TRAINING).exclude(label="")
         short = MIN_LABELS - usable[:MIN_LABELS].count()
         needs = f"training needs {short} more decided photo{'s' * (short > 1)}, not counting held-out ones."
         return needs if short else ""
@@ -111,17 +103,17 @@ class Vehicles(Workflow):
     def forget_erased(self, project: Project) -> None:
         forgetting.forget(project)
 
-    def patrol(self, lanes: Collection[str]) -> None:
+    def periodic(self, lanes: Collection[str]) -> None:
         verdicts.rescue()
         if "verify" not in lanes:
             return
         # Loading the networks takes many seconds, which the first driver should not have to wait.
         if not self._rehearsed and (project := Project.objects.filter(kind=self.kind).first()):
             self._rehearsed = True
-            import_string("reviewapp.vehicles.inspections.rehearse")(project)
+            import_string("reviewapp.vehicles.worker.inspections.warm_up")(project)
 
     def add_demo(self) -> None:
-        demo.add()
+        seed.add()
 
 
 def _start_pretrained(scope: Scope) -> None:

@@ -8,14 +8,14 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from reviewapp.images.decoding import check_size
-from reviewapp.imports.sources import BadSource, Entry, Unreadable, is_clutter
+from reviewapp.imports.sources import BadSource, SourceFile, Unreadable, is_clutter
 
 
-def walk(bucket: str, prefix: str) -> Iterator[Entry]:
+def walk(bucket: str, prefix: str) -> Iterator[SourceFile]:
     # It takes a fifth of a second to import, and most installations watch no bucket.
     import boto3
 
-    from reviewapp import s3
+    from reviewapp.base import s3
 
     try:
         client = boto3.client("s3", config=s3.CLIENT)
@@ -25,7 +25,7 @@ def walk(bucket: str, prefix: str) -> Iterator[Entry]:
                 # Consoles make an empty object for each folder.
                 if path and not path.endswith("/") and not is_clutter(path):
                     read = partial(_read, client, bucket, listed)
-                    yield Entry(
+                    yield SourceFile(
                         path, size, f"{size}:{listed['ETag']}", read, listed["LastModified"].timestamp()
                     )
     except (BotoCoreError, ClientError) as error:

@@ -10,16 +10,16 @@ from typing import Any
 
 from django.utils import timezone
 
+from reviewapp.base.refusals import Refused
 from reviewapp.images.decoding import BadImage
-from reviewapp.imports import crashing, importer, sources
-from reviewapp.imports.plan import Order, Report
-from reviewapp.imports.sources import Entry
-from reviewapp.refusals import Refused
-from reviewapp.training.attempts import Attempt
-from reviewapp.training.models import OPEN
-from reviewapp.watching import memory, places, schedule
-from reviewapp.watching.memory import Sighting
+from reviewapp.imports import importer, sources, uploads
+from reviewapp.imports.plan import ImportOptions, Report
+from reviewapp.imports.sources import SourceFile
+from reviewapp.jobs.attempts import Attempt
+from reviewapp.jobs.models import OPEN
+from reviewapp.watching import locations, schedule, seen_files
 from reviewapp.watching.models import Watch
+from reviewapp.watching.seen_files import Sighting
 
 BATCH, LARGEST_BATCH = 1000, 5000
 # A file counts as whole once nothing has written to it for this long.
@@ -55,11 +55,11 @@ class Look:
         self._files = self._waiting = 0
 
     def news(self) -> Iterator[Sighting]:
-        remaining = places.files(self.watch.source)
+        remaining = locations.files(self.watch.source)
         while entries := list(islice(remaining, BATCH)):
             self._files += len(entries)
             self._progress()
-            sightings, left_out = memory.recall(self.watch, entries)
+            sightings, left_out = seen_files.recall(self.watch, entries)
             for path, reason in left_out:
                 self.report.refuse(sources.printable(path), reason)
             self._waiting += len(sightings)
@@ -89,7 +89,7 @@ class Look:
                 self._row.update(
                     brought_at=timezone.now(), added=self.report.added, replaced=self.report.replaced
                 )
-            memory.remember(self.watch, sightings)
+            seen_files.remember(self.watch, sightings)
 
     def finish(self) -> None:
         with self.attempt.commit():
@@ -121,23 +121,23 @@ class Look:
         except sources.Unreadable:
             file.lasting = False
             raise
-        file.content = memory.mark(self.watch.project, data)
+        file.content = seen_files.mark(self.watch.project, data)
         return data
 
     def _import(self, wanted: dict[str, Sighting]) -> Report:
         # Without stamps, so that each file is read and its content remembered.
         entries = [
-            Entry(path, f.entry.size, "", partial(self._read, f)) for path, f in sorted(wanted.items())
+            SourceFile(path, f.entry.size, "", partial(self._read, f)) for path, f in sorted(wanted.items())
         ]
-        entries = crashing.set_aside(self.attempt, entries)
-        order = Order(origin=posixpath.basename(self.watch.source), pattern=self.watch.pattern)
+        entries = uploads._without_crashing_files(self.attempt, entries)
+        order = ImportOptions(origin=posixpath.basename(self.watch.source), pattern=self.watch.pattern)
         return importer.run(
             project=self.watch.project,
             entries=entries,
             order=order,
             progress=self.attempt.progress,
             # At once, or a look that is cancelled would bring them again, even after an erasure.
-            on_stored=lambda paths: memory.remember(self.watch, [wanted[path] for path in paths]),
+            on_stored=lambda paths: seen_files.remember(self.watch, [wanted[path] for path in paths]),
         )
 
     def _progress(self) -> None:
@@ -153,7 +153,7 @@ def _batches(sightings: Iterable[Sighting]) -> Iterator[list[Sighting]]:
     batch: list[Sighting] = []
     for file in sightings:
         if len(batch) >= LARGEST_BATCH or (
-            len(batch) >= BATCH and not places.overlap(_folder(file), _folder(batch[-1]))
+            len(batch) >= BATCH and not locations.overlap(_folder(file), _folder(batch[-1]))
         ):
             yield batch
             batch = []

@@ -8,16 +8,16 @@ from django.utils import timezone
 
 from ml.progress import silent
 from reviewapp.accounts.models import User
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base.refusals import Conflict
 from reviewapp.imports import importer
-from reviewapp.imports.plan import Order
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.imports.plan import ImportOptions
+from reviewapp.jobs import job_queue
+from reviewapp.jobs.models import OPEN, Job
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
-from reviewapp.refusals import Conflict
-from reviewapp.training import jobs
-from reviewapp.training.models import OPEN, Job
-from reviewapp.watching import places
+from reviewapp.watching import locations
 from reviewapp.watching.models import Watch
 
 KIND = "watch"
@@ -27,9 +27,11 @@ MAX_WATCHES = 20
 @transaction.atomic
 def add(*, project: Project, source: str, pattern: str, minutes: int, by: User) -> Watch:
     """Whether the source exists is left to the first look: the workers' disk may not be this machine's."""
-    source = places.checked(source)
+    source = locations.checked(source)
     # A pattern that the workflow cannot read is refused now, and not at every look.
-    importer.run(project=project, entries=[], order=Order(pattern=pattern, dry_run=True), progress=silent)
+    importer.run(
+        project=project, entries=[], order=ImportOptions(pattern=pattern, dry_run=True), progress=silent
+    )
     lifecycle.lock(project)
     others = list(project.watches.all())
     for other in others:
@@ -38,11 +40,11 @@ def add(*, project: Project, source: str, pattern: str, minutes: int, by: User) 
     if len(others) >= MAX_WATCHES:
         raise Conflict(f"A project can watch at most {MAX_WATCHES} folders. Watch the folder above them.")
     for other in others:
-        if places.overlap(source, other.source):
+        if locations.overlap(source, other.source):
             raise Conflict(f"This project watches {other.source} already, and files would come in twice.")
     watch = project.watches.create(source=source, pattern=pattern, minutes=minutes)
     how = watch.get_minutes_display().lower() + (f", with the pattern {pattern}" if pattern else "")
-    entries.record(Deed.WATCH, f"Watches {source} {how}", by=by, project=project)
+    entries.record(AuditAction.WATCH, f"Watches {source} {how}", by=by, project=project)
     request_look(watch=watch, by=by)
     return watch
 
@@ -50,9 +52,9 @@ def add(*, project: Project, source: str, pattern: str, minutes: int, by: User) 
 @transaction.atomic
 def remove(*, watch: Watch, by: User | None = None) -> None:
     for job in looks(watch).filter(state__in=OPEN):
-        jobs.cancel(job=job)
+        job_queue.cancel(job=job)
     if watch.delete()[0]:
-        entries.record(Deed.WATCH, f"Stopped watching {watch.source}", by=by, project=watch.project)
+        entries.record(AuditAction.WATCH, f"Stopped watching {watch.source}", by=by, project=watch.project)
 
 
 def looks(watch: Watch) -> QuerySet[Job]:
@@ -62,7 +64,9 @@ def looks(watch: Watch) -> QuerySet[Job]:
 def request_look(*, watch: Watch, by: User | None = None) -> Job:
     Watch.objects.filter(pk=watch.pk).update(due_at=timezone.now() + timedelta(minutes=watch.minutes))
     # Someone who asks may have added files that a running look has passed already.
-    return jobs.request(project=watch.project, kind=KIND, subject=str(watch.pk), user=by, join_running=not by)
+    return job_queue.request(
+        project=watch.project, kind=KIND, subject=str(watch.pk), user=by, join_running=not by
+    )
 
 
 @transaction.atomic

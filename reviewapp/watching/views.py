@@ -5,8 +5,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from reviewapp.accounts import people
-from reviewapp.projects.access import May, project_for
-from reviewapp.refusals import Refused
+from reviewapp.base.refusals import Refused
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission
 from reviewapp.watching import schedule
 from reviewapp.watching.models import Watch
 
@@ -23,7 +24,7 @@ class WatchForm(forms.ModelForm):
 
 
 def watches(request: HttpRequest, slug: str) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     form = WatchForm(request.POST if request.method == "POST" else None)
     form.fields["pattern"].widget.attrs["placeholder"] = project.workflow.example_pattern
     if form.is_bound:
@@ -44,7 +45,7 @@ def watches(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _watch(request: HttpRequest, slug: str, watch_id: int) -> Watch | None:
     """A watch is never edited, so the only thing that a page can have missed is its removal."""
-    return project_for(request.user, slug, may=May.MANAGE).watches.filter(pk=watch_id).first()
+    return project_for(request.user, slug, may=Permission.MANAGE).watches.filter(pk=watch_id).first()
 
 
 @require_POST

@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 import httpx2
 from django.conf import settings
 
-from reviewapp.refusals import Refused
+from reviewapp.base.refusals import Refused
 
 Address = IPv4Address | IPv6Address
 

@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
 from django.utils import timezone
 
-from reviewapp.webhooks import posting
+from reviewapp.webhooks import sending
 from reviewapp.webhooks.models import Delivery, Webhook
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def take_turn(webhook: Webhook) -> None:
     end = timezone.now() + TURN
     due = _due().filter(webhook=webhook)
     while timezone.now() < end and (delivery := due.order_by("due_at", "pk").first()):
-        outcome = posting.post(webhook, delivery)
+        outcome = sending.post(webhook, delivery)
         this = Delivery.objects.filter(pk=delivery.pk)
         if outcome.delivered:
             done = {"state": Delivery.State.DONE, "finished_at": timezone.now()}
@@ -76,7 +76,7 @@ def _due() -> QuerySet[Delivery]:
     return Delivery.objects.filter(state=Delivery.State.WAITING, due_at__lte=timezone.now())
 
 
-def _put_off(deliveries: QuerySet[Delivery], outcome: posting.Outcome) -> None:
+def _put_off(deliveries: QuerySet[Delivery], outcome: sending.Outcome) -> None:
     now, tried = timezone.now(), {"attempts": F("attempts") + 1, "reason": outcome.reason}
     deliveries.filter(attempts__gte=len(WAITS)).update(state=Delivery.State.FAILED, finished_at=now, **tried)
     later = Case(*(When(attempts=made, then=Value(now + wait)) for made, wait in enumerate(WAITS)))

@@ -7,10 +7,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewapp.accounts.models import User
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base.refusals import Conflict, Refused
 from reviewapp.projects.models import Project
-from reviewapp.refusals import Conflict, Refused
 from reviewapp.webhooks import addresses, outbox
 from reviewapp.webhooks.events import TEST
 from reviewapp.webhooks.models import Delivery, Webhook
@@ -28,7 +28,7 @@ def add(*, project: Project, url: str, events: Sequence[str], secret: str, by: U
     if project.webhooks.filter(url=url):
         raise Conflict("This address has a webhook already. To change it, remove it and add it again.")
     webhook = project.webhooks.create(url=url, events=list(events), secret=secret)
-    entries.record(Deed.WEBHOOK, f"Added {webhook}: {', '.join(events)}", by=by, project=project)
+    entries.record(AuditAction.WEBHOOK, f"Added {webhook}: {', '.join(events)}", by=by, project=project)
     return webhook
 
 
@@ -39,7 +39,7 @@ def remove(*, webhook: Webhook, by: User) -> None:
     if this.select_for_update(no_key=True):
         webhook.deliveries.all().delete()
         this.select_for_update().get().delete()
-        entries.record(Deed.WEBHOOK, f"Removed {webhook}", by=by, project=webhook.project)
+        entries.record(AuditAction.WEBHOOK, f"Removed {webhook}", by=by, project=webhook.project)
 
 
 def send_test(*, webhook: Webhook) -> None:

@@ -6,22 +6,23 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from reviewapp import paging
 from reviewapp.accounts import people, shown_once
-from reviewapp.projects.access import May, project_for
-from reviewapp.refusals import Refused
+from reviewapp.base import paging
+from reviewapp.base.refusals import Refused
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission
 from reviewapp.webhooks import delivery, subscriptions
 from reviewapp.webhooks.forms import WebhookForm
 from reviewapp.webhooks.models import SECRET_PREFIX, Delivery, Webhook
 
 
 def _webhook_for(request: HttpRequest, slug: str, webhook_id: int) -> Webhook:
-    return get_object_or_404(project_for(request.user, slug, may=May.MANAGE).webhooks, pk=webhook_id)
+    return get_object_or_404(project_for(request.user, slug, may=Permission.MANAGE).webhooks, pk=webhook_id)
 
 
 @never_cache
 def webhooks(request: HttpRequest, slug: str) -> HttpResponse:
-    project = project_for(request.user, slug, may=May.MANAGE)
+    project = project_for(request.user, slug, may=Permission.MANAGE)
     form = WebhookForm(project, request.POST or None)
     if form.is_valid():
         try:
@@ -81,7 +82,7 @@ def send_failed_again(request: HttpRequest, slug: str, webhook_id: int) -> HttpR
 @require_POST
 def remove(request: HttpRequest, slug: str, webhook_id: int) -> HttpResponse:
     # A webhook is never edited, so the only thing that a page can have missed is its removal.
-    if found := project_for(request.user, slug, may=May.MANAGE).webhooks.filter(pk=webhook_id).first():
+    if found := project_for(request.user, slug, may=Permission.MANAGE).webhooks.filter(pk=webhook_id).first():
         subscriptions.remove(webhook=found, by=people.signed_in(request))
     messages.success(request, f"The webhook to {found} is removed." if found else "That webhook is removed.")
     return redirect("webhooks", slug)

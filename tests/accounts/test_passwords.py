@@ -6,14 +6,18 @@ from django.test import Client
 
 from reviewapp.accounts import invitations
 from reviewapp.accounts.models import User
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 
 SECRET = "eleven green wheels"
 NEW_PASSWORD = {"new_password1": SECRET, "new_password2": SECRET}
 
 
 def logged():
-    return list(Entry.objects.filter(deed=Deed.PASSWORD).order_by("pk").values_list("by__username", "detail"))
+    return list(
+        AuditEntry.objects.filter(action=AuditAction.PASSWORD)
+        .order_by("pk")
+        .values_list("by__username", "detail")
+    )
 
 
 @pytest.fixture

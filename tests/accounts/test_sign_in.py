@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from reviewapp.accounts import throttle
+from reviewapp.accounts import throttling
 
 
 def attempt(name, password, address="192.0.2.1", to="/sign-in/", **headers):
@@ -27,12 +27,12 @@ def test_an_unknown_name_and_a_wrong_password_get_the_same_answer(reviewer):
 def test_after_five_guesses_even_the_right_password_has_to_wait(reviewer, time_machine):
     assert guess(6) == [200] * 5 + [429]
     assert attempt("REVIEWER", "password").status_code == 429
-    time_machine.move_to(timezone.now() + throttle.WINDOW + timedelta(seconds=1))
+    time_machine.move_to(timezone.now() + throttling.WINDOW + timedelta(seconds=1))
     assert attempt("reviewer", "password").status_code == 302
 
 
 def test_a_strangers_guesses_do_not_lock_the_owner_out(reviewer):
-    guess(throttle.PER_NAME + 5)
+    guess(throttling.PER_NAME + 5)
     assert attempt("reviewer", "password", address="192.0.2.2").status_code == 302
 
 
@@ -42,8 +42,8 @@ def test_a_forwarded_for_header_is_not_believed_without_a_proxy(reviewer):
 
 
 def test_guessing_across_names_or_addresses_is_slowed_too(reviewer, monkeypatch):
-    monkeypatch.setattr(throttle, "PER_ADDRESS", 3)
-    monkeypatch.setattr(throttle, "PER_NAME", 3)
+    monkeypatch.setattr(throttling, "PER_ADDRESS", 3)
+    monkeypatch.setattr(throttling, "PER_NAME", 3)
     assert [guess(1, name=f"name{n}")[0] for n in range(4)] == [200, 200, 200, 429]
     assert [guess(1, address=f"192.0.2.{n}")[0] for n in range(10, 14)] == [200, 200, 200, 429]
 

@@ -9,9 +9,9 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from reviewapp.accounts import invitations, people, rates
+from reviewapp.accounts import invitations, people, throttling
 from reviewapp.accounts.models import Identity, User
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from tests.accounts import local_provider
 
 
@@ -58,7 +58,7 @@ def test_a_newcomer_gets_no_role_and_is_known_again_by_subject_alone(sign_on, pr
     assert page.client.get("/projects/cars/").status_code == 404
     assert not User.objects.get().has_usable_password()
     assert who(sign_on("s1", preferred_username="renamed")) == "ana_lópez"
-    assert Entry.objects.filter(deed=Deed.SIGN_IN, by=User.objects.get()).count() == 2
+    assert AuditEntry.objects.filter(action=AuditAction.SIGN_IN, by=User.objects.get()).count() == 2
     Identity.objects.update(issuer="https://former.test")
     assert who(sign_on("s1", preferred_username="other")) == "other"
 
@@ -104,7 +104,7 @@ def test_connecting_needs_a_fresh_sign_on(provider, way_back, reviewer, signed_i
     leaving = client.post(action, {"password": "password"})
     assert "prompt=login&amp;max_age=120" in leaving.text
     assert "The sign-on provider did not" in client.get(way_back(leaving, "s"), follow=True).text
-    assert "auth_time" in Entry.objects.get(deed=Deed.FAILED_SIGN_IN).detail
+    assert "auth_time" in AuditEntry.objects.get(action=AuditAction.FAILED_SIGN_IN).detail
     assert not Identity.objects.exists()
 
     provider.wrong_claims = {}
@@ -154,7 +154,7 @@ def test_the_way_back_works_once_in_its_own_browser_and_stays_on_this_site(way_b
 def test_a_token_that_is_not_right_is_refused_and_logged(sign_on, provider, fault, value, cause):
     setattr(provider, fault, value)
     assert "could not be accepted" in sign_on("s9").text
-    assert cause in Entry.objects.get(deed=Deed.FAILED_SIGN_IN).detail
+    assert cause in AuditEntry.objects.get(action=AuditAction.FAILED_SIGN_IN).detail
     assert not User.objects.exists()
 
 
@@ -173,12 +173,12 @@ def test_a_provider_that_refuses_or_is_down_is_explained_and_passwords_still_wor
 def test_a_provider_that_calls_itself_by_another_issuer_is_not_used(client, settings):
     settings.OIDC_ISSUER += "/"
     assert "could not be accepted" in client.get("/sso/", follow=True).text
-    assert "mismatching_issuer" in Entry.objects.get().detail
+    assert "mismatching_issuer" in AuditEntry.objects.get().detail
 
 
 def test_it_is_limited_and_off_unless_configured(client, settings, monkeypatch):
     assert "/sso/?next=%2Fpeople%2F" in client.get("/people/", follow=True).text
-    monkeypatch.setattr(rates.SignOns, "limit", 0)
+    monkeypatch.setattr(throttling.SignOns, "limit", 0)
     assert "Too many sign-ons" in client.get("/sso/", follow=True).text
     settings.OIDC_ISSUER = ""
     assert ("/sso/" in client.get("/sign-in/").text, client.get("/sso/").status_code) == (False, 404)

@@ -6,7 +6,7 @@ import pytest
 from django.test import Client
 
 from reviewapp.accounts.models import Identity, Token, User
-from reviewapp.journal.models import Entry
+from reviewapp.auditlog.models import AuditEntry
 from tests import forms
 
 
@@ -30,10 +30,10 @@ def test_an_older_page_does_not_switch_someone_on_again(pages, reviewer):
 
 def test_two_admins_who_do_the_same_are_not_asked_and_it_is_logged_once(pages, reviewer, api):
     api(reviewer)
-    both, entries = pages(), Entry.objects.count()
+    both, entries = pages(), AuditEntry.objects.count()
     assert [forms.on(page, "Revoke")().status_code for page in both] == [200, 200]
     assert [forms.on(page, "Save")(is_active=None).status_code for page in both] == [200, 200]
-    assert (Token.objects.count(), Entry.objects.count()) == (0, entries + 2)
+    assert (Token.objects.count(), AuditEntry.objects.count()) == (0, entries + 2)
 
 
 def test_an_older_page_does_not_end_the_link_that_a_colleague_passed_on(pages):

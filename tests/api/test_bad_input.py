@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from reviewapp.review import schedule
 from reviewapp.review.models import Decision
-from reviewapp.training import schedule
 from tests import addresses
 
 ODD_TEXT = ["a\0b", "9" * 30, "-1", "1:" + "9" * 30, "9" * 30 + ":1", "👀" * 600, "nan", ""]

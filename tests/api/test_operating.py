@@ -4,7 +4,7 @@ import time_machine
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from reviewapp.accounts import rates
+from reviewapp.accounts import throttling
 
 
 def test_metrics_show_the_backlog_and_latency_by_route(stock, site_admin, api):
@@ -31,13 +31,13 @@ def test_a_machine_without_its_storage_is_alive_but_not_ready(db, client, monkey
     def gone(self, path):
         raise ConnectionError
 
-    monkeypatch.setattr("reviewapp.storage.FolderStorage.listdir", gone)
+    monkeypatch.setattr("reviewapp.base.storage.FolderStorage.listdir", gone)
     assert (client.get("/healthz").status_code, client.get("/readyz").status_code) == (200, 503)
 
 
 def test_uploads_and_driver_links_are_limited_by_the_minute(reviewer, teammate, api, client, monkeypatch):
-    monkeypatch.setattr(rates.Uploads, "limit", 2)
-    monkeypatch.setattr(rates.DriverLinks, "limit", 2)
+    monkeypatch.setattr(throttling.Uploads, "limit", 2)
+    monkeypatch.setattr(throttling.DriverLinks, "limit", 2)
     ours, theirs = api(reviewer), api(teammate)
 
     def upload(sender):

@@ -8,16 +8,16 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from ml.progress import silent
-from reviewapp import storage
 from reviewapp.backups import archive
+from reviewapp.base import storage
+from reviewapp.base.refusals import Conflict
 from reviewapp.images import files
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Item, Project
-from reviewapp.refusals import Conflict
 from reviewapp.review.models import Decision
 from reviewapp.training import versions
 from reviewapp.training.models import ModelVersion
-from reviewapp.vehicles import verdicts
+from reviewapp.vehicles.services import verdicts
 from tests import pictures
 
 # Made by the first release that had backups. Never make it again: every later release has to open it.

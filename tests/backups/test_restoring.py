@@ -12,13 +12,13 @@ from django.db import connection
 from psycopg.conninfo import make_conninfo
 
 from ml.progress import silent
-from reviewapp import storage
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.backups import archive, clients, dumps, objects
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.base import storage
+from reviewapp.base.errors import SetupError
+from reviewapp.base.postgres import binaries, database
+from reviewapp.base.refusals import Conflict, Refused
 from reviewapp.projects.models import DeletedProject, Project
-from reviewapp.refusals import Conflict, Refused
-from reviewapp.server import database, postgres
-from reviewapp.server.errors import SetupError
 
 FIXTURE = Path(__file__).with_name("format-1.zip")
 
@@ -50,7 +50,7 @@ def empty(transactional_db, django_user_model):
     def unchanged():
         assert django_user_model.objects.get().username == "someone"
         assert list(storage.walk("projects")) == ["projects/1/originals/left-by-a-lost-database"]
-        assert not Entry.objects.exists()
+        assert not AuditEntry.objects.exists()
 
     yield unchanged
     storage.delete_tree("projects")
@@ -88,7 +88,9 @@ def test_other_peoples_objects_are_neither_backed_up_nor_touched(neighbours, mon
     assert definitions() == before
     assert ask("SELECT note FROM claims_legacy ORDER BY id") == ["first", "second"]
     assert ask("SELECT nextval('claims_legacy_id_seq')") == [3]
-    assert Entry.objects.get(deed=Deed.RESTORE).detail.startswith("backup.zip, a backup made on 20")
+    assert AuditEntry.objects.get(action=AuditAction.RESTORE).detail.startswith(
+        "backup.zip, a backup made on 20"
+    )
 
 
 def test_someones_view_of_our_tables_stops_it_and_is_named(neighbours, empty):
@@ -138,7 +140,7 @@ def test_what_is_left_of_a_deleted_project_is_neither_backed_up_nor_given_to_a_r
 def test_the_oldest_pg_dump_that_will_do_is_used_and_an_older_one_is_refused(monkeypatch, tmp_path):
     server = clients.server_version()
     installed = {version: Path(str(version)) for version in (server - 1, server + 1, server + 2)}
-    monkeypatch.setattr(postgres, "clients", lambda program: installed)
+    monkeypatch.setattr(binaries, "clients", lambda program: installed)
     assert clients.pg_dump() == installed.pop(server + 1)
     del installed[server + 2]
     with pytest.raises(SetupError, match=rf"pg_dump {server} or newer is needed \(found {server - 1}\)"):
@@ -164,4 +166,4 @@ def test_a_backup_moves_to_and_from_a_schema_other_than_public(tmp_path):
         ask('ALTER SCHEMA "Our cars" RENAME TO public; ALTER ROLE CURRENT_USER RESET search_path')
         connection.close()
     archive.restore(backup, silent)
-    assert Entry.objects.filter(deed=Deed.RESTORE).count() == 2
+    assert AuditEntry.objects.filter(action=AuditAction.RESTORE).count() == 2

@@ -7,9 +7,8 @@ from playwright.sync_api import expect
 
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Role
-from reviewapp.review import decisions
+from reviewapp.review import decisions, schedule
 from reviewapp.review.models import Lease
-from reviewapp.training import schedule
 
 
 def write(screen, note):

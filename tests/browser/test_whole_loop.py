@@ -7,8 +7,8 @@ import pytest
 from django.conf import settings
 from playwright.sync_api import expect
 
-from reviewapp.renderings import synthetic
-from reviewapp.server.cluster import Cluster
+from reviewapp.base.postgres.cluster import Cluster
+from reviewapp.renderings.demo import synthetic
 from tests import pictures
 from tests.server.conftest import Installation
 

@@ -4,10 +4,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from reviewapp.projects import heldout
-from reviewapp.projects.access import May, item_for
-from reviewapp.projects.models import Project
-from reviewapp.review import decisions
-from reviewapp.training import schedule
+from reviewapp.projects.access import item_for
+from reviewapp.projects.models import Permission, Project
+from reviewapp.review import decisions, schedule
 from tests.claims import painted
 
 API = "/api/v1/projects/cars/claims/"
@@ -38,7 +37,7 @@ def review(project, reviewer):
     """review(item, *places): a person marks both layers, with scratches in these places."""
 
     def record(item, *places):
-        item = item_for(reviewer, item.pk, may=May.REVIEW)
+        item = item_for(reviewer, item.pk, may=Permission.REVIEW)
         return decisions.record(item=item, reviewer=reviewer, label="reviewed", more=painted.sent(*places))
 
     return record

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ml.segments.arrays import Reading, Segmentation, Unexpected
-from reviewapp.claims import runs
+from reviewapp.claims.services import rle
 from tests import pictures
 
 SIZE = WIDTH, HEIGHT = 40, 20
@@ -41,7 +41,7 @@ def photo(seed, *places, doubt=0.1, stickers=()):
 
 def sent(*places):
     """A whole review, as the browser sends it."""
-    layers = {"parts": runs.encode(parts()), "damage": runs.encode(damage(*places))}
+    layers = {"parts": rle.encode(parts()), "damage": rle.encode(damage(*places))}
     return {"label": "reviewed", "masks": {"width": WIDTH, "height": HEIGHT, **layers}}
 
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from reviewapp.claims import annotations
+from reviewapp.claims.services import annotations
 from reviewapp.projects.models import Item
 
 PATH = "/projects/cars/claims/review/"

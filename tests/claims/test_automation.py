@@ -7,9 +7,11 @@ import pytest
 from playwright.sync_api import expect
 
 from ml.segments.arrays import Reading
-from reviewapp.claims import annotations, comparison, readings, routing
 from reviewapp.claims.models import Assessment
-from reviewapp.training import jobs, schedule
+from reviewapp.claims.services import annotations, readings, routing
+from reviewapp.claims.worker import promotion
+from reviewapp.jobs import job_queue
+from reviewapp.review import schedule
 from tests.claims import painted
 from tests.claims.screen import PATH, Screen
 from tests.webhooks.listening import listen
@@ -84,7 +86,7 @@ def test_the_page_says_why_there_is_no_threshold(trained, signed_in, reviewer, t
 
 
 def test_automation_is_not_said_to_be_on_while_scoring_is_cancelled(project, automated, signed_in, reviewer):
-    jobs.cancel(job=schedule.refresh(project.scopes.all())[0])
+    job_queue.cancel(job=schedule.refresh(project.scopes.all())[0])
     assert "Automation is paused" in signed_in(reviewer).get(AUTOMATION).text
 
 
@@ -106,6 +108,6 @@ def test_versions_are_compared_by_claim_since_its_photos_err_together(claims, ob
 
     right, wrong = prediction(painted.parts()), prediction(painted.parts() * 0)
     decision = SimpleNamespace(content=annotations.with_layer({}, "parts", painted.parts(), [1, 2]))
-    photo = {"side": "held_out", "label": "reviewed", "decision": decision, "prediction": right}
+    photo = {"split": "held_out", "label": "reviewed", "decision": decision, "prediction": right}
     photos = [SimpleNamespace(group_id=claim, **photo) for claim in claims]
-    assert bool(comparison.objection(photos, [wrong] * 8 + [right] * 4)) is objects
+    assert bool(promotion.promotion_blocker(photos, [wrong] * 8 + [right] * 4)) is objects

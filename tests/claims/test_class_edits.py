@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from reviewapp.claims import classes
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.auditlog.models import AuditAction, AuditEntry
+from reviewapp.claims.services import classes
 from reviewapp.projects.models import Role
 
 PAGE = "/projects/cars/claims/classes/"
@@ -28,7 +28,9 @@ def test_each_change_is_logged_once_with_who_made_it(dent, owner, signed_in):
         assert pages.post(url, edit).status_code == 302
     assert "already" not in pages.get(PAGE).text
     pages.post(url, {"name": "two\nlines"})
-    assert list(Entry.objects.filter(deed=Deed.CLASSES).order_by("pk").values_list("by", "detail")) == [
+    assert list(
+        AuditEntry.objects.filter(action=AuditAction.CLASSES).order_by("pk").values_list("by", "detail")
+    ) == [
         (owner.pk, "Class 6 of damage: “hail” added"),
         (owner.pk, "Class 2 of damage: “dent” renamed “ding” and retired"),
     ]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from reviewapp.claims import annotations, classes, runs
+from reviewapp.claims.services import annotations, classes, rle
 from tests.claims import painted
 from tests.claims.test_masks import CATEGORIES, SQUARE, coco, exported, stored
 
@@ -67,6 +67,6 @@ def test_saving_an_untouched_layer_says_nothing_about_classes_that_its_file_lack
     classes.add(project=project, layer="parts", name="roof")
     item, sent = project.items.get(), painted.sent("front")
     before = annotations.of(item)["parts"]
-    sent["masks"]["parts"] = runs.encode(stored(item, "parts"))
+    sent["masks"]["parts"] = rle.encode(stored(item, "parts"))
     assert api(reviewer).post(f"/api/v1/items/{item.pk}/decisions/", sent).status_code == 201
     assert annotations.of(project.items.get())["parts"] == before

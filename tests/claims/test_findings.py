@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from ml.segments.arrays import UNKNOWN, Reading
-from reviewapp.claims import runs
-from reviewapp.training import schedule
-from reviewapp.training.models import Prediction
+from reviewapp.claims.services import rle
+from reviewapp.review import schedule
+from reviewapp.review.models import Prediction
 from tests import pictures
 from tests.claims import painted
 
@@ -36,7 +36,7 @@ def test_a_confirmed_row_takes_nothing_from_an_unreviewed_photo(send, trained, d
         (2, ["dent", "scratch"], ["dent"], 24 / 320, 2),
     ]:
         mark[10, 4:6] = kind
-        small["masks"]["damage"] = runs.encode(mark)
+        small["masks"]["damage"] = rle.encode(mark)
         [row] = decide(claim, 0, small)["damaged_parts"]
         assert (row["damage"], row["confirmed_damage"], len(row["photos"])) == (damage, confirmed, photos)
         assert (row["reviewed"], row["share_of_part"]) == (damage == confirmed, pytest.approx(area, abs=1e-4))
@@ -50,7 +50,7 @@ def test_the_thinnest_scratch_that_a_person_draws_counts(project, send, automate
     claim = send(pictures.encoded(Image.new("RGB", (800, 600))))
     scratch = np.full((600, 800), rest, np.uint8)
     scratch[300:302, 600:640] = 1
-    masks = {"width": 800, "height": 600, "parts": [2, 800 * 600], "damage": runs.encode(scratch)}
+    masks = {"width": 800, "height": 600, "parts": [2, 800 * 600], "damage": rle.encode(scratch)}
     after = decide(claim, 0, {"label": "reviewed", "masks": masks})
     assert (claim["route"], after["route"]) == ("automatic", "person")
     assert [row["part"] for row in after["damaged_parts"] if row["reviewed"]] == ["rear_bumper"]

@@ -7,9 +7,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from PIL import Image
 
-from reviewapp.claims import annotations, classes, runs
+from reviewapp.base.refusals import Refused
+from reviewapp.claims.services import annotations, classes, rle
 from reviewapp.projects.models import Project
-from reviewapp.refusals import Refused
 from tests import pictures
 from tests.claims import painted
 
@@ -66,7 +66,7 @@ def test_export_then_import_gives_the_same_pixels(project, bring, api, reviewer,
     parts = np.zeros((20, 40), np.uint8)
     parts[2:12, 2:12], parts[5:9, 5:9], parts[15:, 30:], parts[1, 20], parts[:3, 36:] = 3, 0, 3, 5, 255
     sent = painted.sent("front")
-    sent["masks"]["parts"] = runs.encode(parts)
+    sent["masks"]["parts"] = rle.encode(parts)
     assert api(reviewer).post(f"/api/v1/items/{project.items.get().pk}/decisions/", sent).status_code == 201
     exported("cars", tmp_path / name, format=format)
     call_command(
@@ -107,7 +107,7 @@ def test_each_photo_teaches_only_the_layers_and_classes_that_are_known(project, 
             }
         }
         bring({f"c{seed}/a.png": painted.photo(seed)}, labels=json.dumps(via))
-    first = project.items.filter(side="training").first()
+    first = project.items.filter(split="training").first()
     bring({}, labels=coco(SQUARE, file=first.path))
     retrain()
     assert all(example.damage for example in trainings[0])
@@ -117,7 +117,7 @@ def test_each_photo_teaches_only_the_layers_and_classes_that_are_known(project, 
 
 def test_identical_photos_under_two_names_never_lie_on_both_sides(project, bring):
     bring({f"images/{name}{n}.png": painted.photo(n) for n in range(60) for name in "ab"})
-    sides = set(project.items.values_list("image", "side"))
+    sides = set(project.items.values_list("image", "split"))
     assert len(sides) == 60
     assert {side for _, side in sides} == {"training", "held_out"}
 
@@ -145,7 +145,7 @@ def test_editing_one_spot_keeps_a_finer_masks_detail(project, bring, api, review
     item = project.items.get()
     before, coarse = stored(item, "parts"), annotations.mask(annotations.of(item), "parts", (20, 10))
     coarse[8:, 18:] = before.max()
-    masks = {"width": 20, "height": 10, "parts": runs.encode(coarse)}
+    masks = {"width": 20, "height": 10, "parts": rle.encode(coarse)}
     api(reviewer).post(f"/api/v1/items/{item.pk}/decisions/", {"label": "reviewed", "masks": masks})
     before[16:, 36:] = before.max()
     assert (stored(item, "parts") == before).all()

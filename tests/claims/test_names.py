@@ -7,9 +7,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
 from ml.segments.probabilities import class_names
-from reviewapp.claims import classes
+from reviewapp.base.refusals import Refused
+from reviewapp.claims.services import classes
 from reviewapp.projects.models import Project
-from reviewapp.refusals import Refused
 from tests import pictures
 from tests.claims import painted
 from tests.claims.test_masks import CATEGORIES, SQUARE, coco, exported, stored

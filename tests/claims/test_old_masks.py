@@ -3,7 +3,7 @@
 import pytest
 from PIL import Image
 
-from reviewapp.claims import classes
+from reviewapp.claims.services import classes
 from tests import pictures
 from tests.claims import painted
 from tests.claims.test_masks import CATEGORIES, SQUARE, coco, stored

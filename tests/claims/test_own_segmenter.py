@@ -9,10 +9,11 @@ from onnx import helper
 from PIL import Image
 from scipy.special import softmax
 
-from reviewapp.claims import classes, runs, segmenters
-from reviewapp.journal.models import Entry
+from reviewapp.auditlog.models import AuditEntry
+from reviewapp.claims.services import classes, rle, segmenters
+from reviewapp.jobs import job_queue
 from reviewapp.projects import heldout
-from reviewapp.training import jobs, schedule
+from reviewapp.review import schedule
 from tests import pictures
 from tests.claims import painted
 from tests.claims.test_external import model, npz
@@ -55,7 +56,7 @@ def shown(project, api, reviewer):
         names = {0: "background"} | {c["value"]: c["name"] for c in answer["classes"]["parts"]}
         layer = answer["layers"]["parts"]
         by_segment = np.array([names[row["class"]] for row in layer["table"]])
-        return layer["segments"] and by_segment[runs.decode(layer["segments"], painted.SIZE)].tolist()
+        return layer["segments"] and by_segment[rle.decode(layer["segments"], painted.SIZE)].tolist()
 
     return get
 
@@ -106,7 +107,7 @@ def test_a_photo_that_the_network_fails_on_holds_up_only_its_own_claim(project, 
 
 def test_a_file_that_is_uploaded_during_training_is_trained_afterwards(project, upload):
     schedule.retrain(project=project)
-    jobs.claim(jobs.waiting("long"))
+    job_queue.claim(job_queue.waiting("long"))
     upload(NETWORK, wait=False)
     assert project.jobs.filter(kind="train", state="queued").exists()
 
@@ -153,7 +154,7 @@ def test_a_versions_page_shows_the_evidence_and_its_charts(
         files |= {f"{claim}/a.png": coloured(seed), f"{claim}/a.npz": npz(output, classes=NAMES)}
     bring(files)
     values = np.uint8([0, *(project.categories.get(name=name).value for name in NAMES[1:])])
-    masks = {"width": 40, "height": 20, "parts": runs.encode(values[painted.parts()])}
+    masks = {"width": 40, "height": 20, "parts": rle.encode(values[painted.parts()])}
     client = api(reviewer)
     for item in project.items.all():
         client.post(f"/api/v1/items/{item.pk}/decisions/", {"label": "reviewed", "masks": masks})
@@ -182,6 +183,6 @@ def test_an_upload_is_logged_and_replaces_no_file_that_its_page_did_not_show(pro
         return api(owner).post("/api/v1/projects/cars/onnx/", sent, format="multipart").status_code
 
     assert (upload("first.onnx"), upload("second.onnx")) == (202, 409)
-    assert list(Entry.objects.filter(deed="settings").values_list("by", "detail")) == [
+    assert list(AuditEntry.objects.filter(action="settings").values_list("by", "detail")) == [
         (owner.pk, "Part segmenter: the uploaded ONNX file first.onnx")
     ]

@@ -6,7 +6,7 @@ import pytest
 from ml.cache import FeatureCache
 from ml.segments import prompting
 from ml.segments.arrays import Photo
-from reviewapp.claims.synthetic import PARTS, claims
+from reviewapp.claims.demo.synthetic import PARTS, claims
 
 
 def test_clicks_and_boxes_outline_a_part_of_a_photo_prepared_once(settings, tmp_path):

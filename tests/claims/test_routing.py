@@ -2,7 +2,7 @@ import pytest
 
 from ml.binomial import upper_bound
 from ml.segments.routing import Trial, policy
-from reviewapp.training import schedule
+from reviewapp.review import schedule
 from tests.claims import painted
 
 API = "/api/v1/projects/cars/claims/"
@@ -72,7 +72,7 @@ def test_missed_damage_found_by_the_audit_turns_automation_off(
 
 
 def test_a_version_without_evidence_waits_while_automation_is_on(project, automated, review, run_jobs):
-    for item in project.items.filter(side="training")[:20]:
+    for item in project.items.filter(split="training")[:20]:
         review(item, "rear")
     schedule.retrain(project=project)
     run_jobs()

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from ml.segments.arrays import Reading
-from reviewapp.claims import annotations, casework
+from reviewapp.claims.services import annotations, claim_state
 from tests import pictures
 from tests.claims import painted
 from tests.claims.screen import PATH, Screen
@@ -41,7 +41,7 @@ def show(project, trained, bring, run_jobs, browse, reviewer, monkeypatch):
 
 def listed(project):
     claim = project.claims.get(group__name="new")
-    return {row["part"]: row["reviewed"] for row in casework.parts(claim, casework.photos(claim))}
+    return {row["part"]: row["reviewed"] for row in claim_state.parts(claim, claim_state.photos(claim))}
 
 
 def test_enter_with_no_edit_keeps_the_list_and_rules_out_only_learned_classes(project, show):

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
-from reviewapp.claims import classes
+from reviewapp.claims.services import classes
 from reviewapp.review import decisions
 from reviewapp.review.models import Decision
 from tests import pictures

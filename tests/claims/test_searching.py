@@ -5,9 +5,9 @@ import pytest
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from reviewapp import paging
-from reviewapp.claims import casework, searching
+from reviewapp.base import paging
 from reviewapp.claims.models import Claim, ClaimCount
+from reviewapp.claims.services import claim_state, searching
 from reviewapp.projects.models import Group, Project
 from tests.claims import painted
 
@@ -21,8 +21,8 @@ def add(project, *names, **fields):
 
 def recounted(project):
     claims = list(project.claims.all())
-    reasons = Counter(claim.reason for claim in claims if casework.status(claim) == "open")
-    return Counter(map(casework.status, claims)), reasons
+    reasons = Counter(claim.reason for claim in claims if claim_state.status(claim) == "open")
+    return Counter(map(claim_state.status, claims)), reasons
 
 
 def found(project, **asked):

@@ -12,7 +12,7 @@ from reviewapp.claims.models import Assessment
 from reviewapp.imports import importer
 from reviewapp.projects import heldout, lifecycle
 from reviewapp.projects.models import Project
-from reviewapp.training import schedule
+from reviewapp.review import schedule
 from tests.claims import painted
 
 API = "/api/v1/projects/cars/claims/"
@@ -62,7 +62,7 @@ def test_a_photo_under_many_references_is_evidence_once(project, bring, review, 
     def trials():
         return len(Assessment.objects.latest("pk").held_out_trials)
 
-    before, held_out = trials(), project.items.filter(side="held_out").first()
+    before, held_out = trials(), project.items.filter(split="held_out").first()
     again = painted.photo(int(held_out.group.name.removeprefix("old")), "front", doubt=0.2)
     bring({f"copy{n}/a.png": again for n in range(5)})
     for item in project.items.filter(label=""):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from reviewapp.claims.synthetic import DAMAGE, PARTS, claims
+from reviewapp.claims.demo.synthetic import DAMAGE, PARTS, claims
 
 
 @pytest.fixture(scope="module")

@@ -1,17 +1,18 @@
-from reviewapp.claims import working_set
-from reviewapp.training import jobs, unchecked, versions
+from reviewapp.claims.services import working_set
+from reviewapp.jobs import job_queue
+from reviewapp.training import unchecked, versions
 from tests.claims import painted
 
 
 def cancel_scoring(project):
-    jobs.cancel(job=project.jobs.get(state="queued"))
+    job_queue.cancel(job=project.jobs.get(state="queued"))
 
 
 def test_photos_count_as_unchecked_only_within_the_working_set(
     project, bring, review, retrain, run_jobs, monkeypatch
 ):
     bring({f"old{n}/a.png": painted.photo(n, "front") for n in range(24)})
-    first, *more = project.items.filter(side="training")[:8]
+    first, *more = project.items.filter(split="training")[:8]
     for item in more:
         review(item, "front")
     retrain()

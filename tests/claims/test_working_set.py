@@ -1,5 +1,5 @@
-from reviewapp.claims import working_set
 from reviewapp.claims.models import Assessment
+from reviewapp.claims.services import working_set
 from reviewapp.review import queue
 from tests.claims import painted
 
@@ -15,7 +15,7 @@ def test_a_new_version_leaves_old_claims_as_they_are_but_not_one_with_new_photos
     newest = send(painted.photo(22, "front"), held_out=True)
     monkeypatch.setattr(working_set, "RECENT", 0)
     monkeypatch.setattr(working_set, "EVIDENCE", 1)
-    review(project.items.filter(side="training").first(), "rear")
+    review(project.items.filter(split="training").first(), "rear")
     retrain()
     send(painted.photo(23, "rear"), reference=reopened["reference"])
 

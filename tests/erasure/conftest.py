@@ -9,7 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from reviewapp.erasure import purging
-from reviewapp.projects import tallies
+from reviewapp.projects import label_counts
 from reviewapp.training.engine import resources
 
 
@@ -57,8 +57,10 @@ def whole(project):
                 lost = named.exclude(**{f"{key.attname}__in": key.related_model._base_manager.values("pk")})
                 assert not lost.exists(), key
         labels = list(project.items.values_list("label", flat=True))
-        assert sorted(tallies.total(project).elements()) == sorted(labels)
-        assert all(count >= 0 for counts in tallies.by_scope(project).values() for count in counts.values())
+        assert sorted(label_counts.total(project).elements()) == sorted(labels)
+        assert all(
+            count >= 0 for counts in label_counts.by_scope(project).values() for count in counts.values()
+        )
 
     return check
 

@@ -14,15 +14,16 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from ml.progress import silent
-from reviewapp import storage
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.backups import archive
+from reviewapp.base import storage
 from reviewapp.claims.models import ClaimCount
-from reviewapp.erasure import caches, erasing, remnants, retention
+from reviewapp.erasure import caches, erasing, pending_deletions, retention
 from reviewapp.erasure.models import Retention
 from reviewapp.images import files
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.jobs import job_queue
 from reviewapp.projects import lifecycle
-from reviewapp.training import jobs, schedule
+from reviewapp.review import schedule
 from reviewapp.training.engine import resources
 from tests.claims import painted
 from tests.claims.conftest import API, project, retrain, review, trainings  # noqa: F401
@@ -52,8 +53,8 @@ def elsewhere(context):
 @pytest.fixture
 def catch_up(monkeypatch, run_jobs):
     """What workers do by themselves a little later."""
-    monkeypatch.setattr(remnants, "PAUSE", timedelta(0))
-    monkeypatch.setattr(remnants, "PAUSE_AFTER_FAILURE", timedelta(0))
+    monkeypatch.setattr(pending_deletions, "PAUSE", timedelta(0))
+    monkeypatch.setattr(pending_deletions, "PAUSE_AFTER_FAILURE", timedelta(0))
 
     def run():
         retention.request_due()
@@ -109,7 +110,7 @@ def test_nothing_of_an_erased_claim_is_left_in_any_table_or_file(
     assert files.original(project, sha(SHARED)) == SHARED
     assert resources()["cache"].get("recipe", sha(SHARED))
     assert project.claims.count() == sum(ClaimCount.objects.values_list("count", flat=True)) == 13
-    logged = Entry.objects.filter(deed=Deed.DELETION).order_by("pk").values_list("by", "detail")
+    logged = AuditEntry.objects.filter(action=AuditAction.DELETION).order_by("pk").values_list("by", "detail")
     assert list(logged) == [
         (owner.pk, f"Erased claim number {claim.pk}, with 2 photos"),
         (None, "The files of 2 erased images"),
@@ -155,12 +156,12 @@ def test_files_wait_for_a_backup_an_upload_and_earlier_training_and_survive_a_fa
     erase("claim", name="K1")
     assert "follow by themselves" in catch_up()[0].result["lines"][-1]
     assert catch_up() == []
-    jobs.cancel(job=training)
+    job_queue.cancel(job=training)
 
     monkeypatch.setattr("reviewapp.erasure.purging.TRIES", 1)
-    for busy in (storage.nothing_deleted(), lifecycle.storing(project)):
+    for busy in (storage.nothing_deleted(), lifecycle.import_lock(project)):
         leave = elsewhere(busy)
-        remnants.request_purge(project)
+        pending_deletions.request_purge(project)
         assert len(catch_up() + catch_up()) == 1
         leave()
         assert files.original(project, sha(FIRST))
@@ -280,8 +281,8 @@ def test_retraining_survives_the_erasure_of_a_reviewed_held_out_claim(
     for item in project.items.all():
         review(item, "front")
     retrain()
-    review(project.items.filter(side="training").first(), "rear")
-    going, read = project.items.filter(side="held_out").first().group_id, painted.Model.read
+    review(project.items.filter(split="training").first(), "rear")
+    going, read = project.items.filter(split="held_out").first().group_id, painted.Model.read
 
     def erasing_read(self, photo):
         if project.claims.filter(pk=going).exists():

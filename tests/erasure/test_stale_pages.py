@@ -5,8 +5,8 @@ import re
 import pytest
 from django.urls import reverse
 
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.erasure import retention
-from reviewapp.journal.models import Deed, Entry
 from reviewapp.projects.models import Project, Role
 from reviewapp.review import decisions
 from tests.claims import painted
@@ -66,4 +66,4 @@ def test_a_colleagues_period_is_neither_replaced_nor_turned_off_unseen(project, 
     for _click in range(2):
         assert pages.post(preview, form(asked)).status_code == 302
     assert retention.of(project).days == 30
-    assert Entry.objects.filter(deed=Deed.RETENTION).count() == 3
+    assert AuditEntry.objects.filter(action=AuditAction.RETENTION).count() == 3

@@ -3,7 +3,8 @@ import numpy as np
 
 from ml.vehicles.index import Index
 from reviewapp.erasure import erasing, retention
-from reviewapp.vehicles import inspections, links
+from reviewapp.vehicles.services import links
+from reviewapp.vehicles.worker import inspections
 from tests.vehicles.conftest import (  # noqa: F401
     desk,
     moderator,

@@ -11,7 +11,7 @@ from reviewapp.claims.models import Assessment
 from reviewapp.erasure import retention
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project, Role
-from reviewapp.vehicles import links
+from reviewapp.vehicles.services import links
 from reviewapp.webhooks import subscriptions
 from tests import addresses, pictures
 from tests.claims import painted

@@ -38,8 +38,8 @@ def expected(person, level, reviewer_role, path):
 
 def test_every_address_lets_in_whom_it_should_and_nobody_else(site, signed_in, settings, monkeypatch):
     settings.OIDC_ISSUER = "https://provider.invalid"
-    monkeypatch.setattr("reviewapp.accounts.provider.begin", lambda *_, **__: settings.OIDC_ISSUER)
-    monkeypatch.setattr("reviewapp.accounts.provider.purpose", lambda _: None)
+    monkeypatch.setattr("reviewapp.accounts.oidc.begin", lambda *_, **__: settings.OIDC_ISSUER)
+    monkeypatch.setattr("reviewapp.accounts.oidc.purpose", lambda _: None)
     clients = {name: signed_in(user) for name, user in site.people.items()} | {"anonymous": Client()}
     wrong, walked = [], set()
     for project in site.projects:

@@ -10,9 +10,9 @@ from django.core.files import File
 from django.db import connection, transaction
 from django.test import Client
 
-from reviewapp.accounts import provider
+from reviewapp.accounts import oidc
 from reviewapp.accounts.models import User
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.projects.models import Project
 from tests import addresses
 from tests.everywhere import writes
@@ -39,11 +39,11 @@ def nothing_outside(settings, monkeypatch):
         return settings.OIDC_ISSUER
 
     settings.OIDC_ISSUER = "https://provider.invalid"
-    monkeypatch.setattr(provider, "begin", begin)
-    monkeypatch.setattr(provider, "purpose", lambda _: {"next": "/"})
-    monkeypatch.setattr(provider, "finish", lambda *_, **__: provider.Person("x", "y", "ana", "ana"))
+    monkeypatch.setattr(oidc, "begin", begin)
+    monkeypatch.setattr(oidc, "purpose", lambda _: {"next": "/"})
+    monkeypatch.setattr(oidc, "finish", lambda *_, **__: oidc.Person("x", "y", "ana", "ana"))
     monkeypatch.setattr("reviewapp.webhooks.addresses.checked", lambda _: None)
-    monkeypatch.setattr("reviewapp.vehicles.capture.WAIT_SECONDS", 0)
+    monkeypatch.setattr("reviewapp.vehicles.web.capture.WAIT_SECONDS", 0)
 
 
 @contextmanager
@@ -121,20 +121,20 @@ def fault_of(key, write, scene):
     fields = (write.fields(scene) or {}) if callable(write.fields) else write.fields
     browser, path = Client(), addresses.path(key.removesuffix(":GET"), scene.ids)
     browser.force_login(scene.user)
-    before, last = contents(), Entry.objects.latest("pk").pk
+    before, last = contents(), AuditEntry.objects.latest("pk").pk
     response = send(browser, write.method, path, fields)
     answer = response.getvalue()
-    changed = {table for table, _ in contents() - before} - {Entry._meta.db_table}
+    changed = {table for table, _ in contents() - before} - {AuditEntry._meta.db_table}
     errors = [
         said.message for said in messages.get_messages(response.wsgi_request) if said.level_tag == "error"
     ]
     if response.status_code >= 400 or errors or not (changed or is_download(response)):
         return f"it did nothing: {response.status_code} {errors or answer[:300]}"
 
-    entries = list(Entry.objects.filter(pk__gt=last))
-    if not isinstance(write.logged, Deed):
+    entries = list(AuditEntry.objects.filter(pk__gt=last))
+    if not isinstance(write.logged, AuditAction):
         return entries and f"it is said to be exempt, but logs {entries}"
-    entry = next((entry for entry in entries if entry.deed == write.logged), None)
+    entry = next((entry for entry in entries if entry.action == write.logged), None)
     if entry is None:
         return f"it logs no “{write.logged.label}”, but {entries}"
     if entry.by is None or (entry.by != scene.user and key not in AS_SOMEONE_ELSE):

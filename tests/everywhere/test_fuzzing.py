@@ -17,7 +17,7 @@ EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 4))
 
 
 def test_no_request_gets_a_server_error(site, monkeypatch, caplog):
-    monkeypatch.setattr("reviewapp.accounts.rates.PerMinute.allow_request", lambda *_: True)
+    monkeypatch.setattr("reviewapp.accounts.throttling.PerMinute.allow_request", lambda *_: True)
     headers = {"Authorization": f"Bearer {tokens.issue(user=site.people['site admin'], name='fuzzing')}"}
     schema = schemathesis.openapi.from_wsgi("/api/schema/", WSGIHandler())
     values = {project.kind: addresses.values(project, secret=site.secret) for project in site.projects}

@@ -1,6 +1,6 @@
 """Every route that changes or exports something: how to make it do so, and what the audit log then says.
 
-A route that is not logged has the reason in the place of its deed. `NAME:GET` is for a GET that counts.
+A route that is not logged has the reason in the place of its action. `NAME:GET` is for a GET that counts.
 """
 
 from collections.abc import Callable
@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from reviewapp.accounts.models import Identity, User
-from reviewapp.claims import closings
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.claims.services import closings
 from reviewapp.erasure import retention
-from reviewapp.journal.models import Deed
-from reviewapp.review import decisions
-from reviewapp.teams import draws, settling
-from reviewapp.training import schedule
-from reviewapp.training.models import ModelVersion, Prediction
+from reviewapp.review import decisions, schedule, second_reviews
+from reviewapp.review.models import Prediction
+from reviewapp.teams import settling
+from reviewapp.training.models import ModelVersion
 from reviewapp.webhooks.models import Delivery
 from tests import pictures
 from tests.claims import painted
@@ -33,7 +33,7 @@ PASSWORD, NEW_PASSWORD = "password", "eleven green wheels"
 
 @dataclass
 class Write:
-    logged: Deed | str
+    logged: AuditAction | str
     # What to send, or a function that prepares the scene and returns that.
     fields: dict | Callable = field(default_factory=dict)
     # Whose project, for a route of the core.
@@ -71,7 +71,7 @@ def _new_fault(scene):
 
 def _disputed(scene):
     item, first, second = _unlabelled(scene), scene.people["qa"], scene.people["admin"]
-    draws.set_share(project=scene.project, share=100)
+    second_reviews.set_share(project=scene.project, share=100)
     opinion = decisions.record(item=item, reviewer=first, label="ok")
     item.draws.update(shown_to=[second.pk])
     decisions.record(item=item, reviewer=second, label="defective")
@@ -88,7 +88,7 @@ def _running(scene):
 
 
 def _crashed(scene):
-    scene.project.jobs.filter(pk=scene.ids["job_id"]).update(state="failed", deaths=3)
+    scene.project.jobs.filter(pk=scene.ids["job_id"]).update(state="failed", crash_count=3)
 
 
 def _inactive_version(scene):
@@ -157,59 +157,61 @@ def _unreadable(scene):
 _PROJECT = {"name": "Vans", "slug": "vans", "kind": "claims"}
 
 WRITES = {
-    "sign_in": Write(Deed.SIGN_IN, {"username": "root", "password": PASSWORD}),
+    "sign_in": Write(AuditAction.SIGN_IN, {"username": "root", "password": PASSWORD}),
     "sign_out": Write(SESSION),
     "sso_connect": Write(SESSION, {"password": PASSWORD}),
     "sso_accept": Write(SESSION),
     "sso:GET": Write(SESSION, method="GET"),
-    "sso_callback:GET": Write(Deed.SIGN_IN, method="GET"),
-    "sso_disconnect": Write(Deed.ROLE, _with_identity),
-    "welcome": Write(Deed.PASSWORD, _new_password),
-    "account": Write(Deed.PASSWORD, _new_password),
-    "people": Write(Deed.ROLE, {"name": "newcomer"}),
-    "person": Write(Deed.ROLE, {"is_active": "on", "is_admin": "on"}),
-    "invite": Write(Deed.PASSWORD),
-    "add_token": Write(Deed.TOKEN, {"name": "ci"}),
-    "revoke_token": Write(Deed.TOKEN),
-    "new_project": Write(Deed.PROJECT, _PROJECT),
-    "api:projects": Write(Deed.PROJECT, _PROJECT),
-    "delete_project": Write(Deed.DELETION, _empty_project),
-    "settings": Write(Deed.SETTINGS, {"name": "Vans", "retrain_every": 0, "learner": "paper"}),
-    "set_member": Write(Deed.ROLE, lambda scene: {"user": scene.ids["user_id"], "role": "qa"}),
-    "remove_member": Write(Deed.ROLE),
-    "set_share": Write(Deed.SETTINGS, {"share": 10}),
-    "api_share": Write(Deed.SETTINGS, {"share": 10}),
+    "sso_callback:GET": Write(AuditAction.SIGN_IN, method="GET"),
+    "sso_disconnect": Write(AuditAction.ROLE, _with_identity),
+    "welcome": Write(AuditAction.PASSWORD, _new_password),
+    "account": Write(AuditAction.PASSWORD, _new_password),
+    "people": Write(AuditAction.ROLE, {"name": "newcomer"}),
+    "person": Write(AuditAction.ROLE, {"is_active": "on", "is_admin": "on"}),
+    "invite": Write(AuditAction.PASSWORD),
+    "add_token": Write(AuditAction.TOKEN, {"name": "ci"}),
+    "revoke_token": Write(AuditAction.TOKEN),
+    "new_project": Write(AuditAction.PROJECT, _PROJECT),
+    "api:projects": Write(AuditAction.PROJECT, _PROJECT),
+    "delete_project": Write(AuditAction.DELETION, _empty_project),
+    "settings": Write(AuditAction.SETTINGS, {"name": "Vans", "retrain_every": 0, "learner": "paper"}),
+    "set_member": Write(AuditAction.ROLE, lambda scene: {"user": scene.ids["user_id"], "role": "qa"}),
+    "remove_member": Write(AuditAction.ROLE),
+    "set_share": Write(AuditAction.SETTINGS, {"share": 10}),
+    "api_share": Write(AuditAction.SETTINGS, {"share": 10}),
     "settle": Write(DECISION, _disputed),
     "api_settle": Write(DECISION, _disputed),
     "unsettle": Write(DECISION, _settled),
-    "watches": Write(Deed.WATCH, {"source": "/srv/photos", "minutes": 10}),
-    "remove_watch": Write(Deed.WATCH),
+    "watches": Write(AuditAction.WATCH, {"source": "/srv/photos", "minutes": 10}),
+    "remove_watch": Write(AuditAction.WATCH),
     "look_at_watch": Write(JOB),
-    "webhooks": Write(Deed.WEBHOOK, {"url": "https://second.invalid/", "events": "model.stored"}),
-    "remove_webhook": Write(Deed.WEBHOOK),
+    "webhooks": Write(AuditAction.WEBHOOK, {"url": "https://second.invalid/", "events": "model.stored"}),
+    "remove_webhook": Write(AuditAction.WEBHOOK),
     "test_webhook": Write(DELIVERY),
     "resend": Write(DELIVERY, _failed),
     "resend_failed": Write(DELIVERY, _failed),
-    "erase": Write(Deed.DELETION, {"confirmation": "erase"}, "claims"),
-    "api_erase": Write(Deed.DELETION, lambda scene: {"id": scene.ids["subject_id"]}, "vehicles", "DELETE"),
+    "erase": Write(AuditAction.DELETION, {"confirmation": "erase"}, "claims"),
+    "api_erase": Write(
+        AuditAction.DELETION, lambda scene: {"id": scene.ids["subject_id"]}, "vehicles", "DELETE"
+    ),
     "retention": Write("It only counts what a period would erase.", {"days": 60}, "claims"),
-    "retention_preview": Write(Deed.RETENTION, _previewed, "claims"),
-    "retention_off": Write(Deed.RETENTION, _retaining, "claims"),
+    "retention_preview": Write(AuditAction.RETENTION, _previewed, "claims"),
+    "retention_off": Write(AuditAction.RETENTION, _retaining, "claims"),
     "retrain": Write(JOB),
     "api:train": Write(JOB),
     "unchecked": Write(JOB, _not_scored),
     "api:unchecked": Write(JOB, _not_scored),
     "retry_set_aside": Write(JOB, _set_aside),
-    "cancel_job": Write(Deed.CANCELLATION, _running),
-    "api:cancel": Write(Deed.CANCELLATION, _running),
-    "activate": Write(Deed.ACTIVATION, _inactive_version),
-    "api:activate": Write(Deed.ACTIVATION, _inactive_version),
-    "delete_version": Write(Deed.VERSION, _inactive_version),
-    "api:version": Write(Deed.VERSION, _inactive_version, method="DELETE"),
-    "pin": Write(Deed.VERSION, lambda scene: {"version": scene.ids["version_id"]}),
+    "cancel_job": Write(AuditAction.CANCELLATION, _running),
+    "api:cancel": Write(AuditAction.CANCELLATION, _running),
+    "activate": Write(AuditAction.ACTIVATION, _inactive_version),
+    "api:activate": Write(AuditAction.ACTIVATION, _inactive_version),
+    "delete_version": Write(AuditAction.VERSION, _inactive_version),
+    "api:version": Write(AuditAction.VERSION, _inactive_version, method="DELETE"),
+    "pin": Write(AuditAction.VERSION, lambda scene: {"version": scene.ids["version_id"]}),
     "api:imports": Write(WORK, lambda _: {"files": _upload(pictures.tiny(99))}),
     "import_report": Write(JOB, _crashed),
-    "api:export:GET": Write(Deed.EXPORT, method="GET"),
+    "api:export:GET": Write(AuditAction.EXPORT, method="GET"),
     "api:next": Write(LEASE),
     "api:queue": Write(LEASE),
     "api:decisions": Write(DECISION, _undecided),
@@ -218,7 +220,7 @@ WRITES = {
     "renderings:confirm": Write(DECISION, _ticked),
     "renderings:api_faults": Write(DECISION, _new_fault),
     "renderings:fault": Write(WORK, {"name": "Renamed", "state": "open"}),
-    "renderings:export_fault:GET": Write(Deed.EXPORT, method="GET"),
+    "renderings:export_fault:GET": Write(AuditAction.EXPORT, method="GET"),
     "claims:api_claims": Write(
         WORK, lambda _: {"reference": "new", "photos": _upload(painted.photo(7, "front"))}
     ),
@@ -230,10 +232,12 @@ WRITES = {
     "claims:api_dismiss": Write(DECISION, _unreadable),
     "claims:outline": Write(JOB, {"points": [[0.5, 0.5, 1]]}),
     "claims:prepare": Write(JOB),
-    "claims:classes": Write(Deed.CLASSES, {"layer": "parts", "name": "spoiler"}),
-    "claims:edit_class": Write(Deed.CLASSES, {"name": "bonnet"}),
-    "claims:onnx": Write(Deed.SETTINGS, lambda _: {"file": _upload(b"checked by the job", "parts.onnx")}),
-    "claims:coco:GET": Write(Deed.EXPORT, method="GET"),
+    "claims:classes": Write(AuditAction.CLASSES, {"layer": "parts", "name": "spoiler"}),
+    "claims:edit_class": Write(AuditAction.CLASSES, {"name": "bonnet"}),
+    "claims:onnx": Write(
+        AuditAction.SETTINGS, lambda _: {"file": _upload(b"checked by the job", "parts.onnx")}
+    ),
+    "claims:coco:GET": Write(AuditAction.EXPORT, method="GET"),
     "vehicles:api_verifications": Write(WORK, _photo),
     "vehicles:api_capture": Write(WORK, _photo),
     "vehicles:new_link": Write(WORK),

@@ -7,10 +7,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from PIL import ExifTags, Image
 
-from reviewapp.exports import paging, text
+from reviewapp.exports import batches, text
 from reviewapp.projects.models import Item
-from reviewapp.review import decisions
-from reviewapp.training import schedule
+from reviewapp.review import decisions, schedule
 from tests import pictures
 
 
@@ -40,8 +39,8 @@ def test_csv_and_json_lines_carry_labels_and_predictions(project, stock, learner
 def test_rows_are_fetched_a_page_at_a_time_as_they_are_sent(
     project, stock, monkeypatch, django_assert_num_queries
 ):
-    monkeypatch.setattr(paging, "ROWS", 3)
-    monkeypatch.setattr(paging, "ITEMS", 3)
+    monkeypatch.setattr(batches, "ROWS", 3)
+    monkeypatch.setattr(batches, "ITEMS", 3)
     monkeypatch.setattr(text, "ROWS_A_PIECE", 3)
     items = stock(6, labelled=2)
     pieces = text.export(project, project.items.all(), "jsonl", "reviewed")
@@ -50,7 +49,7 @@ def test_rows_are_fetched_a_page_at_a_time_as_they_are_sent(
     with django_assert_num_queries(3):
         lines = "".join([first, *pieces]).splitlines()
     assert [json.loads(line)["file"] for line in lines] == [item.path for item in items]
-    assert list(paging.items(project.items.all())) == items
+    assert list(batches.items(project.items.all())) == items
 
 
 def test_formulas_stay_text_in_csv_and_untouched_in_json(bring, reviewer, download):

@@ -12,11 +12,11 @@ from benchmarks.faults import checks, report
 from benchmarks.faults.callers import Answers
 from benchmarks.faults.ledger import Decided, Ledger, Sent
 from reviewapp.images import files
-from reviewapp.projects.models import Item, Revision, Tally
-from reviewapp.review import decisions
-from reviewapp.review.models import QueueEntry
-from reviewapp.training import schedule
-from reviewapp.training.models import Job, ModelVersion, Prediction
+from reviewapp.jobs.models import Job
+from reviewapp.projects.models import Item, LabelCount, Revision
+from reviewapp.review import decisions, schedule
+from reviewapp.review.models import Prediction, QueueEntry
+from reviewapp.training.models import ModelVersion
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_each_check_notices_its_own_breach(project, ledger):
         ("upload is there once", lambda _: Revision.objects.create(item=item, number=2, image=item.image)),
         ("Every version", lambda copy: copy.versions.add(0)),
         ("last decision", lambda _: Item.objects.filter(pk=decided.item).update(label="defective")),
-        ("Tallies", lambda _: Tally.objects.update(count=F("count") + 1)),
+        ("Tallies", lambda _: LabelCount.objects.update(count=F("count") + 1)),
         ("in the queue", lambda _: QueueEntry.objects.filter(item=item).delete()),
         ("Every job", lambda _: Job.objects.update(state="running")),
         ("Every job", lambda _: Job.objects.update(state="failed", error="")),

@@ -9,8 +9,8 @@ from django.core.files.storage import default_storage
 from django.db import connection
 from PIL import Image
 
-from reviewapp import storage
-from reviewapp.erasure import remnants
+from reviewapp.base import storage
+from reviewapp.erasure import pending_deletions
 from reviewapp.images import files
 from reviewapp.imports import intake
 from tests import pictures
@@ -34,7 +34,7 @@ def test_no_original_is_purged_between_being_stored_and_being_named(project, bri
     free = []
 
     def purge_elsewhere():
-        with remnants.nothing_arriving(project) as quiet:
+        with pending_deletions.nothing_arriving(project) as quiet:
             free.append(quiet)
         connection.close()
 

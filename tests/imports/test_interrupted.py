@@ -14,8 +14,8 @@ from django.utils import timezone
 
 from reviewapp.images import files
 from reviewapp.imports import uploads
-from reviewapp.training import attempts, jobs
-from reviewapp.training.models import Job
+from reviewapp.jobs import attempts, job_queue
+from reviewapp.jobs.models import Job
 from tests import pictures
 
 URL, ID = "/api/v1/projects/cars/imports/", str(uuid.UUID(int=1))
@@ -29,10 +29,10 @@ def job(transactional_db, api, reviewer):
 
 @pytest.fixture
 def died(job):
-    for _ in range(jobs.MAX_DEATHS):
-        jobs.claim(jobs.waiting("quick"))
-        Job.objects.update(heartbeat_at=timezone.now() - 2 * jobs.SILENCE)
-        jobs.recover()
+    for _ in range(job_queue.MAX_CRASHES):
+        job_queue.claim(job_queue.waiting("quick"))
+        Job.objects.update(heartbeat_at=timezone.now() - 2 * job_queue.SILENCE)
+        job_queue.recover()
     uploads.discard_spent()
     job.refresh_from_db()
     assert job.state == "failed"
@@ -40,11 +40,11 @@ def died(job):
 
 
 def test_an_import_waits_for_room_however_long_the_disk_is_full(project, job, run_jobs, monkeypatch):
-    full = [OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))] * (jobs.MAX_DEATHS + 1)
+    full = [OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))] * (job_queue.MAX_CRASHES + 1)
     monkeypatch.setattr(files, "store", Mock(side_effect=[*full, None]))
     monkeypatch.setattr(attempts, "OUTAGE_SECONDS", 0)
     last = run_jobs("import")[-1]
-    assert (last.state, last.deaths, project.items.count()) == ("done", 0, 1)
+    assert (last.state, last.crash_count, project.items.count()) == ("done", 0, 1)
 
 
 @pytest.mark.parametrize("step", ["__init__", "open"])

@@ -2,10 +2,10 @@
 
 import pytest
 
+from reviewapp.base.refusals import Refused
 from reviewapp.imports.plan import Place
 from reviewapp.projects.models import Group, Item
-from reviewapp.refusals import Refused
-from reviewapp.renderings import paths
+from reviewapp.renderings.io import importing
 from reviewapp.review import decisions
 from tests import pictures
 
@@ -31,13 +31,13 @@ def labelled():
     ],
 )
 def test_a_path_gives_model_view_and_configuration(pattern, path, place):
-    assert paths.reader(pattern, origin="origin")(path) == Place(*place)
+    assert importing.reader(pattern, origin="origin")(path) == Place(*place)
 
 
 @pytest.mark.parametrize("pattern", ["plain", "{colour}", "{view}/{view}", "{view}*a*b*c*d"])
 def test_a_pattern_that_makes_no_sense_is_refused(pattern):
     with pytest.raises(Refused, match="A pattern"):
-        paths.reader(pattern, origin="")
+        importing.reader(pattern, origin="")
 
 
 def test_a_file_that_does_not_fit_the_pattern_is_named(bring):

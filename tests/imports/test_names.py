@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ml import filenames
-from reviewapp.training import schedule
+from reviewapp.review import schedule
 from tests import pictures
 
 NO_BREAK, PERSIAN = "C\u00a01", "\u0639\u0644\u06cc\u200c\u0631\u0636\u0627"

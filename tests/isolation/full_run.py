@@ -56,12 +56,12 @@ def save(image, path):
 def train(folder):
     # These need Django, which the first command has set up.
     from ml.resynthesis import mistakes, novelty
-    from ml.segments import teaching
-    from reviewapp.claims import demo
-    from reviewapp.claims.synthetic import claims
-    from reviewapp.renderings.synthetic import renderings
+    from ml.segments import train_loop
+    from reviewapp.claims.demo import seed
+    from reviewapp.claims.demo.synthetic import claims
+    from reviewapp.renderings.demo.synthetic import renderings
 
-    teaching.POINTS, teaching.steps_for, novelty.CROPS, mistakes.PIXELS = 256, lambda photos: 10, 2, 3000
+    train_loop.POINTS, train_loop.steps_for, novelty.CROPS, mistakes.PIXELS = 256, lambda photos: 10, 2, 3000
     for module in (mistakes, novelty):
         module.PLAN = replace(module.PLAN, steps=2)
 
@@ -73,7 +73,7 @@ def train(folder):
     photos = list(claims(8, seed=0))[::2]
     for photo in photos:
         save(photo.image, folder / "claims" / photo.claim / photo.name)
-    (folder / "masks.zip").write_bytes(demo.masks(photos[:-1]))
+    (folder / "masks.zip").write_bytes(seed.masks(photos[:-1]))
     for kind, labels in (("renderings", "labels.csv"), ("claims", "masks.zip")):
         command("import", kind, kind, folder / kind, "--labels", folder / labels)
         command("train", kind)
@@ -81,7 +81,7 @@ def train(folder):
 
 
 def review(app, token):
-    from reviewapp.vehicles.synthetic import photo
+    from reviewapp.vehicles.demo.synthetic import photo
 
     app.serve()
     signed = {"Authorization": f"Bearer {token}"}

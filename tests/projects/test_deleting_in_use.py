@@ -9,14 +9,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from reviewapp import storage
-from reviewapp.exports import paging
+from reviewapp.base import storage
+from reviewapp.exports import batches
 from reviewapp.images import decoding, files
 from reviewapp.imports import bulk, importer
+from reviewapp.jobs import job_queue
 from reviewapp.projects import folders, lifecycle
 from reviewapp.projects.models import DeletedProject, Project
 from reviewapp.review import decisions
-from reviewapp.training import jobs
 from reviewapp.watching import scanning, schedule
 from tests import pictures
 from tests.backups.test_backup import elsewhere
@@ -58,7 +58,9 @@ def test_the_command_says_so_and_leaves_no_file(delete_before, tmp_path, module,
         call_command("import", "renderings", "cars", tmp_path, "--labels", tmp_path / "labels.csv")
 
 
-@pytest.mark.parametrize(("module", "name"), [(default_storage, "save"), (bulk, "insert"), (jobs, "request")])
+@pytest.mark.parametrize(
+    ("module", "name"), [(default_storage, "save"), (bulk, "insert"), (job_queue, "request")]
+)
 def test_an_upload_is_told(delete_before, api, reviewer, module, name):
     client, sent = api(reviewer), {"files": SimpleUploadedFile("a.png", pictures.tiny(1))}
     delete_before(module, name)
@@ -115,14 +117,14 @@ def test_a_thumbnail_that_was_being_made_is_not_kept(
 
 def test_an_export_does_not_pass_for_complete(stock, delete_before, tmp_path):
     stock(3)
-    delete_before(paging, "rows")
+    delete_before(batches, "rows")
     with pytest.raises(CommandError, match=GONE):
         call_command("export", "cars", "--out", tmp_path / "out.csv")
 
 
 def test_a_row_that_is_added_during_the_deletion_goes_too(project, stock):
     stock(3)
-    late = [lambda: jobs.request(project=project, kind="train")]
+    late = [lambda: job_queue.request(project=project, kind="train")]
 
     def just_too_late(execute, sql, *rest):
         if late and sql.startswith('DELETE FROM "projects_project"'):

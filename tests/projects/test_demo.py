@@ -2,14 +2,14 @@
 
 import pytest
 
-from reviewapp.claims import demo as claims_demo
+from reviewapp.claims.demo import seed as claims_demo
 from reviewapp.erasure import erasing
 from reviewapp.imports import importer
 from reviewapp.projects import demo, lifecycle
 from reviewapp.projects.models import Item, Project
-from reviewapp.renderings import demo as renderings_demo
-from reviewapp.vehicles import demo as vehicles_demo
-from reviewapp.vehicles import submitting
+from reviewapp.renderings.demo import seed as renderings_demo
+from reviewapp.vehicles.demo import seed as vehicles_demo
+from reviewapp.vehicles.services import submitting
 
 
 @pytest.fixture(autouse=True)

@@ -1,14 +1,14 @@
 import random
 from collections import defaultdict
 
-from reviewapp.projects.models import Side
-from reviewapp.training import schedule
+from reviewapp.projects.models import Split
+from reviewapp.review import schedule
 from tests import pictures
 
 
 def sides_by(project, field):
     found = defaultdict(set)
-    for key, side in project.items.exclude(side=Side.NEITHER).values_list(field, "side"):
+    for key, side in project.items.exclude(split=Split.NEITHER).values_list(field, "split"):
         found[key].add(side)
     return found
 
@@ -18,14 +18,14 @@ def test_about_one_configuration_in_seven_is_held_out_with_all_its_views(project
     bring(files)
     sides = list(sides_by(project, "group").values())
     assert all(len(of_one_group) == 1 for of_one_group in sides)
-    assert 10 < sides.count({Side.HELD_OUT}) < 40
+    assert 10 < sides.count({Split.HELD_OUT}) < 40
 
 
 def test_a_copy_under_another_name_joins_the_side_of_the_original(project, bring):
     for name in ("original", "copy"):
         bring({f"side/{name}{n}.png": pictures.tiny(n) for n in range(40)})
     assert set(map(len, sides_by(project, "image").values())) == {1}
-    assert set(project.items.values_list("side", flat=True)) == {Side.TRAINING, Side.HELD_OUT}
+    assert set(project.items.values_list("split", flat=True)) == {Split.TRAINING, Split.HELD_OUT}
 
 
 def test_identical_images_are_never_on_both_sides_whatever_arrives_or_is_replaced(project, bring):
@@ -36,7 +36,7 @@ def test_identical_images_are_never_on_both_sides_whatever_arrives_or_is_replace
         for field in ("image", "group"):
             for key, sides in sides_by(project, field).items():
                 ever[field, key] |= sides
-    assert set(project.items.values_list("side", flat=True)) == set(Side)
+    assert set(project.items.values_list("split", flat=True)) == set(Split)
     assert set(map(len, ever.values())) == {1}
 
 
@@ -44,7 +44,7 @@ def test_a_learner_never_sees_a_held_out_image_even_a_labelled_one(project, stoc
     items = stock(40, labelled=40)
     schedule.retrain(project=project)
     run_jobs()
-    training = {item.image.sha256 for item in items if item.side == Side.TRAINING}
+    training = {item.image.sha256 for item in items if item.split == Split.TRAINING}
     assert len(training) < len(items)
     assert learner.pools == [training]
     assert project.scopes.get().active_version.label_count == len(training)

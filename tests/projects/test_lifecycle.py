@@ -5,10 +5,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
-from reviewapp.training import schedule
+from reviewapp.review import schedule
 from tests import addresses, pictures
 
 
@@ -33,7 +33,9 @@ def test_a_new_project_is_logged_once_however_it_is_made(site_admin, tmp_path):
     for arguments in (["c", folder], ["c", folder], ["d", folder, "--dry-run"]):
         call_command("import", "renderings", *arguments)
     assert list(
-        Entry.objects.filter(deed=Deed.PROJECT).order_by("pk").values_list("slug", "by", "detail")
+        AuditEntry.objects.filter(action=AuditAction.PROJECT)
+        .order_by("pk")
+        .values_list("slug", "by", "detail")
     ) == [
         ("a", site_admin.pk, "The claims project “Motor”"),
         ("b", None, "The vehicles project “b”"),

@@ -4,9 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from reviewapp.projects import listing
-from reviewapp.review import ranking
-from reviewapp.training import schedule
+from reviewapp.review import listing, ranking, schedule
 from tests import pictures
 
 ITEMS = "/api/v1/projects/cars/items/"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reviewapp.journal.models import Deed, Entry
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from tests import forms
@@ -20,7 +20,11 @@ def pages(project, owner, site_admin, signed_in):
 
 
 def logged():
-    return list(Entry.objects.filter(deed=Deed.SETTINGS).order_by("pk").values_list("by__username", "detail"))
+    return list(
+        AuditEntry.objects.filter(action=AuditAction.SETTINGS)
+        .order_by("pk")
+        .values_list("by__username", "detail")
+    )
 
 
 @pytest.mark.parametrize(

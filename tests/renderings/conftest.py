@@ -1,6 +1,6 @@
 import pytest
 
-from reviewapp.training import schedule
+from reviewapp.review import schedule
 from tests import pictures
 
 

@@ -1,8 +1,9 @@
 import pytest
 
-from reviewapp.renderings import announcements
 from reviewapp.renderings.models import Forwarded
-from reviewapp.training.models import ModelVersion, Prediction
+from reviewapp.renderings.services import events
+from reviewapp.review.models import Prediction
+from reviewapp.training.models import ModelVersion
 from tests.webhooks.listening import listen
 
 DOOR, WHEEL = [0.1, 0.1, 0.3, 0.3], [0.6, 0.6, 0.8, 0.8]
@@ -30,7 +31,7 @@ def lay(project, stock):
             Forwarded.objects.bulk_create(
                 Forwarded(item=items[n], revision=revision, pile=pile, likeness=1, odd=False) for n in numbers
             )
-        announcements.piles_laid(scope)
+        events.piles_laid(scope)
         return [data["count"] for data in heard("defect_group.found")]
 
     return run
@@ -56,6 +57,6 @@ def test_new_renders_are_news_for_another_fault_or_one_that_had_gone(lay):
 def test_a_fault_is_announced_when_confirmed_and_more_of_it_is_no_new_group(lay, project, reviewer):
     fault = project.faults.create(name="Red door", confirmed_by=reviewer)
     heard = listen(project)
-    announcements.fault_confirmed(fault, 4)
+    events.fault_confirmed(fault, 4)
     assert [(data["name"], data["count"]) for data in heard("defect_group.confirmed")] == [("Red door", 4)]
     assert lay((DOOR, range(4)), resembles=fault) == []

@@ -9,21 +9,20 @@ import pytest
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from reviewapp.projects import listing
-from reviewapp.projects.access import May
-from reviewapp.renderings import faults, figures, inbox, piling, progress
-from reviewapp.renderings.grids import Ticked
+from reviewapp.projects.models import Permission
 from reviewapp.renderings.models import Finding, Forwarded, HeldOutLabel
-from reviewapp.review import decisions
-from reviewapp.training import counts, predictions
-from reviewapp.training.models import Prediction
+from reviewapp.renderings.services import faults, inbox, metrics, progress
+from reviewapp.renderings.services.grids import Ticked
+from reviewapp.renderings.worker import clustering
+from reviewapp.review import decisions, listing, predictions
+from reviewapp.review.models import Prediction
 from tests import pictures
 
 
 @pytest.fixture
 def worked(project, stock, retrain, bring, owner):
     """Two scored views and one without a model, after labels, skips, undos, a fault and new renders."""
-    project.allowed, chance = frozenset(May), random.Random(0)
+    project.allowed, chance = frozenset(Permission), random.Random(0)
     stock(45, labelled=20), stock(30, labelled=20, folder="front", start=100)
     retrain()
     stock(4, folder="rear", start=200)
@@ -56,14 +55,18 @@ def check_counts(project, user):
     scopes, scored = list(project.scopes.all()), list(Prediction.objects.select_related("item"))
     assert inbox.by_pile(scopes) == plainly_waiting()
     assert inbox.waiting(scopes).count() == plainly_waiting().total() < Forwarded.objects.count()
-    said = {(scope, label): n for scope, own in counts.by_scope(project).items() for label, n in own.items()}
+    said = {
+        (scope, label): n
+        for scope, own in predictions.counts_by_scope(project).items()
+        for label, n in own.items()
+    }
     assert said == Counter((p.scope_id, p.label) for p in scored)
     strange = Counter(p.scope_id for p in scored if p.unfamiliar and not p.item.label)
     assert {scope.pk: count for scope, count in inbox.drift(project, scopes)} == strange
     doubted = {
         p.pk
         for p in scored
-        if p.item.side == "training"
+        if p.item.split == "training"
         and (
             (p.item.label == "ok" and p.score >= 0.85 and not p.unfamiliar)
             or (p.item.label == "defective" and p.score <= 0.15)
@@ -111,7 +114,7 @@ def test_counts_hold_and_are_rebuilt_for_a_database_from_before_them(project, wo
     def kept():
         labels = sorted(HeldOutLabel.objects.values_list("item", "revision", "label", "checked"))
         versions = [scope.active_version for scope in project.scopes.exclude(active_version=None)]
-        return labels, figures.samples(versions), progress.by_car_model(project)[0].time
+        return labels, metrics.samples(versions), progress.by_car_model(project)[0].time
 
     check_counts(project, owner)
     before = kept()
@@ -139,15 +142,15 @@ def test_a_decision_during_scoring_does_not_wait_and_is_not_missed(
 
     stock(45, labelled=20)
     retrain()
-    project.allowed, scope = frozenset(May), project.scopes.get()
+    project.allowed, scope = frozenset(Permission), project.scopes.get()
     items = list(scope.items.select_related("prediction").order_by("path"))
-    earlier, meanwhile, *_ = (i for i in items if not i.label and "bad" in i.path and i.side == "training")
+    earlier, meanwhile, *_ = (i for i in items if not i.label and "bad" in i.path and i.split == "training")
     opinions = [item.prediction for item in items]
     meanwhile.prediction.score = 0.999
     decisions.record(item=earlier, reviewer=owner, label="ok")
     with transaction.atomic(), ThreadPoolExecutor(1) as reviewer:
         predictions.store(scope.active_version, items, opinions)
-        piling.lay(scope, items, opinions)
+        clustering.lay(scope, items, opinions)
         reviewer.submit(decide, meanwhile).result()
     check_counts(project, owner)
     monkeypatch.setattr(listing, "FEW", 0)

@@ -4,10 +4,11 @@ import pytest
 from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 
-from reviewapp.journal.models import Deed, Entry
-from reviewapp.renderings import faults, hand_found, inbox, piling
-from reviewapp.renderings.grids import Ticked
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.renderings.models import Finding
+from reviewapp.renderings.services import faults, hand_found, inbox
+from reviewapp.renderings.services.grids import Ticked
+from reviewapp.renderings.worker import clustering
 from reviewapp.review import decisions
 from tests import pictures
 
@@ -74,7 +75,7 @@ def test_a_defect_that_the_model_missed_waits_once_before_and_after_a_scoring(pr
     label(project.items.filter(label="", prediction__label="defective").first(), "defective")
     assert [(size.count, size.by_hand) for size in inbox.sizes([scope])] == [(1, True), (15, False)]
     with transaction.atomic():
-        piling.lay(scope, read_before, [item.prediction for item in read_before])
+        clustering.lay(scope, read_before, [item.prediction for item in read_before])
     assert [(size.count, size.by_hand) for size in inbox.sizes([scope])] == [(1, True), (15, False)]
     retrain()
     assert [(size.count, size.by_hand) for size in inbox.sizes([scope])] == [(16, False)]
@@ -101,7 +102,7 @@ def test_an_upgrade_ends_retracted_findings_and_lists_defects_found_before(
 def test_a_faults_export_is_in_the_audit_log(project, dented, api, reviewer):
     fault = project.faults.get()
     api(reviewer).get(f"{API}/faults/{fault.pk}/export/?format=jsonl")
-    entry = Entry.objects.get(deed=Deed.EXPORT)
+    entry = AuditEntry.objects.get(action=AuditAction.EXPORT)
     assert (entry.by, entry.project, entry.detail) == (
         reviewer,
         project,

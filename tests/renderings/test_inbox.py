@@ -8,10 +8,10 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from reviewapp.projects import lifecycle
-from reviewapp.renderings import inbox, root_cause
 from reviewapp.renderings.models import Fault
+from reviewapp.renderings.services import inbox, root_cause
 from reviewapp.review import decisions
-from reviewapp.training.models import Prediction
+from reviewapp.review.models import Prediction
 from tests import pictures
 from tests.colour_learner import ColourModel
 
@@ -123,7 +123,7 @@ def test_an_unfamiliar_batch_is_queued_by_example_and_not_forwarded(
 
 def test_a_disputed_label_is_offered_once_and_never_a_held_out_one(project, trained, owner, signed_in):
     sure = project.items.filter(label="", prediction__score__gte=inbox.DISPUTED)
-    wrong, held_out = sure.filter(side="training").first(), sure.filter(side="held_out").first()
+    wrong, held_out = sure.filter(split="training").first(), sure.filter(split="held_out").first()
     for item in (wrong, held_out):
         decisions.record(item=item, reviewer=owner, label="ok")
     pages = signed_in(owner)

@@ -6,11 +6,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from ml.renderings.audit import FORWARDED
-from reviewapp.renderings import audits, faults, figures, progress
-from reviewapp.renderings import pictures as drawn
-from reviewapp.renderings.grids import Ticked
+from reviewapp.renderings.services import audits, faults, metrics, progress
+from reviewapp.renderings.services import pictures as drawn
+from reviewapp.renderings.services.grids import Ticked
 from reviewapp.review import decisions
-from reviewapp.training.models import Prediction
+from reviewapp.review.models import Prediction
 from tests import pictures
 
 API = "/api/v1/projects/cars"
@@ -30,7 +30,7 @@ def test_one_in_ten_is_a_held_out_image_shown_without_the_models_opinion(project
     seen = label_next(api(reviewer), 30)
     blind = [card for card in seen if card["chosen_by"] == "audit"]
     assert len(blind) == 3
-    assert {project.items.get(pk=card["id"]).side for card in blind} == {"held_out"}
+    assert {project.items.get(pk=card["id"]).split for card in blind} == {"held_out"}
     hints = ["prediction", "p_defective", "uncertainty", "opinion", "heat_url", "box"]
     assert all((card[hint] is None) == (card in blind) for card in seen for hint in hints)
 
@@ -49,7 +49,7 @@ def test_figures_wait_for_spot_checks_and_then_come_with_intervals(
 
 
 def test_labelling_only_the_defects_among_held_out_images_gives_no_figure(project, trained, reviewer):
-    for item in project.items.filter(side="held_out", path__contains="bad"):
+    for item in project.items.filter(split="held_out", path__contains="bad"):
         decisions.record(item=item, reviewer=reviewer, label="defective")
     (car,) = progress.by_car_model(project)
     assert car.evidence.missing
@@ -95,12 +95,12 @@ def test_cold_parts_of_a_heat_map_are_see_through():
 def test_confirming_a_pile_adds_nothing_to_the_sample(project, trained, api, reviewer):
     label_next(api(reviewer), 8, audit_only=True)
     version = project.scopes.get().active_version
-    before = figures.samples([version])[version.pk][FORWARDED]
+    before = metrics.samples([version])[version.pk][FORWARDED]
     frame = version.audit_frame
     keys = np.frombuffer(frame.keys, ">i8")[: frame.strata[FORWARDED]["held_out"]]
     *defects, _ = (divmod(key, audits.REVISIONS) for key in keys.tolist())
     faults.confirm(project=project, reviewer=reviewer, ticked=Ticked(dict(defects)), name="Red door", note="")
-    after = figures.samples([version])[version.pk][FORWARDED]
+    after = metrics.samples([version])[version.pk][FORWARDED]
     assert after.waiting == 1 < before.waiting
     assert after.sampled == before.sampled > 0
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from reviewapp.projects.models import Side
-from reviewapp.renderings import progress, superseded
+from reviewapp.projects.models import Split
+from reviewapp.renderings.services import progress, superseded
 from reviewapp.review import decisions, queue
 from reviewapp.training.models import ModelVersion
 from tests import pictures
@@ -101,11 +101,11 @@ def test_earlier_labels_go_on_training_but_never_the_held_out_ones(
     render_again(items)
     retrain()
     first, second = ModelVersion.objects.order_by("number")
-    old = {side: {item.image.sha256 for item in items if item.side == side} for side in Side}
-    assert old[Side.TRAINING] < learner.pools[-1]
-    assert old[Side.HELD_OUT]
-    assert old[Side.HELD_OUT].isdisjoint(learner.pools[-1])
-    assert second.label_count == first.label_count == len(old[Side.TRAINING])
+    old = {side: {item.image.sha256 for item in items if item.split == side} for side in Split}
+    assert old[Split.TRAINING] < learner.pools[-1]
+    assert old[Split.HELD_OUT]
+    assert old[Split.HELD_OUT].isdisjoint(learner.pools[-1])
+    assert second.label_count == first.label_count == len(old[Split.TRAINING])
 
 
 def test_a_path_trains_with_one_image_of_each_class_and_they_are_known_as_twins(
@@ -115,7 +115,7 @@ def test_a_path_trains_with_one_image_of_each_class_and_they_are_known_as_twins(
         taught.update({each.key: (defective.get(n), set(each.twins)) for n, each in enumerate(pool)})
         return ColourModel(inverted=False)
 
-    taught, items = {}, [item for item in stock(30, labelled=30) if item.side == Side.TRAINING]
+    taught, items = {}, [item for item in stock(30, labelled=30) if item.split == Split.TRAINING]
     mended = next(item for item in items if item.label == "defective")
     same, unjudged, *_ = (item for item in items if item.label == "ok")
     render_again(before := [mended, same, unjudged])

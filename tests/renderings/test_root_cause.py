@@ -5,8 +5,8 @@ from io import StringIO
 
 from playwright.sync_api import expect
 
-from reviewapp.renderings import synthetic
-from reviewapp.training import schedule
+from reviewapp.renderings.demo import synthetic
+from reviewapp.review import schedule
 from tests import pictures
 
 PAGES = "/projects/cars/renderings"

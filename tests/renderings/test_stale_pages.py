@@ -5,8 +5,8 @@ from html.parser import HTMLParser
 import pytest
 from playwright.sync_api import expect
 
-from reviewapp.renderings import faults
-from reviewapp.renderings.grids import Ticked
+from reviewapp.renderings.services import faults
+from reviewapp.renderings.services.grids import Ticked
 from reviewapp.review import decisions
 
 API = "/api/v1/projects/cars"

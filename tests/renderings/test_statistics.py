@@ -6,7 +6,7 @@ import pytest
 from benchmarks.coverage import ADDED, FIGURES, MENDED, trial
 from ml.renderings import audit, causes, cohorts, groups
 from ml.renderings.audit import Interval, Stratum
-from reviewapp.renderings.progress import advise
+from reviewapp.renderings.services.progress import advise
 
 
 def test_strata_are_weighted_back_to_their_size():

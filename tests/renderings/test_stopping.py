@@ -1,7 +1,8 @@
 """From an import to the words on the Overview, the sign-off report and the inbox."""
 
-from reviewapp.training import jobs, versions
-from reviewapp.training.models import Job
+from reviewapp.jobs import job_queue
+from reviewapp.jobs.models import Job
+from reviewapp.training import versions
 from tests import pictures
 
 API = "/api/v1/projects/cars"
@@ -34,7 +35,7 @@ def test_you_can_stop_once_spot_checks_show_it_and_not_while_images_are_unchecke
     assert "Do spot checks" not in shown()
 
     stock(150, start=720)
-    jobs.cancel(job=project.jobs.get(state=Job.State.QUEUED))
+    job_queue.cancel(job=project.jobs.get(state=Job.State.QUEUED))
     for page in ("", "sign-off/"):
         assert "Too early to say: 150 not checked yet." in shown(page)
         assert "Defects probably unfound</span><strong>Unknown" in shown(page)
@@ -69,7 +70,7 @@ def test_another_versions_predictions_clear_neither_the_inbox_nor_a_fault(
     assert "Nothing is waiting" in signed_in(reviewer).get(f"{PAGES}/inbox/").text
 
     versions.activate(version=first)
-    jobs.cancel(job=project.jobs.get(state=Job.State.QUEUED))
+    job_queue.cancel(job=project.jobs.get(state=Job.State.QUEUED))
     assert "probably gone" not in client.get(f"{API}/faults/").json()[0]["renderings"]
     assert "Nothing is waiting" not in signed_in(reviewer).get(f"{PAGES}/inbox/").text
 

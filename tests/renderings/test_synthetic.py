@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from reviewapp.renderings import synthetic
-from reviewapp.renderings.synthetic import renderings
+from reviewapp.renderings.demo import synthetic
+from reviewapp.renderings.demo.synthetic import renderings
 
 SMALL = (160, 100)
 

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from ml.progress import silent
 from ml.resynthesis import crops, faults, mistakes, novelty
-from ml.resynthesis.committee import Committee, Plan, Rows
+from ml.resynthesis.ensemble import Committee, Plan, Rows
 from ml.segments import model, training
 from ml.segments.arrays import UNKNOWN, Output
 from tests.segments.conftest import where  # noqa: F401

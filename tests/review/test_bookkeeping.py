@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import pytest
 
-from reviewapp.projects import tallies
-from reviewapp.projects.access import May, project_for
-from reviewapp.refusals import Refused
+from reviewapp.base.refusals import Refused
+from reviewapp.projects import label_counts
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission
 from reviewapp.review import decisions, queue, ranking
 from reviewapp.review.models import Action, Lease, Source
 from tests import pictures
@@ -25,7 +26,7 @@ def test_everything_agrees_after_random_work(project, stock, bring, owner, revie
     def step():
         who, items = chance.choice([owner, reviewer, teammate]), list(project.items.order_by("path"))
         item, label = chance.choice(items), chance.choice(LABELS)
-        project.allowed = project_for(who, project.slug, may=May.REVIEW).allowed
+        project.allowed = project_for(who, project.slug, may=Permission.REVIEW).allowed
         stale = ranking.Ranking([(i.pk, Source.ACQUISITION) for i in items if i.scope == item.scope][1:], 0)
         many = {other.pk: other.revision for other in chance.sample(items, 3)}
         chance.choice(
@@ -51,7 +52,7 @@ def test_everything_agrees_after_random_work(project, stock, bring, owner, revie
             step()
 
     items = list(project.items.select_related("decision"))
-    counted = tallies.by_scope(project)
+    counted = label_counts.by_scope(project)
     for scope in project.scopes.all():
         assert counted[scope.pk] == Counter(item.label for item in items if item.scope_id == scope.pk)
     for item in items:

@@ -8,12 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from reviewapp.projects import tallies
+from reviewapp.base.refusals import NotAllowed
+from reviewapp.projects import label_counts
 from reviewapp.projects.models import Item, Role
-from reviewapp.refusals import NotAllowed
-from reviewapp.review import decisions, queue, ranking
+from reviewapp.review import decisions, queue, ranking, schedule
 from reviewapp.review.models import Decision, QueueEntry, Source
-from reviewapp.training import schedule
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -72,7 +71,7 @@ def test_while_rankings_switch_the_queue_is_never_empty_and_hands_nothing_out_tw
 
     handed = at_once(lambda who: review(who) if who else rerank(), [*eight, None, None])
     assert set(Counter(pk for ids in handed for pk in ids).values()) == {1}
-    assert Decision.objects.count() == tallies.total(project)["ok"] == 160
+    assert Decision.objects.count() == label_counts.total(project)["ok"] == 160
     left = {held.item_id for held in queue.take(project=project, reviewer=eight[0], count=50)}
     assert left == set(Item.objects.filter(label="").values_list("pk", flat=True))
     assert len(left) == 10
@@ -111,7 +110,7 @@ def test_of_eight_labels_for_one_item_one_stands_and_the_rest_are_told(project, 
             return False
 
     assert sum(at_once(label, eight)) == Decision.objects.count() == 1
-    assert tallies.total(project) == {"ok": 1}
+    assert label_counts.total(project) == {"ok": 1}
 
 
 def test_one_submission_sent_many_times_at_once_is_stored_once(stock, reviewer):
@@ -129,4 +128,4 @@ def test_presses_of_retrain_at_once_make_one_job(project):
 def test_the_same_import_twice_at_once_doubles_nothing(project, stock):
     at_once(lambda _: stock(30, labelled=10), range(2))
     assert (Item.objects.count(), Decision.objects.count(), QueueEntry.objects.count()) == (30, 10, 20)
-    assert tallies.total(project) == {"": 20, "ok": 6, "defective": 4}
+    assert label_counts.total(project) == {"": 20, "ok": 6, "defective": 4}

@@ -1,8 +1,8 @@
 import pytest
 from django.db import DatabaseError, transaction
 
+from reviewapp.review import schedule
 from reviewapp.review.models import Decision
-from reviewapp.training import schedule
 from tests import pictures
 
 NEXT = "/api/v1/projects/cars/next/"

@@ -3,10 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from reviewapp.projects.models import Scope, Side
-from reviewapp.review import decisions, queue, ranking
+from reviewapp.projects.models import Scope, Split
+from reviewapp.review import decisions, queue, ranking, schedule
 from reviewapp.review.models import QueueEntry, Source
-from reviewapp.training import schedule
 from tests import pictures
 
 NEXT, QUEUE = "/api/v1/projects/cars/next/", "/api/v1/projects/cars/queue/"
@@ -107,7 +106,7 @@ def test_held_out_items_come_without_the_models_opinion(project, stock, learner,
     schedule.retrain(project=project)
     run_jobs()
     spot_checks = client.post(QUEUE, {"audit_only": True, "count": 12}).json()["items"]
-    held_out = [item for item in items if item.side == Side.HELD_OUT]
+    held_out = [item for item in items if item.split == Split.HELD_OUT]
     assert {card["id"] for card in spot_checks} == {item.pk for item in held_out if not item.label}
     assert {card["p_defective"] for card in spot_checks} == {None}
 

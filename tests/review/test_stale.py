@@ -2,8 +2,9 @@
 
 import pytest
 
-from reviewapp.projects.access import May, project_for
-from reviewapp.refusals import Stale
+from reviewapp.base.refusals import Stale
+from reviewapp.projects.access import project_for
+from reviewapp.projects.models import Permission
 from reviewapp.review import decisions
 from reviewapp.review.models import Decision, Source
 
@@ -77,7 +78,7 @@ def test_labelling_many_stores_nothing_until_the_question_is_answered(
 ):
     items = stock(3)
     page = {
-        "project": project_for(owner, "cars", may=May.REVIEW),
+        "project": project_for(owner, "cars", may=Permission.REVIEW),
         "reviewer": owner,
         "revisions": {item.pk: 1 for item in items},
         "seen": {item.pk: etag_of(item, admin) for item in items},

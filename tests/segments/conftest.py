@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from ml.cache import FeatureCache
 from ml.resynthesis import mistakes, novelty
-from ml.segments import backbone, teaching
+from ml.segments import backbone, train_loop
 
 
 class Colours:
@@ -27,8 +27,8 @@ def where(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backbone, "network", lambda folder: Colours())
         patch.setattr("ml.weights.fetch", lambda *_: None)
-        patch.setattr(teaching, "POINTS", 256)
-        patch.setattr(teaching, "steps_for", lambda photos: 40)
+        patch.setattr(train_loop, "POINTS", 256)
+        patch.setattr(train_loop, "steps_for", lambda photos: 40)
         patch.setattr(novelty, "CROPS", 6)
         patch.setattr(mistakes, "PIXELS", 3000)
         for module in (mistakes, novelty):

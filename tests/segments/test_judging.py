@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from ml.cache import FeatureCache
-from ml.segments import bootstrap, correction, evidence, meta, model, training
+from ml.segments import bootstrap, correction, evidence, meta_classifier, model, training
 from ml.segments.arrays import Output, Truth
 from ml.segments.drafts import Draft
 from tests.segments.scenes import NAMES, example
@@ -28,7 +28,7 @@ def offline(tmp_path_factory):
 def judged(offline, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(meta, "MAX_TREES", 20)
+        patch.setattr(meta_classifier, "MAX_TREES", 20)
         training.fit(speckled(range(12)), names=NAMES, seed=0, **offline).save(folder)
     return model.load(folder, **offline)
 

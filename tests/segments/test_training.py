@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from ml.segments import acquisition, evidence, model, quality, sides, teaching, training
+from ml.segments import acquisition, evidence, model, quality, sides, train_loop, training
 from ml.segments.arrays import MEASURES, UNKNOWN, Truth
-from ml.segments.lessons import Batch
+from ml.segments.dataset import Batch
 from tests.segments.scenes import HOOD, LEFT, NAMES, RIGHT, SHAPE, example
 
 NEW = example(100)
@@ -30,9 +30,9 @@ def trained(where):
 @pytest.fixture
 def hasty(monkeypatch, where):
     """The photos that each head is taught, by their place among the labelled ones."""
-    taught, teach = [], teaching.teach
-    monkeypatch.setattr(teaching, "steps_for", lambda photos: 2)
-    monkeypatch.setattr(teaching, "teach", lambda *a: taught.append(set(a[1].tolist())) or teach(*a))
+    taught, teach = [], train_loop.teach
+    monkeypatch.setattr(train_loop, "steps_for", lambda photos: 2)
+    monkeypatch.setattr(train_loop, "teach", lambda *a: taught.append(set(a[1].tolist())) or teach(*a))
     return taught
 
 
@@ -94,7 +94,7 @@ def test_the_seed_fixes_the_model(where, hasty):
 def test_background_does_not_teach_against_a_class_that_nobody_looked_for():
     def loss(predicted, true, unsought):
         batch = Batch(None, None, None, torch.tensor([[true]]), torch.ones(1, 1), torch.tensor([unsought]))
-        return teaching.loss(20 * torch.eye(3)[predicted].view(1, 1, 3), batch)
+        return train_loop.loss(20 * torch.eye(3)[predicted].view(1, 1, 3), batch)
 
     assert loss(predicted=2, true=0, unsought=[False, False, True]) < 0.01
     assert loss(predicted=1, true=0, unsought=[False, False, True]) > 10
@@ -105,7 +105,7 @@ def test_background_does_not_teach_against_a_class_that_nobody_looked_for():
 def test_a_mirrored_batch_swaps_sides_in_its_labels_and_in_what_was_looked_for():
     points, unsought = torch.tensor([[[0.5, 0.25]]]), torch.tensor([[False, False, True]])
     batch = Batch(None, torch.zeros(1, 2, 2, 3), points, torch.tensor([[1]]), None, unsought)
-    mirrored = teaching.mirrored(batch, torch.tensor([0, 2, 1]))
+    mirrored = train_loop.mirrored(batch, torch.tensor([0, 2, 1]))
     assert mirrored.points.tolist() == [[[-0.5, 0.25]]]
     assert (mirrored.channels.tolist(), mirrored.unsought.tolist()) == ([[2]], [[False, True, False]])
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from reviewapp.base.errors import SetupError
 from reviewapp.server.address import Address
-from reviewapp.server.errors import SetupError
 
 
 @pytest.fixture

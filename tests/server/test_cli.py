@@ -5,9 +5,9 @@ import sys
 import pytest
 from django.core.management import get_commands
 
+from reviewapp.base.postgres.cluster import Cluster
+from reviewapp.base.postgres.tether import CODE_ROOT
 from reviewapp.server.cli import COMMANDS
-from reviewapp.server.cluster import Cluster
-from reviewapp.server.tether import CODE_ROOT
 
 
 def assert_one_line(result, words):

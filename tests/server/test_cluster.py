@@ -8,9 +8,9 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from reviewapp.server.cluster import SOCKET, Cluster
-from reviewapp.server.errors import SetupError
-from reviewapp.server.tether import CODE_ROOT
+from reviewapp.base.errors import SetupError
+from reviewapp.base.postgres.cluster import SOCKET, Cluster
+from reviewapp.base.postgres.tether import CODE_ROOT
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,7 @@ def test_a_shortcut_folder_that_others_can_write_to_is_refused(cluster):
 
 def test_it_stops_when_its_only_user_is_killed(cluster, fresh):
     program = (
-        "import os, pathlib, sys; from reviewapp.server.cluster import Cluster\n"
+        "import os, pathlib, sys; from reviewapp.base.postgres.cluster import Cluster\n"
         "with Cluster(pathlib.Path(sys.argv[1])).running(): os.kill(os.getpid(), 9)"
     )
     user = subprocess.run([sys.executable, "-c", program, cluster.home], cwd=CODE_ROOT)

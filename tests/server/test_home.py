@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reviewapp.server import home
-from reviewapp.server.errors import SetupError
+from reviewapp.base import home
+from reviewapp.base.errors import SetupError
 
 
 def mode(path):

@@ -7,8 +7,8 @@ from boto3.exceptions import RetriesExceededError
 from botocore.exceptions import EndpointConnectionError, ReadTimeoutError
 from django.db import connection
 
+from reviewapp.base import outages
 from reviewapp.images import files
-from reviewapp.server import outages
 
 FULL = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

@@ -7,7 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from reviewapp.server.tether import CODE_ROOT
+from reviewapp.base.postgres.tether import CODE_ROOT
 
 PROJECT = tomllib.loads((CODE_ROOT / "pyproject.toml").read_text())["project"]
 EVERYTHING = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dev"]

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from reviewapp.server.tether import CODE_ROOT
+from reviewapp.base.postgres.tether import CODE_ROOT
 
 
 class Machine:

@@ -1,6 +1,8 @@
 import pytest
 
-from reviewapp.server import children, database, sizing
+from reviewapp.base.postgres import database
+from reviewapp.server import processes as children
+from reviewapp.server import sizing
 from reviewapp.webhooks import delivery
 
 # What PostgreSQL allows an ordinary role when nobody has changed its settings.

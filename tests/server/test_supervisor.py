@@ -2,8 +2,8 @@ import sys
 
 import psutil
 
+from reviewapp.base.errors import SetupError
 from reviewapp.server import supervisor
-from reviewapp.server.errors import SetupError
 
 
 class Flaky:

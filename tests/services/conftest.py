@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.apart import servers
-from reviewapp.server.errors import SetupError
+from reviewapp.base.errors import SetupError
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from kombu.exceptions import OperationalError
 
 from benchmarks.apart import servers
 from benchmarks.faults.installation import until
-from reviewapp import celery
+from reviewapp.jobs import celery
 from reviewapp.server.address import Address
 
 pytestmark = pytest.mark.services

@@ -6,10 +6,10 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from ml.progress import silent
+from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.backups import archive, clients, dumps
-from reviewapp.journal.models import Deed, Entry
-from reviewapp.server import database, postgres
-from reviewapp.server.errors import SetupError
+from reviewapp.base.errors import SetupError
+from reviewapp.base.postgres import binaries, database
 
 pytestmark = pytest.mark.services
 
@@ -18,7 +18,7 @@ def test_what_the_first_release_dumped_with_a_newer_client_goes_back_into_its_se
     need, transactional_db, django_user_model, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("PATH", str(Path(need("pg_dump")).parent), prepend=":")
-    newest, pg_dump = max(postgres.clients("pg_dump").items())
+    newest, pg_dump = max(binaries.clients("pg_dump").items())
     if not clients.server_version() < 17 <= newest:
         pytest.skip(
             "This needs a server older than PostgreSQL 17, and a client that is not: see docs/setup.md."
@@ -36,9 +36,9 @@ def test_what_the_first_release_dumped_with_a_newer_client_goes_back_into_its_se
     user.delete()
 
     with monkeypatch.context() as elsewhere:
-        elsewhere.setattr(postgres, "clients", lambda program: {15: Path(program)})
+        elsewhere.setattr(binaries, "clients", lambda program: {15: Path(program)})
         with pytest.raises(SetupError, match=re.escape("pg_restore 17 or newer is needed (found 15)")):
             archive.restore(backup, silent)
     archive.restore(backup, silent)
     assert django_user_model.objects.get().username == "someone"
-    assert Entry.objects.filter(deed=Deed.RESTORE).exists()
+    assert AuditEntry.objects.filter(action=AuditAction.RESTORE).exists()

@@ -1,6 +1,6 @@
 import pytest
 
-from reviewapp.teams import draws
+from reviewapp.review import second_reviews
 
 
 class Desk:
@@ -43,7 +43,7 @@ class Desk:
 @pytest.fixture
 def desks(project, api, person, owner):
     """Two reviewers and an admin, in a project where everything gets a second opinion."""
-    draws.set_share(project=project, share=100)
+    second_reviews.set_share(project=project, share=100)
     reviewers = [person(name, project.workflow.reviewer_role) for name in ("first", "second")]
     return [Desk(api(user)) for user in (*reviewers, owner)]
 

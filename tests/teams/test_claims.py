@@ -5,11 +5,10 @@ import pytest
 from PIL import Image
 
 from ml.segments.arrays import UNKNOWN
-from reviewapp.claims import agreement, annotations, casework
+from reviewapp.claims.services import agreement, annotations, claim_state
 from reviewapp.erasure import erasing
 from reviewapp.projects.models import Project
-from reviewapp.review.models import Decision
-from reviewapp.teams.models import Opinion
+from reviewapp.review.models import Decision, Opinion
 from tests.claims import painted
 
 
@@ -62,7 +61,9 @@ def test_second_masks_are_drawn_blind_and_count_only_once_an_admin_adopts_them(p
 
     first.decide(item, **painted.sent("front"))
     front = damaged(admin)[1]
-    project.claims.update(route="automatic", settled_parts=casework.parts(claim, casework.photos(claim)))
+    project.claims.update(
+        route="automatic", settled_parts=claim_state.parts(claim, claim_state.photos(claim))
+    )
     second.take()
     assert (second.get(editor).json(), damaged(second)[1]) == (untouched, [])
     assert second.get(f"{editor}?overrule=true").json()["layers"]["damage"]["saved"]

@@ -8,8 +8,8 @@ from django.utils import timezone
 from scipy.stats import binomtest
 from sklearn.metrics import cohen_kappa_score
 
+from reviewapp.review.models import Throughput
 from reviewapp.teams import agreement
-from reviewapp.teams.models import Work
 
 
 @pytest.fixture
@@ -44,11 +44,11 @@ def test_people_are_counted_over_a_period_and_only_admins_see_the_others(worked,
 
 def test_an_upgrade_counts_past_work_as_it_would_have_been_counted(worked, desks, settings):
     desks[0].undo(worked[0])
-    counted = set(Work.objects.values_list())
-    Work.objects.all().delete()
+    counted = set(Throughput.objects.values_list())
+    Throughput.objects.all().delete()
     migration = import_module("reviewapp.teams.migrations.0002_past_work_and_replaced_images")
     migration.count_past_work(None, connection.schema_editor())
-    assert set(Work.objects.values_list()) == counted
+    assert set(Throughput.objects.values_list()) == counted
     assert len(counted) == 5
 
 

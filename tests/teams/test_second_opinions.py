@@ -5,9 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from reviewapp.review import decisions, queue
-from reviewapp.teams import draws
-from reviewapp.training.models import ModelVersion, Prediction
+from reviewapp.review import decisions, queue, second_reviews
+from reviewapp.review.models import Prediction
+from reviewapp.training.models import ModelVersion
 from tests import pictures
 
 
@@ -34,7 +34,7 @@ def test_it_looks_like_a_first_opinion_and_changes_nothing(stock, desks):
 
 def test_a_share_is_drawn_and_mixed_in_at_its_rate(project, stock, reviewer, teammate):
     random.seed(0)
-    draws.set_share(project=project, share=30)
+    second_reviews.set_share(project=project, share=30)
     for item in stock(90)[:50]:
         decisions.record(item=item, reviewer=reviewer, label="ok")
     drawn = set(project.draws.values_list("item", flat=True))
@@ -54,7 +54,7 @@ def test_the_loop_runs_no_more_statements_without_a_share_and_two_with_one(proje
         return [query["sql"] for query in run if "SAVEPOINT" not in query["sql"]]
 
     assert len(statements()) == 11
-    draws.set_share(project=project, share=100)
+    second_reviews.set_share(project=project, share=100)
     random.seed(0)
     assert max(len(statements()) for _ in range(10)) == 13
 
@@ -71,7 +71,7 @@ def test_a_label_that_was_not_given_one_by_one_is_not_drawn(project, stock, desk
 def test_it_keeps_to_the_selection_and_stops_with_the_share(project, item, desks):
     second = desks[1]
     assert second.held(view="rear") == second.held(audit_only=True) == []
-    draws.set_share(project=project, share=0)
+    second_reviews.set_share(project=project, share=0)
     assert second.held() == []
 
 

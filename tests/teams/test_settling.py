@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from reviewapp.projects import lifecycle
-from reviewapp.teams.models import Opinion
+from reviewapp.review.models import Opinion
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from reviewapp.training import jobs
+from reviewapp.jobs import job_queue
 from reviewapp.training.models import ModelVersion
 
 
@@ -11,7 +11,7 @@ def retrain(project, stock, learner, run_jobs):
     def train(more=4, *, automatic=False):
         if more:
             stock(more, labelled=more, start=project.items.count())
-        jobs.request(project=project, kind="train", arguments={"automatic": automatic})
+        job_queue.request(project=project, kind="train", arguments={"automatic": automatic})
         assert {job.error for job in run_jobs()} == {""}
         return ModelVersion.objects.latest("pk")
 

@@ -1,15 +1,16 @@
 import pytest
 from django.db import connection
 
-from reviewapp.training import jobs, tasks
+from reviewapp.jobs import job_queue
+from reviewapp.server import worker
 
 CHORES = [
     "training.jobs.recover",
     "imports.uploads.discard_spent",
     "watching.schedule.request_due",
     "erasure.retention.request_due",
-    "claims.workflow.Claims.patrol",
-    "vehicles.workflow.Vehicles.patrol",
+    "claims.workflow.Claims.periodic",
+    "vehicles.workflow.Vehicles.periodic",
     "training.pruning.delete_files",
     "projects.folders.remove_left_over",
     "training.jobs.wake",
@@ -23,11 +24,11 @@ def lose_the_connection(*_):
 
 @pytest.mark.parametrize("fail", [lambda *_: 1 / 0, lose_the_connection])
 def test_chores_that_fail_stop_no_others(project, transactional_db, monkeypatch, caplog, fail):
-    jobs.request(project=project, kind="import")
+    job_queue.request(project=project, kind="import")
     tried = []
     for name in CHORES:
         monkeypatch.setattr(f"reviewapp.{name}", lambda *_, name=name: (tried.append(name), fail()))
-    tasks.do_chores(["quick", "long"])
+    worker.do_chores(["quick", "long"])
     connection.close()
     assert sorted(tried) == sorted(CHORES)
     assert "Could not look at watched folders" in caplog.text

@@ -8,12 +8,14 @@ from django.core.management import CommandError, call_command
 from django.db.models import F
 
 from ml.weights import Unavailable
+from reviewapp.jobs import attempts, job_queue
+from reviewapp.jobs.models import Job
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
-from reviewapp.review import decisions
-from reviewapp.training import attempts, jobs, schedule, unchecked
+from reviewapp.review import decisions, schedule
+from reviewapp.training import unchecked
 from reviewapp.training.engine import Engine
-from reviewapp.training.models import Job, ModelVersion
+from reviewapp.training.models import ModelVersion
 
 MODELS = "/projects/cars/models/"
 
@@ -36,13 +38,13 @@ def keep_working(progress, until=lambda: False):
 
 
 def fall_silent():
-    Job.objects.update(heartbeat_at=F("heartbeat_at") - jobs.SILENCE - timedelta(seconds=1))
+    Job.objects.update(heartbeat_at=F("heartbeat_at") - job_queue.SILENCE - timedelta(seconds=1))
 
 
 def test_pressing_retrain_while_training_waits_or_runs_makes_no_second_job(project, owner, api, signed_in):
     first = api(owner).post("/api/v1/projects/cars/train/").json()
     signed_in(owner).post(f"{MODELS}retrain/")
-    jobs.claim(jobs.waiting("long"))
+    job_queue.claim(job_queue.waiting("long"))
     assert api(owner).post("/api/v1/projects/cars/train/").json()["id"] == first["id"]
     assert project.jobs.count() == 1
 
@@ -64,7 +66,7 @@ def test_training_that_does_not_complete_uses_up_no_labels(job, learner, run_job
     def meanwhile(progress):
         if end == "failed":
             raise ValueError("Odd pixels.")
-        jobs.cancel(job=job)
+        job_queue.cancel(job=job)
         keep_working(progress)
 
     learner.meanwhile = meanwhile
@@ -90,7 +92,7 @@ def test_after_such_a_training_the_next_waits_for_as_many_labels_again(
         waiting = list(project.jobs.filter(kind="train", state="queued"))
         started.append(len(waiting))
         if waiting and end == "cancelled":
-            jobs.cancel(job=waiting[0])
+            job_queue.cancel(job=waiting[0])
         run_jobs("train")
     assert started == [0, 0, 1, 0, 0, 1, 0]
     assert (schedule.new_labels(project, at_most=100), schedule.labels_to_go(project)) == (7, 2)
@@ -99,7 +101,7 @@ def test_after_such_a_training_the_next_waits_for_as_many_labels_again(
 def test_a_version_whose_training_is_cancelled_too_late_still_gets_its_inbox(job, run_jobs, monkeypatch):
     def cancel_once_stored(engine, attempt):
         if ModelVersion.objects.exists():
-            jobs.cancel(job=job)
+            job_queue.cancel(job=job)
         return 0
 
     monkeypatch.setattr(Engine, "catch_up", cancel_once_stored)
@@ -156,12 +158,12 @@ def test_a_failure_shows_its_reason_and_retrain_works_again(job, learner, run_jo
 
 
 def test_a_dead_workers_job_is_taken_over_and_its_old_attempt_cannot_write(job, run_jobs):
-    old = jobs.claim(jobs.waiting("long"))
-    jobs.recover()
+    old = job_queue.claim(job_queue.waiting("long"))
+    job_queue.recover()
     assert run_jobs() == []
     fall_silent()
-    jobs.recover()
-    new = jobs.claim(jobs.waiting("long"))
+    job_queue.recover()
+    new = job_queue.claim(job_queue.waiting("long"))
     attempts.Attempt(old).run()
     assert not ModelVersion.objects.exists()
     assert Job.objects.get(pk=job.pk).token == new.token
@@ -170,10 +172,10 @@ def test_a_dead_workers_job_is_taken_over_and_its_old_attempt_cannot_write(job, 
 
 
 def test_a_job_that_keeps_killing_its_worker_is_given_up(job):
-    for _ in range(jobs.MAX_DEATHS):
-        assert jobs.claim(jobs.waiting("long")) == job
+    for _ in range(job_queue.MAX_CRASHES):
+        assert job_queue.claim(job_queue.waiting("long")) == job
         fall_silent()
-        jobs.recover()
+        job_queue.recover()
     job.refresh_from_db()
     assert job.state == "failed"
     assert "died 3 times" in job.error
@@ -182,8 +184,8 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up(job):
 def test_a_worker_that_is_asked_to_stop_hands_its_job_back(job, learner, monkeypatch):
     monkeypatch.setattr(attempts, "stopping", threading.Event())
     learner.meanwhile = lambda progress: (attempts.stopping.set(), keep_working(progress))
-    attempts.Attempt(jobs.claim(jobs.waiting("long"))).run()
-    assert Job.objects.values_list("state", "deaths").get(pk=job.pk) == ("queued", 0)
+    attempts.Attempt(job_queue.claim(job_queue.waiting("long"))).run()
+    assert Job.objects.values_list("state", "crash_count").get(pk=job.pk) == ("queued", 0)
 
 
 def test_choosing_first_images_gives_way_to_training(project, stock, learner, run_jobs):

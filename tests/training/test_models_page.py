@@ -1,9 +1,10 @@
 import pytest
 
-from reviewapp.journal.models import Entry
+from reviewapp.auditlog.models import AuditEntry
+from reviewapp.jobs import job_queue
 from reviewapp.projects.models import Scope
-from reviewapp.renderings import audits
-from reviewapp.training import jobs, second_chance, views
+from reviewapp.renderings.services import audits
+from reviewapp.training import quarantine, views
 from reviewapp.training.models import ModelVersion
 
 PAGE = "/projects/cars/models/"
@@ -48,10 +49,10 @@ def test_the_api_lists_all_versions_unless_asked_for_a_page(versions, owner, api
 
 
 def test_the_page_reloads_only_once_a_job_has_ended(project, owner, signed_in):
-    pages, job = signed_in(owner), jobs.request(project=project, kind="train")
+    pages, job = signed_in(owner), job_queue.request(project=project, kind="train")
     poll = f"{PAGE}activity/?newest={pages.get(PAGE).context['newest']}"
     assert "HX-Refresh" not in pages.get(poll)
-    jobs.cancel(job=job)
+    job_queue.cancel(job=job)
     assert "HX-Refresh" in pages.get(poll)
 
 
@@ -61,7 +62,7 @@ def test_images_that_are_set_aside_are_listed_until_an_admin_has_them_tried_agai
     pages, (fine, *bad) = signed_in(owner), stock(3)
     project.jobs.all().delete()
     project.images.exclude(pk=fine.image_id).update(set_aside=True)
-    monkeypatch.setattr(second_chance, "MOST_LISTED", 1)
+    monkeypatch.setattr(quarantine, "MOST_LISTED", 1)
     page = pages.get(PAGE).text
     assert (sum(item.path in page for item in bad), fine.path in page, "and more" in page) == (1, False, True)
 
@@ -113,15 +114,15 @@ def test_an_api_caller_may_name_the_pin_that_it_saw(versions, owner, site_admin,
 
 
 def test_pinning_and_cancelling_are_logged_once_each(project, versions, owner, signed_in, api):
-    browser, first, start = signed_in(owner), versions[0], Entry.objects.latest("pk").pk
-    training, scoring = (jobs.request(project=project, kind=kind) for kind in ("train", "score"))
+    browser, first, start = signed_in(owner), versions[0], AuditEntry.objects.latest("pk").pk
+    training, scoring = (job_queue.request(project=project, kind=kind) for kind in ("train", "score"))
     for fields in ({"version": first.pk}, {"version": first.pk}, {}, {}):
         browser.post(f"/projects/cars/scopes/{first.scope_id}/pin/", fields)
     for _ in range(2):
         browser.post(f"/projects/cars/jobs/{training.pk}/cancel/")
     api(owner).post(f"/api/v1/projects/cars/jobs/{scoring.pk}/cancel/")
-    logged = Entry.objects.filter(pk__gt=start, by=owner, project=project).order_by("pk")
-    assert list(logged.values_list("deed", "detail")) == [
+    logged = AuditEntry.objects.filter(pk__gt=start, by=owner, project=project).order_by("pk")
+    assert list(logged.values_list("action", "detail")) == [
         ("version", "front: version 1 is pinned"),
         ("version", "front: version 1 is unpinned"),
         ("cancellation", f"Training, job {training.pk}"),

@@ -4,10 +4,13 @@ import pytest
 from django.core.files.storage import default_storage
 from django.db import connection
 
-from reviewapp import storage
-from reviewapp.journal.models import Entry
-from reviewapp.training import jobs, pruning, tasks, versions
-from reviewapp.training.models import ModelVersion, Prediction
+from reviewapp.auditlog.models import AuditEntry
+from reviewapp.base import storage
+from reviewapp.jobs import job_queue
+from reviewapp.review.models import Prediction
+from reviewapp.server import worker
+from reviewapp.training import pruning, versions
+from reviewapp.training.models import ModelVersion
 
 API = "/api/v1/projects/cars/versions/"
 
@@ -38,16 +41,16 @@ def test_only_automatic_versions_that_no_admin_chose_are_pruned(retrain):
     versions.activate(version=chosen)
     for _ in range(2):
         retrain(automatic=True)
-    tasks.do_chores(["long"])
+    worker.do_chores(["long"])
     assert kept() == [1, 2, 4, 5]
     assert [bool(files(version)) for version in (by_hand, chosen, third)] == [True, True, False]
-    assert Entry.objects.filter(detail="Pruned version 3 of side", by=None).count() == 1
+    assert AuditEntry.objects.filter(detail="Pruned version 3 of side", by=None).count() == 1
 
 
 def test_versions_that_are_held_back_push_out_none_to_roll_back_to(retrain, monkeypatch):
     retrain(20, automatic=True)
     with monkeypatch.context() as patch:
-        patch.setattr("reviewapp.training.promotion.objection", lambda *_: "it is worse.")
+        patch.setattr("reviewapp.training.promotion.promotion_blocker", lambda *_: "it is worse.")
         for _ in range(3):
             retrain(automatic=True)
     retrain(automatic=True)
@@ -63,7 +66,7 @@ def test_an_admin_deletes_a_version_whose_predictions_still_stand(project, old, 
         assert "version 2 is deleted" in browser.post(page, follow=True).text
     pruning.delete_files()
     assert (files(second), [each["number"] for each in api(owner).get(API).json()]) == ([], [1])
-    assert Entry.objects.filter(detail="Deleted version 2 of side", by=owner).count() == 1
+    assert AuditEntry.objects.filter(detail="Deleted version 2 of side", by=owner).count() == 1
     item = Prediction.objects.filter(version=second).first().item
     assert api(owner).get(f"/api/v1/items/{item.pk}/").json()["version"] == 2
     assert api(owner).post(f"{API}{second.pk}/activate/").status_code == 409
@@ -83,14 +86,14 @@ def test_a_deleted_version_can_be_trained_again_under_a_new_number(old, retrain,
 
 
 def test_files_wait_for_a_job_that_may_be_reading_them(project, old, owner):
-    jobs.request(project=project, kind="score", subject=str(old.scope_id))
-    reader = jobs.claim(jobs.waiting("quick"))
+    job_queue.request(project=project, kind="score", subject=str(old.scope_id))
+    reader = job_queue.claim(job_queue.waiting("quick"))
     pruning.delete(version=old, by=owner)
     pruning.delete_files()
     assert files(old)
-    jobs.cancel(job=reader)
-    jobs.request(project=project, kind="score", subject=str(old.scope_id))
-    assert jobs.claim(jobs.waiting("quick"))
+    job_queue.cancel(job=reader)
+    job_queue.request(project=project, kind="score", subject=str(old.scope_id))
+    assert job_queue.claim(job_queue.waiting("quick"))
     pruning.delete_files()
     assert not files(old)
 
@@ -114,7 +117,7 @@ def test_deleting_that_breaks_off_is_finished_later(old, owner, monkeypatch):
     pruning.delete(version=old, by=owner)
     with monkeypatch.context() as patch:
         patch.setattr(storage, "delete_tree", break_off)
-        tasks.do_chores(["long"])
+        worker.do_chores(["long"])
     assert (len(files(old)), kept()) == (1, [2])
-    tasks.do_chores(["long"])
+    worker.do_chores(["long"])
     assert not default_storage.exists(old.folder)

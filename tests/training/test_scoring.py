@@ -7,13 +7,13 @@ from django.db.models import F
 
 from reviewapp.images import decoding
 from reviewapp.images.models import Image
+from reviewapp.jobs import job_queue
+from reviewapp.jobs.attempts import Attempt
+from reviewapp.jobs.models import Job
 from reviewapp.projects.models import Item
-from reviewapp.renderings.engine import RenderingsEngine
-from reviewapp.review import queue, ranking
-from reviewapp.review.models import QueueEntry, Source
-from reviewapp.training import jobs, schedule
-from reviewapp.training.attempts import Attempt
-from reviewapp.training.models import Job, Prediction
+from reviewapp.renderings.worker.engine import RenderingsEngine
+from reviewapp.review import queue, ranking, schedule
+from reviewapp.review.models import Prediction, QueueEntry, Source
 from tests import pictures
 from tests.colour_learner import ColourModel
 
@@ -47,9 +47,9 @@ def while_scoring(monkeypatch):
 def on_another_worker():
     def work():
         try:
-            Attempt(jobs.claim(jobs.waiting("quick"))).run()
+            Attempt(job_queue.claim(job_queue.waiting("quick"))).run()
         except Killed:
-            Job.objects.filter(kind="assist").update(heartbeat_at=F("heartbeat_at") - 2 * jobs.SILENCE)
+            Job.objects.filter(kind="assist").update(heartbeat_at=F("heartbeat_at") - 2 * job_queue.SILENCE)
         finally:
             connection.close()
 
@@ -60,13 +60,13 @@ def on_another_worker():
 
 def run_through_deaths(lane="quick"):
     deaths = 0
-    while job := jobs.claim(jobs.waiting(lane)):
+    while job := job_queue.claim(job_queue.waiting(lane)):
         try:
             Attempt(job).run()
         except Killed:
             deaths += 1
-            Job.objects.update(heartbeat_at=F("heartbeat_at") - 2 * jobs.SILENCE)
-            jobs.recover()
+            Job.objects.update(heartbeat_at=F("heartbeat_at") - 2 * job_queue.SILENCE)
+            job_queue.recover()
     return deaths
 
 
@@ -159,7 +159,7 @@ def test_a_job_that_dies_with_no_image_to_blame_fails(trained, stock, while_scor
 
     while_scoring(hook)
     stock(3, start=20)
-    assert run_through_deaths() == jobs.MAX_DEATHS
+    assert run_through_deaths() == job_queue.MAX_CRASHES
     assert Job.objects.get(kind="score").state == "failed"
 
 

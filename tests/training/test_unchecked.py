@@ -1,9 +1,11 @@
 import pytest
 
+from reviewapp.jobs import job_queue
+from reviewapp.jobs.models import OPEN
 from reviewapp.projects.models import Item
-from reviewapp.renderings.engine import RenderingsEngine
-from reviewapp.training import jobs, schedule, unchecked, versions
-from reviewapp.training.models import OPEN
+from reviewapp.renderings.worker.engine import RenderingsEngine
+from reviewapp.review import schedule
+from reviewapp.training import unchecked, versions
 from tests import pictures
 
 PAGES = [f"/projects/cars/{page}/" for page in ("models", "renderings", "renderings/inbox")]
@@ -20,7 +22,7 @@ def trained(project, stock, learner, run_jobs):
 
 def cancel_all(project):
     for job in project.jobs.filter(state__in=OPEN):
-        jobs.cancel(job=job)
+        job_queue.cancel(job=job)
 
 
 def test_pages_own_up_to_cancelled_scoring_until_the_button_has_had_it_done(
@@ -72,7 +74,7 @@ def test_a_scoring_that_fails_after_its_last_image_is_not_finished(
 def test_images_that_arrive_during_a_scoring_stay_pending(project, trained, stock, run_jobs, monkeypatch):
     def arrive(*_):
         stock(2, start=30)
-        jobs.cancel(job=project.jobs.get(state="queued"))
+        job_queue.cancel(job=project.jobs.get(state="queued"))
 
     stock(5, start=20)
     monkeypatch.setattr(RenderingsEngine, "ranking", arrive)

@@ -1,6 +1,7 @@
 from django.core.management import call_command
 
-from reviewapp.training import jobs, pruning, unchecked, versions
+from reviewapp.jobs import job_queue
+from reviewapp.training import pruning, unchecked, versions
 from reviewapp.training.models import ModelVersion
 
 RELEASED = "0005_job_by_subject"
@@ -9,7 +10,7 @@ RELEASED = "0005_job_by_subject"
 def test_an_upgrade_finds_a_cancelled_rollback_and_prunes_no_version(project, retrain, monkeypatch):
     first, _ = retrain(20, automatic=True), retrain(automatic=True)
     versions.activate(version=first)
-    jobs.cancel(job=project.jobs.get(state="queued"))
+    job_queue.cancel(job=project.jobs.get(state="queued"))
     call_command("migrate", "training", RELEASED, verbosity=0)
     call_command("migrate", verbosity=0)
 

@@ -4,12 +4,12 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 
-from reviewapp.projects.models import Item, Side
-from reviewapp.renderings.engine import RenderingsEngine
-from reviewapp.review import queue
-from reviewapp.review.models import Decision
-from reviewapp.training import schedule, versions
-from reviewapp.training.models import ModelVersion, Prediction
+from reviewapp.projects.models import Item, Split
+from reviewapp.renderings.worker.engine import RenderingsEngine
+from reviewapp.review import queue, schedule
+from reviewapp.review.models import Decision, Prediction
+from reviewapp.training import versions
+from reviewapp.training.models import ModelVersion
 from tests import pictures
 
 MODELS = "/projects/cars/models/"
@@ -88,7 +88,7 @@ def test_the_import_command_returns_with_new_images_scored(retrain, tmp_path):
 
 def test_an_image_replaced_during_training_is_scored_as_it_is_now(project, retrain, bring, learner):
     retrain(20)
-    item = Item.objects.filter(label="ok", side=Side.TRAINING).first()
+    item = Item.objects.filter(label="ok", split=Split.TRAINING).first()
     learner.meanwhile = lambda _: bring({item.path: pictures.tiny(999, defective=True)})
     retrain()
     assert Prediction.objects.values_list("revision", "label").get(item=item) == (2, "defective")

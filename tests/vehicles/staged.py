@@ -7,7 +7,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from ml.vehicles.car.finding import Car
+from ml.vehicles.car.detection import Car
 from ml.vehicles.car.looks import Look
 from ml.vehicles.car.matching import Likeness, Matcher
 from ml.vehicles.inspection import Inspection

@@ -9,13 +9,13 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from reviewapp.projects import lifecycle
-from reviewapp.vehicles import links
+from reviewapp.vehicles.services import links
 from tests.vehicles.staged import photo
 
 
 @pytest.fixture
 def link(on_file, system, monkeypatch):
-    monkeypatch.setattr("reviewapp.vehicles.capture.WAIT_SECONDS", 0)
+    monkeypatch.setattr("reviewapp.vehicles.web.capture.WAIT_SECONDS", 0)
     made = system.post("/api/v1/projects/cars/capture-links/", {"vehicle": "V1", "hours": 2})
     return urlparse(made.json()["url"]).path
 

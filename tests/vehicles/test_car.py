@@ -10,11 +10,11 @@ from django.conf import settings
 from PIL import Image
 from transformers import YolosConfig, YolosForObjectDetection, YolosImageProcessor
 
-from ml.vehicles.car import cutout, finding, looks
+from ml.vehicles.car import cutout, detection, looks
 from ml.vehicles.car.matching import Matcher
 from ml.vehicles.photo import Box, Photo
 from reviewapp.drawn import cars, painting
-from reviewapp.vehicles import synthetic
+from reviewapp.vehicles.demo import synthetic
 
 WEIGHTS = settings.WEIGHTS_DIR
 CAR = Box(0.22, 0.24, 0.77, 0.85)
@@ -42,7 +42,7 @@ def side_look(mirrored):
 def test_the_car_is_found_and_a_small_one_beside_it_is_a_bystander():
     pixels = np.hstack([drawn("teal"), np.full((600, 300, 3), 150, np.uint8)])
     pixels[250:450, 940:] = drawn("white")[::3, ::3]
-    car = finding.find(Photo(pixels), weights=WEIGHTS)
+    car = detection.find(Photo(pixels), weights=WEIGHTS)
     assert car.box == pytest.approx((0.17, 0.35, 0.59, 0.86), abs=0.08)
     assert any(other.left > 0.75 for other in car.others)
 
@@ -50,12 +50,14 @@ def test_the_car_is_found_and_a_small_one_beside_it_is_a_bystander():
 def test_a_central_car_beats_a_slightly_larger_one_at_the_edge():
     central, aside = Box(0.35, 0.3, 0.65, 0.7), Box(0, 0.3, 0.33, 0.7)
     again = Box(0.36, 0.3, 0.65, 0.7)
-    assert finding.choose([(aside, 0.9), (central, 0.9), (again, 0.6)]) == finding.Car(central, 0.9, (aside,))
+    assert detection.choose([(aside, 0.9), (central, 0.9), (again, 0.6)]) == detection.Car(
+        central, 0.9, (aside,)
+    )
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 4000), (200, 300)])
 def test_a_blank_photo_has_no_car(shape):
-    assert finding.find(Photo(np.full((*shape, 3), 200, np.uint8)), weights=WEIGHTS) is None
+    assert detection.find(Photo(np.full((*shape, 3), 200, np.uint8)), weights=WEIGHTS) is None
 
 
 @pytest.mark.parametrize(("label", "found"), [("Van", True), ("cat", False)])
@@ -65,7 +67,7 @@ def test_another_detector_is_read_by_its_own_labels(tmp_path, label, found):
     model.class_labels_classifier.layers[-1].bias.data = torch.tensor([9.0, 0])
     model.save_pretrained(tmp_path)
     YolosImageProcessor(size={"height": 64, "width": 64}).save_pretrained(tmp_path)
-    car = finding.find(Photo(drawn("red")), weights=WEIGHTS, detector=str(tmp_path))
+    car = detection.find(Photo(drawn("red")), weights=WEIGHTS, detector=str(tmp_path))
     assert (car is not None) == found
 
 

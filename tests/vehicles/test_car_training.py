@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from ml.progress import silent
-from ml.vehicles.car import arcface, evidence, lessons, matching
+from ml.vehicles.car import arcface, dataset, matching, similarities
 from ml.vehicles.car.looks import Look
 from ml.vehicles.car.matching import Example, Matcher
 
@@ -29,13 +29,13 @@ def look(car, shot, *, turn=0.0, glare=0.0, trunk_tells=False):
     whole[0] += glare * chance.normal()
     trunk = own.normal(size=32) * trunk_tells + chance.normal(size=32) * (0.1 if trunk_tells else 1)
     arrays = {
-        "regions": evidence.unit(whole[None]),
+        "regions": similarities.unit(whole[None]),
         "patches": (40 + 10 * chance.normal(size=(5, 64))).astype(np.int8),
         "colours": np.float32([1, 0]),
         "turn": np.float32([turn]),
         "trunk": np.tile(trunk[:, None, None], (1, 3, 3)).astype(np.float16),
     }
-    return Look("front", "white", evidence.unit(whole[:256]).astype(np.float16), arrays)
+    return Look("front", "white", similarities.unit(whole[:256]).astype(np.float16), arrays)
 
 
 def fitted(folder, cars=18, by_model=False, **traits):
@@ -105,8 +105,8 @@ def test_too_few_cars_teach_nothing(tmp_path):
 
 def test_the_cars_held_back_are_never_taught_and_the_work_is_capped():
     examples = [Example(None, str(n % 300), "Saloon") for n in range(6000)]
-    taught, held = lessons.split(examples, seed=0)
-    assert (len(taught), len(held)) == (lessons.MAX_PHOTOS, lessons.MAX_HELD_GROUPS)
+    taught, held = dataset.split(examples, seed=0)
+    assert (len(taught), len(held)) == (dataset.MAX_PHOTOS, dataset.MAX_HELD_GROUPS)
     assert not {example.identity for example in taught} & {group[0].identity for group in held}
 
 

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
+from reviewapp.base.refusals import Stale
 from reviewapp.projects.models import Role
-from reviewapp.refusals import Stale
 from reviewapp.review import decisions
-from reviewapp.vehicles import evidence
+from reviewapp.vehicles.web import evidence
 from tests.vehicles.staged import photo
 
 

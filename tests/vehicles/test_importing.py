@@ -2,10 +2,10 @@ import pytest
 from django.core.management import call_command
 
 from ml.progress import silent
-from reviewapp.imports.plan import Order, Report
+from reviewapp.base.refusals import Refused
+from reviewapp.imports.plan import ImportOptions, Report
 from reviewapp.projects import lifecycle
-from reviewapp.refusals import Refused
-from reviewapp.vehicles import importing
+from reviewapp.vehicles.io import importing
 from tests.vehicles.staged import photo
 
 FILES = {
@@ -203,7 +203,7 @@ def test_refusals_under_an_unknown_title_stop_the_import(project, bring):
 
 def test_more_photos_than_a_query_has_parameters_can_be_registered(project):
     paths = [f"V{n % 400}/{n}.png" for n in range(2**16)]
-    importing.plan(project, Order(), paths, Report(dry_run=False)).finish(silent)
+    importing.plan(project, ImportOptions(), paths, Report(dry_run=False)).finish(silent)
     assert project.vehicles.count() == 400
 
 

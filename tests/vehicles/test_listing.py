@@ -1,5 +1,5 @@
-from reviewapp import paging
-from reviewapp.vehicles import overview
+from reviewapp.base import paging
+from reviewapp.vehicles.services import overview
 from tests.vehicles.staged import photo
 
 PAGES = "/projects/cars/vehicles/"

@@ -6,9 +6,11 @@ import time_machine
 from django.utils import timezone
 
 from reviewapp.accounts import tokens
-from reviewapp.projects.models import Side
-from reviewapp.vehicles import checking, evidence, overview, verdicts
+from reviewapp.projects.models import Split
+from reviewapp.vehicles.services import overview, verdicts
 from reviewapp.vehicles.templatetags.vehicles import percent
+from reviewapp.vehicles.web import evidence
+from reviewapp.vehicles.worker import checking
 from tests.vehicles.staged import photo
 
 
@@ -101,7 +103,7 @@ def test_the_example_client_verifies_and_collects_later_verdicts(
 ):
     example = runpy.run_path(pytestconfig.rootpath / "docs/examples/vehicles_client.py")
     client = example["Client"](live_server.url, "cars", tokens.issue(user=person("x", "client"), name="x"))
-    monkeypatch.setattr("reviewapp.vehicles.waiting.MAX_SECONDS", 0)
+    monkeypatch.setattr("reviewapp.vehicles.web.long_polling.MAX_SECONDS", 0)
     client.http.event_hooks["response"] = [lambda _: run_jobs()]
     (file := tmp_path / "car.png").write_bytes(photo())
     found = client.verify(file, key="1", vehicle="V1")
@@ -132,7 +134,7 @@ def test_undo_keeps_a_spot_check_blind_and_a_flagged_photo_explained(
     project.options = {"audit_share": 100}
     project.save()
     found = verify(photo(car, shot=1), vehicle="V1")
-    project.items.update(side=Side.HELD_OUT if held_out else Side.TRAINING)
+    project.items.update(split=Split.HELD_OUT if held_out else Split.TRAINING)
     queued()
     rule(found, "rejected")
     desk.post(f"/api/v1/items/{found['id']}/undo/")

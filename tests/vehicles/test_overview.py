@@ -3,8 +3,8 @@ from itertools import count
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from reviewapp.vehicles import overview, submitting
 from reviewapp.vehicles.models import Verification
+from reviewapp.vehicles.services import overview, submitting
 from tests.vehicles.staged import photo
 
 

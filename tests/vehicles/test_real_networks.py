@@ -1,11 +1,11 @@
 from reviewapp.projects import lifecycle
-from reviewapp.vehicles import demo
+from reviewapp.vehicles.demo import seed
 
 
 def test_the_pretrained_checks_sort_the_demo_as_a_person_would(run_jobs):
-    demo.add()
+    seed.add()
     assert [job.error for job in run_jobs() if job.error] == []
-    found = lifecycle.named(demo.SLUG).verifications.order_by("pk")
+    found = lifecycle.named(seed.SLUG).verifications.order_by("pk")
     honest, other_plate, other_car, blurred, resent, new, duplicate = found
     assert (honest.verdict, honest.plate) == ("approved", "KR482TN")
     assert (other_plate.verdict, other_plate.codes) == ("review", ["plate_changed"])

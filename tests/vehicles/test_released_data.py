@@ -7,8 +7,8 @@ from django.apps import apps
 from django.db import transaction
 
 from reviewapp.review import decisions
-from reviewapp.vehicles import register, verdicts
 from reviewapp.vehicles.models import Registration
+from reviewapp.vehicles.services import register, verdicts
 from tests.vehicles.staged import photo
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from ml.vehicles.car.matching import Likeness, Matcher
 from reviewapp.projects import heldout
-from reviewapp.training import schedule
+from reviewapp.review import schedule
 from reviewapp.vehicles.models import Assessment
 from tests.vehicles.staged import photo
 

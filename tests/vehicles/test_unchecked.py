@@ -1,11 +1,13 @@
-from reviewapp.training import jobs, schedule, unchecked, versions
+from reviewapp.jobs import job_queue
+from reviewapp.review import schedule
+from reviewapp.training import unchecked, versions
 from tests.vehicles.staged import photo
 
 
 def test_imported_photos_are_unchecked_until_they_have_an_answer(project, bring, networks, run_jobs):
     files = {"V1/reference.png": photo(), "V1/a.png": photo(shot=1), "V1/b.png": photo(shot=2)}
     bring(files, labels="file,verdict\nV1/a.png,open\nV1/b.png,open\n")
-    jobs.cancel(job=project.jobs.get(state="queued"))
+    job_queue.cancel(job=project.jobs.get(state="queued"))
     assert unchecked.of(project) == unchecked.Unchecked(2, behind=True, stalled=True)
     unchecked.check(project=project)
     run_jobs()

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ml.vehicles import calibration, rates, storing
+from ml.vehicles import calibration, rates, serialization
 from ml.vehicles.index import BLOCK, Index
 from ml.vehicles.model import Model
 from ml.vehicles.verdict import Record, judge
@@ -62,12 +62,12 @@ def test_every_check_reports_when_others_fail_and_none_that_could_not_run_passes
 
 def test_an_inspection_comes_back_from_its_file_as_it_was():
     made = inspection(faults=["blurred"])
-    back = storing.loads(storing.dumps(made))
+    back = serialization.loads(serialization.dumps(made))
     assert (back.car, back.quality, back.plate.text) == (made.car, made.quality, "AB123CD")
     assert back.car.box.right == 0.9
     assert back.look.vector.dtype == np.float16
     assert np.array_equal(back.look.vector, made.look.vector)
-    assert storing.loads(storing.dumps(inspection(car=None, plate=None))).look is None
+    assert serialization.loads(serialization.dumps(inspection(car=None, plate=None))).look is None
 
 
 def test_the_index_finds_the_nearest_across_blocks_and_additions():

@@ -3,10 +3,12 @@ import threading
 import pytest
 from django.db import connection
 
-from reviewapp.training import jobs
-from reviewapp.vehicles import checking, messages, submitting, verdicts, waiting
-from reviewapp.vehicles.evidence import REASONS
-from reviewapp.vehicles.rulings import GROUNDS
+from reviewapp.jobs import job_queue
+from reviewapp.vehicles.services import submitting, translations, verdicts
+from reviewapp.vehicles.services.rulings import GROUNDS
+from reviewapp.vehicles.web import long_polling
+from reviewapp.vehicles.web.evidence import REASONS
+from reviewapp.vehicles.worker import checking
 from tests.vehicles.staged import photo
 
 
@@ -75,9 +77,9 @@ def test_a_photo_that_breaks_the_checks_or_kills_the_worker_goes_to_a_person(pro
     deadly = post(photo(shot=2), photo(shot=3)).json()
     verdicts.rescue()
     assert standing(deadly)["status"] == "pending"
-    died = {"state": "running", "deaths": jobs.MAX_DEATHS - 1, "heartbeat_at": "2020-01-01 00:00Z"}
+    died = {"state": "running", "crash_count": job_queue.MAX_CRASHES - 1, "heartbeat_at": "2020-01-01 00:00Z"}
     project.jobs.filter(state="queued").update(**died)
-    jobs.recover()
+    job_queue.recover()
     verdicts.rescue()
     assert (standing(deadly)["verdict"], standing(deadly)["codes"]) == ("review", ["not_checked"])
     assert "died" in project.verifications.get(pk=deadly["id"]).history["trouble"]
@@ -96,7 +98,7 @@ def test_wait_holds_the_answer_until_the_checks_are_done(post, networks, run_job
 
 
 def test_with_every_seat_taken_wait_answers_pending_at_once(post, monkeypatch):
-    monkeypatch.setattr(waiting, "_seats", threading.Semaphore(0))
+    monkeypatch.setattr(long_polling, "_seats", threading.Semaphore(0))
     monkeypatch.setattr("time.sleep", lambda _: pytest.fail("It waited."))
     response = post(photo(), query="?wait=30")
     assert (response.status_code, response.json()["status"]) == (202, "pending")
@@ -126,15 +128,15 @@ def test_messages_come_in_the_drivers_language(verify, system, settings, tmp_pat
     settings.HOME = tmp_path
     (tmp_path / "languages").mkdir()
     (tmp_path / "languages/de.toml").write_text('blurred = "Unscharf."')
-    messages.catalogues.cache_clear()
+    translations.catalogues.cache_clear()
     assert said("?language=de") == ["Unscharf.", said()[1]]
-    messages.catalogues.cache_clear()
+    translations.catalogues.cache_clear()
 
 
 def test_every_reason_is_worded_in_every_language():
-    english = messages.catalogues()["en"].keys()
+    english = translations.catalogues()["en"].keys()
     assert {code for grounds in GROUNDS.values() for code in grounds} <= REASONS.keys() <= english
-    assert all(words.keys() == english for words in messages.catalogues().values())
+    assert all(words.keys() == english for words in translations.catalogues().values())
 
 
 def test_two_drivers_checked_at_the_same_moment_cannot_both_have_one_plate(

@@ -6,7 +6,7 @@ import pytest
 from botocore.stub import Stubber
 
 from reviewapp.imports.sources import BadSource, Unreadable
-from reviewapp.watching import places
+from reviewapp.watching import locations
 
 
 def test_a_prefix_is_listed_page_by_page_and_read_as_it_was_listed(monkeypatch):
@@ -25,7 +25,7 @@ def test_a_prefix_is_listed_page_by_page_and_read_as_it_was_listed(monkeypatch):
             "list_objects_v2", page("in/", "in/a", IsTruncated=True, NextContinuationToken="2"), asked
         )
         s3.add_response("list_objects_v2", page("in/.hidden", "in/K1/b"), asked | {"ContinuationToken": "2"})
-        first, second = places.files("s3://photos/in")
+        first, second = locations.files("s3://photos/in")
         assert (first.path, second.path) == ("a", "K1/b")
 
         s3.add_response(
@@ -38,4 +38,4 @@ def test_a_prefix_is_listed_page_by_page_and_read_as_it_was_listed(monkeypatch):
                 second.read()
         s3.add_client_error("list_objects_v2", "NoSuchBucket", http_status_code=404)
         with pytest.raises(BadSource, match="NoSuchBucket"):
-            list(places.files("s3://photos"))
+            list(locations.files("s3://photos"))

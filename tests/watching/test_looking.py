@@ -7,9 +7,9 @@ import pytest
 from django.utils import timezone
 
 from reviewapp.imports import sources
+from reviewapp.jobs.models import Job
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
-from reviewapp.training.models import Job
 from reviewapp.watching import scanning, schedule
 from reviewapp.watching.models import Seen, Watch
 from tests import pictures
@@ -63,7 +63,7 @@ def test_a_file_being_written_waits_and_so_do_those_beside_it(
     ages = {"done/a.png": 60, "busy/a.png": 60, "busy/b.png": 1, "busy/old.png": 600}
     now = time.time()
     listed = [
-        sources.Entry(path, 1, "stamp", lambda age=age: pictures.tiny(age), now - age)
+        sources.SourceFile(path, 1, "stamp", lambda age=age: pictures.tiny(age), now - age)
         for path, age in ages.items()
     ]
     monkeypatch.setattr(sources, "walk", lambda root: iter(listed))

@@ -6,7 +6,7 @@ from ipaddress import ip_network
 
 import pytest
 
-from reviewapp.webhooks import delivery, posting, subscriptions
+from reviewapp.webhooks import delivery, sending, subscriptions
 
 
 @pytest.fixture(autouse=True)
@@ -101,7 +101,7 @@ def hook(project):
 @pytest.fixture
 def send(monkeypatch):
     """send(): what a worker would do now, inside the test's transaction."""
-    post = posting.post
+    post = sending.post
 
     def run():
         for webhook in delivery.lease(delivery.THREADS):
@@ -109,5 +109,5 @@ def send(monkeypatch):
 
     # Playwright may have an event loop running in this thread.
     with ThreadPoolExecutor(1) as apart:
-        monkeypatch.setattr(posting, "post", lambda *given: apart.submit(post, *given).result())
+        monkeypatch.setattr(sending, "post", lambda *given: apart.submit(post, *given).result())
         yield run

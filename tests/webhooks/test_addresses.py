@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from reviewapp.refusals import Refused
-from reviewapp.webhooks import addresses, posting
+from reviewapp.base.refusals import Refused
+from reviewapp.webhooks import addresses, sending
 
 # Never connected to: see `ours`.
 PUBLIC, PUBLIC_V6 = "93.184.216.34", "2606:2800:220:1::1"
@@ -88,7 +88,7 @@ def test_a_certificate_must_be_for_the_name(hook, receiver, send, names, tmp_pat
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(file)
     monkeypatch.setenv("SSL_CERT_FILE", str(file))
-    monkeypatch.setattr(posting, "_authorities", posting._authorities.__wrapped__)
+    monkeypatch.setattr(sending, "_authorities", sending._authorities.__wrapped__)
     names["other.test"], port = ["127.0.0.1"], receiver(tls=tls).server_port
     right, wrong = hook(f"https://receiver.test:{port}/"), hook(f"https://other.test:{port}/")
     send()

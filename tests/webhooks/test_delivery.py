@@ -8,7 +8,7 @@ from django.utils import timezone
 from standardwebhooks import Webhook as Verifier
 
 from docs.examples import webhook_receiver
-from reviewapp.webhooks import delivery, events, outbox, posting, subscriptions
+from reviewapp.webhooks import delivery, events, outbox, sending, subscriptions
 from reviewapp.webhooks.models import Delivery, new_secret
 
 
@@ -59,7 +59,7 @@ def test_a_dripping_answer_is_cut_off(hook, receiver, send, monkeypatch):
                 request.wfile.write(part)
                 time.sleep(0.02)
 
-    monkeypatch.setattr(posting, "SECONDS", 0.2)
+    monkeypatch.setattr(sending, "SECONDS", 0.2)
     webhook = hook(receiver(drip).url)
     send()
     assert webhook.deliveries.get().reason == "No answer within 0.2 seconds."

@@ -1,4 +1,4 @@
-from reviewapp.journal.models import Entry
+from reviewapp.auditlog.models import AuditEntry
 from reviewapp.projects import lifecycle
 from reviewapp.webhooks.models import Delivery
 
@@ -28,7 +28,7 @@ def test_an_admin_adds_tests_resends_and_removes(project, owner, signed_in, rece
 
     assert [pages.post(f"{own}remove/").status_code for _ in range(2)] == [302, 302]
     assert (project.webhooks.count(), Delivery.objects.count()) == (0, 0)
-    logged = [entry.detail for entry in Entry.objects.filter(project=project, by=owner)]
+    logged = [entry.detail for entry in AuditEntry.objects.filter(project=project, by=owner)]
     assert [("receiver.test" in line, "private" in line) for line in logged] == [(True, False)] * 2
 
 

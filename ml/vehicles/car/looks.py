@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ml.vehicles.car import encoder
 from ml.vehicles.car.cutout import cut_out
-from ml.vehicles.car.impression import COLOURS, GRID, WIDTH, impression
+from ml.vehicles.car.siglip import COLOURS, GRID, WIDTH, impression
 from ml.vehicles.photo import Box, Corners, Photo
 
 RECIPE = "looks 2"

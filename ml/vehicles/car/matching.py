@@ -13,10 +13,10 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from ml.progress import Progress
-from ml.vehicles.car import arcface, encoder, evidence, lessons, trials
-from ml.vehicles.car.impression import WIDTH
-from ml.vehicles.car.lessons import Example
+from ml.vehicles.car import arcface, dataset, encoder, evaluation, similarities
+from ml.vehicles.car.dataset import Example
 from ml.vehicles.car.looks import Look
+from ml.vehicles.car.siglip import WIDTH
 
 # A false approval is the worst outcome, so this is the strictest that 85% of honest pairs still pass on the
 # benchmark's choosing half. The likest two different cars there score 0.870.
@@ -50,16 +50,16 @@ class Matcher:
     offset: float = 0.0  # Makes a threshold as strict as it is untrained, on the cars held back.
 
     def compare(self, a: Look, b: Look) -> Likeness:
-        change, colour = evidence.change(a, b), evidence.colour(a, b)
-        shape = evidence.shape(a, b, self.nuisances) + SHAPE_ALLOWANCE * change
-        details = evidence.details(a, b) + DETAILS_ALLOWANCE * change
+        change, colour = similarities.change(a, b), similarities.colour(a, b)
+        shape = similarities.shape(a, b, self.nuisances) + SHAPE_ALLOWANCE * change
+        details = similarities.details(a, b) + DETAILS_ALLOWANCE * change
         similarity = (shape + details) / 2 + self.offset
         similarity -= COLOUR_COST * max(SAME_COLOUR - colour, 0)
         if self.top is not None:
             first, second = arcface.embed(self.top, encoder.trunks([a.arrays, b.arrays]))
             similarity -= self.encoder_weight * (1 - float(first @ second))
         parts = {"colour": _share(colour), "shape": _share(shape), "details": _share(details)}
-        return Likeness(_share(similarity), evidence.too_far(a, b), parts)
+        return Likeness(_share(similarity), similarities.too_far(a, b), parts)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -82,21 +82,21 @@ class Matcher:
 def fit(examples: Sequence[Example], *, weights: Path, seed: int, progress: Progress) -> Matcher:
     """Each lesson is kept only as far as it helps on cars that it was not learnt from."""
     untrained = Matcher(weights)
-    taught, held = lessons.split(examples, seed=seed)
+    taught, held = dataset.split(examples, seed=seed)
     if not taught:
         return untrained
-    unseen = lessons.load([example for group in held for example in group], progress)
-    pairs, same = trials.pairs(unseen, [len(group) for group in held], seed=seed)
+    unseen = dataset.load([example for group in held for example in group], progress)
+    pairs, same = evaluation.pairs(unseen, [len(group) for group in held], seed=seed)
     if same.all() or not same.any():
         return untrained
-    looks = lessons.load(taught, progress)
-    top = lessons.fit_encoder(taught, looks, weights=weights, seed=seed, progress=progress)
+    looks = dataset.load(taught, progress)
+    top = dataset.fit_encoder(taught, looks, weights=weights, seed=seed, progress=progress)
     embeddings = arcface.embed(top, encoder.trunks([look.arrays for look in unseen])).cpu().numpy()
     distances = 1 - (embeddings[pairs[:, 0]] * embeddings[pairs[:, 1]]).sum(axis=1)
 
     tried: list[tuple[Matcher, NDArray[np.float64]]] = []
     for done, matcher in enumerate(
-        [untrained, replace(untrained, nuisances=lessons.nuisances(taught, looks))]
+        [untrained, replace(untrained, nuisances=dataset.nuisances(taught, looks))]
     ):
         progress("checking on other cars", done, 2)
         scores = np.array([matcher.compare(unseen[a], unseen[b]).similarity for a, b in pairs])
@@ -104,8 +104,8 @@ def fit(examples: Sequence[Example], *, weights: Path, seed: int, progress: Prog
             candidate = replace(matcher, top=top if weight else None, encoder_weight=weight)
             tried.append((candidate, scores - weight * distances))
     # The untrained matcher comes first, so it wins a tie.
-    best, scores = max(tried, key=lambda trial: trials.separation(trial[1], same))
-    return replace(best, offset=trials.highest(tried[0][1][~same]) - trials.highest(scores[~same]))
+    best, scores = max(tried, key=lambda trial: evaluation.separation(trial[1], same))
+    return replace(best, offset=evaluation.highest(tried[0][1][~same]) - evaluation.highest(scores[~same]))
 
 
 def _share(value: float) -> float:

@@ -4,8 +4,8 @@ from typing import Any
 from django import template
 
 from reviewapp.projects.models import Project
-from reviewapp.renderings import inbox, pictures, wording
-from reviewapp.renderings.views import SAVED_DRAFT
+from reviewapp.renderings.services import inbox, pictures, wording
+from reviewapp.renderings.web.views import SAVED_DRAFT
 
 register = template.Library()
 register.filter("place", wording.place)

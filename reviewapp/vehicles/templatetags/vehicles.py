@@ -5,8 +5,9 @@ from django import template
 from reviewapp.images import files
 from reviewapp.images.models import Image
 from reviewapp.projects.models import Project
-from reviewapp.vehicles import evidence, rulings, verdicts
 from reviewapp.vehicles.models import Verification
+from reviewapp.vehicles.services import rulings, verdicts
+from reviewapp.vehicles.web import evidence
 
 register = template.Library()
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib.auth.forms import SetPasswordForm
 
 from reviewapp.accounts import passwords, people
-from reviewapp.refusals import ProductCommand, Refused
+from reviewapp.base.refusals import ProductCommand, Refused
 
 TRIES = 3
 

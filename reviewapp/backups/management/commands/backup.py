@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
 from reviewapp.backups import archive
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
-from reviewapp.refusals import ProductCommand
-from reviewapp.training import terminal
+from reviewapp.base.refusals import ProductCommand
+from reviewapp.jobs import terminal
 
 
 class Command(ProductCommand):
@@ -16,7 +16,7 @@ class Command(ProductCommand):
         parser.add_argument("file", type=Path)
 
     def handle(self, *, file: Path, **options: Any) -> None:
-        entries.record(Deed.EXPORT, "A backup of everything", by=None)
+        entries.record(AuditAction.EXPORT, "A backup of everything", by=None)
         with terminal.progress_bar() as progress:
             count = archive.write(file, progress)
         self.stdout.write(f"Wrote the database and {count:,} files to {file}")

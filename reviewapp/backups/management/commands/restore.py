@@ -3,8 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from reviewapp.backups import archive
-from reviewapp.refusals import ProductCommand
-from reviewapp.training import terminal
+from reviewapp.base.refusals import ProductCommand
+from reviewapp.jobs import terminal
 
 
 class Command(ProductCommand):

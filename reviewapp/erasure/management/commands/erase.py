@@ -3,10 +3,10 @@ from typing import Any
 
 from django.http import Http404
 
+from reviewapp.base.refusals import ProductCommand, Refused
 from reviewapp.erasure import erasing
+from reviewapp.jobs import terminal
 from reviewapp.projects import lifecycle
-from reviewapp.refusals import ProductCommand, Refused
-from reviewapp.training import terminal
 
 
 class Command(ProductCommand):

@@ -2,13 +2,13 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from reviewapp.auditlog import entries
+from reviewapp.auditlog.models import AuditAction
+from reviewapp.base.refusals import ProductCommand, Refused
 from reviewapp.exports import text
-from reviewapp.journal import entries
-from reviewapp.journal.models import Deed
+from reviewapp.jobs import terminal
 from reviewapp.projects import lifecycle
 from reviewapp.projects.workflow import all_workflows
-from reviewapp.refusals import ProductCommand, Refused
-from reviewapp.training import terminal
 
 
 class Command(ProductCommand):
@@ -25,7 +25,7 @@ class Command(ProductCommand):
 
     def handle(self, *, slug: str, format: str, out: Path, source: str, **options: Any) -> None:
         project = lifecycle.named(slug)
-        entries.record(Deed.EXPORT, f"As {format}, to {out.resolve()}", by=None, project=project)
+        entries.record(AuditAction.EXPORT, f"As {format}, to {out.resolve()}", by=None, project=project)
         out.parent.mkdir(parents=True, exist_ok=True)
         if format in text.CONTENT_TYPES:
             with out.open("w", encoding="utf-8", newline="") as file:

@@ -4,14 +4,14 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from reviewapp.base.refusals import ProductCommand, Refused
 from reviewapp.images.decoding import BadImage
 from reviewapp.imports import importer, sources, tables
-from reviewapp.imports.plan import Attachment, Order, Report
+from reviewapp.imports.plan import Attachment, ImportOptions, Report
+from reviewapp.jobs import terminal
+from reviewapp.jobs.models import OPEN, Job
 from reviewapp.projects import lifecycle
 from reviewapp.projects.workflow import all_workflows
-from reviewapp.refusals import ProductCommand, Refused
-from reviewapp.training import terminal
-from reviewapp.training.models import OPEN, Job
 
 
 class Command(ProductCommand):
@@ -41,7 +41,7 @@ class Command(ProductCommand):
         project, path = lifecycle.draft(kind=kind, slug=slug), path.resolve()
         root = path if path.is_dir() else path.parent
         attached = {part: given[part].resolve() for part in ("labels", "options") if given[part]}
-        order = Order(
+        order = ImportOptions(
             origin=path.stem if path.suffix.lower() == ".zip" else root.name,
             labels=_attachment(attached.get("labels"), root),
             options=_attachment(attached.get("options"), root),

@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from reviewapp.base.refusals import ProductCommand
 from reviewapp.projects import lifecycle
 from reviewapp.projects.workflow import all_workflows
-from reviewapp.refusals import ProductCommand
 
 
 class Command(ProductCommand):

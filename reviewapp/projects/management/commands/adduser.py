@@ -4,9 +4,9 @@ from typing import Any
 from django.db import transaction
 
 from reviewapp.accounts import invitations, people, tokens
+from reviewapp.base.refusals import ProductCommand
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Role
-from reviewapp.refusals import ProductCommand
 
 
 class Command(ProductCommand):

@@ -3,8 +3,8 @@ from typing import Any
 from django.conf import settings
 
 from ml import weights
-from reviewapp.refusals import ProductCommand, Refused
-from reviewapp.training.terminal import progress_bar
+from reviewapp.base.refusals import ProductCommand, Refused
+from reviewapp.jobs.terminal import progress_bar
 
 
 class Command(ProductCommand):

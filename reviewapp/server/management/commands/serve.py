@@ -8,11 +8,13 @@ from typing import Any
 from django.db import connections
 
 from reviewapp.accounts import invitations
+from reviewapp.base import home
+from reviewapp.base.errors import SetupError
+from reviewapp.base.postgres import database
+from reviewapp.base.refusals import ProductCommand
 from reviewapp.projects import demo
-from reviewapp.refusals import ProductCommand
-from reviewapp.server import children, database, home, supervisor
+from reviewapp.server import processes, supervisor
 from reviewapp.server.address import Address
-from reviewapp.server.errors import SetupError
 
 
 class Command(ProductCommand):
@@ -35,8 +37,8 @@ class Command(ProductCommand):
         self._say(f"Starting Walkaround with its data in {home.location()}")
         with database.available() as cluster:
             database.migrate()
-            web = children.web(address, connections=database.connection_limit())
-            workers = children.workers()
+            web = processes.web(address, connections=database.connection_limit())
+            workers = processes.workers()
             try:
                 # The web server goes first and alone, so that it has the processor to itself.
                 web.start()

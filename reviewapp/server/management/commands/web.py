@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from reviewapp.refusals import ProductCommand
-from reviewapp.server import apart, children
+from reviewapp.base.refusals import ProductCommand
+from reviewapp.server import processes, standalone
 from reviewapp.server.address import Address
 
 
@@ -14,4 +14,4 @@ class Command(ProductCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
 
     def handle(self, *, host: str, port: int, **options: Any) -> None:
-        children.web(Address.free(host, port), connections=apart.join()).take_over()
+        processes.web(Address.free(host, port), connections=standalone.join()).take_over()

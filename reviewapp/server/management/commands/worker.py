@@ -1,10 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from reviewapp.refusals import ProductCommand, Refused
-from reviewapp.server import apart, children
+from reviewapp.base.refusals import ProductCommand, Refused
+from reviewapp.jobs import registry
+from reviewapp.server import processes, standalone
 
-LANES = ", ".join(children.NICENESS)
+LANES = ", ".join(registry.lanes())
 
 
 class Command(ProductCommand):
@@ -15,10 +16,10 @@ class Command(ProductCommand):
         parser.add_argument("lanes", nargs="*", metavar="lane", help=f"{LANES}; a process each. Default: all")
 
     def handle(self, *, lanes: list[str], **options: Any) -> None:
-        if unknown := [lane for lane in lanes if lane not in children.NICENESS]:
+        if unknown := [lane for lane in lanes if lane not in registry.lanes()]:
             raise Refused(f"There is no lane “{unknown[0]}”. Choose from: {LANES}.")
-        apart.join()
+        standalone.join()
         if len(lanes) == 1:
             # Someone else's supervisor then watches it directly.
-            children.worker(lanes[0]).take_over()
-        apart.keep(children.workers(lanes))
+            processes.worker(lanes[0]).take_over()
+        standalone.keep(processes.workers(lanes))

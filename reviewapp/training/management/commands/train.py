@@ -1,10 +1,12 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from reviewapp.base.refusals import ProductCommand
+from reviewapp.jobs import terminal
+from reviewapp.jobs.models import Job
 from reviewapp.projects import lifecycle
-from reviewapp.refusals import ProductCommand
-from reviewapp.training import pruning, schedule, terminal
-from reviewapp.training.models import Job
+from reviewapp.review import schedule
+from reviewapp.training import pruning
 
 
 class Command(ProductCommand):

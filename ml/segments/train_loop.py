@@ -1,0 +1,109 @@
+"""How one head is trained."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from ml.device import device, fast_precision
+from ml.segments.dataset import Batch, Lessons
+from ml.segments.head import FINE, Head, contrasts
+from ml.segments.muon import Muon
+
+BATCH = 4
+POINTS = 1024
+# Hiding patches makes a head use their surroundings, which matters most when photos are few.
+HIDDEN = 0.25
+
+
+def steps_for(photos: int) -> int:
+    return round(27 * photos**0.55)
+
+
+def steps_for_damage(photos: int) -> int:
+    """Fewer: no two dents are alike, so a head soon learns its photos by heart."""
+    return min(steps_for(photos), 70 + photos // 2)
+
+
+def teach(
+    lessons: Lessons,
+    photos: NDArray[Any],
+    mirror: Tensor | None,
+    steps: int,
+    random: np.random.Generator,
+    stepped: Callable[[int], None],
+) -> Head:
+    """`mirror` gives each channel's twin, or is None where the mirrored view has to be turned back."""
+    with torch.random.fork_rng():
+        torch.manual_seed(int(random.integers(1 << 31)))
+        head = Head(lessons.unsought.shape[1]).to(device())
+    schedules = _schedules(head, steps)
+    order = np.concatenate([random.permutation(photos) for _ in range(steps * BATCH // len(photos) + 1)])
+    for step in range(steps):
+        stepped(step)
+        view = step % 2
+        batch = lessons.batch(order[step * BATCH :][:BATCH], view, POINTS, random)
+        if view:
+            batch = mirrored(batch, mirror)
+        batch.patches[torch.from_numpy(random.random(batch.patches.shape[:3]) < HIDDEN)] = 0
+        windows = contrasts(batch.thumbnails, batch.points)
+        with fast_precision():
+            logits, _ = head(batch.patches, batch.points, windows)
+        head.zero_grad()
+        loss(logits, batch).backward()
+        for schedule in schedules:
+            schedule.optimizer.step()
+            schedule.step()
+    return head.eval().requires_grad_(False)
+
+
+def _schedules(head: Head, steps: int) -> list[torch.optim.lr_scheduler.LambdaLR]:
+    """Muon for the hidden matrices and Adam for the rest. Short runs have few photos, so they decay more."""
+    last = head.classify.weight
+    hidden = [p for p in head.parameters() if p.ndim > 1 and p.shape[1] >= FINE and p is not last]
+    rest = [p for p in head.parameters() if not any(p is matrix for matrix in hidden)]
+    decay = min(0.5, 75 / steps)
+    return [
+        torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda step: min(1, (step + 1) / (0.05 * steps), (1 - step / steps) / 0.7)
+        )
+        for optimiser in (
+            Muon(hidden, lr=0.025, weight_decay=decay),
+            torch.optim.AdamW(rest, lr=0.0125, weight_decay=decay, fused=True),
+        )
+    ]
+
+
+def mirrored(batch: Batch, mirror: Tensor | None) -> Batch:
+    if mirror is None:
+        return replace(batch, patches=batch.patches.flip(2))
+    return replace(
+        batch,
+        thumbnails=batch.thumbnails.flip(2),
+        points=batch.points * batch.points.new_tensor([-1, 1]),
+        channels=mirror[batch.channels],
+        unsought=batch.unsought[:, mirror],
+    )
+
+
+def loss(logits: Tensor, batch: Batch) -> Tensor:
+    """Cross-entropy, plus one minus a soft IoU of each class in the batch. Channel 0 is background."""
+    # On background, a class that nobody looked for is as right as background itself.
+    if batch.unsought.any():
+        excused = (batch.channels == 0)[..., None] & batch.unsought[:, None]
+        either = excused | (torch.arange(logits.shape[-1], device=logits.device) == 0)
+        background = logits.masked_fill(~either, -1e4).logsumexp(dim=-1, keepdim=True)
+        logits = torch.cat([background, logits.masked_fill(excused, -1e4)[..., 1:]], dim=-1)
+    log_p = logits.flatten(0, 1).log_softmax(dim=1)
+    channels, areas = batch.channels.flatten(), batch.areas.flatten()
+    surprise = functional.nll_loss(log_p, channels, reduction="none")
+    entropy = areas.sqrt() @ surprise / (areas.sqrt().sum() + 1e-8)
+    nothing = torch.zeros_like(log_p[0])
+    both, size = (nothing.index_add(0, channels, each) for each in (areas * (-surprise).exp(), areas))
+    missed = 1 - both / (size + areas @ log_p.exp() - both + 1e-8)
+    return entropy + missed[size > 0].sum() / (size > 0).sum().clamp_min(1)

@@ -1,0 +1,70 @@
+"""How the API reads requests, chooses its answer's format and reports errors."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from io import BytesIO
+from typing import IO, Any
+
+from django.conf import settings
+from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
+from rest_framework.exceptions import ParseError, ValidationError
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import JSONParser
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
+from rest_framework.views import exception_handler
+
+from reviewapp.base.refusals import Refused, Stale, TooLarge
+
+MAX_REQUEST_BYTES = 20 * 10**9
+
+
+@cache
+def shared(serializer: type[Serializer]) -> Serializer:
+    """One instance for all requests, since copying a serializer's fields takes longer than using them."""
+    return serializer()
+
+
+def validated(serializer: type[Serializer], data: Any) -> dict[str, Any]:
+    if data is None:
+        raise ValidationError({"non_field_errors": ["No data provided"]})
+    return dict(shared(serializer).run_validation(data))
+
+
+class BoundedJSONParser(JSONParser):
+    """DRF reads a JSON body of any size and depth."""
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        body = stream.read(limit + 1)
+        if len(body) > limit:
+            raise TooLarge(f"A JSON body can have at most {limit:,} bytes.")
+        try:
+            return super().parse(BytesIO(body), media_type, parser_context)
+        except RecursionError as error:
+            raise ParseError("The JSON is nested too deeply.") from error
+
+
+class AlwaysJSON(DefaultContentNegotiation):
+    """Never refuse an Accept header: a client that asks for `image/png` must get its image."""
+
+    def select_renderer(
+        self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        renderer = next(iter(renderers))
+        return renderer, renderer.media_type
+
+
+def exception_response(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, TooManyFilesSent | TooManyFieldsSent):
+        error = TooLarge(f"Send at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files a request, or a zip.")
+    if isinstance(error, Stale):
+        choices = {"overrule_with": error.overrule_with, "keep_with": error.keep_with}
+        return Response({"detail": str(error), **choices}, status=error.status)
+    if isinstance(error, Refused):
+        return Response({"detail": str(error)}, status=error.status)
+    return exception_handler(error, context)

@@ -1,0 +1,122 @@
+"""Plans an import of claim photos: which claim each belongs to, and what came with them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import partial
+from pathlib import PurePosixPath
+
+from reviewapp.claims.io import mask_import
+from reviewapp.claims.services import claim_state, missing_files, references, segmenters
+from reviewapp.imports import bulk, matching, patterns, tables
+from reviewapp.imports.plan import Attachment, ImportOptions, Place, Plan, Report
+from reviewapp.imports.sources import SourceFile
+from reviewapp.projects.models import Project
+
+SCOPE = "Photos"
+# A folder with more labelled photos than this is a data set. As one claim, it could be held out whole.
+LABELLED_CLAIM = 12
+COLUMNS = {
+    "file": ["file name", "#filename", "file path", "path", "image", "image name", "photo"],
+    "claim": ["reference", "claim id", "claim number", "claim no", "claim reference"],
+    "region_shape_attributes": [],
+    "region_attributes": [],
+}
+# Folders that hold a data set, not one claim.
+_COLLECTIONS = {"jpegimages", "images", "image", "img", "imgs", "photos", "pictures", "data", "dataset"}
+_COLLECTIONS |= {"train", "training", "val", "valid", "validation", "test", "testing", ""}
+_PAPERWORK = {".json", ".csv", ".txt", ".md", ".xml", ".pdf", ".doc", ".docx", ".xlsx", ".eml", ""}
+
+
+def plan(project: Project, order: ImportOptions, entries: Sequence[SourceFile], report: Report) -> Plan:
+    outputs = [entry for entry in entries if entry.path.lower().endswith(".npz")]
+    paths = []
+    for entry in entries:
+        suffix = PurePosixPath(entry.path).suffix.lower()
+        if suffix in (".json", ".csv"):
+            report.refuse(entry.path, "not a photo; if it holds labels, give it as the labels file")
+        elif suffix != ".npz":
+            paths.append(entry.path)
+    claim_of = dict.fromkeys(paths, order.group) if order.group else _claims(project, order, paths, report)
+    planned = Plan(places={path: Place("", SCOPE, claim) for path, claim in claim_of.items()})
+
+    for source in filter(None, (order.options, order.labels)):
+        # JSON and zips hold masks; anything else is a table.
+        is_table = source is order.options or not mask_import.recognises(source)
+        table = None
+        if is_table:
+            required = [
+                ["file"],
+                ["claim"] if source is order.options else ["claim", "region_shape_attributes"],
+            ]
+            table = tables.read(source.data, name=source.name, columns=COLUMNS, required=required)
+            if "claim" in table.headers:
+                _read_claims(project, source, table, planned, report)
+        if source is order.labels and (table is None or "region_shape_attributes" in table.headers):
+            planned.labels = mask_import.labels(project, source, table, planned.places, report)
+    if claims := len({place.group for place in planned.places.values()}):
+        report.findings.append(f"Claims: {claims:,}.")
+    missing = defaultdict(set)
+    for path, place in planned.places.items():
+        if order.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
+            missing[place.group].add(path)
+    planned.batch_read = partial(missing_files.note, project, order, planned.places, missing)
+    planned.finish = partial(segmenters.store_outputs, project, outputs, report)
+    return planned
+
+
+def _claims(project: Project, order: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:
+    """Each path's reference. A claim that bears its folder's very name keeps it, valid or not."""
+    written = _named_by_paths(order, paths, report)
+    altered = {name: valid for name in set(written.values()) if (valid := references.from_path(name)) != name}
+    if altered and project.pk:
+        for name in project.groups.filter(name__in=bulk.array(altered)).values_list("name", flat=True):
+            del altered[name]
+    return {path: altered.get(name, name) for path, name in written.items()}
+
+
+def _named_by_paths(order: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:
+    if order.pattern:
+        read = patterns.reader(order.pattern, origin=order.origin, fields=["claim"], greedy="claim")
+        found = {path: read(path) for path in paths}
+        for path in [path for path, fields in found.items() if fields is None]:
+            report.refuse(path, f"does not fit the pattern {order.pattern}")
+        return {path: fields["claim"] for path, fields in found.items() if fields}
+
+    files = [PurePosixPath(path) for path in paths]
+    crowd = Counter(file.parent for file in files)
+
+    def claim(file: PurePosixPath) -> str:
+        # A claim's own folder may keep its pictures in one called "photos".
+        named = [name for name in file.parent.parts or (order.origin,) if name.casefold() not in _COLLECTIONS]
+        labelled_set = order.labels is not None and (
+            not file.parent.parts or crowd[file.parent] > LABELLED_CLAIM
+        )
+        if named and crowd[file.parent] <= claim_state.MAX_PHOTOS and not labelled_set:
+            return "/".join(named)
+        return str(file.with_suffix(""))
+
+    return {str(file): claim(file) for file in files}
+
+
+def _read_claims(
+    project: Project, source: Attachment, table: tables.Table, planned: Plan, report: Report
+) -> None:
+    rows = [row for row in table.rows if row.cells["claim"]]
+    matches = matching.match(project, source, [row.cells["file"] for row in rows], planned.places)
+    said, unmatched = defaultdict[str, dict[str, int]](dict), []
+    for row, paths in zip(rows, matches, strict=True):
+        if len(paths) == 1:
+            said[paths[0]][row.cells["claim"]] = row.line
+        else:
+            unmatched.append(f"line {row.line}, {row.cells['file'][:200]}")
+    for path in sorted(said.keys() & planned.places.keys()):
+        (reference, line), *others = said[path].items()
+        if not others and references.is_valid(reference):
+            planned.places[path] = Place("", SCOPE, reference)
+            continue
+        del planned.places[path]
+        fault = " puts it in several claims" if others else f", line {line}: a {references.RULE}"
+        report.refuse(path, source.name + fault)
+    report.note(f"Rows of {source.name} that match no file, or several", unmatched)
+    unlisted = [f"{path} in {place.group}" for path, place in planned.places.items() if path not in said]
+    report.note(f"Files to which {source.name} gives no claim", unlisted)

@@ -1,0 +1,54 @@
+"""Whether two people's masks of one photo say the same. No two people draw the same outline."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.segments import damage
+from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
+from ml.segments.masks import resize, within
+from reviewapp.claims.models import Layer
+from reviewapp.claims.services import annotations
+from reviewapp.review.models import Decision
+
+SIDE = 512
+# An outline may stray by this share of the photo's longer side.
+LEEWAY = 0.01
+# By layer: the share of one person's pixels of a class that may lie further than that from the other's,
+# and the share of the photo that is too little to argue about.
+MOST_ASTRAY = {Layer.PARTS.value: 0.2, Layer.DAMAGE.value: 0.5}
+NEGLIGIBLE = {Layer.PARTS.value: 0.002, Layer.DAMAGE.value: damage.MIN_AREA}
+
+
+def only_ours(layer: str, ours: Mask, theirs: Mask) -> Iterator[NDArray[np.bool_]]:
+    """For each class of which too much is in our mask only, where. Only what both have reviewed counts."""
+    known = (ours != UNKNOWN) & (theirs != UNKNOWN)
+    reach = np.ones((2 * round(LEEWAY * max(ours.shape)) + 1,) * 2, np.uint8)
+    for value in set(np.flatnonzero(np.bincount(ours[known])).tolist()) - {BACKGROUND}:
+        drawn = known & (ours == value)
+        astray = drawn & (cv2.dilate((theirs == value).astype(np.uint8), reach) == 0)
+        if astray.sum() > max(MOST_ASTRAY[layer] * drawn.sum(), NEGLIGIBLE[layer] * drawn.size):
+            yield astray
+
+
+def _layer_differs(layer: str, first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    ours, theirs = annotations.mask(first, layer), annotations.mask(second, layer)
+    if ours is None or theirs is None:
+        return False
+    size = within((ours.shape[1], ours.shape[0]), SIDE)
+    masks = resize(ours, size), resize(theirs, size)
+    return any(astray.any() for pair in (masks, masks[::-1]) for astray in only_ours(layer, *pair))
+
+
+def agree(first: Decision, second: Decision) -> bool:
+    if first.label != second.label:
+        return False
+    ours, theirs = first.content or {}, second.content or {}
+    # However close the outlines are, another list of damaged parts makes another claim.
+    lists = ours.get("damaged"), theirs.get("damaged")
+    if None not in lists and lists[0] != lists[1]:
+        return False
+    return not any(_layer_differs(layer, ours, theirs) for layer in Layer.values)

@@ -1,0 +1,128 @@
+"""The masks that a decision holds.
+
+Its content has a key for each layer that is known: a base64 PNG of class values at any size, and the classes
+that were looked for. `damaged` lists the damaged parts, once both layers are known wherever it matters.
+"""
+
+import base64
+from collections.abc import Collection, Mapping
+from io import BytesIO
+from itertools import compress
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from ml.segments import damage
+from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
+from ml.segments.masks import resize
+from reviewapp.base.refusals import Refused
+from reviewapp.claims.models import UNUSABLE, Layer
+from reviewapp.claims.services import classes, rle
+from reviewapp.projects.models import Item
+
+Content = dict[str, Any]
+MAX_SIDE = 4096
+
+
+def of(item: Item) -> Content:
+    return dict(item.decision.content or {}) if item.decision else {}
+
+
+def is_whole(item: Item) -> bool:
+    """Whether a person has said all that its claim needs to know of this photo."""
+    return item.label == UNUSABLE or of(item).get("damaged") is not None
+
+
+def mask(content: Mapping[str, Any], layer: str, size: tuple[int, int] | None = None) -> Mask | None:
+    if layer not in content:
+        return None
+    stored = np.array(Image.open(BytesIO(base64.b64decode(content[layer]["png"]))))
+    return stored if size is None else resize(stored, size)
+
+
+def with_layer(content: Content, layer: str, values: Mask, looked_for: Collection[int]) -> Content:
+    file = BytesIO()
+    Image.fromarray(values).save(file, "PNG")
+    return {
+        **content,
+        layer: {"png": base64.b64encode(file.getvalue()).decode(), "classes": sorted(looked_for)},
+    }
+
+
+def summarised(item: Item, content: Content, **decoded: Mask) -> Content:
+    """`decoded` holds those of its layers that the caller has as arrays."""
+    size = rle.editing_size(item.image)
+    parts, harm = (
+        resize(decoded[layer], size) if layer in decoded else mask(content, layer, size)
+        for layer in Layer.values
+    )
+    damaged = None
+    if (
+        parts is not None
+        and harm is not None
+        and UNKNOWN not in harm
+        and UNKNOWN not in parts[harm != BACKGROUND]
+    ):
+        damaged = sorted(damage.damaged_parts(damage.pieces(parts, harm, np.broadcast_to(0.0, parts.shape))))
+    return {**content, "damaged": damaged}
+
+
+def edited(item: Item, before: Content, sent: Any) -> Content:
+    """The content that stands, with the layers that a person sent in their place."""
+    if not isinstance(sent, dict) or all(sent.get(layer) is None for layer in Layer.values):
+        raise Refused("A reviewed photo needs `masks`, with `width`, `height`, and `parts` or `damage`.")
+    size = sent.get("width"), sent.get("height")
+    if not (isinstance(size[0], int) and isinstance(size[1], int) and 0 < min(size) <= max(size) <= MAX_SIDE):  # type: ignore[type-var,operator]
+        raise Refused(f"A mask's `width` and `height` are 1 to {MAX_SIDE}.")
+    width, height = int(size[0]), int(size[1])
+    if abs(width * item.image.height - height * item.image.width) > 2 * max(
+        item.image.width, item.image.height
+    ):
+        raise Refused(
+            f"The masks must have the shape of the upright photo, {item.image.width}x{item.image.height}."
+        )
+
+    categories, content, decoded = classes.of(item.project), before, {}
+    for layer in Layer.values:
+        if sent.get(layer) is None:
+            continue
+        new = rle.decode(sent[layer], (width, height))
+        used = set(compress(sent[layer][::2], sent[layer][1::2]))
+        sought = _sought(sent, layer)
+        known = {BACKGROUND, UNKNOWN, *(c.value for c in categories if c.layer == layer)}
+        if strange := used.union(sought or ()) - known:
+            raise Refused(f"There is no class {min(strange)} among the {layer}.")
+        if any(c.placeholder and c.layer == layer and c.value in used for c in categories):
+            classes.mark_used(item.project, layer, used)
+        old, looked_for = mask(before, layer), set(classes.active(categories, layer))
+        decoded[layer] = new = _keeping_detail(old, new)
+        if old is not None and (UNKNOWN in used or np.array_equal(old, resize(new, old.shape[::-1]))):
+            # Background that nobody has looked at again still means only what it meant.
+            looked_for = set(before[layer]["classes"])
+        elif sought is not None:
+            looked_for = sought.union(before[layer]["classes"]) if old is not None else sought
+        content = with_layer(content, layer, new, (looked_for | used) - {BACKGROUND, UNKNOWN})
+    return summarised(item, content, **decoded)
+
+
+def _sought(sent: Mapping[str, Any], layer: str) -> set[int] | None:
+    """The classes that the sender's background rules out, if they name them."""
+    values = sent.get(f"{layer}_classes")
+    if values is None:
+        return None
+    if not isinstance(values, list) or any(type(value) is not int for value in values):
+        raise Refused(f"`{layer}_classes` is a list of class values.")
+    return set(values)
+
+
+def _keeping_detail(old: Mask | None, new: Mask) -> Mask:
+    """An imported mask may be finer than the screen's. Only what was changed loses that detail."""
+    if old is None or old.size <= new.size:
+        return new
+    fine = (old.shape[1], old.shape[0])
+    changed = (resize(old, (new.shape[1], new.shape[0])) != new).astype(np.uint8)
+    # Also the pixels next to a change, where the fine outline strays beyond the coarse one.
+    near = cv2.dilate(changed, np.ones((3, 3), np.uint8)).astype(np.uint8)
+    return np.where(resize(near, fine), resize(new, fine), old)

@@ -1,0 +1,85 @@
+"""What a claim holds, and how it follows its photos and the decisions on them."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+
+from reviewapp.base.idlists import among
+from reviewapp.base.refusals import Conflict
+from reviewapp.claims.models import REVIEWED, UNUSABLE, Claim, Outcome, Reason, Route
+from reviewapp.claims.services import events, findings, routing
+from reviewapp.projects.models import Item, Project, Split
+from reviewapp.review import listing, schedule
+
+MAX_PHOTOS = 100
+# Parts of the claims list, by what has become of a claim.
+STATUSES: dict[str, dict[str, str]] = {
+    "open": {"route": Route.PERSON, "outcome": ""},
+    "automatic": {"route": Route.AUTOMATIC, "outcome": ""},
+    **{outcome: {"outcome": outcome} for outcome in Outcome.values},
+}
+
+
+def status(claim: Claim) -> str:
+    return claim.outcome or ("automatic" if claim.route == Route.AUTOMATIC else "open")
+
+
+def photos(claim: Claim) -> list[Item]:
+    return list(listing.with_relations(claim.group.items.all()).order_by("path"))
+
+
+def parts(claim: Claim, its_photos: Sequence[Item]) -> list[dict[str, Any]]:
+    if claim.settled_parts is not None:
+        return list(claim.settled_parts)
+    return findings.damaged_parts(claim.project, its_photos)
+
+
+def admit(project: Project, items: Sequence[Item]) -> None:
+    groups = sorted({item.group_id for item in items})
+    Claim.objects.bulk_create(
+        [Claim(project=project, group_id=g, round=0) for g in groups], ignore_conflicts=True
+    )
+    routing.reopen(project, project.claims.filter(group__in=groups))
+
+
+def lock(project: Project, claim_id: int) -> Claim:
+    # The group before the claim, as erasure takes them.
+    if not project.groups.select_for_update(no_key=True).filter(pk=claim_id):
+        raise Conflict("This claim has just been erased.")
+    return project.claims.select_for_update(no_key=True).get(pk=claim_id)
+
+
+def take_over(claim: Claim) -> None:
+    """An automatic claim goes back to people."""
+    claim.route, claim.reason, claim.routed_by, claim.settled_parts = Route.PERSON, Reason.IN_HAND, None, None
+    claim.save(update_fields=["route", "reason", "routed_by", "settled_parts"])
+    routing.route_again(claim.project, claim.project.claims.filter(pk=claim.pk))
+    claim.refresh_from_db(fields=["reason"])
+    events.routed(claim.project, [claim])
+
+
+def follow_decisions(project: Project, item_ids: Sequence[int]) -> None:
+    """Routes these photos' claims again. One stays automatic only while no person contradicts it."""
+    decided = list(
+        project.items.filter(among(item_ids)).only("project", "group", "scope", "split", "skipped")
+    )
+    claims = project.claims.filter(among({item.group_id for item in decided}))
+    for claim in claims.select_for_update(no_key=True).order_by("pk"):
+        if status(claim) == "automatic" and _is_contradicted(claim):
+            take_over(claim)
+    routing.route_again(project, claims)
+    if any(item.split == Split.HELD_OUT and not item.skipped for item in decided):
+        # Scoring works out the evidence again, so that a failed audit switches automation off at once.
+        trained = project.scopes.filter(active_version__isnull=False)
+        transaction.on_commit(partial(schedule.refresh, trained))
+
+
+def _is_contradicted(claim: Claim) -> bool:
+    its_photos = photos(claim)
+    labels = {photo.label for photo in its_photos}
+    if REVIEWED not in labels or UNUSABLE in labels:
+        return UNUSABLE in labels
+    found = findings.damaged_parts(claim.project, its_photos)
+    return findings.gist(found) != findings.gist(parts(claim, its_photos))

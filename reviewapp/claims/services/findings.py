@@ -1,0 +1,102 @@
+"""A claim's damaged parts, merged across its photos. What a person has said overrules the model."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.segments import damage
+from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
+from ml.segments.masks import resize
+from reviewapp.claims.models import UNUSABLE, Layer
+from reviewapp.claims.services import annotations, classes, readings, rle
+from reviewapp.projects.models import Item, Project
+from reviewapp.review import predictions
+
+# No doubt at all stands for a person's word, however sure the model is.
+_LEAST_DOUBT = 1e-6
+
+
+def best_known(item: Item) -> dict[str, tuple[Mask, NDArray[np.float32]]]:
+    """By layer, at the editing size: people's mask with the corrected one in its gaps, and its doubt."""
+    return {layer: _known(item, layer) for layer in Layer.values}
+
+
+def _known(item: Item, layer: str) -> tuple[Mask, NDArray[np.float32]]:
+    size = rle.editing_size(item.image)
+    values = annotations.mask(annotations.of(item), layer, size)
+    if values is None:
+        values = np.full(size[::-1], UNKNOWN, np.uint8)
+    gaps = values == UNKNOWN
+    doubt = gaps.astype(np.float32)
+    if gaps.any() and (model := readings.of(item).get(layer)):
+        # Looked up at the model's size, which has far fewer pixels.
+        least = np.maximum(model.uncertainty, _LEAST_DOUBT)
+        for known, table in ((values, model.corrected), (doubt, least)):
+            np.copyto(known, resize(table.astype(known.dtype)[model.ids], size), where=gaps)
+    return values, doubt
+
+
+class Sighting(NamedTuple):
+    photo: Item
+    piece: damage.Piece
+    confirmed: bool  # A person has said both what the damage is and which part it lies on.
+
+
+def _sightings(item: Item) -> list[Sighting]:
+    if item.label == UNUSABLE:
+        return []
+    if not item.label and (predicted := readings.pieces(predictions.of(item))):
+        return [Sighting(item, piece, False) for piece in predicted.listed]
+    harm, harm_doubt = _known(item, Layer.DAMAGE)
+    if not harm.any():
+        return []
+    parts, part_doubt = _known(item, Layer.PARTS)
+    doubt = np.maximum(part_doubt, harm_doubt)
+
+    def within(where: NDArray[np.bool_]) -> list[damage.Piece]:
+        return damage.pieces(parts, harm * where, doubt) if where.any() else []
+
+    unconfirmed = within((harm_doubt == 0) & (part_doubt > 0)) + damage.sizeable(within(harm_doubt > 0))
+    return [
+        *(Sighting(item, piece, True) for piece in within(doubt == 0)),
+        *(Sighting(item, piece, False) for piece in unconfirmed),
+    ]
+
+
+def damaged_parts(project: Project, photos: Sequence[Item]) -> list[dict[str, Any]]:
+    """Largest first. Photos show the same damage again, so area and confidence are those of the best view."""
+    part_names, kind_names = classes.names(project, Layer.PARTS), classes.names(project, Layer.DAMAGE)
+    seen: defaultdict[int, dict[str, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
+    for photo in photos:
+        for sighting in _sightings(photo):
+            seen[sighting.piece.part][kind_names[sighting.piece.kind]].append(sighting)
+    rows = (_row(None if part == BACKGROUND else part_names[part], kinds) for part, kinds in seen.items())
+    return sorted(rows, key=lambda row: -row["share_of_photo"])
+
+
+def _row(part: str | None, kinds: Mapping[str, Sequence[Sighting]]) -> dict[str, Any]:
+    """Of a kind of damage that a person has confirmed, only their masks count."""
+    confirmed = {kind: theirs for kind, each in kinds.items() if (theirs := [s for s in each if s.confirmed])}
+    counted = {**kinds, **confirmed}.values()
+    views = defaultdict(list)
+    for sighting in chain(*counted):
+        views[sighting.photo.path].append(sighting.piece)
+    return {
+        "part": part,
+        "damage": sorted(kinds),
+        "confirmed_damage": sorted(confirmed),
+        "share_of_part": round(max(sum(p.share for p in ps) for ps in views.values()), 4) if part else None,
+        "share_of_photo": round(max(sum(p.area for p in ps) for ps in views.values()), 4),
+        "confidence": round(min(1 - min(s.piece.doubt for s in each) for each in counted), 3),
+        "reviewed": len(confirmed) == len(kinds),
+        "photos": sorted(views),
+    }
+
+
+def gist(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """What a list says, without the figures that every new mask moves a little."""
+    return sorted(f"{row['part'] or 'no known part'} ({', '.join(row['damage'])})" for row in rows)

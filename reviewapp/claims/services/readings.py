@@ -1,0 +1,129 @@
+"""A model's reading of a photo, as a prediction stores it."""
+
+from collections.abc import Mapping
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from ml.segments import damage
+from ml.segments.arrays import MEASURES, Reading, Segmentation, Unexpected
+from reviewapp.claims.models import Layer
+from reviewapp.claims.services import rle
+from reviewapp.projects.models import Item
+from reviewapp.review import predictions
+from reviewapp.review.models import Prediction
+
+HEAT_SIDE = 384
+UNEXPECTED = "unexpected"
+_TABLES = ("ids", "classes", "uncertainty", "corrected", "removed", "likely")
+
+
+def _jpeg(heat: np.ndarray) -> np.ndarray:
+    image, file = Image.fromarray(heat), BytesIO()
+    image.thumbnail((HEAT_SIDE, HEAT_SIDE))
+    image.save(file, "JPEG", quality=80)
+    return np.frombuffer(file.getvalue(), np.uint8)
+
+
+def to_prediction(reading: Reading, *, doubt: float, size: tuple[int, int]) -> Prediction:
+    """`size` is the photo's editing size."""
+    arrays: dict[str, Any] = {}
+    for layer in Layer.values:
+        if (found := getattr(reading, layer)) is not None:
+            arrays |= {f"{layer}.{name}": getattr(found, name) for name in _TABLES}
+            arrays |= {f"{layer}.{name}": _jpeg(heat) for name, heat in found.measures.items()}
+    if odd := reading.unexpected:
+        arrays |= {f"{UNEXPECTED}.{name}": getattr(odd, name) for name in ("heat", "regions", "scores")}
+        if odd.imagined is not None:
+            arrays[f"{UNEXPECTED}.imagined"] = _jpeg(odd.imagined)
+    file = BytesIO()
+    np.savez_compressed(file, **arrays)
+    details = {
+        **_stored(damage.predicted(reading.parts, reading.damage, size)),
+        "learned": reading.learned,
+        UNEXPECTED: len(odd.scores) if odd else 0,
+    }
+    return _prediction(details, doubt, reading.embedding.astype(np.float16).tobytes(), file.getvalue())
+
+
+def _stored(found: damage.Predicted | None) -> dict[str, Any]:
+    return {"pieces": found and found.raw, "listed": found and found.listed}
+
+
+def unread(why: str) -> Prediction:
+    return _prediction({**_stored(None), "unread": why}, 0, b"", b"")
+
+
+def _prediction(details: dict, doubt: float, signature: bytes, maps: bytes) -> Prediction:
+    fields = {"score": doubt, "uncertainty": doubt, "margin": 1 - doubt, "unfamiliar": False}
+    return Prediction(label="", details=details, signature=signature, heat=maps, **fields)
+
+
+def is_read(prediction: Prediction | None) -> bool:
+    return prediction is not None and "unread" not in prediction.details
+
+
+def completed(prediction: Prediction) -> dict[str, Any]:
+    """Its details. An earlier release stored no listed pieces, but the masks still give them."""
+    if "listed" in prediction.details:
+        return dict(prediction.details)
+    found, size = layers(prediction), rle.editing_size(prediction.item.image)
+    return {**prediction.details, **_stored(damage.predicted(found.get("parts"), found.get("damage"), size))}
+
+
+def pieces(prediction: Prediction | None) -> damage.Predicted | None:
+    if prediction is None or prediction.details["pieces"] is None:
+        return None
+    details = completed(prediction)
+    listed, raw = ([damage.Piece(*piece) for piece in details[key]] for key in ("listed", "pieces"))
+    return damage.Predicted(listed, raw)
+
+
+def learned(prediction: Prediction, layer: str) -> list[int]:
+    """The classes that the model could have found. At most, those that its version was trained for."""
+    return list(prediction.details.get("learned", {}).get(layer, prediction.version.settings[layer]))
+
+
+def layers(prediction: Prediction | None) -> dict[str, Segmentation]:
+    """The layers that were predicted. Their `measures` hold the bytes of JPEG files."""
+    if prediction is None or not prediction.heat:
+        return {}
+    with np.load(BytesIO(prediction.heat)) as arrays:
+        return {
+            layer: Segmentation(
+                **{name: arrays[f"{layer}.{name}"] for name in _TABLES},
+                measures={
+                    name: arrays[f"{layer}.{name}"] for name in MEASURES if f"{layer}.{name}" in arrays
+                },
+            )
+            for layer in Layer.values
+            if f"{layer}.ids" in arrays
+        }
+
+
+def unexpected(prediction: Prediction | None) -> Unexpected | None:
+    """Its `imagined` holds the bytes of a JPEG file."""
+    if prediction is None or not prediction.heat:
+        return None
+    with np.load(BytesIO(prediction.heat)) as arrays:
+        found = {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{UNEXPECTED}.")}
+    return Unexpected(**found) if found else None
+
+
+def pictures(prediction: Prediction | None, layer: str) -> Mapping[str, np.ndarray | None]:
+    """The bytes of JPEG files, by name."""
+    if layer == UNEXPECTED and (odd := unexpected(prediction)):
+        return {"heat": _jpeg(odd.heat), "imagined": odd.imagined}
+    found = layers(prediction).get(layer)
+    return found.measures if found else {}
+
+
+def surprises(prediction: Prediction | None) -> int:
+    """How many unexpected regions it found."""
+    return int(prediction.details.get(UNEXPECTED, 0)) if prediction else 0
+
+
+def of(item: Item) -> dict[str, Segmentation]:
+    return layers(predictions.of(item))

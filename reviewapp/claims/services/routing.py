@@ -1,0 +1,223 @@
+"""Sends each claim to a person, with the reason, or settles it automatically."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+from django.db.models import Case, F, QuerySet, Value, When
+
+from ml.segments import damage, routing
+from ml.segments.arrays import BACKGROUND
+from reviewapp.base.idlists import among
+from reviewapp.claims.models import (
+    REVIEWED,
+    UNDECIDED,
+    UNUSABLE,
+    Assessment,
+    Claim,
+    Closing,
+    Outcome,
+    Reason,
+    Route,
+)
+from reviewapp.claims.services import events, findings, readings
+from reviewapp.projects.models import Item, Project, Split
+from reviewapp.review import predictions
+from reviewapp.training.models import ModelVersion
+
+
+def policy(assessment: Assessment, tolerance: float) -> routing.Policy:
+    return policies(assessment, [tolerance])[tolerance]
+
+
+def policies(assessment: Assessment, tolerances: Iterable[float]) -> dict[float, routing.Policy]:
+    training, held_out = routing.table(assessment.training_trials), routing.table(assessment.held_out_trials)
+    return {tolerance: routing.policy(training, held_out, tolerance) for tolerance in tolerances}
+
+
+def tolerance(project: Project) -> float:
+    # An admin may have lowered it since a long job loaded the project.
+    project.refresh_from_db(fields=["options"])
+    return float(project.option("tolerance")) / 100
+
+
+def by_claim(items: Iterable[Item]) -> dict[int, list[Item]]:
+    grouped = defaultdict(list)
+    for item in items:
+        grouped[item.group_id].append(item)
+    return grouped
+
+
+def trials(
+    project: Project,
+    items: Sequence[Item],
+    pieces: Mapping[int, damage.Predicted | None],
+    surprising: Collection[int],
+    split: Split,
+) -> list[routing.Trial]:
+    """The claims that lie wholly in one split, judged by these pieces (by item id) against people's masks.
+
+    `surprising` are the ids of the items with an unexpected region.
+    A photo that was sent again under another reference is no new evidence, so it counts in one claim only.
+    """
+    given = among(item.pk for item in items if item.split == split)
+    reviewed = project.items.filter(given, split=split, label=REVIEWED)
+    truth = dict(reviewed.values_list("pk", "decision__content__damaged"))
+    judged = []
+    for photos in by_claim(items).values():
+        each = [found for photo in photos if photo.split == split and (found := pieces.get(photo.pk))]
+        if len(each) < len(photos):
+            continue
+        seen = _merged(each)
+        said: list[list[int] | None] = [
+            [] if photo.label == UNUSABLE else truth.get(photo.pk) for photo in photos
+        ]
+        wrong = (
+            None
+            if None in said
+            else damage.damaged_parts(seen.listed) != {p for parts in said for p in parts or []}
+        )
+        doubt = routing.NEVER if any(photo.pk in surprising for photo in photos) else routing.doubt(*seen)
+        judged.append((routing.Trial(doubt, wrong), {photo.image_id for photo in photos}))
+    kept, counted = [], set[int]()
+    # Of claims that share a photo, a wrong one counts before a right one, and that before an unreviewed one.
+    for trial, images in sorted(judged, key=lambda pair: (not pair[0].wrong, pair[0].wrong is None)):
+        if counted.isdisjoint(images):
+            kept.append(trial)
+            counted |= images
+    return kept
+
+
+def reopen(project: Project, claims: QuerySet[Claim]) -> None:
+    """Their photos have changed, so what was decided no longer holds. Only a person ends an escalation."""
+    trained = project.scopes.filter(active_version__isnull=False).exists()
+    reason = Reason.UNPROCESSED if trained else Reason.NO_MODEL
+    # In the order in which decisions lock them, which an update alone would not keep.
+    list(claims.select_for_update(of=["self"], no_key=True).order_by("pk").values_list("pk"))
+    # Where there is a model, the scoring that follows gives the route; only a change is news before that.
+    news = claims.filter(route=Route.AUTOMATIC) if trained else claims
+    events.routed(project, _as_reopened(news, reason))
+    claims.update(
+        round=F("round") + 1,
+        route=Route.PERSON,
+        reason=reason,
+        outcome=Case(When(outcome=Outcome.ESCALATED, then="outcome"), default=Value("")),
+        settled_parts=None,
+        routed_by=None,
+    )
+
+
+def _as_reopened(claims: QuerySet[Claim], reason: Reason) -> Iterator[Claim]:
+    for claim in claims.select_related("group").order_by("pk"):
+        claim.round, claim.route, claim.reason = claim.round + 1, Route.PERSON, reason
+        yield claim
+
+
+def route_open_claims(project: Project, version: ModelVersion, claim_ids: Collection[int]) -> None:
+    """Call it while the scope is locked, and once the version's evidence is up to date."""
+    _route(project, project.claims.filter(among(claim_ids), outcome__in=UNDECIDED), settled_by=version)
+
+
+def route_again(project: Project, claims: QuerySet[Claim]) -> None:
+    """Gives each the reason that holds after what a person has just done. Only scoring settles a claim."""
+    _route(project, claims, settled_by=None)
+
+
+def _route(project: Project, claims: QuerySet[Claim], *, settled_by: ModelVersion | None) -> None:
+    waiting = claims.filter(route=Route.PERSON)
+    locked = list(waiting.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"))
+    items = project.items.filter(among((c.pk for c in locked), "group")).select_related("prediction", "image")
+    photos = by_claim(items.defer("prediction__heat", "prediction__signature").order_by("path"))
+    router = _Router(project, waiting, settled_by)
+    changed, news, unprocessed = [], [], []
+    for claim in locked:
+        reason = router.reason(claim, photos[claim.group_id])
+        if reason == Reason.CONFIDENT:
+            if settled_by is None:
+                continue
+            claim.route, claim.routed_by = Route.AUTOMATIC, settled_by
+            claim.settled_parts = findings.damaged_parts(project, photos[claim.group_id])
+        if reason == Reason.CONFIDENT or claim.reason == Reason.UNPROCESSED != reason:
+            news.append(claim)
+        elif claim.reason == Reason.UNPROCESSED:
+            unprocessed.append(claim)
+        if reason != claim.reason:
+            claim.reason = reason
+            changed.append(claim)
+    Claim.objects.bulk_update(changed, ["route", "reason", "routed_by", "settled_parts"], batch_size=500)
+    # Where no photo is still waiting to be scored, that one could not be processed is the final word.
+    stuck = (
+        c for c in unprocessed if all(predictions.of(p) or p.image.set_aside for p in photos[c.group_id])
+    )
+    events.routed(project, chain(news, events.once_a_round(project, stuck)))
+
+
+@dataclass
+class _Router:
+    """Most decisions need no more than the photos' labels, so the rest is loaded when it is asked for."""
+
+    project: Project
+    claims: QuerySet[Claim]
+    # The version that must have read every photo, if any.
+    version: ModelVersion | None
+
+    @cached_property
+    def _active(self) -> int | None:
+        if self.version:
+            return self.version.pk
+        return self.project.scopes.values_list("active_version", flat=True).first()
+
+    @cached_property
+    def _policy(self) -> routing.Policy:
+        return policy(Assessment.objects.get(version=self._active), tolerance(self.project))
+
+    @cached_property
+    def _closed_before(self) -> set[int]:
+        return set(Closing.objects.filter(claim__in=self.claims).values_list("claim", flat=True))
+
+    def _has_read(self, photo: Item) -> bool:
+        opinion = predictions.of(photo)
+        return readings.is_read(opinion) and (not self.version or photo.prediction.version_id == self._active)
+
+    def reason(self, claim: Claim, photos: Sequence[Item]) -> Reason:
+        usable = [photo for photo in photos if photo.label != UNUSABLE]
+        if self._active and (claim.unreadable or not all(map(self._has_read, usable))):
+            return Reason.UNPROCESSED
+        if len(usable) < len(photos):
+            return Reason.UNUSABLE
+        each = [found for photo in photos if (found := readings.pieces(predictions.of(photo)))]
+        if len(each) < len(photos):
+            return Reason.NO_MODEL
+        # From here on the reasons speak of the model's masks, which a person's have replaced.
+        if any(photo.label for photo in photos):
+            return Reason.IN_HAND
+        if any(readings.surprises(photo.prediction) for photo in photos):
+            return Reason.UNEXPECTED
+        if doubt := _doubt(_merged(each), self._policy):
+            return doubt
+        if not self._policy.on:
+            return Reason.OFF
+        if claim.group.held_out:
+            return Reason.AUDIT
+        # Whoever has taken a decision back still has the claim in hand.
+        if claim.reason in (Reason.IN_HAND, Reason.UNUSABLE):
+            return Reason.IN_HAND
+        return Reason.CLOSED_BEFORE if claim.pk in self._closed_before else Reason.CONFIDENT
+
+
+def _merged(photos: Sequence[damage.Predicted]) -> damage.Predicted:
+    listed = [piece for photo in photos for piece in photo.listed]
+    return damage.Predicted(listed, [piece for photo in photos for piece in photo.raw])
+
+
+def _doubt(found: damage.Predicted, rule: routing.Policy) -> Reason | None:
+    threshold = routing.HIGHEST_THRESHOLD if rule.threshold is None else rule.threshold
+    if not found.listed:
+        return Reason.UNLISTED if damage.sizeable(found.raw) else Reason.NO_DAMAGE
+    if BACKGROUND in damage.damaged_parts(found.listed):
+        return Reason.BACKGROUND
+    if routing.doubt(found.listed) > threshold:
+        return Reason.DOUBTFUL
+    return Reason.UNLISTED if routing.doubt(*found) > threshold else None

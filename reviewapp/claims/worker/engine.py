@@ -1,0 +1,256 @@
+"""Trains and runs the claims models. Importing this loads torch."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.core.exceptions import ObjectDoesNotExist
+from django.core.files.storage import default_storage
+from django.db.models import Q
+
+from ml.progress import Progress
+from ml.segments import acquisition, damage, evidence, external, model, training
+from ml.segments.arrays import UNKNOWN, Example, Mask, Output, Photo, Reading, Truth
+from reviewapp.base.idlists import among
+from reviewapp.base.refusals import Refused
+from reviewapp.claims.models import REVIEWED, Assessment, Layer, OnnxFile
+from reviewapp.claims.services import annotations, classes, readings, rle, routing, segmenters, working_set
+from reviewapp.claims.web.forms import ONNX, OURS, PROBABILITIES
+from reviewapp.claims.worker import ordering, photos, promotion
+from reviewapp.jobs.attempts import Attempt
+from reviewapp.projects.models import Item, Scope, Split
+from reviewapp.review.models import Prediction
+from reviewapp.review.ranking import Ranking
+from reviewapp.training.engine import Engine, TrainingSet, resources
+from reviewapp.training.models import ModelVersion
+
+SEED = 0
+ONNX_FILE, CHANNELS_FILE = "segmenter.onnx", "channels.json"
+
+
+@dataclass(frozen=True)
+class Onnx:
+    data: bytes
+    run: external.OnnxSegmenter
+    values: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    model: model.ClaimsModel
+    segmenter: str
+    onnx: Onnx | None
+
+
+@lru_cache(maxsize=1)
+def _session(data: bytes) -> external.OnnxSegmenter:
+    return external.OnnxSegmenter(data)
+
+
+class ClaimsEngine(Engine[Bundle]):
+    batch = 50
+
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        self.project = scope.project
+        # Of the model being trained, until it is stored.
+        self._training_trials: list[Any] = []
+        self._figures: dict[str, Any] = {}
+
+    @cached_property
+    def _claim_ids(self) -> set[int]:
+        return working_set.claim_ids(self.project)
+
+    def subjects(self) -> Q:
+        return Q(among(self._claim_ids, "group"))
+
+    def catch_up(self, attempt: Attempt) -> int:
+        """Completes an earlier release's predictions once, so that routing need not read their masks."""
+        lacking = self.items(Q(prediction__isnull=False), ~Q(prediction__details__has_key="listed"))
+        for done, item in enumerate(lacking):
+            attempt.progress("Listing damaged parts", done, len(lacking))
+            same = Prediction.objects.filter(
+                item=item, version=item.prediction.version_id, revision=item.revision
+            )
+            for prediction in same.select_related("item__image"):
+                same.update(details=readings.completed(prediction))
+        return 0
+
+    def _photo(self, item: Item, segmenter: str, onnx: Onnx | None) -> Photo | None:
+        """None for a photo whose probabilities have not arrived."""
+        plain = photos.photo(self.project, item)
+        output: Callable[[], Output] | None = None
+        if onnx:
+            output = lambda: Output(onnx.run(plain.load()), onnx.values)  # noqa: E731
+        elif segmenter == PROBABILITIES:
+            if not segmenters.has_output(self.project, item):
+                return None
+            output = partial(segmenters.stored_output, self.project, item)
+        return photos.photo(self.project, item, output)
+
+    def _examples(self, items: Sequence[Item], segmenter: str, onnx: Onnx | None) -> dict[Item, Example]:
+        categories, examples = classes.of(self.project), {}
+        for item in items:
+            if item.label == REVIEWED and (photo := self._photo(item, segmenter, onnx)):
+                try:
+                    content = annotations.of(item)
+                except ObjectDoesNotExist:
+                    continue  # Masks are read only now, and its claim has been erased since training began.
+                truths = [_truth(content, layer, classes.active(categories, layer)) for layer in Layer.values]
+                examples[item] = Example(photo, str(item.group_id), *truths)
+        return examples
+
+    def recipe(self, training_items: Sequence[Item]) -> TrainingSet:
+        categories, segmenter = classes.of(self.project), self.project.option("segmenter")
+        settings = {
+            "segmenter": segmenter,
+            "unexpected": self.project.option("unexpected"),
+            **{layer: classes.active(categories, layer) for layer in Layer.values},
+        }
+        if segmenter == ONNX:
+            settings["onnx"] = OnnxFile.objects.get(project=self.project).stored_as
+        labelled = [item for item in training_items if item.label == REVIEWED]
+        if segmenter == PROBABILITIES:
+            labelled = [item for item in labelled if segmenters.has_output(self.project, item)]
+            settings["probabilities"] = segmenters.last_stored(self.project, labelled)
+        # The others are listed only so that a claim with an unlabelled photo is known to be incomplete.
+        claims = {item.group_id for item in labelled}
+        items = [item for item in training_items if item.group_id in claims]
+        return TrainingSet(items, [item.decision_id for item in labelled if item.decision_id], settings, SEED)
+
+    def fit(self, recipe: TrainingSet, progress: Progress) -> Bundle:
+        segmenter = recipe.settings["segmenter"]
+        onnx = self._uploaded(recipe.settings["onnx"]) if segmenter == ONNX else None
+        examples = self._examples(recipe.items, segmenter, onnx)
+        items, pieces, surprising = list(examples), {}, set()
+
+        def keep(index: int, reading: Reading) -> None:
+            size = rle.editing_size(items[index].image)
+            pieces[items[index].pk] = damage.predicted(reading.parts, reading.damage, size)
+            if reading.unexpected and len(reading.unexpected.scores):
+                surprising.add(items[index].pk)
+
+        fitted = training.fit(
+            list(examples.values()),
+            names=classes.names(self.project, Layer.PARTS),
+            external=segmenter != OURS,
+            method=recipe.settings["unexpected"],
+            seed=recipe.seed,
+            progress=progress,
+            out_of_fold=keep,
+            **resources(),
+        )
+        self._training_trials = routing.trials(self.project, recipe.items, pieces, surprising, Split.TRAINING)
+        return Bundle(fitted, segmenter, onnx)
+
+    def _uploaded(self, stored_as: str) -> Onnx:
+        with default_storage.open(stored_as) as file:
+            data = file.read()
+        row = OnnxFile.objects.filter(project=self.project, stored_as=stored_as)
+        try:
+            run, values = _session(data), row.values_list("channels", flat=True).first()
+            values = values or segmenters.channel_values(self.project, run.names, run.channels)
+        except (external.BadModel, Refused) as error:
+            advice = "Upload another, or choose a different part segmenter in Settings."
+            raise Refused(f"The ONNX file cannot be used: {str(error).rstrip('.')}. {advice}") from error
+        row.update(channels=values)
+        return Onnx(data, run, tuple(values))
+
+    def save(self, model: Bundle, folder: Path) -> dict[str, float]:
+        model.model.save(folder)
+        if model.onnx:
+            (folder / ONNX_FILE).write_bytes(model.onnx.data)
+            (folder / CHANNELS_FILE).write_text(json.dumps(model.onnx.values))
+        return {name: float(value) for name, value in model.model.thresholds.items()}
+
+    def load(self, version: ModelVersion, folder: Path) -> Bundle:
+        segmenter, onnx = version.settings["segmenter"], None
+        if segmenter == ONNX:
+            data = (folder / ONNX_FILE).read_bytes()
+            onnx = Onnx(data, _session(data), tuple(json.loads((folder / CHANNELS_FILE).read_text())))
+        return Bundle(model.load(folder, **resources()), segmenter, onnx)
+
+    def predict(self, model: Bundle, items: Sequence[Item], progress: Progress) -> list[Prediction]:
+        found = []
+        for done, item in enumerate(items):
+            progress("Segmenting photos", done, len(items))
+            found.append(self._prediction(model, item))
+        return found
+
+    def _prediction(self, model: Bundle, item: Item) -> Prediction:
+        if not (photo := self._photo(item, model.segmenter, model.onnx)):
+            return readings.unread("Its probabilities (.npz) have not been imported.")
+        try:
+            reading = model.model.read(photo)
+        except external.BadModel as error:
+            # One photo that their network fails on must not hold up every other claim.
+            return readings.unread(str(error))
+        return readings.to_prediction(
+            reading, doubt=acquisition.doubt(reading), size=rle.editing_size(item.image)
+        )
+
+    def measure(self, model: Bundle, items: Sequence[Item], progress: Progress) -> None:
+        held_out = [item for item in items if item.split == Split.HELD_OUT]
+        examples = list(self._examples(held_out, model.segmenter, model.onnx).values())
+        self._figures = evidence.evaluate(model.model, examples, progress=progress)
+
+    def _held_out_trials(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Any]:
+        pieces = {item.pk: readings.pieces(p) for item, p in zip(items, predictions, strict=True)}
+        surprising = {item.pk for item, p in zip(items, predictions, strict=True) if readings.surprises(p)}
+        return routing.trials(self.project, items, pieces, surprising, Split.HELD_OUT)
+
+    def promotion_blocker(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
+        new = Assessment(
+            training_trials=self._training_trials, held_out_trials=self._held_out_trials(items, predictions)
+        )
+        tolerance = routing.tolerance(self.project)
+        old = Assessment.objects.filter(version=self.scope.active_version_id or 0).first()
+        if old and routing.policy(old, tolerance).on and not routing.policy(new, tolerance).on:
+            return "claims are settled automatically now, and this version lacks the evidence for that."
+        return promotion.promotion_blocker(items, predictions)
+
+    def keep_evidence(
+        self, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+    ) -> None:
+        changing = {"held_out_trials": self._held_out_trials(items, predictions)}
+        fixed = {"figures": self._figures, "training_trials": self._training_trials}
+        Assessment.objects.update_or_create(
+            version=version, defaults=changing, create_defaults=changing | fixed
+        )
+
+    def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
+        embeddings = {}
+        pool = [item for item in items if item.split == Split.TRAINING]
+        if self.project.option("segmenter") != OURS:
+            # Its first version needs no labels and ranks the queue itself, without our backbone.
+            pool = []
+        for done, item in enumerate(pool):
+            progress("Looking at photos", done, len(pool))
+            embeddings[item.pk] = acquisition.embed(photos.photo(self.project, item), **resources())
+        return ordering.rank(self.project, items, embeddings, None)
+
+    def after_scoring(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
+        assert self.scope.active_version is not None
+        routing.route_open_claims(self.project, self.scope.active_version, self._claim_ids)
+
+    def ranking(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
+        read = {item.pk: p for item, p in zip(items, predictions, strict=True) if p.signature}
+        embeddings = {pk: np.frombuffer(p.signature, np.float16) for pk, p in read.items()}
+        return ordering.rank(self.project, items, embeddings, {pk: p.uncertainty for pk, p in read.items()})
+
+
+def _truth(content: annotations.Content, layer: str, active: Sequence[int]) -> Truth | None:
+    if layer not in content:
+        return None
+    # Retired classes teach nothing.
+    kept = np.full(256, UNKNOWN, np.uint8)
+    kept[[0, *active]] = [0, *active]
+
+    def load() -> Mask:
+        return kept[annotations.mask(content, layer)]
+
+    return Truth(load, frozenset(content[layer]["classes"]).intersection(active))

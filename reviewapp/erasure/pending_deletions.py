@@ -1,0 +1,81 @@
+"""The files of what has been erased: which they are, and when they may be deleted."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import connection, transaction
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+
+from reviewapp.accounts.models import User
+from reviewapp.base import storage
+from reviewapp.erasure.models import PendingDeletion
+from reviewapp.images import files
+from reviewapp.images.models import Image
+from reviewapp.jobs import job_queue, registry
+from reviewapp.jobs.models import Job
+from reviewapp.projects import folders, lifecycle
+from reviewapp.projects.models import Project
+
+KIND, PURGE = "erase", "files"
+PAUSE = timedelta(seconds=10)
+PAUSE_AFTER_FAILURE = timedelta(minutes=5)
+
+
+def names(project: Project, hashes: Collection[str]) -> list[str]:
+    """All files of these images, but for images that have been sent again since."""
+    gone = set(hashes).difference(project.images.filter(sha256__in=hashes).values_list("sha256", flat=True))
+    return [
+        name
+        for sha256 in gone
+        for name in (
+            *(files.name(project, shelf, sha256) for shelf in ("originals", *files.REBUILT)),
+            *project.workflow.derived_files(project, sha256),
+        )
+    ]
+
+
+@contextmanager
+def nothing_arriving(project: Project) -> Iterator[bool]:
+    """Whether no file is on its way in. If so, none starts until the block ends."""
+    with folders.idle(project) as quiet, transaction.atomic():
+        if quiet:
+            lifecycle.lock(project)
+        yield quiet
+
+
+@contextmanager
+def unless_erased(image: Image) -> Iterator[bool]:
+    """Whether to keep what was made from this image. If so, its erasure waits until the block ends."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SELECT FROM images_image WHERE id = %s FOR KEY SHARE", [image.pk])
+        yield bool(cursor.rowcount)
+
+
+def deletable(project: Project) -> QuerySet[PendingDeletion]:
+    """Not those that a job may still read: it would fail, and training can have run for an hour."""
+    running = project.jobs.filter(state=Job.State.RUNNING, kind__in=registry.urgent()).exclude(kind=KIND)
+    since = running.aggregate(first=Min("started_at"))["first"]
+    return (
+        project.pending_deletions.filter(created_at__lt=since) if since else project.pending_deletions.all()
+    ).order_by("pk")
+
+
+def request_purge(project: Project, *, by: User | None = None) -> Job:
+    return job_queue.request(project=project, kind=KIND, subject=PURGE, user=by)
+
+
+def request_left_over() -> None:
+    """For files whose job had to wait, failed or was cancelled."""
+    for project in Project.objects.filter(Exists(PendingDeletion.objects.filter(project=OuterRef("pk")))):
+        lately = Q(finished_at=None) | Q(finished_at__gt=Now() - PAUSE)
+        failed = Q(state=Job.State.FAILED, finished_at__gt=Now() - PAUSE_AFTER_FAILURE)
+        if (
+            project.jobs.filter(lately | failed, kind=KIND, subject=PURGE).exists()
+            or not deletable(project).exists()
+        ):
+            continue
+        with storage.deleting() as allowed, nothing_arriving(project) as quiet:
+            if allowed and quiet:
+                request_purge(project)

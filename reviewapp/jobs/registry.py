@@ -1,0 +1,68 @@
+"""The types of job and the lanes that they run in. Each app registers its own in `AppConfig.ready`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Lane:
+    """A queue with worker processes of its own, so that a short job never waits behind a long one."""
+
+    name: str
+    # As for `nice`. The web server has 0, since people come first.
+    niceness: int
+    # How many workers a machine runs for it, if it has as many cores.
+    max_workers: int = 1
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class JobType:
+    # The name that is stored in `Job.kind`.
+    kind: str
+    title: str
+    lane: Lane
+    # The dotted path of a function that takes an `Attempt`. Only workers import it: it may load torch.
+    handler: str
+    # Whether it stops, to go on later, when other work is waiting in its lane.
+    preemptible: bool = False
+    # Too small and too many to be listed or kept.
+    ephemeral: bool = False
+    # Whether it stops for every other type of job, and not only for those that are not preemptible.
+    low_priority: bool = False
+
+
+QUICK = Lane("quick", niceness=3)
+LONG = Lane("long", niceness=10)
+
+_types: dict[str, JobType] = {}
+
+
+def register(*types: JobType) -> None:
+    _types.update({job_type.kind: job_type for job_type in types})
+
+
+def job_types() -> Mapping[str, JobType]:
+    return _types
+
+
+def lanes() -> dict[str, Lane]:
+    """By name, the most urgent first."""
+    used = sorted((job_type.lane for job_type in _types.values()), key=lambda lane: lane.niceness)
+    return {lane.name: lane for lane in used}
+
+
+def in_lane(lane: str) -> list[str]:
+    return [kind for kind, job_type in _types.items() if job_type.lane.name == lane]
+
+
+def ephemeral() -> list[str]:
+    return [kind for kind, job_type in _types.items() if job_type.ephemeral]
+
+
+def urgent() -> list[str]:
+    return [kind for kind, job_type in _types.items() if not job_type.preemptible]
+
+
+def low_priority() -> list[str]:
+    return [kind for kind, job_type in _types.items() if job_type.low_priority]

@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from django.db.models import QuerySet
+
+from reviewapp.exports import batches
+from reviewapp.projects.models import Item
+from reviewapp.renderings.labels import AMBIGUOUS, DEFECTIVE
+from reviewapp.training.models import ModelVersion
+
+_FIELDS = {
+    "view": "scope__name",
+    "label": "label",
+    "prediction": "prediction__label",
+    "p_defective": "prediction__score",
+    "uncertainty": "prediction__uncertainty",
+    "model": "scope__family",
+    "configuration": "group__name",
+    "revision": "revision",
+    "split": "split",
+    "note": "decision__note",
+    "labelled_by": "decision__reviewer__username",
+    "labelled_at": "decision__created_at",
+    "chosen_by": "decision__source",
+    "version": "prediction__version",
+}
+COLUMNS = ("file", *_FIELDS, "threshold", AMBIGUOUS)
+
+
+def rows(items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
+    @cache
+    def described(version_id: int | None) -> tuple[int | None, float | None]:
+        versions = ModelVersion.objects.values_list("number", "thresholds")
+        found = version_id and versions.filter(pk=version_id).first()
+        return (found[0], found[1].get(DEFECTIVE)) if found else (None, None)
+
+    for file, view, label, *rest, version_id in batches.rows(items, *_FIELDS.values()):
+        # Readers count on `label` being ok, defective or empty; an ambiguous image has no class.
+        ambiguous = label == AMBIGUOUS
+        yield (file, view, None if ambiguous else label or None, *rest, *described(version_id), ambiguous)

@@ -1,0 +1,169 @@
+"""Plans an import of renderings: their places, and the labels and options that CSV files give them."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from reviewapp.imports import bulk, matching, patterns, tables
+from reviewapp.imports.plan import Attachment, ImportOptions, Label, Place, Plan, Report
+from reviewapp.projects.models import Project
+from reviewapp.renderings.labels import AMBIGUOUS, DEFECTIVE, OK
+from reviewapp.review.decisions import MAX_NOTE
+
+_MODEL = {"model": ["car model", "car", "vehicle"]}
+_CONFIGURATION = {"configuration": ["config", "configuration id", "config id"]}
+LABEL_COLUMNS = {
+    "file": ["file name", "file path", "path", "image", "image path", "image name", "rendering"],
+    "label": ["class", "verdict"],
+    "view": ["camera", "perspective"],
+    "note": ["notes", "comment"],
+    "revision": [],
+    AMBIGUOUS: [],
+    **_MODEL,
+    **_CONFIGURATION,
+}
+SPELLINGS = {
+    **dict.fromkeys([OK, "okay", "good", "pass", "passed"], OK),
+    **dict.fromkeys([DEFECTIVE, "defect", "faulty", "bad", "fail", "failed", "nok", "not ok"], DEFECTIVE),
+    **dict.fromkeys([AMBIGUOUS, "unsure", "unclear"], AMBIGUOUS),
+}
+# Model and view share one index entry, which PostgreSQL bounds.
+MAX_NAME = 200
+
+
+def plan(project: Project, order: ImportOptions, files: Sequence[str], report: Report) -> Plan:
+    place_of, planned = reader(order.pattern, origin=order.origin), Plan()
+    for path in files:
+        if place := place_of(path):
+            planned.places[path] = place
+        else:
+            report.refuse(path, f"does not fit the pattern {order.pattern}")
+    if order.labels:
+        _read_labels(project, order.labels, planned, report)
+    if order.options:
+        _read_options(project, order.options, planned, report)
+    return planned
+
+
+def _read_labels(project: Project, source: Attachment, planned: Plan, report: Report) -> None:
+    required = [["file"], ["label", "view", "model", "configuration"]]
+    table = tables.read(source.data, name=source.name, columns=LABEL_COLUMNS, required=required)
+    if "label" not in table.headers:
+        report.notes.append(f"{source.name} has no column named “label”, so it labels nothing.")
+    matches = matching.match(project, source, [row.cells["file"] for row in table.rows], planned.places)
+    unmatched: list[str] = []
+    unclear: list[str] = []
+    unknown, wordy, misplaced = [], [], {}
+    said: defaultdict[str, dict[str, Label]] = defaultdict(dict)
+    for row, candidates in zip(table.rows, matches, strict=True):
+        cells = defaultdict(str, row.cells)
+        where = f"line {row.line}, {cells['file'][:200]}"
+        if len(candidates) > 1:
+            folders = {cells[column].casefold() for column in ("model", "view")} - {""}
+            candidates = [c for c in candidates if folders <= set(c.casefold().split("/"))] or candidates
+        if len(candidates) != 1:
+            (unclear if candidates else unmatched).append(where)
+            continue
+        (path,) = candidates
+        if path in planned.places:
+            if any(len(cells[column]) > MAX_NAME for column in ("model", "view", "configuration")):
+                misplaced[path] = row.line
+                continue
+            planned.places[path] = _as_columns_say(planned.places[path], cells)
+        if not cells["label"] and cells[AMBIGUOUS].casefold() == "true":  # As our own export has it.
+            cells["label"] = AMBIGUOUS
+        if label := SPELLINGS.get(_plain(cells["label"].replace(".", ""))):
+            if len(cells["note"]) > MAX_NOTE:
+                wordy.append(where)
+                continue
+            said[path][label] = Label(label, cells["note"], revision=_revision(cells["revision"]))
+        elif cells["label"]:
+            unknown.append(f"{where}, “{cells['label'][:50]}”")
+    for path, line in misplaced.items():
+        # A file stays where its first import puts it, so it must not come in at a guess.
+        del planned.places[path]
+        limit = f"a model, view or configuration can have at most {MAX_NAME} characters"
+        report.refuse(path, f"{source.name}, line {line}: {limit}")
+    planned.labels = {path: next(iter(labels.values())) for path, labels in said.items() if len(labels) == 1}
+    report.note(f"Rows of {source.name} that match no file", unmatched)
+    report.note(f"Rows of {source.name} that match several files, so they need the folder too", unclear)
+    report.note(f"Rows of {source.name} whose label is not ok, defective or ambiguous", unknown)
+    report.note(f"Rows of {source.name} left out because their note has over {MAX_NOTE:,} characters", wordy)
+    report.note("Files left unlabelled because rows disagree", [p for p in said if p not in planned.labels])
+
+
+def _revision(cell: str) -> int | None:
+    """A spreadsheet may have made 2.0 of our export's 2. What is no number is not our revision."""
+    try:
+        return int(float(cell))
+    except (ValueError, OverflowError):
+        return None
+
+
+def _plain(text: str) -> str:
+    """Without what typing adds: capitals, full-width letters, extra spaces and a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
+
+
+def _as_columns_say(place: Place, cells: dict[str, str]) -> Place:
+    fields = {"family": cells["model"], "scope": cells["view"], "group": cells["configuration"]}
+    # "Exterior_Front" in a spreadsheet and the folder exterior_front are one view.
+    differing = {f: n for f, n in fields.items() if n and _plain(n) != _plain(getattr(place, f))}
+    return replace(place, **differing)
+
+
+def _read_options(project: Project, source: Attachment, planned: Plan, report: Report) -> None:
+    columns = _MODEL | _CONFIGURATION
+    table = tables.read(source.data, name=source.name, columns=columns, required=[["configuration"]])
+    groups = {(place.family, place.group) for place in planned.places.values()}
+    if project.pk:
+        stored = project.groups.values_list("family", "name")
+        written = {(row.cells.get("model", ""), row.cells["configuration"]) for row in table.rows}
+        groups.update(stored.filter(name__in=bulk.array({name for _, name in written})))
+        # Only a row that names no configuration exactly needs the whole project.
+        if written - groups - {("", name) for _, name in groups}:
+            groups.update(stored)
+    by_name = defaultdict(list)
+    for family, name in sorted(groups):
+        by_name[name.casefold()].append((family, name))
+
+    unmatched, disagreeing = [], {}
+    for row in table.rows:
+        options = {
+            _plain(column): value for column, value in row.cells.items() if column not in columns and value
+        }
+        model, where = row.cells.get("model", ""), f"line {row.line}, {row.cells['configuration'][:200]}"
+        same_name = by_name[row.cells["configuration"].casefold()]
+        matches = [key for key in same_name if not model or key[0].casefold() in ("", model.casefold())]
+        if not matches:
+            unmatched.append(where)
+        for key in matches:
+            if planned.group_details.setdefault(key, options) != options:
+                disagreeing[key] = where
+    for key in disagreeing:
+        del planned.group_details[key]
+    report.note(f"Rows of {source.name} that match no configuration", unmatched)
+    report.note("Configurations left without options because rows disagree", list(disagreeing.values()))
+
+
+FIELDS = ("model", "view", "configuration")
+
+
+def reader(pattern: str, *, origin: str) -> Callable[[str], Place | None]:
+    """A function from a path to its place, or to None if it does not fit the pattern."""
+    # Views are often called exterior_front.
+    read = patterns.reader(pattern, origin=origin, fields=FIELDS, greedy="view") if pattern else None
+
+    def place(path: str) -> Place | None:
+        file = PurePosixPath(path)
+        folders = file.parent.parts or (origin or "main",)
+        if read is None:
+            return Place(family="/".join(folders[:-1]), scope=folders[-1], group=file.stem)
+        if (found := read(path)) is None:
+            return None
+        parts = {"model": "", "view": folders[-1], "configuration": file.stem} | found
+        return Place(family=parts["model"], scope=parts["view"], group=parts["configuration"])
+
+    return place

@@ -1,0 +1,43 @@
+"""Renderings in a form: what a person is shown of them, and what they had seen when they ticked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils import timezone
+
+from reviewapp.accounts.models import User
+from reviewapp.projects.models import Item, Project
+from reviewapp.review import blinding, notes
+from reviewapp.review.cards import card
+from reviewapp.review.models import Lease, Source
+
+
+@dataclass(frozen=True)
+class Ticked:
+    # By item id. A caller that leaves an etag out asks for no check of it.
+    revisions: Mapping[int, int]
+    etags: Mapping[int, str] = field(default_factory=dict)
+    # The answer to "Keep or overrule?" about their labels.
+    overrule: str = ""
+    # The etag of the faults that they were seen to belong to, or the answer to the question about those.
+    filed: str = ""
+
+
+def cards(project: Project, items: Sequence[Item], user: User) -> list[dict[str, Any]]:
+    """With notes. What this person holds for a spot check or a second opinion gives no answer away."""
+    held = Lease.objects.filter(item__in=items, reviewer=user, expires_at__gt=timezone.now())
+    spot_checks = set(held.filter(source=Source.AUDIT).values_list("item", flat=True))
+    labelled = {item.pk for item in items if item.label}
+    blinding.veil(items, user)
+    veiled = {item.pk for item in items if item.pk in labelled and not item.label}
+    written = notes.by_item([item for item in items if item.pk not in veiled])
+    return [
+        {
+            **card(project, item, blind=item.pk in spot_checks),
+            "notes": written[item.pk],
+            "spot_check": item.pk in spot_checks,
+            "veiled": item.pk in veiled,
+        }
+        for item in items
+    ]

@@ -1,0 +1,167 @@
+"""What waits for a QA manager's final word."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models.lookups import IsNull
+
+from reviewapp.accounts.models import User
+from reviewapp.base.idlists import among
+from reviewapp.projects.models import Item, Permission, Project, Scope, Split
+from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
+from reviewapp.renderings.models import DefectCluster, Departure, Finding, Forwarded
+from reviewapp.renderings.services import hand_found
+from reviewapp.review import predictions
+from reviewapp.review.models import Prediction, Source
+
+COVERS = 4
+# A label is disputed when the model gives the other class at least this probability.
+DISPUTED = 0.85
+WHOLE_IMAGE = [0, 0, 1, 1]
+
+
+@dataclass(frozen=True)
+class Size:
+    # Of a pile, or for what was found by hand of a view.
+    pk: int
+    count: int
+    by_hand: bool
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A pile as it stands now, less what has been decided since it was laid."""
+
+    pile: DefectCluster
+    count: int
+    # The `pk` and `sha256` of its first few renderings.
+    covers: list[dict[str, Any]]
+    # Labelled defective and not sorted yet. The pile is then an unsaved one of their view.
+    by_hand: bool = False
+
+
+def _departed(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
+    """Members of these views' piles that have been confirmed, cleared or replaced."""
+    confirmed = Finding.objects.filter(item=OuterRef("item"), revision=OuterRef("revision"))
+    still_open = Q(item__revision=F("revision"), item__label__in=["", DEFECTIVE])
+    noted = Departure.objects.filter(scope__in=scopes).values("item")
+    return Forwarded.objects.filter(among(noted, "item"), ~still_open | Exists(confirmed))
+
+
+def waiting(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
+    """In their piles' order: the most typical first, and the odd ones last."""
+    members = Forwarded.objects.filter(pile__scope__in=scopes).exclude(pk__in=_departed(scopes).values("pk"))
+    return members.order_by("odd", "-likeness", "item_id")
+
+
+def _sizes(scopes: Sequence[Scope]) -> list[tuple[int, int, bool, int]]:
+    """Rows of pile, scope, whether it is of one-offs, and a number. A pile's add up to what waits in it."""
+    laid = DefectCluster.objects.filter(scope__in=scopes).values_list(
+        "pk", "scope", IsNull(F("box"), True), "size"
+    )
+    left = _departed(scopes).values_list("pile", "pile__scope", IsNull(F("pile__box"), True))
+    # One statement, so that both halves are of the same piles.
+    return list(laid.union(left.annotate(gone=Count("pk") * -1), all=True))
+
+
+def by_scope(scopes: Sequence[Scope]) -> Counter[int]:
+    found = hand_found.by_scope(scopes)
+    for _, scope, _, count in _sizes(scopes):
+        found[scope] += count
+    return found
+
+
+def by_pile(scopes: Sequence[Scope]) -> dict[int, int]:
+    """How many wait in each pile that has any: the largest first, and the piles of one-offs last."""
+    found: Counter[tuple[bool, int]] = Counter()
+    for pile, _, one_offs, count in _sizes(scopes):
+        found[one_offs, pile] += count
+    ordered = sorted((one_offs, -count, pile) for (one_offs, pile), count in found.items() if count)
+    return {pile: -negated for _, negated, pile in ordered}
+
+
+def _pile_stacks(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[Stack]:
+    first = waiting(scopes).filter(pile=OuterRef("pk")).values("item")[:COVERS]
+    listed = DefectCluster.objects.filter(pk__in=sizes).select_related("scope", "resembles")
+    piles = {pile.pk: pile for pile in listed.annotate(first=ArraySubquery(first))}
+    shown = Item.objects.filter(among(item for pile in piles.values() for item in pile.first))
+    covers = {cover["pk"]: dict(cover) for cover in shown.values("pk", sha256=F("image__sha256"))}
+    return [
+        Stack(piles[pk], count, [covers[item] for item in piles[pk].first if item in covers])
+        for pk, count in sizes.items()
+        if pk in piles
+    ]
+
+
+def sizes(scopes: Sequence[Scope]) -> list[Size]:
+    """Of all that the inbox lists: each view's defects that were found by hand, and then the piles."""
+    by_hand = hand_found.by_scope(scopes)
+    return [
+        *(Size(scope.pk, by_hand[scope.pk], by_hand=True) for scope in scopes if by_hand[scope.pk]),
+        *(Size(pile, count, by_hand=False) for pile, count in by_pile(scopes).items()),
+    ]
+
+
+def stacks(scopes: Sequence[Scope], listed: Sequence[Size]) -> list[Stack]:
+    """`listed` is a part of `sizes`."""
+    return [
+        *_hand_found_stacks(scopes, {size.pk: size.count for size in listed if size.by_hand}),
+        *_pile_stacks(scopes, {size.pk: size.count for size in listed if not size.by_hand}),
+    ]
+
+
+def _hand_found_stacks(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[Stack]:
+
+    def covers(scope: Scope) -> list[dict[str, Any]]:
+        return list(map(dict, hand_found.waiting([scope]).values("pk", sha256=F("image__sha256"))[:COVERS]))
+
+    return [
+        Stack(DefectCluster(scope=s), sizes[s.pk], covers(s), by_hand=True) for s in scopes if s.pk in sizes
+    ]
+
+
+def unfamiliar(scopes: Sequence[Scope], items: QuerySet[Item]) -> QuerySet[Item]:
+    strange = Prediction.objects.filter(scope__in=scopes, unfamiliar=True)
+    return items.filter(among(strange.values("item")), label="")
+
+
+def drift(project: Project, scopes: Sequence[Scope]) -> list[tuple[Scope, int]]:
+    """The views that hold open renderings unlike anything their model knows, with their number."""
+    strange = Prediction.objects.filter(scope__in=scopes, unfamiliar=True)
+    found = Counter(dict(strange.values_list("scope").annotate(count=Count("*"))))
+    if found:
+        # The labelled are fewer to go through than the open.
+        labelled = strange.filter(among(predictions.at_odds(project).values("item"), "item")).exclude(
+            item__label=""
+        )
+        found -= Counter(dict(labelled.values_list("scope").annotate(count=Count("*"))))
+    return [(scope, found[scope.pk]) for scope in scopes if found[scope.pk]]
+
+
+def disputed(project: Project, items: QuerySet[Item], user: User) -> QuerySet[Item]:
+    """Labels that this person could change and that the model, judging without them, finds wrong.
+
+    Never held-out ones: correcting only those that the model disputes would flatter its figures.
+    """
+    doubt = Q(label=OK, prediction__score__gte=DISPUTED, prediction__unfamiliar=False) | Q(
+        label=DEFECTIVE, prediction__score__lte=1 - DISPUTED
+    )
+    paired = project.pairings.filter(
+        Q(label=OK, score__gte=DISPUTED)
+        | Q(label=DEFECTIVE, score__lte=1 - DISPUTED)
+        | Q(label__in=CLASSES, score=None)
+    )
+    doubted = items.filter(among(paired.values("item")), doubt, split=Split.TRAINING)
+    found = doubted.exclude(decision__source=Source.SECOND_LOOK)
+    if Permission.MANAGE in project.allowed:
+        return found
+    return found.filter(Q(decision__reviewer=user) | Q(decision__reviewer__isnull=True))
+
+
+def box_of(item: Item) -> list[float]:
+    prediction = predictions.of(item)
+    return list(prediction.details["box"] if prediction else WHOLE_IMAGE)

@@ -1,0 +1,69 @@
+"""Sorts a view's predicted and labelled defects into the inbox's piles, after each scoring."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.renderings import groups
+from ml.renderings.acquisition import SAME_FAULT
+from reviewapp.projects.models import Item, Scope
+from reviewapp.renderings.labels import DEFECTIVE
+from reviewapp.renderings.models import DefectCluster, Finding, Forwarded
+from reviewapp.renderings.services import events, hand_found, wording
+from reviewapp.renderings.worker import ordering
+from reviewapp.review.models import Prediction
+
+# A member this much less like its pile than the typical one is odd.
+ODD_BY = 0.15
+
+
+def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
+    looks = ordering.signatures(predictions)
+    index_of = {(item.pk, item.revision): index for index, item in enumerate(items)}
+    confirmed = defaultdict(list)
+    for fault, *revision in Finding.objects.filter(item__scope=scope).values_list(
+        "fault", "item", "revision"
+    ):
+        index = index_of.get((revision[0], revision[1]))
+        if index is not None and items[index].label == DEFECTIVE:
+            confirmed[fault].append(index)
+    placed = {index for indices in confirmed.values() for index in indices}
+    known = {fault: groups.centre(looks[indices]) for fault, indices in confirmed.items()}
+
+    arrived = np.array(
+        [i for i, pair in enumerate(zip(items, predictions, strict=True)) if i not in placed and _due(*pair)],
+        int,
+    )
+    numbers, likeness = groups.cluster(looks[arrived])
+    scope.piles.all().delete()
+    members = []
+    for number in np.unique(numbers):
+        indices, alike = arrived[numbers == number], likeness[numbers == number]
+        pile = DefectCluster(scope=scope)
+        if number != groups.LONERS:
+            pile.box = np.median([predictions[i].details["box"] for i in indices], axis=0).round(4).tolist()
+            pile.resembles_id = _nearest(groups.centre(looks[indices]), known)
+        pile.save()
+        typical = np.median(alike)
+        for index, cosine in zip(indices, alike, strict=True):
+            item = items[index]
+            unsure = not item.label and predictions[index].score < wording.SURE
+            odd = pile.box is None or unsure or cosine < typical - ODD_BY
+            members.append(Forwarded(item=item, revision=item.revision, pile=pile, likeness=cosine, odd=odd))
+    Forwarded.objects.bulk_create(members, batch_size=5000)
+    hand_found.renew(scope)
+    events.piles_laid(scope)
+
+
+def _due(item: Item, prediction: Prediction) -> bool:
+    """A batch in a new paint would all look defective, so the unfamiliar go to the queue instead."""
+    if item.label:
+        return item.label == DEFECTIVE
+    return prediction.label == DEFECTIVE and not prediction.unfamiliar
+
+
+def _nearest(centre: NDArray[np.float32], known: dict[int, NDArray[np.float32]]) -> int | None:
+    cosine, fault = max(((float(centre @ other), fault) for fault, other in known.items()), default=(0, None))
+    return fault if cosine >= SAME_FAULT else None

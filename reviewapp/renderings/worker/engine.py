@@ -1,0 +1,159 @@
+"""Runs a rendering learner on one car model and view. Importing this loads torch."""
+
+from collections.abc import Sequence
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from ml.progress import Progress
+from ml.renderings import audit, learners
+from ml.renderings.learner import Learner, Model, Rendering
+from reviewapp.images import files
+from reviewapp.projects.models import Item, Scope, Split
+from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
+from reviewapp.renderings.services import audits, superseded
+from reviewapp.renderings.web.forms import DEFAULT_LEARNER
+from reviewapp.renderings.worker import clustering, ordering
+from reviewapp.review import interleaving
+from reviewapp.review.models import Prediction, Source
+from reviewapp.review.ranking import Ranking
+from reviewapp.training.engine import Engine, TrainingSet, resources
+from reviewapp.training.models import ModelVersion
+
+SEED = 0
+# No learner looks closer than this, and a larger image would only cost memory.
+LONGEST_SIDE = 2048
+# Fewer unfamiliar renderings than this in a batch are rare faults, not a new option, and are forwarded.
+DRIFT_COUNT, DRIFT_SHARE = 3, 0.04
+# A new version is also judged on this many of the newest held-out labels of replaced images.
+MOST_REJUDGED = 2000
+
+
+def _learner(name: str) -> Learner:
+    return learners.create(name, **resources())
+
+
+def _png(heat: NDArray[np.uint8]) -> bytes:
+    file = BytesIO()
+    PIL.Image.fromarray(heat).save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+class RenderingsEngine(Engine[Model]):
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        # While a version is trained: the labels of replaced images, and its opinions of the held-out ones.
+        self._earlier_training: list[superseded.Label] = []
+        self._earlier_held_out: list[superseded.Label] = []
+        self._on_replaced: dict[int, Prediction] = {}
+
+    def _pixels(self, sha256: str) -> NDArray[np.uint8]:
+        return files.pixels(self.scope.project, sha256, LONGEST_SIDE)
+
+    def _renderings(self, items: Sequence[Item], earlier: Sequence[superseded.Label] = ()) -> list[Rendering]:
+        images = [(item.pk, item.image.sha256) for item in items] + [(o.item_id, o.sha256) for o in earlier]
+        again = {item.pk for item in items if item.revision > 1} | {old.item_id for old in earlier}
+        twins = superseded.images(again)
+        return [Rendering(sha256, partial(self._pixels, sha256), twins.get(pk, ())) for pk, sha256 in images]
+
+    def recipe(self, training_items: Sequence[Item]) -> TrainingSet:
+        earlier = superseded.labels(self.scope)
+        self._earlier_held_out = [old for old in earlier if old.split == Split.HELD_OUT][:MOST_REJUDGED]
+        self._earlier_training = superseded.adding_to(training_items, earlier)
+        decisions = [
+            *(item.decision_id for item in training_items if item.decision_id and item.label in CLASSES),
+            *(old.decision_id for old in self._earlier_training),
+        ]
+        learner = self.scope.project.options.get("learner", DEFAULT_LEARNER)
+        return TrainingSet(training_items, decisions, {"learner": learner}, SEED)
+
+    def fit(self, recipe: TrainingSet, progress: Progress) -> Model:
+        # An image that is known to be ok takes the place of its twin that nobody has judged.
+        known_ok = {old.item_id for old in self._earlier_training if old.label == OK}
+        items = [item for item in recipe.items if item.label in CLASSES or item.pk not in known_ok]
+        pool = self._renderings(items, self._earlier_training)
+        said = [item.label for item in items] + [old.label for old in self._earlier_training]
+        labels = {i: label == DEFECTIVE for i, label in enumerate(said) if label in CLASSES}
+        return _learner(recipe.settings["learner"]).fit(pool, labels, seed=recipe.seed, progress=progress)
+
+    def save(self, model: Model, folder: Path) -> dict[str, float]:
+        model.save(folder)
+        return {DEFECTIVE: float(model.threshold)}
+
+    def load(self, version: ModelVersion, folder: Path) -> Model:
+        return _learner(version.settings["learner"]).load(folder)
+
+    def predict(self, model: Model, items: Sequence[Item], progress: Progress) -> list[Prediction]:
+        return self._opinions(model, self._renderings(items), progress)
+
+    def _opinions(
+        self, model: Model, renderings: Sequence[Rendering], progress: Progress
+    ) -> list[Prediction]:
+        scores = model.score(renderings, progress)
+        drifted = scores.unfamiliar.sum() >= max(DRIFT_COUNT, DRIFT_SHARE * len(renderings))
+        return [
+            Prediction(
+                label=DEFECTIVE if scores.p_defective[i] >= model.threshold else OK,
+                score=float(scores.p_defective[i]),
+                uncertainty=float(scores.uncertainty[i]),
+                margin=float(scores.margin[i]),
+                unfamiliar=bool(drifted and scores.unfamiliar[i]),
+                details={
+                    "box": [round(float(x), 4) for x in scores.box[i]],
+                    "nearest_ok": scores.nearest_ok[i],
+                },
+                signature=scores.signature[i].astype(np.float16).tobytes(),
+                heat=_png(scores.heat[i]),
+            )
+            for i in range(len(renderings))
+        ]
+
+    def measure(self, model: Model, items: Sequence[Item], progress: Progress) -> None:
+        if earlier := self._earlier_held_out:
+            opinions = self._opinions(model, self._renderings([], earlier), progress)
+            keys = (audits.key(old.item_id, old.revision) for old in earlier)
+            self._on_replaced = dict(zip(keys, opinions, strict=True))
+
+    def promotion_blocker(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
+        # Whether each is defective, and whether the new and the active version say so.
+        judged = [
+            (item.label == DEFECTIVE, new.label == DEFECTIVE, item.prediction.label == DEFECTIVE)
+            for item, new in zip(items, predictions, strict=True)
+            if item.split == Split.HELD_OUT and item.label in CLASSES and hasattr(item, "prediction")
+        ]
+        active = audits.known_strata(self.scope.active_version) if self.scope.active_version else {}
+        forwarded = audits.forwarded(list(self._on_replaced.values()))
+        judged += [
+            (old.label == DEFECTIVE, new, active[key] == audit.FORWARDED)
+            for old, key, new in zip(self._earlier_held_out, self._on_replaced, forwarded, strict=True)
+            if key in active
+        ]
+        if judged and audit.clearly_worse(*np.array(judged).T):
+            return f"its F2 on {len(judged)} held-out labels was clearly below the active version's."
+        return ""
+
+    def keep_evidence(
+        self, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+    ) -> None:
+        audits.keep_frame(self.scope.project, version, items, predictions, self._on_replaced)
+
+    def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
+        pool = [index for index, item in enumerate(items) if item.split == Split.TRAINING]
+        # The default learner's outliers are a good start whichever learner is trained later.
+        renderings = self._renderings([items[index] for index in pool])
+        asked = []
+        if pool:
+            order = _learner(DEFAULT_LEARNER).first_order(renderings, seed=SEED, progress=progress)
+            asked = [(pool[index], Source.ACQUISITION) for index in order]
+        return interleaving.merge(items, asked, audits.in_random_order(self.scope.project, items))
+
+    def after_scoring(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
+        clustering.lay(self.scope, items, predictions)
+
+    def ranking(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
+        assert self.scope.active_version is not None
+        return ordering.by_predictions(self.scope.project, self.scope.active_version, items, predictions)

@@ -1,0 +1,48 @@
+"""The order of a view's queue: what the learner asks for, with audit items in between."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.renderings import acquisition
+from reviewapp.projects.models import Item, Project, Split
+from reviewapp.renderings.services import audits
+from reviewapp.review.interleaving import is_open, merge
+from reviewapp.review.models import Prediction, Source
+from reviewapp.review.ranking import Ranking
+from reviewapp.training.models import ModelVersion
+
+DRIFT_EXAMPLES = 8
+
+
+def signatures(predictions: Sequence[Prediction]) -> NDArray[np.float16]:
+    joined = b"".join(prediction.signature for prediction in predictions)
+    return np.frombuffer(joined, np.float16).reshape(len(predictions), -1)
+
+
+def by_predictions(
+    project: Project, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+) -> Ranking:
+    candidates = [i for i, item in enumerate(items) if item.split == Split.TRAINING and is_open(item)]
+    margins, looks = np.array([prediction.margin for prediction in predictions]), signatures(predictions)
+    asked = [candidates[i] for i in acquisition.order(margins[candidates], looks[candidates], seed=0)]
+    strange = [index for index in asked if predictions[index].unfamiliar]
+    examples = [strange[i] for i in _varied(looks[strange], DRIFT_EXAMPLES)]
+    # What the examples teach may settle the other unfamiliar ones, so those wait for the next model.
+    rest = [i for i in asked if not predictions[i].unfamiliar] + [i for i in strange if i not in examples]
+    order = [*((index, Source.DRIFT) for index in examples), *((index, Source.ACQUISITION) for index in rest)]
+    return merge(items, order, audits.audit_order(project, version, items))
+
+
+def _varied(looks: NDArray[np.float16], count: int) -> list[int]:
+    """Indices of the most typical of these signatures, and then each time of the least like those chosen."""
+    points = looks.astype(np.float32)
+    if not len(points):
+        return []
+    chosen = [int((points @ points.mean(axis=0)).argmax())]
+    while len(chosen) < min(count, len(points)):
+        nearest = (points @ points[chosen].T).max(axis=1)
+        nearest[chosen] = np.inf
+        chosen.append(int(nearest.argmin()))
+    return chosen

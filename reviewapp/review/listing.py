@@ -1,0 +1,173 @@
+"""Filtered, sorted pages of items. Pages are found by key, so the thousandth costs what the first does."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.core import signing
+from django.db.models import F, Func, OuterRef, QuerySet
+from django.db.models.fields.tuple_lookups import TupleGreaterThan, TupleLessThan
+
+from reviewapp.base.idlists import among
+from reviewapp.base.refusals import Refused
+from reviewapp.projects import label_counts
+from reviewapp.projects.models import Item, Project, Scope
+from reviewapp.review import predictions
+from reviewapp.review.models import Prediction
+
+NONE = "none"
+# The fields that make each order, and whether it descends. Orders by prediction list scored items only.
+ORDERS = {
+    "file": (("path",), False),
+    "-score": (("prediction__score", "prediction__item"), True),
+    "score": (("prediction__score", "prediction__item"), False),
+    "-uncertainty": (("prediction__uncertainty", "prediction__item"), True),
+}
+# Up to this many matches are all found and then sorted. Among more, a walk in order soon fills a page.
+FEW = 4000
+
+
+@dataclass(frozen=True)
+class Page:
+    items: list[Item]
+    # Pass it as `after` to get the next page.
+    next: str | None
+
+
+def with_relations(items: QuerySet[Item]) -> QuerySet[Item]:
+    related = items.select_related("scope", "group", "image", "decision", "prediction__version")
+    return related.defer(
+        "prediction__heat", "prediction__signature", "prediction__version__metrics", "decision__content"
+    )
+
+
+def scopes_of(project: Project, model: str | None = None, view: str | None = None) -> list[Scope]:
+    wanted = {field: value for field, value in (("family", model), ("name", view)) if value is not None}
+    return list(project.scopes.filter(**wanted))
+
+
+def _disagree(label: str, prediction: str) -> bool:
+    return label != prediction and not {label, prediction} & {"", NONE}
+
+
+def filtered(
+    project: Project,
+    *,
+    model: str | None = None,
+    view: str | None = None,
+    label: str = "",
+    prediction: str = "",
+) -> QuerySet[Item]:
+    items = project.items.all()
+    if model is not None or view is not None:
+        items = items.filter(scope__in=scopes_of(project, model, view))
+    if label:
+        items = items.filter(label="" if label == NONE else label)
+    if prediction == NONE:
+        items = items.filter(prediction__isnull=True)
+    elif prediction:
+        items = items.filter(prediction__label=prediction)
+    if _disagree(label, prediction):
+        items = items.filter(among(predictions.at_odds(project).filter(label=label).values("item")))
+    return items
+
+
+@dataclass(frozen=True)
+class _Order:
+    name: str
+    # The keys of the last item on the page before, if any.
+    last: list[Any]
+    limit: int
+
+    def head(self, rows: QuerySet[Any], prefix: str = "prediction__") -> QuerySet[Any]:
+        """The first of these rows, whose score and uncertainty are behind `prefix`, with their keys."""
+        fields, descends = ORDERS[self.name]
+        keys = {f"key{n}": F(field.replace("prediction__", prefix)) for n, field in enumerate(fields)}
+        rows = rows.annotate(**keys)
+        if self.last:
+            beyond = TupleLessThan if descends else TupleGreaterThan
+            rows = rows.filter(beyond(tuple(map(F, keys)), tuple(self.last)))
+        return rows.order_by(*(f"-{key}" if descends else key for key in keys))[: self.limit]
+
+
+def page(
+    project: Project, items: QuerySet[Item], *, order: str, after: str, size: int, **filters: Any
+) -> Page:
+    """`filters` are those that `items` were `filtered` by. They tell where to look."""
+    try:
+        wanted = _Order(order, signing.loads(after, salt=order) if after else [], size + 1)
+    except signing.BadSignature as error:
+        raise Refused("That page does not belong to this list. Start again from the first.") from error
+    if any(filters.values()):
+        items = _shortlisted(project, items, wanted, **filters)
+    # Only now: beside a scope it says nothing new, and would make the planner expect too few rows.
+    if order != "file":
+        items = items.filter(prediction__project=project)
+    keys = [f"key{n}" for n in range(len(ORDERS[order][0]))]
+    # The keys alone: what cards show is joined to the page, not to all that was sorted for it.
+    found = list(wanted.head(items).values_list("pk", *keys))
+    whole = {item.pk: item for item in with_relations(Item.objects.filter(among(row[0] for row in found)))}
+    following = signing.dumps(found[size - 1][1:], salt=order) if len(found) > size else None
+    return Page([whole[row[0]] for row in found[:size] if row[0] in whole], following)
+
+
+def _shortlisted(
+    project: Project,
+    items: QuerySet[Item],
+    order: _Order,
+    *,
+    model: str | None = None,
+    view: str | None = None,
+    label: str = "",
+    prediction: str = "",
+) -> QuerySet[Item]:
+    """Those of the items that can be on the page, found by the index that suits the filters."""
+    one_index_serves = not (model or view or prediction) and (order.name == "file" or label == NONE)
+    if one_index_serves or _disagree(label, prediction):
+        return items
+    labels, predicted = label_counts.by_scope(project), predictions.counts_by_scope(project)
+
+    def with_label(scope: int) -> int:
+        return labels[scope]["" if label == NONE else label] if label else labels[scope].total()
+
+    def with_prediction(scope: int) -> int:
+        if prediction == NONE:
+            return labels[scope].total() - predicted[scope].total() if order.name == "file" else 0
+        if prediction or order.name != "file":
+            return predicted[scope][prediction] if prediction else predicted[scope].total()
+        return labels[scope].total()
+
+    scopes = [s.pk for s in scopes_of(project, model, view) if with_label(s.pk) and with_prediction(s.pk)]
+    labelled, in_scopes = label not in ("", NONE), Scope.objects.filter(pk__in=scopes).order_by()
+    if not scopes:
+        return items.none()
+    if labelled and sum(map(with_label, scopes)) <= FEW:
+        return items.filter(among(Item.objects.filter(scope__in=scopes, label=label).values("pk")))
+    if prediction and (expected := sum(map(with_prediction, scopes))) <= FEW:
+        if prediction == NONE:
+            # Most often the newest, so the search soon has them all.
+            unscored = project.items.filter(scope__in=scopes, prediction__isnull=True)
+            return items.filter(among(unscored.order_by("-pk").values("pk")[:expected]))
+        return items.filter(
+            among(Prediction.objects.filter(scope__in=scopes, label=prediction).values("item"))
+        )
+    if order.name == "file":
+        return items.filter(among(_of_each(in_scopes, order.head(items.filter(scope=OuterRef("pk"))))))
+    if labelled:
+        return items.filter(among(_by_pairings(project, items, order, label)))
+    if order.name == "-uncertainty":
+        return items.filter(prediction__scope__in=scopes)
+    own = items.filter(prediction__scope=OuterRef("pk"))
+    return items.filter(among(_of_each(in_scopes, order.head(own))))
+
+
+def _of_each(scopes: QuerySet[Scope], head: QuerySet[Item]) -> QuerySet[Any, Any]:
+    """The ids at the head of every scope. One walk through all scopes would pass a million others."""
+    return scopes.values(item=Func(ArraySubquery(head.values("pk")), function="unnest"))
+
+
+def _by_pairings(project: Project, items: QuerySet[Item], order: _Order, label: str) -> QuerySet[Any, Any]:
+    """Labels and scores go together, so a walk by score would pass most predictions before any match."""
+    paired = items.filter(pairings__project=project, pairings__label=label, pairings__score__isnull=False)
+    unpaired = predictions.at_odds(project).filter(label=label, score=None)
+    return order.head(paired, "pairings__").values("pk").union(unpaired.values("item"), all=True)

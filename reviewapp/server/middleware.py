@@ -1,0 +1,52 @@
+"""What every request and page is held to: limits on requests, and a Content-Security-Policy."""
+
+from collections.abc import Callable
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from reviewapp.base.api import MAX_REQUEST_BYTES
+
+# Swagger UI draws its icons from data: addresses.
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+class ContentSecurityPolicyMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        # A chart carries its styles inside it.
+        is_chart = response.get("Content-Type") == "image/svg+xml"
+        response["Content-Security-Policy"] = (
+            "default-src 'none'; style-src 'unsafe-inline'" if is_chart else POLICY
+        )
+        return response
+
+
+class RequestLimitsMiddleware:
+    """Refuses a wrong host name or an oversized body from the headers, before any of it is stored."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        try:
+            request.get_host()
+        except DisallowedHost:
+            advice = "This host name is not in WALKAROUND_HOSTS. Whoever runs Walkaround can add it."
+            return HttpResponse(advice, status=400, content_type="text/plain")
+        is_upload = request.path.startswith("/api/") and request.content_type == "multipart/form-data"
+        limit = MAX_REQUEST_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        length = request.META.get("CONTENT_LENGTH") or "0"
+        if length.isdecimal() and int(length) > limit:
+            return JsonResponse({"detail": f"This request can have at most {limit:,} bytes."}, status=413)
+        if "chunked" in request.headers.get("Transfer-Encoding", "").lower():
+            # Django would read such a body as empty, and the request would seem to lack its fields.
+            return JsonResponse({"detail": "Send the body with a Content-Length header."}, status=411)
+        return self.get_response(request)

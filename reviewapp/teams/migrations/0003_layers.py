@@ -1,0 +1,61 @@
+"""Models take new names and places. Their tables and columns stay as they are."""
+
+from django.db import migrations
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("accounts", "0005_switched_off_for_good"),
+        ("claims", "0007_reasons_follow_people"),
+        ("erasure", "0001_initial"),
+        ("images", "0003_screening"),
+        ("imports", "0003_offset"),
+        ("journal", "0003_more_deeds"),
+        ("projects", "0004_deleted_project"),
+        ("renderings", "0004_cohorts"),
+        ("review", "0002_append_only"),
+        ("teams", "0002_past_work_and_replaced_images"),
+        ("training", "0008_deleted_versions"),
+        ("vehicles", "0005_shadow_and_corrections"),
+        ("watching", "0001_initial"),
+        ("webhooks", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.SeparateDatabaseAndState(
+            state_operations=[
+                migrations.RemoveField(
+                    model_name="opinion",
+                    name="item",
+                ),
+                migrations.RemoveField(
+                    model_name="opinion",
+                    name="reviewer",
+                ),
+                migrations.RemoveField(
+                    model_name="policy",
+                    name="project",
+                ),
+                migrations.RemoveField(
+                    model_name="work",
+                    name="project",
+                ),
+                migrations.RemoveField(
+                    model_name="work",
+                    name="reviewer",
+                ),
+                migrations.DeleteModel(
+                    name="Draw",
+                ),
+                migrations.DeleteModel(
+                    name="Opinion",
+                ),
+                migrations.DeleteModel(
+                    name="Policy",
+                ),
+                migrations.DeleteModel(
+                    name="Work",
+                ),
+            ],
+        ),
+    ]

@@ -1,0 +1,123 @@
+"""What goes when a vehicle or a verification is erased, and when one is old enough."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from ml.vehicles.reasons import REVIEW
+from reviewapp.erasure.subjects import Erasable, Traces, Wording, untouched
+from reviewapp.jobs.models import Job
+from reviewapp.projects.models import Item, Project, Revision
+from reviewapp.vehicles.models import CaptureLink, Registration, Vehicle, Verification
+from reviewapp.vehicles.services import register
+
+SHELF = "inspections"
+# Still being checked, or flagged.
+_UNDECIDED = Q(verdict__in=["", REVIEW])
+
+
+def _release(project: Project, item_ids: Sequence[int], *more: str) -> Traces:
+    register.release(item_ids)
+    checks = project.jobs.filter(kind="verify", subject__in=[str(pk) for pk in item_ids])
+    # One that is running holds back the purge, and is soon forgotten like all its kind.
+    checks.exclude(state=Job.State.RUNNING).delete()
+    found = list(Verification.objects.filter(pk__in=item_ids).values_list("declared", "reference"))
+    return Traces(
+        words=[*more, *(plate for plate, _ in found)], images=[image for _, image in found if image]
+    )
+
+
+class ErasableVehicle(Erasable):
+    wording = Wording(
+        noun="vehicle",
+        takes="its id, plate, drivers, verifications, verdicts, links and all that was computed from them",
+        leaves="Verifications that named another vehicle, or none, stay even if they show this plate.",
+        title="Vehicles, with all their photos",
+        ages="A vehicle ages from its last photo or verdict, and stays while a driver's link is open.",
+        waits="It waits for a person while one of its verifications does.",
+    )
+    name_field = "external_id"
+    page, list_page = "vehicles:vehicle", "vehicles:vehicles"
+
+    def rows(self, project: Project) -> QuerySet[Vehicle]:
+        return project.vehicles.all()
+
+    def items(self, project: Project, ids: Sequence[int]) -> QuerySet[Item]:
+        names = list(project.vehicles.filter(pk__in=ids).values_list("external_id", flat=True))
+        groups = list(project.groups.filter(name__in=names).values_list("pk", flat=True))
+        on_file = Item.objects.filter(group__in=groups, verification=None).values_list("pk")
+        return Item.objects.filter(
+            pk__in=on_file.union(Verification.objects.filter(vehicle__in=ids).values("pk"))
+        )
+
+    def release(self, project: Project, ids: Sequence[int], item_ids: Sequence[int], *, aged: bool) -> Traces:
+        names = project.vehicles.filter(pk__in=ids).values_list("external_id", flat=True)
+        plates = Registration.objects.filter(vehicle__in=ids).values_list("plate", flat=True)
+        return _release(project, item_ids, *names, *plates)
+
+    def idle(self, project: Project, since: datetime) -> QuerySet[Vehicle]:
+        mine = {"group__project": project, "group__name": OuterRef("external_id")}
+        invited = CaptureLink.objects.filter(vehicle=OuterRef("pk"), expires_at__gt=timezone.now())
+        sent = Verification.objects.filter(vehicle=OuterRef("pk"), created_at__gte=since)
+        return project.vehicles.filter(
+            # One that has never had a photo has no date to age from.
+            Exists(Item.objects.filter(**mine)),
+            untouched(since, **{f"item__{lookup}": value for lookup, value in mine.items()}),
+            ~Exists(invited),
+            ~Exists(sent),
+        )
+
+    def undecided(self) -> Q:
+        return Q(Exists(Verification.objects.filter(_UNDECIDED, vehicle=OuterRef("pk"))))
+
+
+class ErasableVerification(Erasable):
+    wording = Wording(
+        noun="verification",
+        takes="any reference that it brought, its plate text and verdict, and all computed from them",
+        leaves="Its vehicle stays on file, with its plate and driver.",
+        title="Verifications, other than references",
+        ages="A verification ages from its arrival or its last verdict, also while its vehicle is in use. "
+        "A vehicle's reference and its imported photos on file stay as long as it does.",
+        waits="It waits for a person while it is flagged or unchecked; a spot check does not count.",
+    )
+    name_field = "key"
+    page, list_page = "vehicles:verification", "vehicles:verifications"
+
+    def rows(self, project: Project) -> QuerySet[Verification]:
+        return project.verifications.all()
+
+    def items(self, project: Project, ids: Sequence[int]) -> QuerySet[Item]:
+        return Item.objects.filter(pk__in=ids)
+
+    def release(self, project: Project, ids: Sequence[int], item_ids: Sequence[int], *, aged: bool) -> Traces:
+        # Age leaves an old reference with the younger verifications that it is the evidence for.
+        if not aged:
+            _take_from_later_ones(Verification.objects.filter(pk__in=item_ids))
+        return _release(project, item_ids)
+
+    def idle(self, project: Project, since: datetime) -> QuerySet[Verification]:
+        return project.verifications.filter(
+            untouched(since, item=OuterRef("pk")),
+            ~Exists(Vehicle.objects.filter(reference=OuterRef("pk"))),
+            created_at__lt=since,
+        )
+
+    def undecided(self) -> Q:
+        return _UNDECIDED
+
+
+def _take_from_later_ones(going: QuerySet[Verification]) -> None:
+    """Its vehicle's others that were compared with it keep their verdict, but not its photo or plate."""
+    images = Revision.objects.filter(item__in=going.values("pk")).values("image")
+    later = Verification.objects.filter(vehicle__in=going.values("vehicle"), reference__in=images)
+    changed = list(later.order_by("pk").select_for_update(no_key=True).only("checks", "history"))
+    for verification in changed:
+        verification.reference = None
+        # Without it they are not judged again, which would count the missing reference against a model.
+        verification.history.pop("record", None)
+        if plate := verification.checks.get("plate"):
+            plate["evidence"]["reference"] = ""
+    Verification.objects.bulk_update(changed, ["reference", "checks", "history"], batch_size=500)

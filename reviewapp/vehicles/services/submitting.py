@@ -1,0 +1,90 @@
+"""A photo comes in to be verified, through the API, a page or a driver's link."""
+
+import hashlib
+import json
+import uuid
+from dataclasses import dataclass
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.http import HttpRequest
+
+from ml.vehicles.plates import text
+from reviewapp.base.refusals import Conflict, Refused, TooLarge
+from reviewapp.images import decoding, files
+from reviewapp.imports import intake
+from reviewapp.imports.plan import Place
+from reviewapp.jobs import job_queue
+from reviewapp.projects import lifecycle
+from reviewapp.projects.models import Project
+from reviewapp.vehicles.models import SCOPE, Verification
+from reviewapp.vehicles.services import register
+
+MAX_PHOTO_BYTES = 50_000_000
+FIELDS_BYTES = 100_000
+FOLDER = "verifications"
+
+
+@dataclass(frozen=True)
+class Sent:
+    data: bytes
+    sha256: str
+    facts: decoding.Facts
+
+
+def refuse_oversized(request: HttpRequest, *, photos: int) -> None:
+    """From the headers, before the body is stored anywhere."""
+    length = request.META.get("CONTENT_LENGTH", "")
+    if length.isdecimal() and int(length) > photos * MAX_PHOTO_BYTES + FIELDS_BYTES:
+        raise TooLarge(f"A photo can have at most {MAX_PHOTO_BYTES // 10**6} MB.")
+
+
+def received(file: UploadedFile, name: str = "photo") -> Sent:
+    if (file.size or 0) > MAX_PHOTO_BYTES:
+        raise TooLarge(f"The {name} can have at most {MAX_PHOTO_BYTES // 10**6} MB.")
+    data = file.read()
+    try:
+        return Sent(data, hashlib.sha256(data).hexdigest(), decoding.inspect(data))
+    except decoding.BadImage as error:
+        raise Refused(f"The {name} cannot be used: {error}.") from error
+
+
+def submit(
+    *,
+    project: Project,
+    photo: Sent,
+    reference: Sent | None = None,
+    vehicle: str = "",
+    driver: str = "",
+    plate: str = "",
+    key: str = "",
+) -> Verification:
+    """A new verification that waits for its checks, or the one that this key has made before."""
+    content = [photo.sha256, reference and reference.sha256, vehicle, driver, plate]
+    digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+    with lifecycle.import_lock(project), transaction.atomic():
+        # A file that no row names could never be erased.
+        if not (key and project.verifications.filter(key=key).exists()):
+            for sent in filter(None, [photo, reference]):
+                files.store(project, sent.sha256, sent.data)
+        lifecycle.lock(project)
+        if key and (earlier := project.verifications.filter(key=key).first()):
+            if earlier.digest != digest:
+                raise Conflict("This idempotency key was already used for a different request.")
+            return earlier
+        # One car must be on one side of the held-out split, as far as a request tells which car it is.
+        group = vehicle or (f"plate {text.key(plate)}" if plate else f"photo {(reference or photo).sha256}")
+        path = f"{FOLDER}/{uuid.uuid4().hex}.{photo.facts.extension}"
+        intake.admit(
+            project, [intake.IncomingFile(path, Place("", SCOPE, group), "", photo.sha256, photo.facts)]
+        )
+        item = project.items.select_related("group").get(path=path)
+        on_file = register.named(project, [vehicle])[vehicle] if vehicle else None
+        verification = Verification(item=item, project=project, vehicle=on_file, key=key, digest=digest)
+        verification.driver, verification.declared = driver or (on_file.driver if on_file else ""), plate
+        if reference:
+            facts = {"held_out": item.group.held_out, **vars(reference.facts)}
+            verification.reference = project.images.get_or_create(sha256=reference.sha256, defaults=facts)[0]
+        verification.save(force_insert=True)
+        job_queue.request(project=project, kind="verify", subject=str(item.pk))
+    return verification

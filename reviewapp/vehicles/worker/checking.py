@@ -1,0 +1,92 @@
+"""Runs the checks on one verification. Importing this loads torch."""
+
+import logging
+from dataclasses import asdict
+from typing import Any
+
+from django.db import Error as DatabaseFault
+
+from ml.vehicles import verdict
+from ml.vehicles.inspection import Inspection
+from ml.vehicles.model import Model
+from reviewapp.base import outages
+from reviewapp.jobs.attempts import Attempt
+from reviewapp.review import predictions
+from reviewapp.review.models import Prediction
+from reviewapp.vehicles.models import Verification
+from reviewapp.vehicles.services import verdicts
+from reviewapp.vehicles.worker import history, inspections, loading
+
+log = logging.getLogger(__name__)
+
+
+def verify(attempt: Attempt) -> dict[str, Any]:
+    check(attempt, int(attempt.job.subject))
+    return {}
+
+
+def check(attempt: Attempt, verification_id: int) -> None:
+    unchecked = attempt.job.project.verifications.filter(pk=verification_id, checked_at=None)
+    verification = unchecked.select_related("item__image", "item__scope", "vehicle__reference__image").first()
+    if verification is None:
+        return
+    verification.version = version = verification.item.scope.active_version
+    assert version is not None
+    try:
+        judgement = _judged(verification, loading.model(version))
+    except DatabaseFault:
+        raise
+    except Exception as error:
+        if outages.behind(error):
+            raise
+        log.exception("Checking %s failed", verification)
+        with attempt.commit():
+            verdicts.give_up(verification, f"{type(error).__name__}: {error}")
+        return
+    verification.checks = {
+        name: {"outcome": check.outcome, **asdict(check)} for name, check in judgement.checks.items()
+    }
+    verification.advice, verification.codes = judgement.verdict, judgement.codes
+    verification.similarity = judgement.similarity
+    verification.plate = judgement.checks["plate"].evidence["read"] or ""
+    with attempt.commit():
+        if verdicts.conclude(verification):
+            predictions.store(version.pk, [verification.item], [opinion(judgement)])
+
+
+def _judged(verification: Verification, model: Model) -> verdict.Judgement:
+    vehicle, registered = verification.vehicle, ""
+    if vehicle:
+        registered = vehicle.plate
+        if verification.reference is None and vehicle.reference and vehicle.reference_id != verification.pk:
+            verification.reference = vehicle.reference.image
+    photo = inspections.of(verification.project, verification.item.image)
+    verification.history = history.consult(verification, photo, registered=registered)
+    return judged_again(verification, photo, model)
+
+
+def judged_again(verification: Verification, photo: Inspection, model: Model) -> verdict.Judgement:
+    """By this model, against the reference and the history of the day."""
+    project, reference = verification.project, verification.reference
+    return verdict.judge(
+        photo,
+        inspections.of(project, reference) if reference else None,
+        verdict.Record(**verification.history["record"]),
+        matcher=model.matcher,
+        detector=model.detector,
+    )
+
+
+def opinion(judgement: verdict.Judgement | None) -> Prediction:
+    """A version's opinion, as the core keeps it. There is none on a photo that was not checked."""
+    stopped = [name for name, check in judgement.checks.items() if check.codes] if judgement else []
+    return Prediction(
+        label=judgement.verdict if judgement else "",
+        score=(judgement and judgement.similarity) or 0,
+        uncertainty=0,
+        margin=0,
+        unfamiliar=False,
+        details={"stopped_by": stopped},
+        signature=b"",
+        heat=b"",
+    )

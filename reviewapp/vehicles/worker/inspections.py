@@ -1,0 +1,106 @@
+"""Each image is inspected once, and found again by what it shows. Importing this loads torch."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from django.conf import settings
+from django.contrib.postgres.aggregates import ArrayAgg
+from django.db import connection
+from django.dispatch import receiver
+
+from ml.vehicles import inspection, serialization
+from ml.vehicles.index import Index
+from ml.vehicles.photo import Photo, Pixels
+from reviewapp.erasure import caches, pending_deletions
+from reviewapp.images import decoding, files
+from reviewapp.images.models import Image
+from reviewapp.jobs import quarantine
+from reviewapp.projects.models import Project
+from reviewapp.vehicles.demo import synthetic
+from reviewapp.vehicles.models import Inspection
+from reviewapp.vehicles.services.erasing import SHELF
+
+# Beyond this a photo shows no more of a car, and only costs time.
+LONGEST_SIDE = 4096
+ROWS_AT_ONCE = 8192
+
+
+def recipe() -> str:
+    return f"{inspection.RECIPE}; {settings.DETECTOR}"
+
+
+def _inspect(pixels: Pixels) -> inspection.Inspection:
+    return inspection.inspect(Photo(pixels), weights=settings.WEIGHTS_DIR, detector=settings.DETECTOR)
+
+
+def warm_up(project: Project) -> None:
+    _inspect(np.array(decoding.upright(synthetic.photo("red", "AB 123 CD", shot=1))))
+    catalogue(project)
+
+
+def of(project: Project, image: Image) -> inspection.Inspection:
+    if Inspection.objects.filter(image=image, recipe=recipe()).exists():
+        return serialization.loads(files.derived(project, SHELF, image.sha256))
+    if image.set_aside:
+        raise RuntimeError(f"the photo is set aside: {quarantine.REASON}")
+    found = _inspect(files.pixels(project, image.sha256, LONGEST_SIDE))
+    row = Inspection(project=project, image=image, recipe=recipe())
+    row.fingerprint = found.fingerprint.vector.astype(np.float16).tobytes()
+    if found.car and found.look:
+        row.box, row.facing = list(found.car.box), found.look.facing
+        row.look = found.look.vector.astype(np.float16).tobytes()
+    if found.plate:
+        PIL.Image.fromarray(found.plate.picture).save(jpeg := BytesIO(), "JPEG", quality=92)
+        row.plate, row.plate_jpeg = found.plate.text, jpeg.getvalue()
+    with pending_deletions.unless_erased(image) as wanted, connection.cursor() as cursor:
+        if not wanted:
+            return found
+        files.keep(project, SHELF, image.sha256, serialization.dumps(found))
+        # Rows commit in the order of their ids, or a catalogue that reads on from the last would miss one.
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s), 2)", [str(project.pk)])
+        Inspection.objects.filter(image=image).delete()
+        row.save()
+    return found
+
+
+@dataclass
+class Catalogue:
+    """Image ids by fingerprint and by look."""
+
+    fingerprints: Index = field(default_factory=Index)
+    looks: Index = field(default_factory=Index)
+    last: int = 0
+
+
+# By project id and creation time.
+_catalogues: defaultdict[tuple[int, datetime], Catalogue] = defaultdict(Catalogue)
+
+
+def catalogue(project: Project) -> Catalogue:
+    """Of all that any worker has inspected so far."""
+    known = _catalogues[project.pk, project.created_at]
+    rows = Inspection.objects.filter(project=project, recipe=recipe()).order_by("pk")
+    columns: Any = rows.values_list("pk", "image_id", "fingerprint", "look")
+    while new := list(columns.filter(pk__gt=known.last)[:ROWS_AT_ONCE]):
+        for index, column in ((known.fingerprints, 2), (known.looks, 3)):
+            if filled := [row for row in new if row[column]]:
+                vectors = np.frombuffer(b"".join(row[column] for row in filled), np.float16)
+                index.add([row[1] for row in filled], vectors.reshape(len(filled), -1))
+        known.last = new[-1][0]
+    return known
+
+
+@receiver(caches.sweeping)
+def _drop_erased(**_: Any) -> None:
+    for (project_id, _made), known in list(_catalogues.items()):
+        # Before the database is asked, so that an image that arrives meanwhile is not taken for erased.
+        held = known.fingerprints.ids()
+        rows = Inspection.objects.filter(project=project_id).aggregate(ids=ArrayAgg("image_id", default=[]))
+        gone = held[~np.isin(held, rows["ids"])]
+        known.looks.drop(gone)
+        known.fingerprints.drop(gone)

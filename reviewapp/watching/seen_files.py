@@ -1,0 +1,73 @@
+"""What a watch remembers of its files, so that it reads each once and brings nothing erased back."""
+
+import hashlib
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from posixpath import dirname
+
+from reviewapp.imports.sources import SourceFile
+from reviewapp.jobs import quarantine
+from reviewapp.projects.models import Project
+from reviewapp.watching.models import Refusal, Seen, Watch
+
+
+@dataclass
+class Sighting:
+    """A file that needs a look, and what came of that."""
+
+    entry: SourceFile
+    key: uuid.UUID
+    # What was imported from its path before.
+    earlier: Seen | None
+    content: uuid.UUID | None = None
+    # Why it is left out, and whether that holds for as long as the file stays as it is.
+    reason: str = ""
+    lasting: bool = True
+
+
+def mark(project: Project, data: bytes) -> uuid.UUID:
+    """A hash that can be compared only within the project."""
+    digest = hashlib.sha256(project.salt.encode())
+    digest.update(data)
+    return uuid.UUID(bytes=digest.digest()[:16])
+
+
+def recall(watch: Watch, entries: Sequence[SourceFile]) -> tuple[list[Sighting], list[tuple[str, str]]]:
+    """The files that are new or have changed, and the path and reason of those that stay left out."""
+    keyed = {mark(watch.project, entry.path.encode(errors="surrogateescape")): entry for entry in entries}
+    seen = Seen.objects.filter(project=watch.project, key__in=keyed)
+    for key, stamp in seen.values_list("key", "stamp"):
+        if keyed[key].stamp == stamp:
+            del keyed[key]
+    unchanged = [r for r in watch.refusals.filter(key__in=keyed) if keyed[r.key].stamp == r.stamp]
+    lively = {dirname(keyed[key].path) for key in keyed.keys() - {refusal.key for refusal in unchanged}}
+    # Beside new files it is tried again: their claim must know of a damaged photo, and an .npz needs its own.
+    left_out = [
+        (keyed.pop(refusal.key).path, refusal.reason)
+        for refusal in unchanged
+        if dirname(keyed[refusal.key].path) not in lively or refusal.reason == quarantine.REASON
+    ]
+    earlier = {row.key: row for row in Seen.objects.filter(project=watch.project, key__in=keyed)}
+    return [Sighting(entry, key, earlier.get(key)) for key, entry in keyed.items()], left_out
+
+
+def remember(watch: Watch, sightings: Sequence[Sighting]) -> None:
+    Seen.objects.bulk_create(
+        [
+            Seen(
+                project=watch.project, watch=watch, key=file.key, content=file.content, stamp=file.entry.stamp
+            )
+            for file in sightings
+            if not file.reason
+        ],
+        update_conflicts=True,
+        update_fields=["watch", "content", "stamp"],
+        unique_fields=["project", "key"],
+    )
+    watch.refusals.filter(key__in=[file.key for file in sightings]).delete()
+    Refusal.objects.bulk_create(
+        Refusal(watch=watch, key=file.key, stamp=file.entry.stamp, reason=file.reason)
+        for file in sightings
+        if file.reason and file.lasting
+    )
