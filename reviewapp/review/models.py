@@ -224,15 +224,15 @@ class Prediction(models.Model):
     scope = models.ForeignKey("projects.Scope", models.DO_NOTHING, related_name="+", db_index=False)
     label = models.CharField(max_length=30)
     score = models.FloatField()
-    uncertainty = models.FloatField()
+    uncertainty = models.FloatField(default=0.0)
     # The smallest is labelled first.
-    margin = models.FloatField()
-    unfamiliar = models.BooleanField()
-    details = models.JSONField()
+    margin = models.FloatField(default=0.0)
+    unfamiliar = models.BooleanField(default=False)
+    details = models.JSONField(default=dict)
     # float16 values; near each other for items that are alike.
-    signature = models.BinaryField()
+    signature = models.BinaryField(default=bytes)
     # A grey PNG over the whole image.
-    heat = models.BinaryField()
+    heat = models.BinaryField(default=bytes)
 
     class Meta:
         db_table = "training_prediction"
