@@ -1,4 +1,4 @@
-"""Locks by name, across machines. PostgreSQL takes one back when its holder dies."""
+"""PostgreSQL advisory locks, by name. They hold across machines, and end when their holder dies."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,9 +6,16 @@ from contextlib import contextmanager
 from django.db import connection
 
 
+def for_transaction(name: str) -> None:
+    """Wait for the lock, and keep it until the current transaction ends."""
+    with connection.cursor() as cursor:
+        # The seed differs from that of `held`, so that the two kinds of lock never meet.
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 1))", [name])
+
+
 @contextmanager
 def held(name: str, *, shared: bool = False, wait: bool = True) -> Iterator[bool]:
-    """Whether the lock was taken, which without `wait` it may not be."""
+    """Hold the lock for a block, across transactions. Yields False if it is taken and `wait` is off."""
     call = f"{'_shared' * shared}(hashtextextended(%s, 0))"
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_{'' if wait else 'try_'}advisory_lock{call}", [name])
