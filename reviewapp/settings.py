@@ -1,4 +1,4 @@
-"""Settings. Everything an operator can change is an environment variable: see docs/configuration.md."""
+"""Settings. Everything an operator can change is an environment variable: see docs/reference/settings.md."""
 
 import os
 from ipaddress import ip_network
@@ -158,7 +158,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
-# Single sign-on is off without an issuer: see docs/single-sign-on.md.
+# Single sign-on is off without an issuer: see docs/operations/single-sign-on.md.
 OIDC_ISSUER = env.str("WALKAROUND_OIDC_ISSUER", "")
 OIDC_CLIENT_ID = env.str("WALKAROUND_OIDC_CLIENT_ID", "")
 # django-environ would take a secret that starts with $ for the name of another variable.
@@ -170,7 +170,7 @@ if OIDC_ISSUER or OIDC_CLIENT_ID or OIDC_CLIENT_SECRET:
     if _issuer.scheme != "https" and _issuer.hostname not in ("localhost", "127.0.0.1", "::1"):
         raise ValueError("WALKAROUND_OIDC_ISSUER must start with https://.")
 
-# The private networks that webhooks may reach: see docs/webhooks.md.
+# The private networks that webhooks may reach: see docs/reference/webhooks.md.
 WEBHOOK_NETWORKS = [ip_network(text.strip()) for text in env.list("WALKAROUND_WEBHOOK_NETWORKS", default=[])]
 
 # Browsers share cookies between ports, so other Django sites on this host must not collide with ours.

@@ -1,4 +1,4 @@
-"""python -m benchmarks.apart: see docs/deployment.md."""
+"""python -m benchmarks.apart: see docs/operations/deployment.md."""
 
 import argparse
 import json

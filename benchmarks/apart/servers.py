@@ -35,7 +35,9 @@ STOPPING_SECONDS = 5
 def program(name: str) -> str:
     if found := shutil.which(name, path=os.pathsep.join([str(CONDA_PROGRAMS), *os.get_exec_path()])):
         return found
-    raise SetupError(f"{name} is missing. `make test` installs it where it can: see docs/setup.md.")
+    raise SetupError(
+        f"{name} is missing. `make test` installs it where it can: see docs/operations/install.md."
+    )
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""python -m benchmarks.faults [--seed N] [--kills 50]: see docs/faults.md."""
+"""python -m benchmarks.faults [--seed N] [--kills 50]: see benchmarks/results/faults.md."""
 
 import argparse
 import sys

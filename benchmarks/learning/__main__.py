@@ -1,4 +1,4 @@
-"""python -m benchmarks.learning DATA_FOLDER COMMAND: see docs/learner.md."""
+"""python -m benchmarks.learning DATA_FOLDER COMMAND: see docs/methods/learner.md."""
 
 import argparse
 import itertools

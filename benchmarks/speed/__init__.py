@@ -1,1 +1,1 @@
-"""How fast Walkaround answers, alone or beside Label Studio. See docs/speed.md."""
+"""How fast Walkaround answers, alone or beside Label Studio. See docs/methods/speed.md."""

@@ -56,7 +56,9 @@ Phase = Callable[[Table, Any, int], None]
 
 
 def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description="See docs/speed.md.")
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.speed", description="See docs/methods/speed.md."
+    )
     parser.add_argument("phases", nargs="*", metavar="PHASE", help=f"of: {' '.join(PHASES)}")
     parser.add_argument("--items", type=int, nargs="+", default=SIZES, metavar="N", help="sizes of projects")
     parser.add_argument("--one-view", action="store_true", help="one view a project, and not 20")

@@ -1,1 +1,1 @@
-"""Segmenting car photos, and judging each segment (see docs/segments.md)."""
+"""Segmenting car photos, and judging each segment (see docs/methods/segments.md)."""

@@ -22,7 +22,7 @@ SCORE_BINS = 10
 def evaluate(
     model: ClaimsModel, examples: Sequence[Example], *, progress: Progress = silent
 ) -> dict[str, Any]:
-    """Ready for JSON; docs/segments.md describes the keys. An interval is [value, low, high]."""
+    """Ready for JSON; docs/methods/segments.md describes the keys. An interval is [value, low, high]."""
     parts, damage = [], []
     for done, example in enumerate(examples):
         progress("Measuring on held-out photos", done, len(examples))

@@ -21,7 +21,8 @@ def test_what_the_first_release_dumped_with_a_newer_client_goes_back_into_its_se
     newest, pg_dump = max(binaries.clients("pg_dump").items())
     if not clients.server_version() < 17 <= newest:
         pytest.skip(
-            "This needs a server older than PostgreSQL 17, and a client that is not: see docs/setup.md."
+            "This needs a server older than PostgreSQL 17, and a client that is not: "
+            "see docs/operations/install.md."
         )
     command = [
         pg_dump,
