@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from ml import imagenet
 from ml.cache import Arrays, FeatureCache
 from ml.device import device
 from ml.dinov2 import REPO, network
@@ -111,10 +112,8 @@ class Backbone:
     def _blocks(self, image: NDArray[np.uint8], side: int) -> list[tuple[Tensor, Tensor]]:
         """For each of BLOCKS, its patches (rows, columns, width) and its class token (width,)."""
         model = network(self.folder)
-        pixels = torch.from_numpy(_square(image, side)) / 255
-        pixels = (pixels - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
         blocks = model.forward_intermediates(
-            pixels.permute(2, 0, 1)[None].to(model.cls_token),
+            imagenet.normalise(torch.from_numpy(_square(image, side)))[None].to(model.cls_token),
             indices=BLOCKS,
             return_prefix_tokens=True,
             norm=True,

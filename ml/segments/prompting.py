@@ -15,10 +15,10 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 from safetensors.torch import load_file
-from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor
 from transformers import Sam2Config, Sam2Model
 
+from ml import imagenet
 from ml.cache import Arrays, FeatureCache
 from ml.device import device, fast_precision
 from ml.progress import Progress, silent
@@ -136,9 +136,9 @@ def _stored(photo: Photo, cache: FeatureCache, weights: Path, progress: Progress
     model = _model(fetch("sam2", weights, progress))
     progress("Preparing the photo for clicks", 0, 1)
     square = np.asarray(Image.fromarray(photo.load()).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
-    pixels = torch.tensor((square / 255 - IMAGENET_DEFAULT_MEAN) / IMAGENET_DEFAULT_STD, dtype=torch.float32)
+    pixels = imagenet.normalise(torch.tensor(square, dtype=torch.float64)).float()
     with fast_precision():
-        levels = model.get_image_embeddings(pixels.permute(2, 0, 1)[None].to(device()))
+        levels = model.get_image_embeddings(pixels[None].to(device()))
     arrays = {f"level{n}": level.half().contiguous().cpu().numpy() for n, level in enumerate(levels)}
     cache.put(RECIPE, photo.key, arrays)
     return arrays

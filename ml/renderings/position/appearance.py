@@ -13,7 +13,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from ml import weights
+from ml import imagenet, weights
 from ml.cache import FeatureCache
 from ml.device import device, fast_precision
 from ml.progress import Progress
@@ -38,14 +38,11 @@ class Backbone:
             arrays = self.cache.get(RECIPE, rendering.key)
             if arrays is None:
                 weights.fetch("resnet18", self.folder, progress)
-                image = pixels.read(self.cache, [rendering], registration.SIZE).to(device()) / 255
-                image = (image - image.new_tensor([0.485, 0.456, 0.406])) / image.new_tensor(
-                    [0.229, 0.224, 0.225]
+                image = imagenet.normalise(
+                    pixels.read(self.cache, [rendering], registration.SIZE).to(device())
                 )
                 with torch.no_grad(), fast_precision():
-                    stages = [
-                        stage[0].float().flatten(1) for stage in self._network(image.permute(0, 3, 1, 2))
-                    ]
+                    stages = [stage[0].float().flatten(1) for stage in self._network(image)]
                 pooled = torch.cat(
                     [part for stage in stages for part in (stage.mean(dim=1), stage.amax(dim=1))]
                 )

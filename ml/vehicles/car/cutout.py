@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor
 from torch.nn import functional
 
+from ml import imagenet
 from ml.dinov2 import network
 from ml.vehicles.photo import Box, Corners, Photo, Pixels
 
@@ -30,17 +30,13 @@ def cut_out(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) -> 
     framed = _framed(photo, car, plate)
     model = network(weights)
     with torch.inference_mode():
-        tokens = model.forward_features(standardised(framed).to(model.cls_token))
+        tokens = model.forward_features(
+            imagenet.normalise(torch.from_numpy(framed))[None].to(model.cls_token)
+        )
     mask = outline(tokens[0, model.num_prefix_tokens :].float().cpu())
     return Cutout(
         np.where(mask[..., None], framed[PATCH:-PATCH, PATCH:-PATCH], np.array(GREY, np.uint8)), mask
     )
-
-
-def standardised(pixels: Pixels) -> Tensor:
-    """(1, 3, height, width), as networks trained on ImageNet take it."""
-    scaled = torch.from_numpy(pixels) / 255 - torch.tensor(IMAGENET_DEFAULT_MEAN)
-    return (scaled / torch.tensor(IMAGENET_DEFAULT_STD)).permute(2, 0, 1)[None]
 
 
 def outline(patches: Tensor) -> NDArray[np.bool_]:

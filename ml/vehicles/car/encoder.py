@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from ml import imagenet
 from ml.device import device, precision
-from ml.vehicles.car.cutout import standardised
 from ml.vehicles.photo import Pixels
 from ml.weights import CATALOGUE, fetch
 
@@ -25,7 +25,8 @@ FROZEN_STAGES = 6
 @torch.inference_mode()
 def trunk(pixels: Pixels, *, weights: Path) -> Tensor:
     """(208, 7, 7) activations, which are stored, so that neither Retrain nor a new version opens a photo."""
-    return _trunk(weights)(standardised(pixels).to(device(), precision()))[0].float().cpu()
+    image = imagenet.normalise(torch.from_numpy(pixels))[None]
+    return _trunk(weights)(image.to(device(), precision()))[0].float().cpu()
 
 
 def trunks(stored: Sequence[Mapping[str, NDArray[Any]]]) -> Tensor:

@@ -10,8 +10,8 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
+from ml import imagenet
 from ml.device import device
-from ml.vehicles.car.cutout import standardised
 from ml.vehicles.photo import Pixels
 from ml.weights import fetch
 
@@ -23,7 +23,8 @@ FEATURES = 64 + 128
 def texture(pixels: Pixels, *, weights: Path) -> NDArray[np.float32]:
     """(FEATURES,): each channel's log mean over nine patches around the middle, which are not resized."""
     tops, lefts = (np.linspace(0, max(n - PATCH, 0), 5, dtype=int)[1:-1] for n in pixels.shape[:2])
-    patches = [standardised(pixels[y : y + PATCH, x : x + PATCH].copy()) for y in tops for x in lefts]
+    crops = [torch.from_numpy(pixels[y : y + PATCH, x : x + PATCH].copy()) for y in tops for x in lefts]
+    patches = [imagenet.normalise(crop)[None] for crop in crops]
     with torch.inference_mode():
         stages = _network(weights)(torch.cat(patches).to(device()))
     return torch.cat([stage.mean(dim=(0, 2, 3)) for stage in stages]).add(0.01).log().cpu().numpy()
