@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.markdown import print_row, print_table
 from ml.renderings import audit, cohorts
 
 HELD_OUT = 0.15
@@ -123,11 +124,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
     trials, rng = parser.parse_args().trials, np.random.default_rng(0)
-    print(
-        "| Defective | Model's recall | Checks a view | Afterwards | With figures "
-        "| Recall | Precision | F2 | Missed | Width of F2 |"
-    )
-    print("|---" * 10 + "|")
+    conditions = ["Defective", "Model's recall", "Checks a view", "Afterwards"]
+    print_table([*conditions, "With figures", "Recall", "Precision", "F2", "Missed", "Width of F2"])
     skills = {0.8: 2.84, 0.95: 3.64}
     settings = [
         *product((0.37, 0.03), skills, (30, 100), [NOTHING]),
@@ -137,12 +135,10 @@ def main() -> None:
         setting = {"defect_rate": defect_rate, "skill": skills[recall], "checks": checks, "change": change}
         runs = [r for _ in range(trials) if (r := trial(rng, views=4, images=2000, **setting))]  # type: ignore[arg-type]
         held = Counter(name for run in runs for name in FIGURES if run[name][0])
-        cells = " | ".join(f"{held[name] / len(runs):.1%}" for name in FIGURES)
+        cells = [f"{held[name] / len(runs):.1%}" for name in FIGURES]
         width = np.median([run["f2"][1] for run in runs])
-        print(
-            f"| {defect_rate:.0%} | {recall:.2f} | {checks} | {change.capitalize()} | {len(runs):,} "
-            f"| {cells} | {width:.2f} |"
-        )
+        values = f"{defect_rate:.0%}", f"{recall:.2f}", checks, change.capitalize()
+        print_row(*values, f"{len(runs):,}", *cells, f"{width:.2f}")
 
 
 if __name__ == "__main__":

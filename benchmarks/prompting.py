@@ -15,6 +15,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 
+from benchmarks.markdown import print_row, print_table
 from ml.cache import FeatureCache
 from ml.segments import prompting
 from ml.segments.arrays import Photo
@@ -76,12 +77,12 @@ def main() -> None:
         runs = [
             measure(photos[n], folder, cache, weights) for n in rng.permutation(len(photos))[: options.photos]
         ]
-    print("| Prompt | Parts | Mean IoU | 95% interval, resampling photos |\n|---|---|---|---|")
+    print_table(["Prompt", "Parts", "Mean IoU", "95% interval, resampling photos"])
     for kind in ("box", "click"):
         sums, counts = np.array([(sum(run[kind]), len(run[kind])) for run in runs]).T
         draws = rng.integers(len(runs), size=(2000, len(runs)))
         low, high = np.quantile(sums[draws].sum(axis=1) / counts[draws].sum(axis=1), [0.025, 0.975])
-        print(f"| {kind} | {counts.sum():.0f} | {sums.sum() / counts.sum():.2f} | {low:.2f} to {high:.2f} |")
+        print_row(kind, f"{counts.sum():.0f}", f"{sums.sum() / counts.sum():.2f}", f"{low:.2f} to {high:.2f}")
     prepare, prompt = (np.median([s for run in runs for s in run[step]]) for step in ("prepare", "prompt"))
     print(f"\nMedian CPU time: {prepare:.1f} s a photo, {prompt:.3f} s a prompt.")
     print(f"Threads: {torch.get_num_threads()}.")

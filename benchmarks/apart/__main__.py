@@ -15,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.apart import servers, workflows
 from benchmarks.apart.workflows import Project
 from benchmarks.faults.installation import Installation, until
+from benchmarks.markdown import print_row, print_table
 from benchmarks.speed.tool import Client, WrongResult, expect
 from reviewapp.base.errors import SetupError
 
@@ -29,7 +30,7 @@ def main() -> None:
     except (WrongResult, SetupError) as error:
         sys.exit(f"{error}\nThe logs are in {folder}")
     shutil.rmtree(folder)
-    print(f"| Seconds | {time.monotonic() - start:.0f} |")
+    print_row("Seconds", f"{time.monotonic() - start:.0f}")
 
 
 def _run(folder: Path) -> None:
@@ -52,20 +53,16 @@ def _run(folder: Path) -> None:
         terminal = Installation(folder / "terminal", shared)
         client.headers["Authorization"] = f"Bearer {terminal.token('admin', 'admin')}"
 
-        print("| Step | Seen |\n|---|---|\n| /readyz | 503 without the bucket, 200 with it |")
-        _show("Renderings", workflows.renderings(Project(client, "renderings")))
-        _show("Claims", workflows.claims(claims := Project(client, "claims"), terminal))
-        _show("Bulk scoring", workflows.bulk_scoring(claims))
-        _show("Vehicles", workflows.verifications(Project(client, "vehicles")))
-        _show("/metrics", _metrics(client))
-        _show("Logs", _logs(folder, [web, *workers]))
+        print_table(["Step", "Seen"], [("/readyz", "503 without the bucket, 200 with it")])
+        print_row("Renderings", workflows.renderings(Project(client, "renderings")))
+        print_row("Claims", workflows.claims(claims := Project(client, "claims"), terminal))
+        print_row("Bulk scoring", workflows.bulk_scoring(claims))
+        print_row("Vehicles", workflows.verifications(Project(client, "vehicles")))
+        print_row("/metrics", _metrics(client))
+        print_row("Logs", _logs(folder, [web, *workers]))
         kept = sorted({path.name for name in ("web", *WORKERS) for path in (folder / name).iterdir()})
         expect("Data on a machine's own disk", {"files", "postgres"} & set(kept), set())
-        _show("Data folders", f"hold only {' and '.join(kept)}")
-
-
-def _show(step: str, seen: str) -> None:
-    print(f"| {step} | {seen} |", flush=True)
+        print_row("Data folders", f"hold only {' and '.join(kept)}")
 
 
 def _metrics(client: Client) -> str:

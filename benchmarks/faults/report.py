@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from benchmarks.faults.ledger import Finding
+from benchmarks.markdown import print_row, print_table
 
 BREACHES_SHOWN = 5
 
@@ -30,13 +31,11 @@ def counted(counts: Counter[Any]) -> str:
 
 
 def show(facts: Mapping[str, object], findings: Mapping[str, Sequence[Finding]]) -> None:
-    print("\n| What happened | |\n|---|---|")
-    for name, value in facts.items():
-        print(f"| {name} | {value} |")
+    print_table(["What happened", ""], facts.items())
     for title, group in findings.items():
-        print(f"\n| {title} | Checked | Breaches |\n|---|--:|--:|")
+        print_table([title, "Checked", "Breaches"])
         for finding in group:
-            print(f"| {finding.promise} | {finding.checked:,} | {len(finding.breaches):,} |")
+            print_row(finding.promise, f"{finding.checked:,}", f"{len(finding.breaches):,}")
         for finding in group:
             for breach in finding.breaches[:BREACHES_SHOWN]:
                 print(f"BREACH: {breach}")

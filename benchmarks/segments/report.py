@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from benchmarks.markdown import print_row, print_table
+
 
 def line(what: str, figure: object) -> None:
     print(f"- {what}: {figure}", flush=True)
@@ -25,9 +27,9 @@ def timed(what: str) -> Iterator[None]:
 
 
 def rankings(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
-    print(f"\n| {title} | Features | AUROC | AP |\n|---|---|---|---|")
+    print_table([title, "Features", "AUROC", "AP"])
     for row in rows:
-        print(f"| {row['classifier']} | {row['features']} | {interval(row['auroc'])} | {row['ap']:.3f} |")
+        print_row(row["classifier"], row["features"], interval(row["auroc"]), f"{row['ap']:.3f}")
     print(flush=True)
 
 

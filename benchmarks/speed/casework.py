@@ -23,6 +23,7 @@ import numpy as np
 from PIL import Image
 from psycopg.rows import dict_row
 
+from benchmarks import markdown
 from benchmarks.speed import casework_claims, casework_vehicles, meter
 from benchmarks.speed.casework_calls import API, CALLS, FACTS, Call, Facts
 from benchmarks.speed.casework_cloning import Clone, unindexed
@@ -179,7 +180,7 @@ def measure(home: Path, sizes: list[int]) -> str:
                 for kind in FILLS:
                     run.project(kind, size)
     head = ["Median / p95 (the server's processor time), in ms", *(f"{size:,} items" for size in sizes)]
-    return meter.markdown(head, ([name, *cells] for name, cells in run.cells.items()))
+    return markdown.table(head, ([name, *cells] for name, cells in run.cells.items()))
 
 
 def main() -> None:

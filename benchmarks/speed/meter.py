@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 import psutil
 
+from benchmarks import markdown
 from benchmarks.speed.tool import Tool
 
 
@@ -72,10 +73,6 @@ def repeat(
     return of_times(times, tool.cpu_seconds() - cpu, tail=tail)
 
 
-def markdown(head: list[str], rows: Iterable[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [head, ["---"] * len(head), *rows])
-
-
 @dataclass
 class Table:
     # Walkaround's columns. A figure at another size is only shown beside another tool's.
@@ -104,7 +101,10 @@ class Table:
             [work, *(str(figures.get((self.ours, size), "")) for size in self.sizes)]
             for work, figures in self.rows.items()
         ]
-        tables = [markdown(["Work", *(f"{size:,} items" for size in self.sizes)], own), *self._comparison()]
+        tables = [
+            markdown.table(["Work", *(f"{size:,} items" for size in self.sizes)], own),
+            *self._comparison(),
+        ]
         return "\n\n".join([*tables, *self.appendix, *self.failures])
 
     def _comparison(self) -> list[str]:
@@ -117,4 +117,4 @@ class Table:
                     )
                     rows.append([work, f"{size:,}", str(ours), str(theirs), _number(ratio)])
                     peer = tool
-        return [markdown(["Work", "Items", self.ours, peer, "Times better"], rows)] if rows else []
+        return [markdown.table(["Work", "Items", self.ours, peer, "Times better"], rows)] if rows else []

@@ -1,6 +1,7 @@
 """What an item costs in the database."""
 
-from benchmarks.speed.meter import Table, markdown
+from benchmarks import markdown
+from benchmarks.speed.meter import Table
 from benchmarks.speed.walkaround import Walkaround
 
 TABLES = """SELECT relname, pg_table_size(oid) / items, pg_indexes_size(oid) / items
@@ -23,4 +24,4 @@ def by_table(table: Table, tool: Walkaround, size: int) -> None:
         [name, *(f"{n:,.0f}" for n in (rows, indexes, rows + indexes))]
         for name, rows, indexes in large + sums
     )
-    table.appendix.append(markdown(["Bytes an item", "Rows", "Indexes", "Together"], lines))
+    table.appendix.append(markdown.table(["Bytes an item", "Rows", "Indexes", "Together"], lines))

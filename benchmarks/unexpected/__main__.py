@@ -12,6 +12,7 @@ import numpy as np
 import platformdirs
 import torch
 
+from benchmarks.markdown import print_row, print_table
 from benchmarks.segments import data, report
 from benchmarks.unexpected import judge, objects, tasks
 from benchmarks.unexpected.paper import LIGHT, SEED, Task, lit
@@ -94,9 +95,9 @@ class Benchmark:
             parts = masks.resize(reading.parts.classes[reading.parts.ids], size)
             ours.append(task(example, parts, reading.unexpected.heat))
             entropy.append(task(example, parts, measures.measure(output)[1]["entropy"]))
-        print(f"| {title}, {len(examples)} photos | AUROC | AP | FPR at 95% TPR |\n|---|---|---|---|")
+        print_table([f"{title}, {len(examples)} photos", "AUROC", "AP", "FPR at 95% TPR"])
         for row, pixels in (("Heat", ours), ("Softmax entropy", entropy)):
-            print(f"| {row} | {' | '.join(map(report.interval, tasks.measure(pixels).values()))} |")
+            print_row(row, *map(report.interval, tasks.measure(pixels).values()))
         print()
         report.line("AP above entropy's", report.interval(tasks.lead(ours, entropy, "AP"), "+"))
         return readings

@@ -14,6 +14,7 @@ import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
+from benchmarks.markdown import print_table
 from benchmarks.segments import data, report
 from benchmarks.unexpected import tasks
 from ml.cache import FeatureCache
@@ -163,8 +164,7 @@ def _f1(counts: NDArray[Any], drawn: NDArray[Any]) -> float:
 
 
 def _print(title: str, columns: Sequence[str], cells: Mapping[str, Sequence[str]]) -> None:
-    lines = [[title, *columns], ["---"] * (1 + len(columns)), *([row, *each] for row, each in cells.items())]
-    print("", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
+    print_table([title, *columns], ([row, *each] for row, each in cells.items()))
 
 
 def main() -> None:

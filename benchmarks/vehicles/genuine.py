@@ -14,6 +14,7 @@ import torch
 from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.markdown import print_table
 from benchmarks.vehicles import alterations as alter
 from benchmarks.vehicles import labelled, originals
 from benchmarks.vehicles.originals import Original
@@ -36,11 +37,6 @@ def box_of(pixels: Pixels) -> Box | None:
 
 def share(outcomes: Sequence[bool]) -> str:
     return labelled.share(int(sum(outcomes)), len(outcomes))
-
-
-def table(header: str, rows: Iterable[Sequence[str]]) -> None:
-    lines = [header, " | ".join(["---"] * (header.count("|") + 1)), *(" | ".join(row) for row in rows)]
-    print("\n".join(f"| {line} |" for line in lines), end="\n\n", flush=True)
 
 
 def spread(cars: Iterable[Original]) -> list[Original]:
@@ -82,8 +78,8 @@ def report_quality(cars: list[Original], boxes: Boxes) -> None:
             sent = alter.jpeg(np.asarray(edit))
             found[name].append(faults(sent, box_of(sent) if "cut off" in name else box))
     counts = {name: Counter(fault for its in each for fault in its) for name, each in found.items()}
-    table(
-        "Photos | Pass | Faults",
+    print_table(
+        ["Photos", "Pass", "Faults"],
         (
             (name, share([not its for its in each]), ", ".join(f"{f} {n}" for f, n in counts[name].items()))
             for name, each in found.items()
@@ -123,7 +119,7 @@ def report_spoofs(cars: list[Original], household: list[Original], half: int) ->
     rows.append(
         ["AUROC on spoofs/", *(auroc(scored, [d.judge(known[e]).score for e in scored]) for d in both)]
     )
-    table("Flagged | Untrained | Trained on half 0 of spoofs/", rows)
+    print_table(["Flagged", "Untrained", "Trained on half 0 of spoofs/"], rows)
 
 
 def auroc(scored: list[Original], scores: list[float]) -> str:
@@ -154,7 +150,7 @@ def report_copies(cars: list[Original], household: list[Original], boxes: Boxes)
                 caught[row].append(copies.is_copy(sent, stored[car]))
                 near[row].append(car in nearest(sent))
     rows = ((name, share(caught[name]), share(near[name])) for name in caught)
-    table(f"Sent again | A copy | Among the 5 nearest of {len(every):,}", rows)
+    print_table(["Sent again", "A copy", f"Among the 5 nearest of {len(every):,}"], rows)
 
     pairs = defaultdict(list)
     for a, b in combinations((car for car in cars if car.source.endswith("same-car")), 2):
@@ -172,8 +168,8 @@ def report_copies(cars: list[Original], household: list[Original], boxes: Boxes)
     }
     retaken = combinations((each for each in household if each.source == "real"), 2)
     pairs["one household scene, taken twice"] = [(a, b) for a, b in retaken if a.group == b.group]
-    table(
-        "Different photos | Called a copy",
+    print_table(
+        ["Different photos", "Called a copy"],
         (
             (name, share([copies.is_copy(stored[a], stored[b]) for a, b in its]))
             for name, its in pairs.items()
@@ -190,7 +186,7 @@ def report_speed(car: Original, box: Box | None) -> None:
             traces.measure(photo, weights=WEIGHTS)
             copies.fingerprint(photo, box)
         rows.append((f"{size[0]} x {size[1]}", f"{(time.process_time() - start) * 100:.0f} ms"))
-    table("Photo | CPU for quality, traces and fingerprint", rows)
+    print_table(["Photo", "CPU for quality, traces and fingerprint"], rows)
 
 
 def main() -> None:

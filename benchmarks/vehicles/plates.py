@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import torch
 
+from benchmarks.markdown import print_row, print_table
 from benchmarks.vehicles import labelled
 from benchmarks.vehicles.labelled import Labelled, share
 from ml.vehicles.car.detection import find
@@ -85,7 +86,7 @@ def score(name: str, group: list[Case]) -> int:
     strictly = sum(right(*result, strict=True) for result in results)
     sure = [right(case, plate) for case, plate in results if plate and plate.sure]
     cells = share(hits, len(group)), strictly, f"{sum(sure)}/{hits}", sure.count(False), f"{seconds:.2f}"
-    print(f"| {name} |", *(f"{cell} |" for cell in cells), flush=True)
+    print_row(name, *cells)
     return hits
 
 
@@ -97,10 +98,16 @@ def main() -> None:
     sets = {
         region.upper(): labelled.openalpr(options.data, region, options.half) for region in labelled.REGIONS
     }
-    print(
-        "| Photos | Right, O/0 and I/1 folded | Right, strictly | Right and sure | Wrong but sure | CPU s |"
+    print_table(
+        [
+            "Photos",
+            "Right, O/0 and I/1 folded",
+            "Right, strictly",
+            "Right and sure",
+            "Wrong but sure",
+            "CPU s",
+        ]
     )
-    print("|---" * 6 + "|")
     for name, photos in sets.items():
         score(name, cases(((photo.text, photo.pixels()) for photo in photos), options.weights))
     angled = {
@@ -118,9 +125,10 @@ def main() -> None:
                 hits.append(sum(right(case, read(*case[1:])) for case in group))
         hits.append(score(name, group))
         gain = f"{100 * (hits[2] - hits[0]) / len(group):+.0f}"
-        rows.append(" | ".join([name, *(share(count, len(group)) for count in hits), gain]))
-    print("\n| Photos | Upright box | Turned rectangle | Perspective corrected | Points over the box |")
-    print("|---" * 5 + "|", *(f"| {row} |" for row in rows), sep="\n")
+        rows.append([name, *(share(count, len(group)) for count in hits), gain])
+    print_table(
+        ["Photos", "Upright box", "Turned rectangle", "Perspective corrected", "Points over the box"], rows
+    )
 
 
 if __name__ == "__main__":

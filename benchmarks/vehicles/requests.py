@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import torch
 
+from benchmarks.markdown import print_row, print_table
 from benchmarks.vehicles import alterations, labelled, scenarios
 from benchmarks.vehicles.labelled import Labelled, share
 from ml.vehicles import quality, reasons
@@ -47,32 +48,36 @@ def by_kind(requests: Iterable[scenarios.Request], judged: Judge) -> dict[str, l
 
 
 def report_hostile(kinds: dict[str, list[Judgement]]) -> None:
-    _head("Hostile requests, synthetic", "Approved", "Checks that stopped them", "The only check that did")
+    print_table(
+        ["Hostile requests, synthetic", "Approved", "Checks that stopped them", "The only check that did"]
+    )
     for kind, group in kinds.items():
         stops = [[name for name, check in each.checks.items() if check.codes] for each in group]
         alone = _tally(names[0] for names in stops if len(names) == 1)
-        _row(kind, _approved(group), _tally(name for names in stops for name in names), alone)
+        print_row(kind, _approved(group), _tally(name for names in stops for name in names), alone)
 
 
 def report_honest(kinds: dict[str, list[Judgement]]) -> None:
-    _head("Honest requests, synthetic", "Approved", "Reasons for the rest")
+    print_table(["Honest requests, synthetic", "Approved", "Reasons for the rest"])
     for kind, group in kinds.items():
-        _row(kind, _approved(group), _tally(code for each in group for code in each.codes))
+        print_row(kind, _approved(group), _tally(code for each in group for code in each.codes))
 
 
 def report_real(regions: dict[str, list[Labelled]], inspected: Inspect, judged: Judge) -> None:
-    _head("OpenALPR photos with their true plate", "Pass every check that can run", "Reasons for the rest")
+    print_table(
+        ["OpenALPR photos with their true plate", "Pass every check that can run", "Reasons for the rest"]
+    )
     kinds = {
         region.upper(): [judged(inspected(photo.pixels()), None, Record(photo.text)) for photo in photos]
         for region, photos in regions.items()
     }
     for kind, group in _with_all(kinds).items():
         codes = [[code for code in each.codes if code != "no_reference"] for each in group]
-        _row(kind, share(codes.count([]), len(group)), _tally(code for found in codes for code in found))
+        print_row(kind, share(codes.count([]), len(group)), _tally(code for found in codes for code in found))
 
 
 def report_speed(photos: list[Labelled], inspected: Inspect, judged: Judge) -> None:
-    _head("CPU seconds a photo", "Decoding", *STAGES, "Comparing", "Total")
+    print_table(["CPU seconds a photo", "Decoding", *STAGES, "Comparing", "Total"])
     reference = inspected(photos[0].pixels())
     for name, enlarge in (("As published", False), ("Enlarged to 12 MP", True)):
         spent: Counter[str] = Counter()
@@ -86,7 +91,7 @@ def report_speed(photos: list[Labelled], inspected: Inspect, judged: Judge) -> N
                 seen = inspected(pixels)
             _timed(judged, "Comparing", spent)(seen, reference, Record(photo.text))
         seconds = [spent[stage] / len(photos) for stage in ("Decoding", *STAGES, "Comparing")]
-        _row(name, *(f"{each:.2f}" for each in (*seconds, sum(seconds))))
+        print_row(name, *(f"{each:.2f}" for each in (*seconds, sum(seconds))))
 
 
 @contextlib.contextmanager
@@ -117,16 +122,6 @@ def _approved(group: list[Judgement]) -> str:
 
 def _tally(names: Iterable[str]) -> str:
     return ", ".join(f"{name} {count}" for name, count in Counter(names).most_common()) or "none"
-
-
-def _head(*cells: str) -> None:
-    print()
-    _row(*cells)
-    _row(*["---"] * len(cells))
-
-
-def _row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:

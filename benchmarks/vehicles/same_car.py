@@ -13,6 +13,7 @@ import numpy as np
 import platformdirs
 import torch
 
+from benchmarks.markdown import print_row, print_table
 from benchmarks.segments.report import interval, line
 from benchmarks.vehicles import sightings, turntable
 from benchmarks.vehicles.sightings import FRAMES, Sighting
@@ -58,12 +59,12 @@ def main() -> None:
             (a, b) for a, b in twins if a.look and b.look and a.look.colour == b.look.colour
         ],
     }
-    print(f"\n| Untrained, at the threshold of {untrained.threshold} | Pairs | Accepted |\n|---|---|---|")
+    print_table([f"Untrained, at the threshold of {untrained.threshold}", "Pairs", "Accepted"])
     for name, pairs in kinds.items():
         accepted = _scores(_similarity(untrained), pairs) >= untrained.threshold
-        print(f"| {name} | {len(pairs)} | {accepted.sum()} ({accepted.mean():.1%}) |", flush=True)
+        print_row(name, len(pairs), f"{accepted.sum()} ({accepted.mean():.1%})")
 
-    print("\n| TPR at 1% FPR, 22.5° or 45° apart | All negatives | Same colour |\n|---|---|---|")
+    print_table(["TPR at 1% FPR, 22.5° or 45° apart", "All negatives", "Same colour"])
     _row("Untrained", _similarity(untrained), near)
     _row("Untrained, other light", _similarity(untrained), other_day)
     _row("EfficientNet-B2 alone, ArcFace on make and model", _article(data, weights), near)
@@ -133,7 +134,7 @@ def _row(name: str, score: Score, pairs: Sequence[Pair]) -> None:
         [statistics.mode(b.look.colour for _, b in pairs if b.name == n and b.look) for n in names]
     )
     alike = words[cars[:, 0]] == words[cars[:, 1]]
-    print(f"| {name} | {_tpr(scores, cars)} | {_tpr(scores[alike], cars[alike])} |", flush=True)
+    print_row(name, _tpr(scores, cars), _tpr(scores[alike], cars[alike]))
 
 
 def _tpr(scores: np.ndarray, cars: np.ndarray) -> str:
@@ -154,10 +155,10 @@ def _facing(cars: Sequence[Sighting]) -> None:
     turns = np.array([_look(s).arrays["turn"].item() for s in found])
     errors = abs((turns - [s.frame * 360 / FRAMES for s in found] + 180) % 360 - 180)
     line("Facing", f"mean error {errors.mean():.1f}°, {(errors <= 22.5).mean():.1%} within 22.5°")
-    print("\n| Degrees apart, on the same side | Asked for a retake |\n|---|---|")
+    print_table(["Degrees apart, on the same side", "Asked for a retake"])
     for step in range(1, 6):
         pairs = [(a, b) for a, b in _own(_turned(found, found, (step,))) if a.frame % 8 + step <= 8]
-        print(f"| {step * 360 / FRAMES:g} | {_scores(similarities.too_far, pairs).mean():.1%} |")
+        print_row(f"{step * 360 / FRAMES:g}", f"{_scores(similarities.too_far, pairs).mean():.1%}")
 
 
 if __name__ == "__main__":
