@@ -2,7 +2,7 @@ import pytest
 
 from ml.cache import FeatureCache
 from ml.renderings import learners
-from tests.ml import studio
+from tests.ml.renderings import studio
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from ml.vehicles.photo import Box, Photo
 from ml.vehicles.spoof import texture
 from ml.vehicles.spoof.detector import Detector, fit
 from ml.vehicles.spoof.traces import Measures, Traces, measure
-from tests.vehicles.scenes import ODD, scene
+from tests.ml.vehicles.scenes import ODD, scene
 
 SCENE = scene()
 CAR = Box(0.15, 0.2, 0.85, 0.85)

@@ -7,7 +7,7 @@ from ml.progress import silent
 from ml.renderings.acquisition import SAME_FAULT
 from ml.renderings.learner import Rendering, Scores
 from ml.renderings.position import sample
-from tests.ml import studio
+from tests.ml.renderings import studio
 
 
 def test_faults_are_found_and_black_paint_is_not_one(model, fresh):

@@ -6,7 +6,7 @@ from scipy.special import softmax
 from ml.segments import model, quality
 from ml.segments.arrays import Output, Truth
 from ml.segments.features import SETS, describe
-from tests.segments import reference
+from tests.ml.segments import reference
 
 
 def random_output(random):

@@ -4,7 +4,7 @@ from sklearn.metrics import fbeta_score
 
 from benchmarks.learning import metrics, report, simulation
 from benchmarks.learning.data import Split
-from tests.ml import studio
+from tests.ml.renderings import studio
 
 
 def test_f2_agrees_with_scikit_learn():

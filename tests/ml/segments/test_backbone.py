@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from ml.cache import FeatureCache
 from ml.segments.backbone import Backbone
-from tests.segments.scenes import example
+from tests.ml.segments.scenes import example
 
 
 def test_the_pretrained_backbone_sees_the_photo_and_its_mirror_image(settings, tmp_path):

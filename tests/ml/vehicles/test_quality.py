@@ -8,7 +8,7 @@ from benchmarks.vehicles import alterations as alter
 from ml.vehicles.photo import Box, Photo
 from ml.vehicles.quality import assess
 from ml.vehicles.sharpness import edge_widths
-from tests.vehicles.scenes import ODD, scene
+from tests.ml.vehicles.scenes import ODD, scene
 
 CAR = Box(0.2, 0.25, 0.8, 0.8)
 SCENE = scene()

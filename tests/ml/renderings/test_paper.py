@@ -3,7 +3,7 @@ import pytest
 
 from ml.renderings import learners
 from ml.renderings.paper import network
-from tests.ml import studio
+from tests.ml.renderings import studio
 
 
 def test_the_papers_learner_learns_and_survives_saving(cache, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from ml.cache import FeatureCache
 from ml.segments import bootstrap, correction, evidence, meta_classifier, model, training
 from ml.segments.arrays import Output, Truth
 from ml.segments.drafts import Draft
-from tests.segments.scenes import NAMES, example
+from tests.ml.segments.scenes import NAMES, example
 
 
 def speckled(seeds):

@@ -7,7 +7,7 @@ import torch
 from ml.segments import acquisition, evidence, model, quality, sides, train_loop, training
 from ml.segments.arrays import MEASURES, UNKNOWN, Truth
 from ml.segments.dataset import Batch
-from tests.segments.scenes import HOOD, LEFT, NAMES, RIGHT, SHAPE, example
+from tests.ml.segments.scenes import HOOD, LEFT, NAMES, RIGHT, SHAPE, example
 
 NEW = example(100)
 

@@ -6,7 +6,7 @@ from benchmarks.vehicles.alterations import noisy
 from benchmarks.vehicles.resending import resent
 from ml.vehicles.photo import Box, Photo
 from ml.vehicles.spoof.copies import fingerprint, is_copy
-from tests.vehicles.scenes import ODD, scene
+from tests.ml.vehicles.scenes import ODD, scene
 
 CAR = Box(0.2, 0.25, 0.8, 0.8)
 SCENE = scene(width=480, height=360)

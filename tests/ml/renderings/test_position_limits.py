@@ -8,7 +8,7 @@ from safetensors.torch import save_file
 from ml.renderings import learners
 from ml.renderings.learner import Rendering
 from ml.renderings.position import learner as position
-from tests.ml import studio
+from tests.ml.renderings import studio
 
 SIX_LABELS = {0: True, 3: True, 6: True, 1: False, 2: False, 4: False}
 

@@ -7,11 +7,13 @@ from ml.vehicles import calibration, rates, serialization
 from ml.vehicles.index import BLOCK, Index
 from ml.vehicles.model import Model
 from ml.vehicles.verdict import Record, judge
-from tests.vehicles.staged import inspection
+from tests.vehicles.staged import inspection, install
 
 
 @pytest.fixture
-def judged(networks):
+def judged(monkeypatch):
+    install(monkeypatch)
+
     def run(photo, reference, **record):
         model = Model.pretrained(Path("unused"))
         theirs = None if reference is None else inspection(**reference)

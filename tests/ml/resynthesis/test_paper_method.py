@@ -11,7 +11,7 @@ from ml.resynthesis.paper.method import Paper
 from ml.resynthesis.paper.squares import Squares
 from ml.segments import model, training
 from ml.segments.arrays import UNKNOWN, Output, Photo, Truth
-from tests.segments import scenes
+from tests.ml.segments import scenes
 
 CLASSES = (0, 4, 200)
 COLOURS = np.array([(30, 60, 200), (200, 30, 30), (230, 220, 20)], np.uint8)
