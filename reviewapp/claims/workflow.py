@@ -1,7 +1,6 @@
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from django.db.models import QuerySet
 from django.urls import reverse
 
 from ml.segments.arrays import MIN_PHOTOS
@@ -10,11 +9,13 @@ from reviewapp.claims.io import exporting, importing
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Layer, OnnxFile
 from reviewapp.claims.services import agreement, annotations, claim_state, readings, segmenters, working_set
 from reviewapp.claims.services.erasing import ErasableClaim
+from reviewapp.claims.services.events import EVENTS
 from reviewapp.claims.web.forms import ONNX, OURS, SettingsForm
+from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import ImportOptions, Plan, Report
 from reviewapp.imports.sources import SourceFile
-from reviewapp.projects.models import Item, Project, Role, Scope, Split
-from reviewapp.projects.workflow import Evidence, Figure, Lag, Tab, Workflow
+from reviewapp.projects.models import Item, Project, Scope, Split
+from reviewapp.projects.workflow import Erasure, Evidence, Figure, Lag, Tab, Workflow
 from reviewapp.review import predictions
 from reviewapp.review.models import Decision
 from reviewapp.training.models import ModelVersion
@@ -23,34 +24,44 @@ from reviewapp.training.models import ModelVersion
 MIN_EVIDENCE = 5
 
 
+class ClaimsImporter(Importer):
+    help_template = "claims/import_help.html"
+    label_formats = "COCO, VIA or masks"
+    options_title = "CSV of each file's claim"
+    example_pattern = "{claim}_*"
+
+    def plan(
+        self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
+    ) -> Plan:
+        return importing.plan(project, options, files, report)
+
+
+class ClaimsErasure(Erasure):
+    erasables = (ErasableClaim(),)
+    name_help = ("a claim's reference",)
+
+    def derived_files(self, project: Project, sha256: str) -> list[str]:
+        return [segmenters.output_name(project, sha256)]
+
+
 class Claims(Workflow):
     kind = "claims"
     title = "Claims"
-    reviewer_role = Role.QA
     labels = (REVIEWED, UNUSABLE)
-    tabs = (
-        Tab("Claims", "claims:claims"),
-        Tab("Review", "claims:review", needs="review"),
-        Tab("Automation", "claims:automation"),
-        Tab("Classes", "claims:classes", needs="manage"),
-    )
     urls = "reviewapp.claims.web.urls"
-    settings_form = SettingsForm
-    import_help = "claims/import_help.html"
-    options_title = "CSV of each file's claim"
-    example_pattern = "{claim}_*"
     engine = "reviewapp.claims.worker.engine.ClaimsEngine"
-    export_columns = exporting.COLUMNS
-    file_exports = {"coco": exporting.coco, "masks": exporting.masks, "heatmaps": exporting.heat_maps}
+    home_tab = Tab("Claims", "claims:claims")
+    review_tab = Tab("Review", "claims:review", needs="review")
+    other_tabs = (Tab("Automation", "claims:automation"), Tab("Classes", "claims:classes", needs="manage"))
     version_page = "claims:version"
+    dispute_template = "claims/dispute.html"
+    settings_form = SettingsForm
+    events = EVENTS
     # A photo is minutes of work, and people should soon be correcting a model instead of drawing.
     retrain_every = 10
-    erasables = (ErasableClaim(),)
-
-    def plan_import(
-        self, project: Project, order: ImportOptions, entries: Sequence[SourceFile], report: Report
-    ) -> Plan:
-        return importing.plan(project, order, entries, report)
+    importer = ClaimsImporter()
+    exporter = exporting.ClaimsExporter()
+    erasure = ClaimsErasure()
 
     def admitted(self, project: Project, items: Sequence[Item]) -> None:
         claim_state.admit(project, items)
@@ -86,9 +97,6 @@ class Claims(Workflow):
             "prepare_url": reverse("claims:prepare", args=here),
         }
 
-    def export_rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
-        return exporting.rows(items, source)
-
     def training_needs(self, scope: Scope) -> str:
         segmenter = scope.project.option("segmenter")
         if segmenter == ONNX and not OnnxFile.objects.filter(project=scope.project).exists():
@@ -116,9 +124,6 @@ class Claims(Workflow):
         if not lag.pending:
             return 0
         return lag.unscored + (lag.outdated and working_set.outdated_photos(scope))
-
-    def derived_files(self, project: Project, sha256: str) -> list[str]:
-        return [segmenters.output_name(project, sha256)]
 
     def add_demo(self) -> None:
         seed.add()

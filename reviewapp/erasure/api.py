@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.utils.text import capfirst
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -8,20 +9,17 @@ from rest_framework.response import Response
 
 from reviewapp.accounts import people
 from reviewapp.base.api import validated
-from reviewapp.erasure import erasing
+from reviewapp.erasure import erasing, help_texts
 from reviewapp.jobs.api import JobSerializer
 from reviewapp.projects.access import project_for
 from reviewapp.projects.models import Permission
-from reviewapp.projects.workflow import all_workflows
-
-NOUNS = [kind.wording.noun for workflow in all_workflows().values() for kind in workflow.erasables]
 
 
 class WhichSerializer(serializers.Serializer):
     name = serializers.CharField(
         required=False,
         max_length=500,
-        help_text="A claim's reference, your id for a vehicle, or a verification's idempotency key.",
+        help_text=f"{capfirst(help_texts.NAME)}.",
     )
     id = serializers.IntegerField(
         required=False, min_value=1, max_value=2**63 - 1, help_text="Or the `id` that this API gave it."
@@ -34,10 +32,13 @@ class WhichSerializer(serializers.Serializer):
 
 
 @extend_schema(
-    summary="Erase a claim, a vehicle or a verification",
+    summary=help_texts.SUMMARY,
     description="For admins. It is gone at once; the answer is the job that deletes its files.",
     tags=["erasure"],
-    parameters=[WhichSerializer, OpenApiParameter("noun", location=OpenApiParameter.PATH, enum=NOUNS)],
+    parameters=[
+        WhichSerializer,
+        OpenApiParameter("noun", location=OpenApiParameter.PATH, enum=help_texts.NOUNS),
+    ],
     responses={202: JobSerializer},
 )
 @api_view(["DELETE"])

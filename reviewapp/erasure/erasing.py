@@ -1,4 +1,4 @@
-"""Takes claims or vehicles out of the database in one transaction. Their files follow: see `purging`."""
+"""Deletes an erasable's rows in one transaction. A job deletes their files afterwards: see `purging`."""
 
 import unicodedata
 from collections import Counter
@@ -24,12 +24,12 @@ from reviewapp.projects.models import Group, Item, Project, Revision
 from reviewapp.review import ranking
 from reviewapp.review.models import Decision
 
-# A query has at most 65,535 parameters, and a vehicle can have any number of photos.
+# A query has at most 65,535 parameters, and one erasable can have any number of photos.
 ITEMS_AT_ONCE = 1000
 
 
 def kind_of(project: Project, noun: str) -> Erasable:
-    for kind in project.workflow.erasables:
+    for kind in project.workflow.erasure.erasables:
         if kind.wording.noun == noun:
             return kind
     raise Http404(f"A {project.kind} project has no {noun} to erase.")
@@ -127,7 +127,7 @@ def _remove_items(project: Project, items: Sequence[Item], traces: Traces) -> No
     words = [*traces.words, *groups.values_list("name", flat=True), *(item.path for item in items)]
     relations.delete(groups)
 
-    users: list[type[Model]] = [Revision, *project.workflow.image_users]
+    users: list[type[Model]] = [Revision, *project.workflow.erasure.image_users]
     images = relations.unused(Image.objects.filter(pk__in=used), users=users)
     hashes = list(images.values_list("sha256", flat=True))
     relations.delete(images)

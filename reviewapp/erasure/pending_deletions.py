@@ -31,7 +31,7 @@ def names(project: Project, hashes: Collection[str]) -> list[str]:
         for sha256 in gone
         for name in (
             *(files.name(project, shelf, sha256) for shelf in ("originals", *files.REBUILT)),
-            *project.workflow.derived_files(project, sha256),
+            *project.workflow.erasure.derived_files(project, sha256),
         )
     ]
 

@@ -39,7 +39,7 @@ def _purge(attempt: Attempt) -> dict[str, Any]:
             _restart_scoring(project)
             time.sleep(GRACE_SECONDS)
             attempt.progress("Removing what other records quote", 0, 1)
-            project.workflow.forget_erased(project)
+            project.workflow.erasure.forget(project)
             deleted = _delete_some(attempt, ids)
     left = [LEFT] if project.pending_deletions.exists() else []
     return {"lines": [f"Deleted the files of {counted(deleted, 'erased image')}.", *left]}

@@ -24,7 +24,7 @@ from reviewapp.projects.models import Project
 
 APPLY = "retention"
 EVERY = timedelta(days=1)
-# Decisions in the project wait for each batch, which has at most this many photos unless it is one vehicle.
+# Decisions in the project wait for each batch, which has at most this many photos unless one row has more.
 BATCH = 200
 # A backlog is erased in turns, with time for imports and scoring between them.
 TURN_SECONDS = 30
@@ -95,7 +95,7 @@ def request_preview(*, project: Project, days: int, undecided: bool, by: User) -
 def preview(attempt: Attempt) -> dict[str, Any]:
     project, period, counts = attempt.job.project, Retention(**attempt.job.arguments), []
     attempt.progress("Counting what a retention period would erase", 0, 1)
-    for kind in project.workflow.erasables:
+    for kind in project.workflow.erasure.erasables:
         idle = kind.idle(project, timezone.now() - timedelta(days=period.days))
         old, waiting = idle.aggregate(old=Count("pk"), waiting=Count("pk", filter=kind.undecided())).values()
         erased = old if period.undecided else old - waiting
@@ -111,7 +111,7 @@ def apply(attempt: Attempt) -> dict[str, Any]:
     if (period := of(project)) is None:
         return {"lines": ["Retention has been turned off."]}
     turn = _Turn(attempt, period)
-    finished = all(turn.erase(kind) for kind in project.workflow.erasables)
+    finished = all(turn.erase(kind) for kind in project.workflow.erasure.erasables)
     with attempt.commit():
         turn.unchanged.update(due_at=Now() + (EVERY if finished else BETWEEN_TURNS))
         if turn.entry:

@@ -62,7 +62,7 @@ def _erase(request: HttpRequest, project: Project, kind: Erasable, subject_id: i
 
 def _ageing(request: HttpRequest, slug: str) -> Project:
     project = project_for(request.user, slug, may=Permission.MANAGE)
-    if not project.workflow.erasables:
+    if not project.workflow.erasure.erasables:
         raise Http404
     return project
 
@@ -83,7 +83,7 @@ def period(request: HttpRequest, slug: str) -> HttpResponse:
         "period": current,
         "etag": retention.etag_of(current),
         "form": form,
-        "wordings": [kind.wording for kind in project.workflow.erasables],
+        "wordings": [kind.wording for kind in project.workflow.erasure.erasables],
         "last": project.jobs.filter(kind=pending_deletions.KIND, subject=retention.APPLY).last(),
         "files_waiting": project.pending_deletions.exists(),
     }

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
 from reviewapp.base.api import validated
-from reviewapp.exports import text
+from reviewapp.exports import interface, text
 from reviewapp.projects.access import project_for
 from reviewapp.projects.models import Permission
 from reviewapp.review import listing
@@ -19,7 +19,14 @@ from reviewapp.review.items_api import FilterSerializer, checked_filters
 
 class ExportSerializer(FilterSerializer):
     format = serializers.ChoiceField(list(text.CONTENT_TYPES), default="csv")
-    source = serializers.ChoiceField(text.SOURCES, default="reviewed", help_text="For claims.")  # type: ignore[assignment]
+    source = serializers.ChoiceField(  # type: ignore[assignment]
+        interface.all_sources(),
+        required=False,
+        help_text=" ".join(
+            f"For {kind}. Default: `{each.default_source}`."
+            for kind, each in interface.with_sources().items()
+        ),
+    )
 
 
 def download(pieces: Iterator[str], *, name: str, format: str) -> StreamingHttpResponse:
@@ -37,7 +44,7 @@ def download(pieces: Iterator[str], *, name: str, format: str) -> StreamingHttpR
 def export(request: Request, slug: str) -> StreamingHttpResponse:
     project = project_for(request.user, slug, may=Permission.SEE)
     asked = checked_filters(project, validated(ExportSerializer, request.query_params))
-    format, source = asked.pop("format"), asked.pop("source")
+    format, source = asked.pop("format"), interface.source_for(project, asked.pop("source", None))
     entries.record(AuditAction.EXPORT, f"As {format}", by=request.user, project=project)
     return download(
         text.export(project, listing.filtered(project, **asked), format, source), name=slug, format=format

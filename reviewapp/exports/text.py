@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from reviewapp.exports.interface import exporter_of
 from reviewapp.imports.tables import spreadsheet_safe
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Item, Project
@@ -51,6 +52,5 @@ WRITERS = {"csv": as_csv, "jsonl": as_jsonl}
 
 def export(project: Project, items: QuerySet[Item], format: str, source: str) -> Iterator[str]:
     with lifecycle.refused_if_deleted(project):
-        yield from WRITERS[format](
-            project.workflow.export_columns, project.workflow.export_rows(items, source)
-        )
+        exporter = exporter_of(project.workflow)
+        yield from WRITERS[format](exporter.columns, exporter.rows(items, source))

@@ -16,6 +16,7 @@ from reviewapp.base.refusals import Refused
 from reviewapp.images import decoding, files
 from reviewapp.imports import intake, old_labels
 from reviewapp.imports.intake import IncomingFile
+from reviewapp.imports.interface import importer_of
 from reviewapp.imports.plan import ImportOptions, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
 from reviewapp.imports.tables import BadTable
@@ -61,7 +62,7 @@ def _run(
 ) -> Report:
     report = Report(dry_run=order.dry_run)
     try:
-        plan = project.workflow.plan_import(project, order, entries, report)
+        plan = importer_of(project.workflow).plan(project, order, entries, report)
     except BadTable as error:
         raise Refused(str(error)) from error
     if project.pk is None and not order.dry_run:

@@ -4,6 +4,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from reviewapp.base import api
 from reviewapp.images import decoding
 from reviewapp.imports import uploads
+from reviewapp.imports.interface import importer_of
 from reviewapp.jobs import job_queue
 from reviewapp.jobs.models import Job
 from reviewapp.projects.access import project_for
@@ -14,6 +15,7 @@ def import_page(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=Permission.SUBMIT)
     context = {
         "project": project,
+        "importer": importer_of(project.workflow),
         "earlier": project.jobs.filter(kind=Job.Kind.IMPORT)
         .select_related("requested_by")
         .order_by("-pk")[:5],

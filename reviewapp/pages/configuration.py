@@ -38,7 +38,7 @@ def save(
         _check(etag, stored, changes)
         entries.record(AuditAction.SETTINGS, "; ".join(changes.values()), by=by, project=project)
     project.save(update_fields=["name", "retrain_every", "options"])
-    # Options can change what is derived from predictions, such as a claim's route.
+    # Options can change what is derived from predictions.
     schedule.refresh(project.scopes.filter(active_version__isnull=False))
 
 

@@ -33,7 +33,8 @@ def new_project(request: HttpRequest) -> HttpResponse:
 
 def front_page(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=Permission.SEE)
-    return redirect(project.workflow.tabs[0].url_name, slug)
+    tab = project.workflow.home_tab
+    return redirect(tab.url_name if tab else "models", slug)
 
 
 def project_settings(request: HttpRequest, slug: str) -> HttpResponse:

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from django import forms
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
 if TYPE_CHECKING:
-    from django import forms
-    from django.db.models import Model, QuerySet
+    from django.db.models import Model
 
-    from ml.progress import Progress
     from reviewapp.erasure.subjects import Erasable
-    from reviewapp.imports.plan import ImportOptions, Plan, Report
-    from reviewapp.imports.sources import SourceFile
+    from reviewapp.exports.interface import Exporter
+    from reviewapp.imports.interface import Importer
     from reviewapp.projects.models import Item, Project, Scope
     from reviewapp.review.models import Decision
     from reviewapp.training.models import ModelVersion
+    from reviewapp.webhooks.events import Event
 
 
 @dataclass(frozen=True)
@@ -51,104 +50,123 @@ class Lag:
     # Items with no prediction, and items whose prediction is another version's.
     unscored: int
     outdated: int
-    # A scoring was asked for, and has not got to its end.
+    # Whether a scoring job was requested and has not finished.
     pending: bool
 
 
 @dataclass(frozen=True)
 class Tab:
+    """A page in a project's navigation. Its URL takes the project's slug, and `needs` is a `Permission`."""
+
     title: str
     url_name: str
     needs: str = "see"
 
 
-class Workflow(ABC):
-    kind: str
-    title: str
-    reviewer_role: str
-    labels: tuple[str, ...]
-    # The workflow's pages. The first is the project's front page, the second its review screen.
-    tabs: tuple[Tab, ...]
-    # Module with the workflow's `urlpatterns`.
-    urls: str
-    settings_form: type[forms.Form]
-    # Template that explains the workflow's folders and files on the Import page.
-    import_help: str
-    options_title: str
-    example_pattern: str
-    # Dotted path of the `Engine`. Only workers import it, because it loads torch.
-    engine: str
-    export_columns: tuple[str, ...]
-    # Export formats beyond CSV and JSON Lines, each written to a path by the command.
-    # They are given the project, the path, the source (raw, corrected or reviewed) and a callback.
-    file_exports: Mapping[str, Callable[[Project, Path, str, Progress], None]]
-    # URL name of a page about one model version, if there is one.
-    version_page = ""
-    retrain_every = 50
-    # Whether people are offered every item that has no label. If not, the workflow fills the queue itself.
-    queues_arrivals = True
-    # What can be erased without deleting the project. Retention takes the kinds in this order.
+class Erasure:
+    """What can be erased without deleting the project. By default, nothing can."""
+
+    # Retention goes through them in this order.
     erasables: Sequence[Erasable] = ()
-    # Models whose rows keep an image in use, although it is no item's.
+    # For help texts: what other systems call each erasable by, such as "an order's number".
+    name_help: Sequence[str] = ()
+    # Django models whose rows keep an image in use although it belongs to no item.
     image_users: Sequence[type[Model]] = ()
 
-    @abstractmethod
-    def plan_import(
-        self, project: Project, order: ImportOptions, entries: Sequence[SourceFile], report: Report
-    ) -> Plan:
-        """Say where each file belongs, and read the labels and options that came with them."""
+    def derived_files(self, project: Project, sha256: str) -> list[str]:
+        """The storage names of all files that the workflow may have made from an image."""
+        return []
 
-    def admitted(self, project: Project, items: Sequence[Item]) -> None:  # noqa: B027
+    def forget(self, project: Project) -> None:
+        """Remove what other rows quote of the erased ones. The job that follows an erasure calls this."""
+
+
+class Workflow:
+    """A subclass sets the first six attributes. Everything else has a default."""
+
+    # The name in commands, in the API and in `Project.kind`.
+    kind: str
+    title: str
+    labels: tuple[str, ...]
+    # The module that has the workflow's `urlpatterns`.
+    urls: str
+    review_tab: Tab
+    # The dotted path of the `Engine`. Only workers import it, because it may load torch.
+    engine: str
+
+    # The project's front page. Without one, a project opens on its Models page.
+    home_tab: Tab | None = None
+    other_tabs: tuple[Tab, ...] = ()
+    # The URL name of a page about one model version.
+    version_page = ""
+    # Shows two opinions of an item on the Disagreements page. A workflow's own template extends this one.
+    dispute_template = "teams/dispute.html"
+    # The fields that the workflow adds to the Settings page. `Project.option` reads them.
+    settings_form: type[forms.Form] = forms.Form
+    # The `Role` that may review, besides admins.
+    reviewer_role = "qa"
+    # What messages call a scope's `family` and `name`. The API's fields are always `model` and `view`.
+    family_noun, scope_noun = "model", "view"
+    # What webhooks can subscribe to, besides the events about model versions.
+    events: Sequence[Event] = ()
+    retrain_every = 50
+    # Whether every unlabelled item is queued for review. If not, the workflow fills the queue itself.
+    queues_arrivals = True
+
+    # None stands for the plain `Importer` or `Exporter`, which lie in layers above this one.
+    importer: Importer | None = None
+    exporter: Exporter | None = None
+    erasure = Erasure()
+
+    def __init__(self) -> None:
+        required = ("kind", "title", "labels", "urls", "review_tab", "engine")
+        if missing := [name for name in required if not hasattr(self, name)]:
+            raise ImproperlyConfigured(f"The workflow {type(self).__name__} must set: {', '.join(missing)}.")
+
+    @property
+    def tabs(self) -> list[Tab]:
+        return [tab for tab in (self.home_tab, self.review_tab, *self.other_tabs) if tab]
+
+    def admitted(self, project: Project, items: Sequence[Item]) -> None:
         """Called in the transaction that adds these items, or replaces their images."""
 
     def decision_content(self, item: Item, decision: Decision, sent: Mapping[str, Any]) -> Any:
-        """What to keep with a decision that is about to be stored, from all that was sent with it."""
+        """The JSON to store with a new decision, made from the request's data."""
         return None
 
     def skip_content(self, sent: Mapping[str, Any]) -> Any:
-        """What to keep with a skip, for whoever gets the item next."""
+        """The JSON to store with a skip, for whoever gets the item next."""
         return None
 
-    def decided(self, project: Project, item_ids: Sequence[int]) -> None:  # noqa: B027
-        """Called in the transaction that labels these items, skips them or takes that back. It may refuse."""
+    def decided(self, project: Project, item_ids: Sequence[int]) -> None:
+        """Called in the transaction that labels or skips these items, or undoes that. It may refuse."""
 
     def agree(self, first: Decision, second: Decision) -> bool:
         """Whether two people's decisions on one image say the same."""
         return first.label == second.label
 
-    @abstractmethod
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
-        """The workflow's own fields of an item in the API; `blind` leaves the model's opinion out."""
+        """The workflow's own fields of an item in the API. With `blind`, leave the prediction out."""
+        return {}
 
-    @abstractmethod
-    def export_rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
-        """Rows of `export_columns` for these items."""
-
-    @abstractmethod
     def training_needs(self, scope: Scope) -> str:
         """What is missing before this scope can be trained, or "" when nothing is."""
+        labelled = scope.items.filter(project=scope.project_id, split="training").exclude(label="")
+        return "" if labelled.exists() else "training needs a label, not counting held-out ones."
 
-    @abstractmethod
     def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
         """What today's held-out labels say about each version, by its id."""
+        return {version.pk: Evidence(missing="This workflow measures no quality.") for version in versions}
 
     def unchecked(self, scope: Scope, lag: Lag) -> int:
         """How many items the active version should have scored and has not. Every page asks this."""
         return lag.unscored + lag.outdated
 
-    def derived_files(self, project: Project, sha256: str) -> list[str]:
-        """Names in storage of all that the workflow may have made from an image."""
-        return []
+    def periodic(self, lanes: Collection[str]) -> None:
+        """Housekeeping. The worker of these lanes calls it between jobs."""
 
-    def forget_erased(self, project: Project) -> None:  # noqa: B027
-        """Called by the job that follows an erasure, to remove what other rows quote of the erased."""
-
-    def periodic(self, lanes: Collection[str]) -> None:  # noqa: B027
-        """The worker of these lanes calls this between jobs, for upkeep that nobody asks for."""
-
-    @abstractmethod
     def add_demo(self) -> None:
-        """Create or complete this workflow's small synthetic project."""
+        """Create or complete a small synthetic project for `serve --demo`."""
 
 
 @cache

@@ -1,50 +1,58 @@
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count
 
 from ml.renderings.learner import MIN_PER_CLASS
 from reviewapp.base.idlists import among
 from reviewapp.images import files
+from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import ImportOptions, Plan, Report
 from reviewapp.imports.sources import SourceFile
-from reviewapp.projects.models import Item, Project, Role, Scope, Split
+from reviewapp.projects.models import Item, Project, Scope, Split
 from reviewapp.projects.workflow import Evidence, Tab, Workflow
 from reviewapp.renderings.demo import seed
 from reviewapp.renderings.io import exporting, importing
 from reviewapp.renderings.labels import AMBIGUOUS, CLASSES, DEFECTIVE, OK
-from reviewapp.renderings.services import faults, hand_found, metrics, pictures, superseded, wording
+from reviewapp.renderings.services import faults, hand_found, metrics, superseded, wording
+from reviewapp.renderings.services.events import EVENTS
 from reviewapp.renderings.web.forms import SettingsForm
 from reviewapp.review import predictions
 from reviewapp.training.models import ModelVersion
 
 
+class RenderingsImporter(Importer):
+    help_template = "renderings/import_help.html"
+    options_title = "Options"
+    options_help = "CSV of each configuration's options"
+    example_pattern = "{model}/{view}/{configuration}"
+
+    def plan(
+        self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
+    ) -> Plan:
+        return importing.plan(project, options, [file.path for file in files], report)
+
+
 class Renderings(Workflow):
     kind = "renderings"
     title = "Renderings"
-    reviewer_role = Role.QA
     labels = (OK, DEFECTIVE, AMBIGUOUS)
-    tabs = (
-        Tab("Overview", "renderings:overview"),
-        Tab("Label", "renderings:label", needs="review"),
+    urls = "reviewapp.renderings.web.urls"
+    engine = "reviewapp.renderings.worker.engine.RenderingsEngine"
+    home_tab = Tab("Overview", "renderings:overview")
+    review_tab = Tab("Label", "renderings:label", needs="review")
+    other_tabs = (
         Tab("Inbox", "renderings:inbox"),
         Tab("Faults", "renderings:faults"),
         Tab("Gallery", "renderings:gallery"),
     )
-    urls = "reviewapp.renderings.web.urls"
+    dispute_template = "renderings/dispute.html"
     settings_form = SettingsForm
-    import_help = "renderings/import_help.html"
-    options_title = "Options"
-    example_pattern = "{model}/{view}/{configuration}"
-    engine = "reviewapp.renderings.worker.engine.RenderingsEngine"
-    export_columns = exporting.COLUMNS
-    file_exports = {"heatmaps": pictures.export_heat_maps}
-
-    def plan_import(
-        self, project: Project, order: ImportOptions, entries: Sequence[SourceFile], report: Report
-    ) -> Plan:
-        return importing.plan(project, order, [entry.path for entry in entries], report)
+    family_noun = "car model"
+    events = EVENTS
+    importer = RenderingsImporter()
+    exporter = exporting.RenderingsExporter()
 
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:
         faults.retract(item_ids)
@@ -71,9 +79,6 @@ class Renderings(Workflow):
             "opinion": prediction and wording.opinion(prediction),
             "version": prediction and prediction.version.number,
         }
-
-    def export_rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
-        return exporting.rows(items)
 
     def training_needs(self, scope: Scope) -> str:
         usable = scope.items.filter(project=scope.project_id, split=Split.TRAINING, label__in=CLASSES)

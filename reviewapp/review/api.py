@@ -142,9 +142,9 @@ def next_item(request: Request, slug: str) -> Response:
     if leased := _leased(queue.take(project=project, reviewer=people.signed_in(request), among=among)):
         return Response(_card(project, *leased[0]))
     if among.family and not project.scopes.filter(family=among.family).exists():
-        raise Refused(f"This project has no car model “{among.family}”.")
+        raise Refused(f"This project has no {project.workflow.family_noun} “{among.family}”.")
     if among.name and not project.scopes.filter(name=among.name).exists():
-        raise Refused(f"This project has no view “{among.name}”.")
+        raise Refused(f"This project has no {project.workflow.scope_noun} “{among.name}”.")
     return Response(status=204)
 
 

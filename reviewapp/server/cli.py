@@ -21,7 +21,7 @@ COMMANDS = {
     "import": "add a folder or zip of images to a project",
     "train": "train a project's models and score its images",
     "export": "write a project's labels and predictions to a file",
-    "erase": "erase a claim, a vehicle or a verification for good",
+    "erase": "erase one of a project's records for good, with its photos",
     "backup": "write everything to one file, also while it runs",
     "restore": "fill an empty installation from a backup",
     "web": "run only the web server, for several machines",

@@ -80,8 +80,6 @@ def disagreements(request: HttpRequest, slug: str) -> HttpResponse:
         "count": figures.disputed(project),
         "most_counted": figures.MOST_COUNTED,
         "settled": settled.select_related("item").first(),
-        # Each workflow says in a template of its own how its images and opinions are shown.
-        "dispute_template": f"{project.kind}/dispute.html",
     }
     return render(request, "teams/disagreements.html", context)
 

@@ -1,8 +1,8 @@
-"""The half of a workflow that runs models. Only workers and commands load one."""
+"""The part of a workflow that trains and runs models. Only workers and commands load it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypedDict, TypeVar
@@ -37,61 +37,26 @@ def resources() -> Resources:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """What a version is made from. Its items are all on the training side."""
+    """What a version is trained on. If it equals the newest version's, training is skipped."""
 
+    # All in the training split.
     items: Sequence[Item]
     decision_ids: Sequence[int]
-    settings: dict[str, Any]
-    seed: int
+    settings: dict[str, Any] = field(default_factory=dict)
+    seed: int = 0
 
 
 class Engine(ABC, Generic[M]):
-    # Scoring is shared out and saved in batches of this many items.
+    """Trains and runs one scope's models, of type M. `training.pipeline` calls it."""
+
+    # Scoring is shared between workers, and saved, in batches of this many items.
     batch = 2000
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
 
-    def subjects(self) -> Q:
-        """The items that a version learns from, is judged on, and scores."""
-        return Q()
-
-    def untried(self) -> Q:
-        """The items that the active version has not scored."""
-        version = self.scope.active_version_id
-        return ~Q(prediction__version=version) if version else Q()
-
-    def chosen(self, *conditions: Q) -> QuerySet[Item]:
-        aside = list(self.scope.project.images.filter(set_aside=True).values_list("pk", flat=True))
-        return self.scope.items.filter(self.subjects(), *conditions).exclude(image__in=aside)
-
-    def items(self, *conditions: Q) -> list[Item]:
-        related = self.chosen(*conditions).select_related("image", "decision", "prediction")
-        light = related.defer(
-            "prediction__heat", "decision__note", "decision__model_said", "decision__content"
-        )
-        return list(light.order_by("path"))
-
-    def suspects(self) -> list[Item]:
-        """The items whose images a worker may not have survived yet."""
-        return self.items(self.untried())
-
-    def probe(self, item: Item, model: M | None) -> None:
-        """Do to one image whatever might crash a worker."""
-        if model:
-            self.predict(model, [item], silent)
-        else:
-            files.pixels(self.scope.project, item.image.sha256, max(item.image.width, item.image.height))
-
-    def catch_up(self, attempt: Attempt) -> int:
-        """Do what imported items need before they can be scored, and say how many needed it."""
-        return 0
-
     @abstractmethod
-    def recipe(self, training_items: Sequence[Item]) -> TrainingSet: ...
-
-    @abstractmethod
-    def fit(self, recipe: TrainingSet, progress: Progress) -> M: ...
+    def fit(self, data: TrainingSet, progress: Progress) -> M: ...
 
     @abstractmethod
     def save(self, model: M, folder: Path) -> dict[str, float]:
@@ -102,23 +67,44 @@ class Engine(ABC, Generic[M]):
 
     @abstractmethod
     def predict(self, model: M, items: Sequence[Item], progress: Progress) -> list[Prediction]:
-        """One unsaved prediction an item, in order. The caller fills in which item and version it is."""
+        """One unsaved prediction for each item, in order. The caller fills in the item and the version."""
 
-    def measure(self, model: M, items: Sequence[Item], progress: Progress) -> None:
-        """Any slow part of judging a new model, done before the transaction that stores it."""
+    def subjects(self) -> Q:
+        """Which of the scope's items a version is trained on, is evaluated on, and scores."""
+        return Q()
 
-    @abstractmethod
-    def promotion_blocker(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
-        """Why a model with these predictions should not replace the active one, or ""."""
+    def catch_up(self, attempt: Attempt) -> int:
+        """Do what imported items need before they can be scored, and return how many needed it."""
+        return 0
 
-    @abstractmethod
-    def keep_evidence(
-        self, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+    def training_set(self, training_items: Sequence[Item]) -> TrainingSet:
+        labelled = [item for item in training_items if item.label]
+        return TrainingSet(labelled, [item.decision_id for item in labelled if item.decision_id])
+
+    def evaluate(self, model: M, items: Sequence[Item], progress: Progress) -> Any:
+        """The slow part of judging a new model, which runs before the transaction that stores it.
+
+        The result is passed to `promotion_blocker` and `save_evidence` as `evaluation`.
+        """
+        return None
+
+    def promotion_blocker(
+        self, items: Sequence[Item], predictions: Sequence[Prediction], evaluation: Any
+    ) -> str:
+        """Why a new model with these predictions should not replace the active one, or ""."""
+        return ""
+
+    def save_evidence(
+        self,
+        version: ModelVersion,
+        items: Sequence[Item],
+        predictions: Sequence[Prediction],
+        evaluation: Any = None,
     ) -> None:
-        """Store what is needed to judge this version by held-out labels, now and as more arrive."""
+        """Store what `Workflow.evidence` reads. It is called again after each scoring, with no evaluation."""
 
     def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking | None:
-        """The order of the scope's open items while it has no model. None leaves the queue as it is."""
+        """The order of the open items while the scope has no model. None leaves the queue as it is."""
         return None
 
     def after_scoring(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
@@ -128,7 +114,36 @@ class Engine(ABC, Generic[M]):
         """The order of the open items by the active version's predictions."""
         return None
 
+    def suspects(self) -> list[Item]:
+        """The items whose images may be what keeps crashing a worker."""
+        return load_items(self, unscored(self.scope))
+
+    def probe(self, item: Item, model: M | None) -> None:
+        """Do to one image whatever might crash a worker."""
+        if model:
+            self.predict(model, [item], silent)
+        else:
+            files.pixels(self.scope.project, item.image.sha256, max(item.image.width, item.image.height))
+
 
 def engine_of(scope: Scope) -> Engine[Any]:
     engine: Engine[Any] = import_string(scope.project.workflow.engine)(scope)
     return engine
+
+
+def unscored(scope: Scope) -> Q:
+    """The items that the active version has not scored."""
+    return ~Q(prediction__version=scope.active_version_id) if scope.active_version_id else Q()
+
+
+def usable_items(engine: Engine[Any], *conditions: Q) -> QuerySet[Item]:
+    """The engine's items, less those whose images are quarantined."""
+    quarantined = list(engine.scope.project.images.filter(set_aside=True).values_list("pk", flat=True))
+    return engine.scope.items.filter(engine.subjects(), *conditions).exclude(image__in=quarantined)
+
+
+def load_items(engine: Engine[Any], *conditions: Q) -> list[Item]:
+    """The usable items by path, with their images, decisions and predictions, but not the large columns."""
+    related = usable_items(engine, *conditions).select_related("image", "decision", "prediction")
+    light = related.defer("prediction__heat", "decision__note", "decision__model_said", "decision__content")
+    return list(light.order_by("path"))

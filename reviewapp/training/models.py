@@ -14,8 +14,8 @@ class VersionQuerySet(models.QuerySet["ModelVersion"]):
 class ModelVersion(models.Model):
     """Its folder in storage holds all that is needed to use it, and is never changed.
 
-    A deleted version loses its folder and keeps its row, which predictions, claims, verifications and
-    learning curves go on naming.
+    A deleted version loses its folder and keeps its row, because predictions, learning curves and
+    the workflows' own rows still refer to it.
     """
 
     scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="versions")

@@ -23,7 +23,7 @@ from reviewapp.projects.models import Item, Project, Scope, Split
 from reviewapp.review import predictions, ranking, schedule
 from reviewapp.review.models import PendingScoring, Prediction
 from reviewapp.training import promotion, pruning, quarantine, scoring, versions
-from reviewapp.training.engine import Engine, TrainingSet, engine_of
+from reviewapp.training.engine import Engine, TrainingSet, engine_of, load_items
 from reviewapp.training.models import ModelVersion
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ def survey(attempt: Attempt) -> dict[str, Any]:
     if scope.active_version_id:
         return score(attempt)
     aside, engine = quarantine.set_aside_crashing_images(attempt, [scope]), engine_of(scope)
-    if order := engine.first_ranking(engine.items(), _progress(attempt, scope)):
+    if order := engine.first_ranking(load_items(engine), _progress(attempt, scope)):
         ranking.publish(scope=scope, ranking=order, confirm=attempt.confirm)
     return {"lines": [*aside, f"{scope}: ranked {len(order.entries) if order else 0:,} images."]}
 
@@ -81,9 +81,9 @@ def _progress(attempt: Attempt, scope: Scope) -> Progress:
     return lambda stage, done, total: attempt.progress(f"{scope}: {stage}", done, total)
 
 
-def _fingerprint(recipe: TrainingSet) -> str:
-    seen = [(item.pk, item.revision, item.label) for item in recipe.items]
-    return hashlib.sha256(json.dumps([seen, recipe.decision_ids, recipe.settings]).encode()).hexdigest()
+def _fingerprint(data: TrainingSet) -> str:
+    seen = [(item.pk, item.revision, item.label) for item in data.items]
+    return hashlib.sha256(json.dumps([seen, data.decision_ids, data.settings]).encode()).hexdigest()
 
 
 def _train_scope(attempt: Attempt, scope: Scope) -> str:
@@ -91,10 +91,10 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
     scope.refresh_from_db(fields=["active_version"])
     engine, progress = engine_of(scope), _progress(attempt, scope)
     engine.catch_up(attempt)
-    items = engine.items()
-    recipe = engine.recipe([item for item in items if item.split == Split.TRAINING])
+    items = load_items(engine)
+    data = engine.training_set([item for item in items if item.split == Split.TRAINING])
     newest = scope.versions.kept().order_by("number").last()
-    if newest and newest.fingerprint == _fingerprint(recipe):
+    if newest and newest.fingerprint == _fingerprint(data):
         # An earlier attempt may have stored that version and got no further.
         unfinished = scope.pending_scorings.filter(job=attempt.job).exists()
         if unfinished or not attempt.job.automatic:
@@ -113,15 +113,15 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
                 raise
             # Retraining is the way out when the active version's files are damaged.
             log.exception("The active version of %s cannot score", scope)
-    model = engine.fit(recipe, progress)
-    opinions = engine.predict(model, items, progress)
-    engine.measure(model, items, progress)
+    model = engine.fit(data, progress)
+    predicted = engine.predict(model, items, progress)
+    evaluation = engine.evaluate(model, items, progress)
     progress("saving", 0, 1)
     with tempfile.TemporaryDirectory() as files:
         thresholds = engine.save(model, Path(files))
         with versions.stored(scope, Path(files)) as folder, attempt.commit():
             version = ModelVersion(folder=folder, thresholds=thresholds, prunable=attempt.job.automatic)
-            _add_version(engine, version, recipe, items, opinions)
+            _add_version(engine, version, data, items, predicted, evaluation)
             if not version.held_back:
                 PendingScoring.objects.create(scope=scope, job=attempt.job)
     try:
@@ -139,23 +139,24 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
 def _add_version(
     engine: Engine[Any],
     version: ModelVersion,
-    recipe: TrainingSet,
+    data: TrainingSet,
     items: Sequence[Item],
-    opinions: Sequence[Prediction],
+    predicted: Sequence[Prediction],
+    evaluation: Any,
 ) -> None:
     version.scope = scope = versions.locked(engine.scope.pk)
     version.number = (scope.versions.aggregate(last=Max("number"))["last"] or 0) + 1
-    version.settings, version.seed, version.fingerprint = recipe.settings, recipe.seed, _fingerprint(recipe)
-    version.label_count, version.metrics = len(recipe.decision_ids), {}
-    version.held_back = promotion.promotion_blocker(engine, version, items, opinions)
+    version.settings, version.seed, version.fingerprint = data.settings, data.seed, _fingerprint(data)
+    version.label_count, version.metrics = len(data.decision_ids), {}
+    version.held_back = promotion.promotion_blocker(engine, version, items, predicted, evaluation)
     version.save()
-    engine.keep_evidence(version, items, opinions)
+    engine.save_evidence(version, items, predicted, evaluation)
     version.metrics = asdict(scope.project.workflow.evidence([version])[version.pk])
     version.save(update_fields=["metrics"])
-    versions.write_manifest(version, decisions=recipe.decision_ids)
+    versions.write_manifest(version, decisions=data.decision_ids)
     versions.announce_stored(version)
     if not version.held_back:
-        predictions.store(version.pk, items, opinions)
+        predictions.store(version.pk, items, predicted)
         versions.make_active(version, by=None)
 
 
@@ -185,17 +186,17 @@ def _refresh(attempt: Attempt, scope: Scope) -> tuple[int, int]:
         due += scoring.share_out(scorer)
         if not scorer.is_active():
             return due, scorer.scored
-        items = engine.items()
+        items = load_items(engine)
         due += _score_missing(scorer, items)
     attempt.progress(f"{scope}: ranking the queue", 0, 1)
     with attempt.commit():
         # Whoever activates another version in the meantime also ranks by it.
         if not scorer.is_active(lock=True):
             return due, scorer.scored
-        opinions = [item.prediction for item in items]
-        engine.keep_evidence(scope.active_version, items, opinions)
-        engine.after_scoring(items, opinions)
-    if order := engine.ranking(items, opinions):
+        predicted = [item.prediction for item in items]
+        engine.save_evidence(scope.active_version, items, predicted)
+        engine.after_scoring(items, predicted)
+    if order := engine.ranking(items, predicted):
         ranking.publish(scope=scope, ranking=order, confirm=attempt.confirm)
     PendingScoring.objects.filter(among(requests)).delete()
     return due, scorer.scored

@@ -13,7 +13,11 @@ LEAST_SHARE_OF_LABELS = 0.8
 
 
 def promotion_blocker(
-    engine: Engine[Any], version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+    engine: Engine[Any],
+    version: ModelVersion,
+    items: Sequence[Item],
+    predictions: Sequence[Prediction],
+    evaluation: Any,
 ) -> str:
     """Why it should wait for an admin, or "".
 
@@ -28,4 +32,4 @@ def promotion_blocker(
         return f"an admin activated {active} while it was being trained, so the two were not compared."
     if version.label_count < LEAST_SHARE_OF_LABELS * active.label_count:
         return f"it learned from far fewer labels than {active}, which had {active.label_count:,}."
-    return engine.promotion_blocker(items, predictions)
+    return engine.promotion_blocker(items, predictions, evaluation)

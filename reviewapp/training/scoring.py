@@ -19,7 +19,7 @@ from reviewapp.jobs.models import Job
 from reviewapp.projects.models import Item, Scope
 from reviewapp.review import predictions
 from reviewapp.training import versions
-from reviewapp.training.engine import Engine, engine_of
+from reviewapp.training.engine import Engine, engine_of, load_items, unscored, usable_items
 
 KIND = "assist"
 MOST_ASSISTANTS = 16
@@ -55,19 +55,19 @@ class Scorer:
         def progress(stage: str, part: int, whole: int) -> None:
             self.attempt.progress(f"{scope}: {stage}", done + len(items) * part // max(whole, 1), total)
 
-        opinions = self.engine.predict(self.model, items, progress)
+        predicted = self.engine.predict(self.model, items, progress)
         with self.attempt.commit():
             if active := self.is_active(lock=True):
-                predictions.store(self.version.pk, items, opinions)
-        for item, opinion in zip(items, opinions, strict=True):
-            item.prediction = opinion
+                predictions.store(self.version.pk, items, predicted)
+        for item, prediction in zip(items, predicted, strict=True):
+            item.prediction = prediction
         self.scored += len(items)
         return active
 
     def take(self, span: Span, *, done: int, total: int) -> bool:
         """Score what a batch still lacks, unless another worker is at it."""
         with locks.held(f"scoring {span[0]}", wait=False) as ours:
-            items = self.engine.items(self.engine.untried(), Q(pk__range=span)) if ours else []
+            items = load_items(self.engine, unscored(self.engine.scope), Q(pk__range=span)) if ours else []
             return not items or self.score(items, done=done, total=total)
 
 
@@ -80,7 +80,7 @@ def scorer(attempt: Attempt, engine: Engine[Any]) -> Iterator[Scorer]:
 def share_out(ours: Scorer) -> int:
     """Score all that the version has not seen, with any help there is, and say how many that was."""
     engine, job = ours.engine, ours.attempt.job
-    ids = list(engine.chosen(engine.untried()).order_by("pk").values_list("pk", flat=True))
+    ids = list(usable_items(engine, unscored(engine.scope)).order_by("pk").values_list("pk", flat=True))
     starts = range(0, len(ids), engine.batch)
     spans = [(ids[start], ids[min(start + engine.batch, len(ids)) - 1]) for start in starts]
     order = {"scope": engine.scope.pk, "for": str(job.token), "spans": spans}

@@ -1,17 +1,17 @@
 import uuid
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.module_loading import import_string
 
 from reviewapp.images import files
+from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import ImportOptions, Plan, Report
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Item, Project, Role, Scope, Split
-from reviewapp.projects.workflow import Evidence, Figure, Lag, Tab, Workflow
+from reviewapp.projects.workflow import Erasure, Evidence, Figure, Lag, Tab, Workflow
 from reviewapp.review import ranking
 from reviewapp.review.models import Decision
 from reviewapp.training import versions
@@ -20,47 +20,61 @@ from reviewapp.vehicles.demo import seed
 from reviewapp.vehicles.io import exporting, importing
 from reviewapp.vehicles.models import ON_FILE, VERDICTS, Assessment, Verification
 from reviewapp.vehicles.services import assessment, erasing, forgetting, register, rulings, verdicts
+from reviewapp.vehicles.services.events import EVENTS
 from reviewapp.vehicles.web.forms import SettingsForm
 
 MIN_LABELS = 5
 
 
+class VehiclesImporter(Importer):
+    help_template = "vehicles/import_help.html"
+    options_title = "CSV of vehicles, without verdicts"
+    example_pattern = "{driver}/{vehicle}/*"
+
+    def plan(
+        self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
+    ) -> Plan:
+        return importing.plan(project, options, [file.path for file in files], report)
+
+
+class VehiclesErasure(Erasure):
+    erasables = (erasing.ErasableVehicle(), erasing.ErasableVerification())
+    name_help = ("your id for a vehicle", "a verification's idempotency key")
+    image_users = (Verification,)
+
+    def derived_files(self, project: Project, sha256: str) -> list[str]:
+        return [files.name(project, erasing.SHELF, sha256)]
+
+    def forget(self, project: Project) -> None:
+        forgetting.forget(project)
+
+
 class Vehicles(Workflow):
     kind = "vehicles"
     title = "Vehicles"
-    reviewer_role = Role.MODERATOR
     labels = (*VERDICTS, ON_FILE)
-    tabs = (
-        Tab("Overview", "vehicles:overview"),
-        Tab("Moderate", "vehicles:moderate", needs="review"),
-        Tab("Verifications", "vehicles:verifications"),
-        Tab("Vehicles", "vehicles:vehicles"),
-    )
     urls = "reviewapp.vehicles.web.urls"
-    settings_form = SettingsForm
-    import_help = "vehicles/import_help.html"
-    options_title = "CSV of vehicles, without verdicts"
-    example_pattern = "{driver}/{vehicle}/*"
     engine = "reviewapp.vehicles.worker.engine.VehiclesEngine"
-    export_columns = exporting.COLUMNS
-    file_exports = {}
+    home_tab = Tab("Overview", "vehicles:overview")
+    review_tab = Tab("Moderate", "vehicles:moderate", needs="review")
+    other_tabs = (Tab("Verifications", "vehicles:verifications"), Tab("Vehicles", "vehicles:vehicles"))
     version_page = "vehicles:version"
+    dispute_template = "vehicles/dispute.html"
+    settings_form = SettingsForm
+    reviewer_role = Role.MODERATOR
+    events = EVENTS
     retrain_every = 500
     queues_arrivals = False
-    erasables = (erasing.ErasableVehicle(), erasing.ErasableVerification())
-    image_users = (Verification,)
-    _rehearsed = False
-
-    def plan_import(
-        self, project: Project, order: ImportOptions, entries: Sequence[SourceFile], report: Report
-    ) -> Plan:
-        return importing.plan(project, order, [entry.path for entry in entries], report)
+    importer = VehiclesImporter()
+    exporter = exporting.VehiclesExporter()
+    erasure = VehiclesErasure()
+    _warmed_up = False
 
     def admitted(self, project: Project, items: Sequence[Item]) -> None:
         if replaced := [item.pk for item in items if item.revision > 1]:
             project.verifications.filter(pk__in=replaced).delete()
             ranking.withdraw(replaced)
-            # Afterwards, because a decision locks the tallies first and its vehicle second.
+            # Afterwards, because a decision locks the label counts first and its vehicle second.
             transaction.on_commit(transaction.atomic(lambda: register.follow(replaced, {})))
         for scope in {item.scope for item in items if item.revision == 1}:
             if scope.active_version_id is None:
@@ -80,9 +94,6 @@ class Vehicles(Workflow):
         evidence = reverse("vehicles:evidence", args=[item.project.slug, item.pk])
         return {"vehicle": item.group.name, "evidence_url": evidence}
 
-    def export_rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
-        return exporting.rows(items)
-
     def training_needs(self, scope: Scope) -> str:
         usable = scope.items.filter(project=scope.project_id, split=Split.TRAINING).exclude(label="")
         short = MIN_LABELS - usable[:MIN_LABELS].count()
@@ -97,19 +108,13 @@ class Vehicles(Workflow):
         # A verification keeps its answer under later versions, and one that was sent has a job of its own.
         return scope.project.verifications.filter(imported=True, checked_at=None).count()
 
-    def derived_files(self, project: Project, sha256: str) -> list[str]:
-        return [files.name(project, erasing.SHELF, sha256)]
-
-    def forget_erased(self, project: Project) -> None:
-        forgetting.forget(project)
-
     def periodic(self, lanes: Collection[str]) -> None:
         verdicts.rescue()
         if "verify" not in lanes:
             return
         # Loading the networks takes many seconds, which the first driver should not have to wait.
-        if not self._rehearsed and (project := Project.objects.filter(kind=self.kind).first()):
-            self._rehearsed = True
+        if not self._warmed_up and (project := Project.objects.filter(kind=self.kind).first()):
+            self._warmed_up = True
             import_string("reviewapp.vehicles.worker.inspections.warm_up")(project)
 
     def add_demo(self) -> None:

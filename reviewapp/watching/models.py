@@ -42,7 +42,7 @@ class Seen(models.Model):
 
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="+", db_index=False)
     watch = models.ForeignKey(Watch, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
-    # Keyed hashes of its path, which may hold a plate or a name, and of its bytes.
+    # Keyed hashes of its path, which may hold personal data, and of its bytes.
     key = models.UUIDField()
     content = models.UUIDField(null=True)
     stamp = models.TextField()

@@ -24,7 +24,7 @@ from reviewapp.watching.seen_files import Sighting
 BATCH, LARGEST_BATCH = 1000, 5000
 # A file counts as whole once nothing has written to it for this long.
 QUIET_SECONDS = 10
-# It also waits for the files beside it, such as the rest of a claim, but no longer than this.
+# It also waits for the files beside it, such as the rest of its group, but no longer than this.
 PATIENCE_SECONDS = 120
 PROBLEMS_LISTED = 100
 
@@ -149,7 +149,7 @@ def _folder(file: Sighting) -> str:
 
 
 def _batches(sightings: Iterable[Sighting]) -> Iterator[list[Sighting]]:
-    """Cut between folders where possible, since a folder may be one claim or one vehicle."""
+    """Cut between folders where possible, since a folder may be one group."""
     batch: list[Sighting] = []
     for file in sightings:
         if len(batch) >= LARGEST_BATCH or (

@@ -42,7 +42,7 @@ def recall(watch: Watch, entries: Sequence[SourceFile]) -> tuple[list[Sighting],
             del keyed[key]
     unchanged = [r for r in watch.refusals.filter(key__in=keyed) if keyed[r.key].stamp == r.stamp]
     lively = {dirname(keyed[key].path) for key in keyed.keys() - {refusal.key for refusal in unchanged}}
-    # Beside new files it is tried again: their claim must know of a damaged photo, and an .npz needs its own.
+    # Beside new files it is tried again: their group must know of a damaged photo, and an .npz needs its own.
     left_out = [
         (keyed.pop(refusal.key).path, refusal.reason)
         for refusal in unchanged

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_POST
 
 from reviewapp.accounts import people
 from reviewapp.base.refusals import Refused
+from reviewapp.imports.interface import importer_of
 from reviewapp.projects.access import project_for
 from reviewapp.projects.models import Permission
 from reviewapp.watching import schedule
@@ -26,7 +27,7 @@ class WatchForm(forms.ModelForm):
 def watches(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=Permission.MANAGE)
     form = WatchForm(request.POST if request.method == "POST" else None)
-    form.fields["pattern"].widget.attrs["placeholder"] = project.workflow.example_pattern
+    form.fields["pattern"].widget.attrs["placeholder"] = importer_of(project.workflow).example_pattern
     if form.is_bound:
         # A watch reads whatever the server can, which is more than one project's admin may see.
         admin = people.site_admin(request)

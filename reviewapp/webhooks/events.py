@@ -1,7 +1,6 @@
-"""What can be announced. Each workflow lists its own `EVENTS` in its module `announcements`."""
+"""The events that webhooks can subscribe to. A workflow lists its own in `Workflow.events`."""
 
 from dataclasses import dataclass
-from importlib import import_module
 
 from reviewapp.projects.models import Project
 
@@ -18,5 +17,4 @@ TEST = Event("webhook.test", "An admin sends a test")
 
 
 def offered(project: Project) -> list[Event]:
-    own = import_module("..announcements", type(project.workflow).__module__).EVENTS
-    return [*own, MODEL_STORED, MODEL_ACTIVATED]
+    return [*project.workflow.events, MODEL_STORED, MODEL_ACTIVATED]

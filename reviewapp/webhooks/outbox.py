@@ -18,7 +18,7 @@ BATCH = 500
 
 @dataclass(frozen=True)
 class Notice:
-    """An event's data, and the claim or photo whose erasure must take it along."""
+    """An event's data, and the group or item whose erasure must delete it too."""
 
     data: Mapping[str, Any]
     group_id: int | None = None

@@ -48,7 +48,7 @@ def test_every_address_lets_in_whom_it_should_and_nobody_else(site, signed_in, s
         elsewhere = addresses.of(project, secret=site.secret, slug=f"other-{project.kind}")
         bare = addresses.of(project, secret=site.secret, slug=f"other-{project.kind}", blank=True)
         for name, path in paths.items():
-            if path in walked or (name in ERASING and not project.workflow.erasables):
+            if path in walked or (name in ERASING and not project.workflow.erasure.erasables):
                 continue
             walked.add(path)
             if name == "api_erase":

@@ -80,5 +80,5 @@ def test_second_masks_are_drawn_blind_and_count_only_once_an_admin_adopts_them(p
     assert (route, len(parts)) == ("person", 1)
     assert parts != front
 
-    erasing.erase(project=project, kind=project.workflow.erasables[0], id=claim.pk)
+    erasing.erase(project=project, kind=project.workflow.erasure.erasables[0], id=claim.pk)
     assert not Opinion.objects.exists()

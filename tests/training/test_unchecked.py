@@ -65,7 +65,7 @@ def test_a_scoring_that_fails_after_its_last_image_is_not_finished(
     project, trained, stock, run_jobs, monkeypatch, owner, signed_in
 ):
     stock(5, start=20)
-    monkeypatch.setattr(RenderingsEngine, "digest", lambda *_: 1 / 0)
+    monkeypatch.setattr(RenderingsEngine, "after_scoring", lambda *_: 1 / 0)
     assert [job.state for job in run_jobs()] == ["failed"]
     assert not Item.objects.filter(prediction=None)
     assert "Finish checking" in signed_in(owner).get(PAGES[2]).text

@@ -125,11 +125,11 @@ def test_a_damaged_active_version_is_replaced_by_retraining(project, retrain, st
 
 
 def test_a_version_from_far_fewer_labels_waits_for_an_admin(project, retrain, monkeypatch):
-    recipe = RenderingsEngine.recipe
+    whole = RenderingsEngine.training_set
     retrain(60)
-    monkeypatch.setattr(RenderingsEngine, "recipe", lambda self, items: recipe(self, items[2:]))
+    monkeypatch.setattr(RenderingsEngine, "training_set", lambda self, items: whole(self, items[2:]))
     slightly_fewer = retrain(0)
-    monkeypatch.setattr(RenderingsEngine, "recipe", lambda self, items: recipe(self, items[:20]))
+    monkeypatch.setattr(RenderingsEngine, "training_set", lambda self, items: whole(self, items[:20]))
     assert "far fewer labels than version 2" in retrain(0).held_back
     assert active(project) == slightly_fewer
 

@@ -20,9 +20,12 @@ from reviewapp.claims.models import REVIEWED
 from reviewapp.claims.models import Layer as Layers
 from reviewapp.claims.services import annotations, classes, readings
 from reviewapp.exports import batches, heat
+from reviewapp.exports.interface import Exporter
 from reviewapp.projects.models import Item, Project
 from reviewapp.review.models import Prediction
 
+# Whose masks are exported: the segmenter's, the same after correction, or people's.
+SOURCES = ("raw", "corrected", REVIEWED)
 COLUMNS = ("file", "claim", "layer", "segment", "class", "pixels", "x", "y", "width", "height", "uncertainty")
 
 
@@ -145,3 +148,12 @@ def heat_maps(project: Project, out: Path, source: str, progress: Progress) -> N
         return Image.fromarray(found.heat) if found else None
 
     heat.write(project, out, progress, heat_of)
+
+
+class ClaimsExporter(Exporter):
+    columns = COLUMNS
+    file_formats = {"coco": coco, "masks": masks, "heatmaps": heat_maps}
+    sources, default_source, source_help = SOURCES, REVIEWED, "whose masks"
+
+    def rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
+        return rows(items, source)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from reviewapp.jobs.attempts import Attempt
 from reviewapp.projects.models import Item, Scope, Split
 from reviewapp.review.models import Prediction
 from reviewapp.review.ranking import Ranking
-from reviewapp.training.engine import Engine, TrainingSet, resources
+from reviewapp.training.engine import Engine, TrainingSet, load_items, resources
 from reviewapp.training.models import ModelVersion
 
 SEED = 0
@@ -44,6 +44,14 @@ class Bundle:
     model: model.ClaimsModel
     segmenter: str
     onnx: Onnx | None
+    # Out-of-fold results on the training claims. Only a model that has just been fitted has them.
+    training_trials: Sequence[Any] = ()
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    figures: dict[str, Any] = field(default_factory=dict)
+    training_trials: list[Any] = field(default_factory=list)
 
 
 @lru_cache(maxsize=1)
@@ -57,9 +65,6 @@ class ClaimsEngine(Engine[Bundle]):
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
         self.project = scope.project
-        # Of the model being trained, until it is stored.
-        self._training_trials: list[Any] = []
-        self._figures: dict[str, Any] = {}
 
     @cached_property
     def _claim_ids(self) -> set[int]:
@@ -70,7 +75,7 @@ class ClaimsEngine(Engine[Bundle]):
 
     def catch_up(self, attempt: Attempt) -> int:
         """Completes an earlier release's predictions once, so that routing need not read their masks."""
-        lacking = self.items(Q(prediction__isnull=False), ~Q(prediction__details__has_key="listed"))
+        lacking = load_items(self, Q(prediction__isnull=False), ~Q(prediction__details__has_key="listed"))
         for done, item in enumerate(lacking):
             attempt.progress("Listing damaged parts", done, len(lacking))
             same = Prediction.objects.filter(
@@ -104,7 +109,7 @@ class ClaimsEngine(Engine[Bundle]):
                 examples[item] = Example(photo, str(item.group_id), *truths)
         return examples
 
-    def recipe(self, training_items: Sequence[Item]) -> TrainingSet:
+    def training_set(self, training_items: Sequence[Item]) -> TrainingSet:
         categories, segmenter = classes.of(self.project), self.project.option("segmenter")
         settings = {
             "segmenter": segmenter,
@@ -122,10 +127,10 @@ class ClaimsEngine(Engine[Bundle]):
         items = [item for item in training_items if item.group_id in claims]
         return TrainingSet(items, [item.decision_id for item in labelled if item.decision_id], settings, SEED)
 
-    def fit(self, recipe: TrainingSet, progress: Progress) -> Bundle:
-        segmenter = recipe.settings["segmenter"]
-        onnx = self._uploaded(recipe.settings["onnx"]) if segmenter == ONNX else None
-        examples = self._examples(recipe.items, segmenter, onnx)
+    def fit(self, data: TrainingSet, progress: Progress) -> Bundle:
+        segmenter = data.settings["segmenter"]
+        onnx = self._uploaded(data.settings["onnx"]) if segmenter == ONNX else None
+        examples = self._examples(data.items, segmenter, onnx)
         items, pieces, surprising = list(examples), {}, set()
 
         def keep(index: int, reading: Reading) -> None:
@@ -138,14 +143,14 @@ class ClaimsEngine(Engine[Bundle]):
             list(examples.values()),
             names=classes.names(self.project, Layer.PARTS),
             external=segmenter != OURS,
-            method=recipe.settings["unexpected"],
-            seed=recipe.seed,
+            method=data.settings["unexpected"],
+            seed=data.seed,
             progress=progress,
             out_of_fold=keep,
             **resources(),
         )
-        self._training_trials = routing.trials(self.project, recipe.items, pieces, surprising, Split.TRAINING)
-        return Bundle(fitted, segmenter, onnx)
+        trials = routing.trials(self.project, data.items, pieces, surprising, Split.TRAINING)
+        return Bundle(fitted, segmenter, onnx, trials)
 
     def _uploaded(self, stored_as: str) -> Onnx:
         with default_storage.open(stored_as) as file:
@@ -193,19 +198,23 @@ class ClaimsEngine(Engine[Bundle]):
             reading, doubt=acquisition.doubt(reading), size=rle.editing_size(item.image)
         )
 
-    def measure(self, model: Bundle, items: Sequence[Item], progress: Progress) -> None:
+    def evaluate(self, model: Bundle, items: Sequence[Item], progress: Progress) -> Evaluation:
         held_out = [item for item in items if item.split == Split.HELD_OUT]
         examples = list(self._examples(held_out, model.segmenter, model.onnx).values())
-        self._figures = evidence.evaluate(model.model, examples, progress=progress)
+        figures = evidence.evaluate(model.model, examples, progress=progress)
+        return Evaluation(figures, list(model.training_trials))
 
     def _held_out_trials(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Any]:
         pieces = {item.pk: readings.pieces(p) for item, p in zip(items, predictions, strict=True)}
         surprising = {item.pk for item, p in zip(items, predictions, strict=True) if readings.surprises(p)}
         return routing.trials(self.project, items, pieces, surprising, Split.HELD_OUT)
 
-    def promotion_blocker(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
+    def promotion_blocker(
+        self, items: Sequence[Item], predictions: Sequence[Prediction], evaluation: Evaluation
+    ) -> str:
         new = Assessment(
-            training_trials=self._training_trials, held_out_trials=self._held_out_trials(items, predictions)
+            training_trials=evaluation.training_trials,
+            held_out_trials=self._held_out_trials(items, predictions),
         )
         tolerance = routing.tolerance(self.project)
         old = Assessment.objects.filter(version=self.scope.active_version_id or 0).first()
@@ -213,11 +222,15 @@ class ClaimsEngine(Engine[Bundle]):
             return "claims are settled automatically now, and this version lacks the evidence for that."
         return promotion.promotion_blocker(items, predictions)
 
-    def keep_evidence(
-        self, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+    def save_evidence(
+        self,
+        version: ModelVersion,
+        items: Sequence[Item],
+        predictions: Sequence[Prediction],
+        evaluation: Evaluation | None = None,
     ) -> None:
         changing = {"held_out_trials": self._held_out_trials(items, predictions)}
-        fixed = {"figures": self._figures, "training_trials": self._training_trials}
+        fixed = vars(evaluation or Evaluation())
         Assessment.objects.update_or_create(
             version=version, defaults=changing, create_defaults=changing | fixed
         )

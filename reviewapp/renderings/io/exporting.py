@@ -5,8 +5,10 @@ from typing import Any
 from django.db.models import QuerySet
 
 from reviewapp.exports import batches
+from reviewapp.exports.interface import Exporter
 from reviewapp.projects.models import Item
 from reviewapp.renderings.labels import AMBIGUOUS, DEFECTIVE
+from reviewapp.renderings.services import pictures
 from reviewapp.training.models import ModelVersion
 
 _FIELDS = {
@@ -39,3 +41,11 @@ def rows(items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
         # Readers count on `label` being ok, defective or empty; an ambiguous image has no class.
         ambiguous = label == AMBIGUOUS
         yield (file, view, None if ambiguous else label or None, *rest, *described(version_id), ambiguous)
+
+
+class RenderingsExporter(Exporter):
+    columns = COLUMNS
+    file_formats = {"heatmaps": pictures.export_heat_maps}
+
+    def rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
+        return rows(items)

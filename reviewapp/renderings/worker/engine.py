@@ -33,6 +33,10 @@ DRIFT_COUNT, DRIFT_SHARE = 3, 0.04
 MOST_REJUDGED = 2000
 
 
+# A new model's predictions for the replaced held-out images, by `audits.key`.
+Evaluation = dict[int, Prediction]
+
+
 def _learner(name: str) -> Learner:
     return learners.create(name, **resources())
 
@@ -46,10 +50,9 @@ def _png(heat: NDArray[np.uint8]) -> bytes:
 class RenderingsEngine(Engine[Model]):
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
-        # While a version is trained: the labels of replaced images, and its opinions of the held-out ones.
+        # While a version is trained: the labels of replaced images, as they were when training began.
         self._earlier_training: list[superseded.Label] = []
         self._earlier_held_out: list[superseded.Label] = []
-        self._on_replaced: dict[int, Prediction] = {}
 
     def _pixels(self, sha256: str) -> NDArray[np.uint8]:
         return files.pixels(self.scope.project, sha256, LONGEST_SIDE)
@@ -60,7 +63,7 @@ class RenderingsEngine(Engine[Model]):
         twins = superseded.images(again)
         return [Rendering(sha256, partial(self._pixels, sha256), twins.get(pk, ())) for pk, sha256 in images]
 
-    def recipe(self, training_items: Sequence[Item]) -> TrainingSet:
+    def training_set(self, training_items: Sequence[Item]) -> TrainingSet:
         earlier = superseded.labels(self.scope)
         self._earlier_held_out = [old for old in earlier if old.split == Split.HELD_OUT][:MOST_REJUDGED]
         self._earlier_training = superseded.adding_to(training_items, earlier)
@@ -71,14 +74,14 @@ class RenderingsEngine(Engine[Model]):
         learner = self.scope.project.options.get("learner", DEFAULT_LEARNER)
         return TrainingSet(training_items, decisions, {"learner": learner}, SEED)
 
-    def fit(self, recipe: TrainingSet, progress: Progress) -> Model:
+    def fit(self, data: TrainingSet, progress: Progress) -> Model:
         # An image that is known to be ok takes the place of its twin that nobody has judged.
         known_ok = {old.item_id for old in self._earlier_training if old.label == OK}
-        items = [item for item in recipe.items if item.label in CLASSES or item.pk not in known_ok]
+        items = [item for item in data.items if item.label in CLASSES or item.pk not in known_ok]
         pool = self._renderings(items, self._earlier_training)
         said = [item.label for item in items] + [old.label for old in self._earlier_training]
         labels = {i: label == DEFECTIVE for i, label in enumerate(said) if label in CLASSES}
-        return _learner(recipe.settings["learner"]).fit(pool, labels, seed=recipe.seed, progress=progress)
+        return _learner(data.settings["learner"]).fit(pool, labels, seed=data.seed, progress=progress)
 
     def save(self, model: Model, folder: Path) -> dict[str, float]:
         model.save(folder)
@@ -88,11 +91,9 @@ class RenderingsEngine(Engine[Model]):
         return _learner(version.settings["learner"]).load(folder)
 
     def predict(self, model: Model, items: Sequence[Item], progress: Progress) -> list[Prediction]:
-        return self._opinions(model, self._renderings(items), progress)
+        return self._predict(model, self._renderings(items), progress)
 
-    def _opinions(
-        self, model: Model, renderings: Sequence[Rendering], progress: Progress
-    ) -> list[Prediction]:
+    def _predict(self, model: Model, renderings: Sequence[Rendering], progress: Progress) -> list[Prediction]:
         scores = model.score(renderings, progress)
         drifted = scores.unfamiliar.sum() >= max(DRIFT_COUNT, DRIFT_SHARE * len(renderings))
         return [
@@ -112,13 +113,15 @@ class RenderingsEngine(Engine[Model]):
             for i in range(len(renderings))
         ]
 
-    def measure(self, model: Model, items: Sequence[Item], progress: Progress) -> None:
-        if earlier := self._earlier_held_out:
-            opinions = self._opinions(model, self._renderings([], earlier), progress)
-            keys = (audits.key(old.item_id, old.revision) for old in earlier)
-            self._on_replaced = dict(zip(keys, opinions, strict=True))
+    def evaluate(self, model: Model, items: Sequence[Item], progress: Progress) -> Evaluation:
+        if not (earlier := self._earlier_held_out):
+            return {}
+        predictions = self._predict(model, self._renderings([], earlier), progress)
+        return dict(zip((audits.key(old.item_id, old.revision) for old in earlier), predictions, strict=True))
 
-    def promotion_blocker(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
+    def promotion_blocker(
+        self, items: Sequence[Item], predictions: Sequence[Prediction], evaluation: Evaluation
+    ) -> str:
         # Whether each is defective, and whether the new and the active version say so.
         judged = [
             (item.label == DEFECTIVE, new.label == DEFECTIVE, item.prediction.label == DEFECTIVE)
@@ -126,20 +129,24 @@ class RenderingsEngine(Engine[Model]):
             if item.split == Split.HELD_OUT and item.label in CLASSES and hasattr(item, "prediction")
         ]
         active = audits.known_strata(self.scope.active_version) if self.scope.active_version else {}
-        forwarded = audits.forwarded(list(self._on_replaced.values()))
+        forwarded = audits.forwarded(list(evaluation.values()))
         judged += [
             (old.label == DEFECTIVE, new, active[key] == audit.FORWARDED)
-            for old, key, new in zip(self._earlier_held_out, self._on_replaced, forwarded, strict=True)
+            for old, key, new in zip(self._earlier_held_out, evaluation, forwarded, strict=True)
             if key in active
         ]
         if judged and audit.clearly_worse(*np.array(judged).T):
             return f"its F2 on {len(judged)} held-out labels was clearly below the active version's."
         return ""
 
-    def keep_evidence(
-        self, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+    def save_evidence(
+        self,
+        version: ModelVersion,
+        items: Sequence[Item],
+        predictions: Sequence[Prediction],
+        evaluation: Evaluation | None = None,
     ) -> None:
-        audits.keep_frame(self.scope.project, version, items, predictions, self._on_replaced)
+        audits.keep_frame(self.scope.project, version, items, predictions, evaluation or {})
 
     def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
         pool = [index for index, item in enumerate(items) if item.split == Split.TRAINING]

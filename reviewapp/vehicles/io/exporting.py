@@ -7,6 +7,7 @@ from django.db.models import Case, OuterRef, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 
 from reviewapp.exports import batches
+from reviewapp.exports.interface import Exporter
 from reviewapp.projects.models import Item
 from reviewapp.vehicles.models import TRUSTED, Vehicle
 
@@ -59,3 +60,10 @@ def rows(items: QuerySet[Item]) -> Iterator[tuple[Any, ...]]:
         row["verdict"] = row["verdict"] or "open"
         row["automatic_reasons"] = " ".join(row["automatic_reasons"] or ())
         yield tuple(row.values())
+
+
+class VehiclesExporter(Exporter):
+    columns = COLUMNS
+
+    def rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
+        return rows(items)

@@ -75,7 +75,7 @@ class VehiclesEngine(Engine[Model]):
             checking.check(attempt, verification_id)
         return len(ids)
 
-    def recipe(self, training_items: Sequence[Item]) -> TrainingSet:
+    def training_set(self, training_items: Sequence[Item]) -> TrainingSet:
         names = sorted(self._make_models(training_items).items())
         chosen = {
             "target_fpr": self.scope.project.option("target_fpr") / 100,
@@ -90,11 +90,11 @@ class VehiclesEngine(Engine[Model]):
         known = project.vehicles.filter(external_id__in=groups).exclude(make_model="")
         return {groups[vehicle.external_id]: vehicle.make_model.casefold() for vehicle in known}
 
-    def fit(self, recipe: TrainingSet, progress: Progress) -> Model:
-        verifications, names = self._verifications(recipe.items), self._make_models(recipe.items)
+    def fit(self, data: TrainingSet, progress: Progress) -> Model:
+        verifications, names = self._verifications(data.items), self._make_models(data.items)
         genuine: dict[int, tuple[Image, int]] = {}
         captures = []
-        for item in recipe.items:
+        for item in data.items:
             verification = verifications.get(item.pk)
             if item.label in TRUSTED:
                 genuine[item.image_id] = item.image, item.group_id
@@ -109,9 +109,9 @@ class VehiclesEngine(Engine[Model]):
             [Example(partial(self._look, image), str(group), names.get(group, "")) for image, group in cars],
             captures
             + [Capture(partial(self._traces, i), False, str(group)) for i, group in genuine.values()],
-            target_fpr=recipe.settings["target_fpr"],
+            target_fpr=data.settings["target_fpr"],
             weights=settings.WEIGHTS_DIR,
-            seed=recipe.seed,
+            seed=data.seed,
             progress=progress,
         )
 
@@ -145,11 +145,17 @@ class VehiclesEngine(Engine[Model]):
             opinions.append(checking.opinion(judgement))
         return opinions
 
-    def promotion_blocker(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
+    def promotion_blocker(
+        self, items: Sequence[Item], predictions: Sequence[Prediction], evaluation: None
+    ) -> str:
         return assessment.promotion_blocker(items, predictions)
 
-    def keep_evidence(
-        self, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+    def save_evidence(
+        self,
+        version: ModelVersion,
+        items: Sequence[Item],
+        predictions: Sequence[Prediction],
+        evaluation: None = None,
     ) -> None:
         assessment.keep(version, items, predictions)
 

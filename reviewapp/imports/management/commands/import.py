@@ -7,6 +7,7 @@ from typing import Any
 from reviewapp.base.refusals import ProductCommand, Refused
 from reviewapp.images.decoding import BadImage
 from reviewapp.imports import importer, sources, tables
+from reviewapp.imports.interface import importer_of
 from reviewapp.imports.plan import Attachment, ImportOptions, Report
 from reviewapp.jobs import terminal
 from reviewapp.jobs.models import OPEN, Job
@@ -21,15 +22,13 @@ class Command(ProductCommand):
         parser.add_argument("kind", choices=list(all_workflows()))
         parser.add_argument("slug")
         parser.add_argument("path", type=Path, help="a folder, a zip or one image")
-        parser.add_argument(
-            "--labels", type=Path, metavar="FILE", help="CSV; for claims, also COCO, VIA or masks"
-        )
-        parser.add_argument(
-            "--options", type=Path, metavar="FILE", help="CSV of each configuration's options"
-        )
-        parser.add_argument(
-            "--pattern", default="", help="how paths end, e.g. {model}/{view}/{configuration}"
-        )
+        importers = {kind: importer_of(workflow) for kind, workflow in all_workflows().items()}
+        formats = [f"for {kind}, also {i.label_formats}" for kind, i in importers.items() if i.label_formats]
+        options = [each.options_help for each in importers.values() if each.options_help]
+        example = next((each.example_pattern for each in importers.values() if each.example_pattern), "")
+        parser.add_argument("--labels", type=Path, metavar="FILE", help="; ".join(["CSV", *formats]))
+        parser.add_argument("--options", type=Path, metavar="FILE", help="; ".join(options))
+        parser.add_argument("--pattern", default="", help=f"how paths end, e.g. {example}")
         parser.add_argument(
             "--repeat-labels",
             action="store_true",

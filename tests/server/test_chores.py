@@ -5,7 +5,7 @@ from reviewapp.jobs import job_queue
 from reviewapp.server import worker
 
 CHORES = [
-    "training.jobs.recover",
+    "jobs.job_queue.recover",
     "imports.uploads.discard_spent",
     "watching.schedule.request_due",
     "erasure.retention.request_due",
@@ -13,7 +13,7 @@ CHORES = [
     "vehicles.workflow.Vehicles.periodic",
     "training.pruning.delete_files",
     "projects.folders.remove_left_over",
-    "training.jobs.wake",
+    "jobs.job_queue.wake",
     "erasure.caches.sweep_if_due",
 ]
 

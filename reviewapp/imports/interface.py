@@ -1,0 +1,55 @@
+"""A workflow's part in an import: where each file belongs, and what its labels are."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from reviewapp.base.refusals import Refused
+from reviewapp.imports import matching, tables
+from reviewapp.imports.plan import Attachment, ImportOptions, Label, Place, Plan, Report
+from reviewapp.imports.sources import SourceFile
+from reviewapp.projects.models import Project
+from reviewapp.projects.workflow import Workflow
+
+
+class Importer:
+    """By default, all images share one scope, each is a group of its own, and labels come in a CSV."""
+
+    # Explains the workflow's folders and files on the Import page.
+    help_template = "imports/import_help.html"
+    # For the command's help: the formats of labels besides CSV.
+    label_formats = ""
+    # What the page and the command's help call the options file. The page asks for one if it has a title.
+    options_title = options_help = ""
+    # The page asks for a pattern if there is an example of one.
+    example_pattern = ""
+
+    def plan(
+        self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
+    ) -> Plan:
+        """Store nothing here: this may be a dry run, and the project may not be saved yet."""
+        if options.options or options.pattern:
+            raise Refused(f"A {project.kind} project takes no options file and no pattern.")
+        plan = Plan(places={file.path: Place(family="", scope="images", group=file.path) for file in files})
+        if options.labels:
+            plan.labels = _read_labels(project, options.labels, plan, report)
+        return plan
+
+
+def importer_of(workflow: Workflow) -> Importer:
+    return workflow.importer or Importer()
+
+
+def _read_labels(project: Project, csv: Attachment, plan: Plan, report: Report) -> dict[str, Label]:
+    columns: dict[str, list[str]] = {"file": [], "label": []}
+    rows = tables.read(csv.data, name=csv.name, columns=columns, required=[["file"], ["label"]]).rows
+    rows = [row for row in rows if row.cells["label"]]
+    matches = matching.match(project, csv, [row.cells["file"] for row in rows], plan.places)
+    labels, unusable = defaultdict(set), []
+    for row, paths in zip(rows, matches, strict=True):
+        if len(paths) == 1 and row.cells["label"] in project.workflow.labels:
+            labels[paths[0]].add(row.cells["label"])
+        else:
+            unusable.append(f"line {row.line}")
+    report.note(f"Rows of {csv.name} with an unknown label, or that do not match exactly one file", unusable)
+    report.note("Files left unlabelled because rows disagree", [p for p in labels if len(labels[p]) > 1])
+    return {path: Label(found.pop()) for path, found in labels.items() if len(found) == 1}
