@@ -1,4 +1,4 @@
-"""How the API reads requests, chooses its answer's format and reports errors."""
+"""How the API reads requests and chooses its answer's format."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -6,17 +6,14 @@ from io import BytesIO
 from typing import IO, Any
 
 from django.conf import settings
-from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
 from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import JSONParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
-from rest_framework.response import Response
 from rest_framework.serializers import Serializer
-from rest_framework.views import exception_handler
 
-from reviewapp.base.refusals import Refused, Stale, TooLarge
+from reviewapp.base.refusals import TooLarge
 
 MAX_REQUEST_BYTES = 20 * 10**9
 
@@ -57,14 +54,3 @@ class AlwaysJSON(DefaultContentNegotiation):
     ) -> tuple[BaseRenderer, str]:
         renderer = next(iter(renderers))
         return renderer, renderer.media_type
-
-
-def exception_response(error: Exception, context: dict[str, Any]) -> Response | None:
-    if isinstance(error, TooManyFilesSent | TooManyFieldsSent):
-        error = TooLarge(f"Send at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files a request, or a zip.")
-    if isinstance(error, Stale):
-        choices = {"overrule_with": error.overrule_with, "keep_with": error.keep_with}
-        return Response({"detail": str(error), **choices}, status=error.status)
-    if isinstance(error, Refused):
-        return Response({"detail": str(error)}, status=error.status)
-    return exception_handler(error, context)
