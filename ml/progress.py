@@ -7,7 +7,7 @@ Progress = Callable[[str, int, int], None]
 
 
 def silent(stage: str, done: int, total: int) -> None:
-    """The callback for callers that do not watch."""
+    """The default callback, which does nothing."""
 
 
 def part_of(progress: Progress, start: int, total: int) -> Progress:

@@ -8,7 +8,7 @@ from ml.renderings.acquisition import SAME_FAULT
 from ml.renderings.learner import Learner, Scores
 
 
-def judge(test: Split, scores: Scores) -> dict[str, float]:
+def evaluate(test: Split, scores: Scores) -> dict[str, float]:
     """Places are judged on images with one faulty part, since the data gives one box an image."""
     single = np.flatnonzero([row["label"] == "defective" and ";" not in row["parts"] for row in test.rows])
     height, width = test.renderings[0].load().shape[:2]

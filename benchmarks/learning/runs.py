@@ -44,8 +44,8 @@ def simulate(
         forwarded.append((scores.p_defective >= model.threshold).tolist())
         auc.append(float(roc_auc_score(test.defective, scores.p_defective)))
     changed = [int(row["changed_pixels"]) for row in test.rows]
-    judged = explanations.judge(test, scores) if condition == PLAIN else {}
-    run = Run(condition, order, view, seed, test.defective.tolist(), changed, forwarded, auc, judged)
+    explained = explanations.evaluate(test, scores) if condition == PLAIN else {}
+    run = Run(condition, order, view, seed, test.defective.tolist(), changed, forwarded, auc, explained)
     path.write_text(json.dumps(asdict(run)))
 
 

@@ -56,21 +56,23 @@ class Benchmark:
 
     def fit(self, examples: Sequence[Example]) -> model.ClaimsModel:
         for example in examples:
-            self.backbone.remember(example.photo)
+            self.backbone.precompute(example.photo)
         with report.timed(f"Training on {len(examples)} cached photos"):
             return training.fit(examples, names=data.part_names(self.folder), seed=SEED, **self.where)
 
     def parts(self) -> None:
         """The two steps of `fit` are taken apart, so that one segmenter serves all three precisions."""
         for example in self.train:
-            self.backbone.remember(example.photo)
+            self.backbone.precompute(example.photo)
         names, empty = data.part_names(self.folder), model.ClaimsModel(self.backbone, {}, external=False)
         with report.timed(f"Training on {len(self.train)} cached photos"):
-            studied = training.study(empty, "parts", self.train, names=names, seed=SEED, progress=silent)
-            assert studied
-            layer, _ = training.conclude("parts", studied, seed=SEED, progress=silent)
+            trained = training.train_segmenter(
+                empty, "parts", self.train, names=names, seed=SEED, progress=silent
+            )
+            assert trained
+            layer, _ = training.fit_layer("parts", trained, seed=SEED, progress=silent)
         fitted = replace(empty, layers={"parts": layer})
-        tried, figures = self.score(fitted, self.test)
+        results, figures = self.score(fitted, self.test)
         report.line(
             "IoU by class", {names.get(c, "none"): round(v, 2) for c, v in figures["class_iou"].items()}
         )
@@ -78,24 +80,30 @@ class Benchmark:
             gain = report.interval(row["delta_miou"], "+")
             report.line(f"{row['group']}, {row['photos']} photos", f"{report.interval(row['miou'])}; {gain}")
         for precision in (0.2, 0.8):
-            other, _ = training.conclude("parts", studied, seed=SEED, progress=silent, precision=precision)
-            rows = evidence.rankings(other.judge, tried, [evidence.counted(t) for t in tried], precision)
+            other, _ = training.fit_layer("parts", trained, seed=SEED, progress=silent, precision=precision)
+            rows = evidence.rankings(
+                other.meta_classifier, results, [evidence.counted(t) for t in results], precision
+            )
             report.rankings(f"Wrong at precision {precision}", _headline(rows))
         self.time_reading(fitted)
 
     def score(
         self, fitted: model.ClaimsModel, test: Sequence[Example]
-    ) -> tuple[list[photo_evaluation.Trial], Any]:
-        tried = [trial for example in test if (trial := photo_evaluation.attempt(fitted, "parts", example))]
-        figures = evidence.summarise(fitted, tried, [])
+    ) -> tuple[list[photo_evaluation.PhotoResult], Any]:
+        results = [
+            result
+            for example in test
+            if (result := photo_evaluation.evaluate_photo(fitted, "parts", example))
+        ]
+        figures = evidence.summarise(fitted, results, [])
         report.masks(figures, fitted.thresholds["correction"])
-        wrong = np.concatenate([t.truth.precision[evidence.counted(t)] for t in tried]) <= quality.PRECISION
-        report.line("AUROC above mean entropy's", report.interval(_lead(tried, wrong), "+"))
+        wrong = np.concatenate([t.truth.precision[evidence.counted(t)] for t in results]) <= quality.PRECISION
+        report.line("AUROC above mean entropy's", report.interval(_lead(results, wrong), "+"))
         report.rankings(f"{len(wrong)} segments of 0.1% or more, {wrong.sum()} wrong", figures["auroc"])
-        every = [~np.isnan(trial.truth.precision) for trial in tried]
-        rows = evidence.rankings(fitted.layers["parts"].judge, tried, every)
+        every = [~np.isnan(result.truth.precision) for result in results]
+        rows = evidence.rankings(fitted.layers["parts"].meta_classifier, results, every)
         report.rankings(f"All {np.concatenate(every).sum()} segments", _headline(rows))
-        return tried, figures
+        return results, figures
 
     def time_reading(self, fitted: model.ClaimsModel) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -152,11 +160,13 @@ def _headline(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def _lead(tried: Sequence[photo_evaluation.Trial], wrong: meta_classifier.Scores) -> list[float] | None:
+def _lead(
+    results: Sequence[photo_evaluation.PhotoResult], wrong: meta_classifier.Scores
+) -> list[float] | None:
     """Both are scored on the same draws, which gives a much narrower interval than their own two suggest."""
-    rows = [np.stack([t.uncertainty, t.segments.paper["entropy"]])[:, evidence.counted(t)] for t in tried]
+    rows = [np.stack([t.uncertainty, t.segments.paper["entropy"]])[:, evidence.counted(t)] for t in results]
     ours, entropy = (evidence.auroc(wrong, scores) for scores in np.hstack(rows))
-    claims = [trial.claim for trial, each in zip(tried, rows, strict=True) for _ in each.T]
+    claims = [result.claim for result, each in zip(results, rows, strict=True) for _ in each.T]
     return bootstrap.interval(lambda drawn: ours(drawn) - entropy(drawn), claims)
 
 

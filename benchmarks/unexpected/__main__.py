@@ -14,7 +14,7 @@ import torch
 
 from benchmarks.markdown import print_row, print_table
 from benchmarks.segments import data, report
-from benchmarks.unexpected import judge, objects, tasks
+from benchmarks.unexpected import objects, segment_uncertainty, tasks
 from benchmarks.unexpected.paper import LIGHT, SEED, Task, lit
 from ml.cache import FeatureCache
 from ml.progress import silent
@@ -70,7 +70,7 @@ class Benchmark:
         report.line("Reading a new photo", f"{before:.2f} to {after:.2f} s of CPU, {after / before - 1:+.0%}")
 
     def judge(self) -> None:
-        judge.run(self.fitted, data.parts(self.folder, "train"), SEED)
+        segment_uncertainty.run(self.fitted, data.parts(self.folder, "train"), SEED)
 
     def _damaged(self, title: str, examples: Sequence[Example]) -> None:
         hits = []
@@ -124,13 +124,13 @@ def train(folder: Path, fitted: model.ClaimsModel) -> model.ClaimsModel:
     examples = data.parts(folder, "train")
     if "parts" not in fitted.layers:
         names = data.part_names(folder)
-        studied = training.study(fitted, "parts", examples, names=names, seed=SEED, progress=silent)
-        assert studied
-        layer, _ = training.conclude("parts", studied, seed=SEED, progress=silent)
+        trained = training.train_segmenter(fitted, "parts", examples, names=names, seed=SEED, progress=silent)
+        assert trained
+        layer, _ = training.fit_layer("parts", trained, seed=SEED, progress=silent)
         fitted = replace(fitted, layers={"parts": layer})
     if not fitted.detector:
         with report.timed(f"Training the detector on {len(examples)} photos"):
-            fitted, _ = training.watch(fitted, examples, METHODS[0], seed=SEED, progress=silent)
+            fitted, _ = training.fit_detector(fitted, examples, METHODS[0], seed=SEED, progress=silent)
     return fitted
 
 

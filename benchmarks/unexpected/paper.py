@@ -19,7 +19,7 @@ from benchmarks.segments import data, report
 from benchmarks.unexpected import tasks
 from ml.cache import FeatureCache
 from ml.progress import silent
-from ml.resynthesis.method import Lesson, predicted
+from ml.resynthesis.method import TrainingSample, predicted
 from ml.resynthesis.paper import baselines, dissimilarity, method, pix2pix, sizes
 from ml.resynthesis.paper.squares import Squares, square_mask, square_photo
 from ml.resynthesis.paper.triplets import Patches
@@ -46,11 +46,11 @@ class Rows:
     comparers: Mapping[str, dissimilarity.Comparer]
 
     @classmethod
-    def fit(cls, lessons: Sequence[Lesson]) -> "Rows":
+    def fit(cls, samples: Sequence[TrainingSample]) -> "Rows":
         """In the steps of `Paper.fit`, so the row of its head is the product's model."""
         size = sizes.for_this_machine()
-        squares = Squares.of(lessons, size.side, silent)
-        with report.timed(f"The GAN at {size.side} pixels, on {len(lessons)} photos"), method.seeded(SEED):
+        squares = Squares.of(samples, size.side, silent)
+        with report.timed(f"The GAN at {size.side} pixels, on {len(samples)} photos"), method.seeded(SEED):
             generator, critic = pix2pix.train(squares, size, silent)
         patches = Patches.of(squares.photos, generator.draw(squares.masks), squares.masks, size.patch)
         comparers = {}
@@ -69,7 +69,7 @@ class Rows:
             photo, mask = square_photo(example.photo, self.size.side), square_mask(parts, self.size.side)
             drawn = self.generator.draw(mask[None])[0]
             maps = {row: comparer.compare(photo, drawn) for row, comparer in self.comparers.items()}
-            maps["discriminator"] = baselines.disbelief(self.critic, self.generator.classes, photo, mask)
+            maps["discriminator"] = baselines.fake_log_odds(self.critic, self.generator.classes, photo, mask)
             for row, scores in maps.items():
                 scored[row].append(task(example, parts, scores.cpu().numpy()))
             scored["softmax entropy"].append(task(example, parts, measures.measure(output)[1]["entropy"]))
@@ -90,15 +90,17 @@ def run(folder: Path, fitted: model.ClaimsModel) -> None:
 
     claims = training.groups(train)
     folds = training.assign_folds(claims, SEED)
-    lessons = [
-        Lesson(each.photo, each.parts, None, folds[claim], functools.partial(output, each, folds[claim]))
+    samples = [
+        TrainingSample(
+            each.photo, each.parts, None, folds[claim], functools.partial(output, each, folds[claim])
+        )
         for each, claim in zip(train, claims, strict=True)
         if each.parts
     ]
-    taught, unseen = method.split(lessons, SEED)
-    rows = Rows.fit(taught)
+    train_set, unseen = method.split(samples, SEED)
+    rows = Rows.fit(train_set)
     first, second = tasks.damage_halves(folder)
-    held = ((e, lesson.output()) for e, lesson in zip(train, lessons, strict=True) if lesson.fold in unseen)
+    held = ((e, sample.output()) for e, sample in zip(train, samples, strict=True) if sample.fold in unseen)
     table("Choosing: damage, first half", score(tasks.damage, first))
     table("Choosing: misclassified, unseen fold", rows.score(tasks.errors, held))
     for title, task, examples in (

@@ -93,9 +93,11 @@ def traced(pixels: Pixels) -> traces.Traces:
 
 def report_spoofs(cars: list[Original], household: list[Original], half: int) -> None:
     known = {each: traced(each.load()) for each in household + cars}
-    taught, scored = ([each for each in household if each.half == h] for h in (0, half))
-    labels = [each.source != "real" for each in taught]
-    trained = detector.fit([known[each] for each in taught], labels, [each.group for each in taught], seed=0)
+    train_set, scored = ([each for each in household if each.half == h] for h in (0, half))
+    labels = [each.source != "real" for each in train_set]
+    trained = detector.fit(
+        [known[each] for each in train_set], labels, [each.group for each in train_set], seed=0
+    )
     found, rng = defaultdict(list), np.random.default_rng(0)
     for each in scored + cars:
         found[each.source].append(known[each])

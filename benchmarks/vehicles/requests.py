@@ -25,7 +25,7 @@ from ml.vehicles.spoof import copies, traces
 from ml.vehicles.spoof.detector import Detector
 from ml.vehicles.verdict import Judgement, Record, judge
 
-Judge = Callable[[Inspection, Inspection | None, Record], Judgement]
+RunChecks = Callable[[Inspection, Inspection | None, Record], Judgement]
 Inspect = Callable[[Pixels], Inspection]
 
 STAGES = {
@@ -40,10 +40,10 @@ PHONE_PIXELS = 12e6
 TIMED = 8
 
 
-def by_kind(requests: Iterable[scenarios.Request], judged: Judge) -> dict[str, list[Judgement]]:
+def by_kind(requests: Iterable[scenarios.Request], checked: RunChecks) -> dict[str, list[Judgement]]:
     kinds = defaultdict(list)
     for kind, photo, reference, record in requests:
-        kinds[kind].append(judged(photo, reference, record))
+        kinds[kind].append(checked(photo, reference, record))
     return _with_all(kinds)
 
 
@@ -63,12 +63,12 @@ def report_honest(kinds: dict[str, list[Judgement]]) -> None:
         print_row(kind, _approved(group), _tally(code for each in group for code in each.codes))
 
 
-def report_real(regions: dict[str, list[Labelled]], inspected: Inspect, judged: Judge) -> None:
+def report_real(regions: dict[str, list[Labelled]], inspected: Inspect, checked: RunChecks) -> None:
     print_table(
         ["OpenALPR photos with their true plate", "Pass every check that can run", "Reasons for the rest"]
     )
     kinds = {
-        region.upper(): [judged(inspected(photo.pixels()), None, Record(photo.text)) for photo in photos]
+        region.upper(): [checked(inspected(photo.pixels()), None, Record(photo.text)) for photo in photos]
         for region, photos in regions.items()
     }
     for kind, group in _with_all(kinds).items():
@@ -76,7 +76,7 @@ def report_real(regions: dict[str, list[Labelled]], inspected: Inspect, judged: 
         print_row(kind, share(codes.count([]), len(group)), _tally(code for found in codes for code in found))
 
 
-def report_speed(photos: list[Labelled], inspected: Inspect, judged: Judge) -> None:
+def report_speed(photos: list[Labelled], inspected: Inspect, checked: RunChecks) -> None:
     print_table(["CPU seconds a photo", "Decoding", *STAGES, "Comparing", "Total"])
     reference = inspected(photos[0].pixels())
     for name, enlarge in (("As published", False), ("Enlarged to 12 MP", True)):
@@ -89,7 +89,7 @@ def report_speed(photos: list[Labelled], inspected: Inspect, judged: Judge) -> N
             pixels = _timed(cv2.imdecode, "Decoding", spent)(file, cv2.IMREAD_COLOR_RGB)
             with _metered(spent):
                 seen = inspected(pixels)
-            _timed(judged, "Comparing", spent)(seen, reference, Record(photo.text))
+            _timed(checked, "Comparing", spent)(seen, reference, Record(photo.text))
         seconds = [spent[stage] / len(photos) for stage in ("Decoding", *STAGES, "Comparing")]
         print_row(name, *(f"{each:.2f}" for each in (*seconds, sum(seconds))))
 
@@ -113,7 +113,7 @@ def _timed(function: Callable[..., Any], stage: str, spent: dict[str, Any]) -> C
 
 
 def _with_all(kinds: dict[str, list[Judgement]]) -> dict[str, list[Judgement]]:
-    return kinds | {"All": [judgement for group in kinds.values() for judgement in group]}
+    return kinds | {"All": [results for group in kinds.values() for results in group]}
 
 
 def _approved(group: list[Judgement]) -> str:
@@ -129,20 +129,20 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     rng = np.random.default_rng(0)
-    judged = partial(judge, matcher=Matcher(options.weights), detector=Detector())
+    checked = partial(judge, matcher=Matcher(options.weights), detector=Detector())
 
     def inspected(pixels: Pixels) -> Inspection:
         return inspect(Photo(pixels), weights=options.weights)
 
     folders = sorted((options.data / "vehicles/same-car").iterdir())[labelled.HALVES[options.half]]
     cars = scenarios.fleet(folders, inspected, rng)
-    report_hostile(by_kind(scenarios.hostile(cars, rng), judged))
-    report_honest(by_kind(scenarios.honest(cars), judged))
+    report_hostile(by_kind(scenarios.hostile(cars, rng), checked))
+    report_honest(by_kind(scenarios.honest(cars), checked))
     print(f"\nThe requests share photos of {len(cars)} cars, so their intervals are too narrow.")
     regions = {region: labelled.openalpr(options.data, region, options.half) for region in labelled.REGIONS}
-    report_real(regions, inspected, judged)
+    report_real(regions, inspected, checked)
     every = [photo for photos in regions.values() for photo in photos]
-    report_speed(every[:: len(every) // TIMED][:TIMED], inspected, judged)
+    report_speed(every[:: len(every) // TIMED][:TIMED], inspected, checked)
 
 
 if __name__ == "__main__":

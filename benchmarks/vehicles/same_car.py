@@ -68,7 +68,7 @@ def main() -> None:
     _row("Untrained", _similarity(untrained), near)
     _row("Untrained, other light", _similarity(untrained), other_day)
     _row("EfficientNet-B2 alone, ArcFace on make and model", _article(data, weights), near)
-    lessons = {
+    training_sets = {
         "identities": [
             Example(partial(_look, s), s.name, "") for s in sightings.turntable(data, 0, weights) if s.look
         ],
@@ -76,7 +76,7 @@ def main() -> None:
             Example(partial(_look, s), "", s.name) for s in sightings.models(data, 0, weights)
         ],
     }
-    for name, examples in lessons.items():
+    for name, examples in training_sets.items():
         start = time.process_time()
         matcher = matching.fit(examples, weights=weights, seed=0, progress=silent)
         cost = f"{len(examples)} photos, {time.process_time() - start:.0f} s of CPU"
@@ -103,7 +103,7 @@ def _own(pairs: Sequence[Pair]) -> list[Pair]:
 
 def _similarity(matcher: Matcher) -> Score:
     """Views that the product will not judge count as refused."""
-    return lambda a, b: 0 if (likeness := matcher.compare(a, b)).too_far else likeness.similarity
+    return lambda a, b: 0 if (comparison := matcher.compare(a, b)).too_far else comparison.similarity
 
 
 def _scores(score: Score, pairs: Sequence[Pair]) -> np.ndarray:

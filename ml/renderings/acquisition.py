@@ -1,4 +1,4 @@
-"""The order in which renderings are labelled: DEAL's smallest margin first, in varied batches."""
+"""The order in which renderings are labelled: smallest DEAL margin first, with diverse batches."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,7 @@ def order(margin: NDArray[np.floating], signature: NDArray[np.floating], *, seed
 
 
 def varied(rank: NDArray[np.floating], signature: NDArray[np.floating], *, seed: int) -> NDArray[np.intp]:
-    """Smallest first, but a rendering waits while another candidate has fewer lookalikes in its batch."""
+    """Sort by ascending `rank`, then diversify each batch: prefer candidates unlike those already in it."""
     shuffled = np.random.default_rng(seed).permutation(len(rank))
     ranked = shuffled[np.argsort(rank[shuffled], kind="stable")]
     for start in range(0, min(len(ranked), VARIED_HEAD), BATCH):

@@ -1,7 +1,8 @@
 """A model's recall, precision and F2 from a small random sample, stratified by its own score.
 
-Defects are rare, so a plain sample would hold almost none. Sampling what the model forwards, what it
-doubts and what it clears separately, and weighting each back to its size, spends labels where they tell.
+Defects are rare, so a plain sample would hold almost none. There are three strata: renderings predicted
+defective (forwarded), the highest scores below the threshold (doubted), and the rest (cleared). Each is
+sampled separately and weighted back to its size.
 """
 
 from collections.abc import Sequence
@@ -47,7 +48,7 @@ class Estimate:
 
 
 def doubted_above(p_defective: NDArray[np.floating], forwarded: NDArray[np.bool_]) -> float:
-    """The score that parts the doubted from the cleared."""
+    """The score that separates the doubted stratum from the cleared one."""
     rest = np.sort(p_defective[~forwarded])[::-1]
     return float(rest[int(len(rest) * DOUBTED_SHARE)]) if len(rest) else 1.0
 
@@ -58,10 +59,11 @@ def stratify(p_defective: NDArray[np.floating], forwarded: NDArray[np.bool_], cu
 
 
 def sample_length(decided: NDArray[np.bool_], checked: NDArray[np.bool_]) -> int:
-    """How many of a stratum's held-out renderings, in their random order, are its sample.
+    """The number of a stratum's held-out renderings, in their random order, that count as its sample.
 
-    It ends at the last spot check before the first undecided one. So it does not depend on what else people
-    chose to label: a confirmed pile, for one, labels the defects and leaves the good ones open.
+    The sample ends at the last spot check before the first unlabelled rendering, so it does not depend on
+    what else people chose to label. Confirming a defect cluster, for example, labels only defects and would
+    bias it.
     """
     if decided.all():
         return len(decided)

@@ -1,7 +1,7 @@
-"""Samples a view's renderings apart by when they arrived, so that new ones void no earlier spot check.
+"""Groups a view's renderings into cohorts by import time, so that new ones leave old spot checks valid.
 
-Spot checks are a random sample only of the renderings that were there when they were made. Those that came
-later form a cohort with strata and a sample of its own, and are weighted back to their own number.
+Spot checks are a random sample only of the renderings that existed when they were made. Later renderings form
+a cohort with its own strata and sample, weighted by its own size.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ MOST_COHORTS = 8
 
 @dataclass(frozen=True)
 class Renderings:
-    """Arrays (n,) of one view's renderings. An arrival is a number that rises with each spot check made."""
+    """Arrays (n,) for one view. `arrival` orders renderings in time: it rises with each spot check made."""
 
     stratum: NDArray[np.intp]
     arrival: NDArray[np.intp]
@@ -47,8 +47,9 @@ class Cell:
 def cells(everything: Renderings, held_out: HeldOut) -> list[Cell]:
     """Each cohort's three strata, the oldest cohort first. `everything` holds the newest revisions."""
     arrivals = np.unique(everything.arrival).tolist() or [0]
-    # Only a spot check finds a missed defect, and it is then mended. Dropping it for that would flatter the
-    # model, since it stands for others that nobody has seen. What is forwarded is mended checked or not.
+    # A missed defect is found only by a spot check, and is then rendered again. Dropping it from the sample
+    # would overstate recall, since it represents unseen defects. Forwarded defects are replaced whether or
+    # not they were spot-checked, so those are dropped.
     counts = ~held_out.replaced | (
         (held_out.stratum != audit.FORWARDED) & np.isin(held_out.arrival, arrivals)
     )
@@ -65,7 +66,7 @@ def cells(everything: Renderings, held_out: HeldOut) -> list[Cell]:
 
     @cache
     def loss(start: int, middle: int, stop: int) -> int:
-        """The labels that joining two cohorts costs. Imported and replaced ones speak only for their own."""
+        """The labels lost by merging two cohorts: imported and replaced ones count only in their own."""
         apart = sum(sampled(imported_first(i)) for i in members(start, middle) + members(middle, stop))
         return apart - sum(sampled(i[~held_out.replaced[i]]) for i in members(start, stop))
 
@@ -121,7 +122,7 @@ def coverage(views: Sequence[Sequence[Stratum]]) -> Coverage:
             due[number] += checks
         else:
             covered.append(cohort)
-    # Figures for the smaller part would be taken for the whole's.
+    # Figures that cover less than half of the renderings would be mistaken for figures on all of them.
     if 2 * left_out > total or audit.labels_missing(covered) > 0:
         missing = max(audit.labels_missing([cohort for _, cohort in cohorts]), sum(due))
         return Coverage((), total, tuple(due), missing)

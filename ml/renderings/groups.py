@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from ml.renderings.acquisition import SAME_FAULT
 
 # Linkage needs memory for every pair; beyond this many, a sample finds the groups.
-MOST_LINKED = 3000
+MAX_LINKED = 3000
 SMALLEST_GROUP = 3
 LONERS = -1
 
@@ -21,15 +21,15 @@ def centre(signature: NDArray[np.floating]) -> NDArray[np.float32]:
 def cluster(signature: NDArray[np.floating]) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """For unit-length signatures (n, d): each one's group, or LONERS, and its cosine to the nearest group."""
     points = signature.astype(np.float32)
-    groups, likeness = np.full(len(points), LONERS), np.zeros(len(points), np.float32)
+    groups, similarity = np.full(len(points), LONERS), np.zeros(len(points), np.float32)
     if len(points) < SMALLEST_GROUP:
-        return groups, likeness
-    sample = points[np.random.default_rng(0).permutation(len(points))[:MOST_LINKED]]
+        return groups, similarity
+    sample = points[np.random.default_rng(0).permutation(len(points))[:MAX_LINKED]]
     # Between unit vectors, the squared distance is twice the cosine distance; and it is safe for zeros.
     found = fcluster(linkage(sample, "average", "sqeuclidean"), 2 * (1 - SAME_FAULT), "distance")
     large = np.flatnonzero(np.bincount(found) >= SMALLEST_GROUP)
     if not len(large):
-        return groups, likeness
+        return groups, similarity
     cosines = points @ np.stack([centre(sample[found == group]) for group in large]).T
-    likeness = cosines.max(axis=1)
-    return np.where(likeness >= SAME_FAULT, cosines.argmax(axis=1), LONERS), likeness
+    similarity = cosines.max(axis=1)
+    return np.where(similarity >= SAME_FAULT, cosines.argmax(axis=1), LONERS), similarity

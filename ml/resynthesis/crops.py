@@ -13,7 +13,7 @@ from ml.segments import masks
 from ml.segments.arrays import UNKNOWN, Mask
 
 SIDE = 224
-# As shares of the photo's sides. People photograph damage from near by, and near is not in itself a fault.
+# As shares of the photo's sides. Real damage is photographed close up, so close-ups must count as normal.
 ZOOM = (0.25, 0.8)
 # What a pixel shows. From FIRST_FAULT on come the kinds of faults.FAULTS, in their order.
 SURROUNDINGS, CAR, FIRST_FAULT = 0, 1, 2
@@ -32,7 +32,7 @@ def content(parts: Mask, damaged: NDArray[np.bool_]) -> Mask:
     return found
 
 
-def spoilt(photo: NDArray[np.uint8], shown: Mask, random: Generator) -> Crop:
+def with_faults(photo: NDArray[np.uint8], shown: Mask, random: Generator) -> Crop:
     """`shown` is the photo's `content`, at any size."""
     picture, kinds = _cut(photo, shown, CAR, random)
     places = np.argwhere(kinds == CAR)[:, ::-1]

@@ -1,4 +1,4 @@
-"""A method of finding the unexpected, with the threshold and the scale that its training photos set."""
+"""An anomaly detection method, with the threshold and heat map scale calibrated on training photos."""
 
 import json
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from scipy.special import expit
 from ml.progress import Progress
 from ml.resynthesis import regions
 from ml.resynthesis.features import Features
-from ml.resynthesis.method import Lesson, Method, predicted
+from ml.resynthesis.method import Method, TrainingSample, predicted
 from ml.resynthesis.paper.method import Paper
 from ml.segments import masks
 from ml.segments.arrays import BACKGROUND, Segmentation, Unexpected
@@ -22,7 +22,7 @@ from ml.segments.backbone import Backbone
 
 Scores = NDArray[np.float32]
 BY_NAME: dict[str, type[Method]] = {"features": Features, "paper": Paper}
-# That set the threshold.
+# The most photos that are scored to set the threshold.
 MAX_PHOTOS = 400
 # On a scale from the usual score at 0 to the threshold at 1: how far a region reaches, and the hottest heat.
 OUTLINE = 0.88
@@ -65,20 +65,20 @@ class Detector:
 
 
 def fit(
-    name: str, backbone: Backbone, lessons: Mapping[int, Lesson], *, seed: int, progress: Progress
+    name: str, backbone: Backbone, samples: Mapping[int, TrainingSample], *, seed: int, progress: Progress
 ) -> tuple[Detector, dict[int, Scores]]:
-    """The detector, and the scores of the lessons that set its threshold, by their keys."""
-    method = BY_NAME[name].fit(backbone, list(lessons.values()), seed=seed, progress=progress)
-    fair = [key for key, lesson in lessons.items() if lesson.fold in method.unseen] or list(lessons)
+    """The detector, and the score maps of the samples that set its threshold, by their keys."""
+    method = BY_NAME[name].fit(backbone, list(samples.values()), seed=seed, progress=progress)
+    fair = [key for key, sample in samples.items() if sample.fold in method.unseen] or list(samples)
     chosen = np.random.default_rng(seed).permutation(fair)[:MAX_PHOTOS].tolist()
     scored, peaks, lows = {}, [], []
     for done, key in enumerate(chosen):
         progress("Learning what is ordinary", done, len(chosen))
-        lesson = lessons[key]
-        output = lesson.output()
-        fold = lesson.fold if method.unseen else None
-        scored[key] = regions.square(method.score(backbone, lesson.photo, output, fold))
-        peaks.append(regions.peak(scored[key], predicted(output), lesson.damaged(regions.SIZE)))
+        sample = samples[key]
+        output = sample.output()
+        fold = sample.fold if method.unseen else None
+        scored[key] = regions.square(method.score(backbone, sample.photo, output, fold))
+        peaks.append(regions.peak(scored[key], predicted(output), sample.damaged(regions.SIZE)))
         lows.append(np.quantile(scored[key], 0.25))
     usual = float(np.median(lows))
     return Detector(name, method, usual, max(regions.rare(peaks), usual + 0.1)), scored

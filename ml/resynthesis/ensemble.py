@@ -1,4 +1,4 @@
-"""Small classifiers of rows of numbers, one for each fold that it never saw. They vote on a new photo."""
+"""A k-fold ensemble of small MLPs. Each member leaves out one fold; on a new photo they are averaged."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ BATCH = 512
 
 
 @dataclass(frozen=True)
-class Rows:
+class TabularDataset:
     features: Tensor  # (n, features)
     classes: Tensor  # (n,) 0 for ordinary, and from 1 the ways of being otherwise.
     weights: Tensor  # (n,) how often each is to be drawn, compared with the others.
@@ -25,7 +25,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Hyperparameters:
     hidden: int
     steps: int
     rate: float
@@ -35,7 +35,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Committee:
+class Ensemble:
     """Each member is a network with one hidden layer."""
 
     inner: Tensor  # (members, features, hidden)
@@ -44,27 +44,34 @@ class Committee:
     outer_bias: Tensor  # (members, 1, classes)
 
     def log_odds(self, features: Tensor, fold: int | None) -> Tensor:
-        """That (..., features) are not ordinary: by all members, or by the one that never saw `fold`."""
+        """Log-odds that (..., features) are anomalous: by all members, or the one that left out `fold`."""
         members = slice(None) if fold is None else slice(fold, fold + 1)
         hidden = features.flatten(0, -2) @ self.inner[members] + self.inner_bias[members]
         logits = functional.silu(hidden) @ self.outer[members] + self.outer_bias[members]
         return (logits[..., 1:].logsumexp(dim=-1) - logits[..., 0]).mean(dim=0).view(features.shape[:-1])
 
     @classmethod
-    def fit(cls, rows: Rows, plan: Plan, random: np.random.Generator, stage: str, progress: Progress) -> Self:
+    def fit(
+        cls,
+        rows: TabularDataset,
+        params: Hyperparameters,
+        random: np.random.Generator,
+        stage: str,
+        progress: Progress,
+    ) -> Self:
         """Member k trains on the rows outside fold k, or on all where there are no others."""
         ordinary = rows.features[_draw(rows.weights * (rows.classes == 0), 32 * BATCH, random)].float()
         mean = ordinary.mean(dim=0)
         variances, axes = torch.linalg.eigh(ordinary.T.cov())
-        whiten = axes * (variances + plan.ridge).rsqrt()
+        whiten = axes * (variances + params.ridge).rsqrt()
         with fast_precision():
             white = torch.cat([(chunk - mean) @ whiten for chunk in rows.features.split(8 * BATCH)])
         trained, members = [], int(rows.folds.max()) + 1
         for member in range(members):
             progress(stage, member, members)
             others = rows.weights * (rows.folds != member)
-            order = _draw(others if others.any() else rows.weights, plan.steps * BATCH, random)
-            first, second = _train(white, rows.classes, order, plan, int(random.integers(1 << 31)))
+            order = _draw(others if others.any() else rows.weights, params.steps * BATCH, random)
+            first, second = _train(white, rows.classes, order, params, int(random.integers(1 << 31)))
             # Whitening becomes part of the first layer, so that it costs a new photo nothing.
             inner = whiten @ first.weight.T
             trained.append((inner, (first.bias - mean @ inner)[None], second.weight.T, second.bias[None]))
@@ -79,19 +86,23 @@ class Committee:
 
 
 def _draw(weights: Tensor, count: int, random: np.random.Generator) -> Tensor:
-    """Evenly, where no row has any weight."""
+    """Sample row indices in proportion to `weights`, or uniformly if all are zero."""
     chances = weights.double().cpu().numpy() + 1e-30
     return torch.from_numpy(random.choice(len(chances), count, p=chances / chances.sum())).to(device())
 
 
-def _train(features: Tensor, classes: Tensor, order: Tensor, plan: Plan, seed: int) -> tuple[nn.Linear, ...]:
+def _train(
+    features: Tensor, classes: Tensor, order: Tensor, params: Hyperparameters, seed: int
+) -> tuple[nn.Linear, ...]:
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        first = nn.Linear(features.shape[1], plan.hidden)
-        second = nn.Linear(plan.hidden, max(2, int(classes.max()) + 1))
-        network = nn.Sequential(nn.Dropout(plan.dropout), first, nn.SiLU(), second).to(device())
-        optimiser = torch.optim.AdamW(network.parameters(), plan.rate, weight_decay=plan.decay, fused=True)
-        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, plan.steps)
+        first = nn.Linear(features.shape[1], params.hidden)
+        second = nn.Linear(params.hidden, max(2, int(classes.max()) + 1))
+        network = nn.Sequential(nn.Dropout(params.dropout), first, nn.SiLU(), second).to(device())
+        optimiser = torch.optim.AdamW(
+            network.parameters(), params.rate, weight_decay=params.decay, fused=True
+        )
+        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, params.steps)
         for batch in order.split(BATCH):
             optimiser.zero_grad()
             functional.cross_entropy(network(features[batch].float()), classes[batch]).backward()

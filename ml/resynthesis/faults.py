@@ -123,7 +123,7 @@ def sticker(picture: Plane, spot: Spot, other: Plane, random: Generator) -> tupl
 
 
 def snow(picture: Plane, spot: Spot, other: Plane, random: Generator) -> tuple[Plane, Plane]:
-    """Or mud."""
+    """A lumpy cover of snow or mud."""
     lumps = sum(grain**0.7 * spot.noise(grain, random) for grain in (0.03, 0.1, 0.3))
     colour = np.array([0.88, 0.9, 0.95] if random.random() < 0.6 else [0.42, 0.33, 0.23])
     cover = colour * (random.uniform(0.8, 1.05) + 0.1 * np.asarray(lumps)[..., None])

@@ -1,4 +1,4 @@
-"""The default method: a place is unexpected if it looks like no ordinary car, or is probably misread."""
+"""The default method: it combines novelty in the backbone's features with likely segmentation errors."""
 
 import json
 from collections.abc import Sequence
@@ -13,20 +13,20 @@ from scipy.special import expit
 
 from ml.progress import Progress
 from ml.resynthesis import mistakes, novelty, regions
-from ml.resynthesis.ensemble import Committee
-from ml.resynthesis.method import Lesson, predicted
+from ml.resynthesis.ensemble import Ensemble
+from ml.resynthesis.method import TrainingSample, predicted
 from ml.segments import masks
 from ml.segments.arrays import Output, Photo
 from ml.segments.backbone import Backbone
 
 # From more than this a sample is taken, so that training takes no longer as a project grows.
 MAX_PHOTOS = 400
-# Painted faults say nothing of how common real ones are, so novelty's log-odds are set on ordinary photos:
-# their rare peak gets AT_RARE, and less than that fades fast enough to leave room for the mistakes.
+# Synthetic faults do not tell how common real ones are, so novelty is calibrated on normal photos: the level
+# `rare` maps to the log-odds AT_RARE. Lower levels fall by STEEPNESS, so that errors can outrank them.
 AT_RARE = 1.2
 STEEPNESS = 2
-# In log-odds: how much less novelty counts beside the car, and mistakes count on a photo with a clear fault.
-# There the segmenter is unsure all over, which says little about where the fault is.
+# Penalties in log-odds. BESIDE lowers novelty outside the car. EXPLAINED lowers the error score on a photo
+# with a clear fault, where the segmenter is unsure everywhere and so does not locate the fault.
 BESIDE = 4
 EXPLAINED = 3
 # How far past the rare peak a fault starts to be clear.
@@ -35,20 +35,22 @@ CLEAR = 0.5
 
 @dataclass(frozen=True)
 class Features:
-    faults: Committee
-    errors: Committee
+    faults: Ensemble
+    errors: Ensemble
     rare: float  # The novelty that few ordinary photos reach anywhere on the car.
     unseen: frozenset[int]
 
     @classmethod
-    def fit(cls, backbone: Backbone, lessons: Sequence[Lesson], *, seed: int, progress: Progress) -> Self:
-        lessons = [lessons[i] for i in np.random.default_rng(seed).permutation(len(lessons))[:MAX_PHOTOS]]
-        faults, peaks = novelty.fit(backbone, lessons, seed, progress), []
-        for done, lesson in enumerate(lessons):
-            progress("Trying the faults on unseen photos", done, len(lessons))
-            novel = novelty.log_odds(faults, backbone, lesson.photo, lesson.fold)
-            peaks.append(regions.peak(novel, lesson.parts.load(), lesson.damaged(regions.SIZE)))
-        errors, folds = mistakes.fit(backbone, lessons, seed, progress), {lesson.fold for lesson in lessons}
+    def fit(
+        cls, backbone: Backbone, samples: Sequence[TrainingSample], *, seed: int, progress: Progress
+    ) -> Self:
+        samples = [samples[i] for i in np.random.default_rng(seed).permutation(len(samples))[:MAX_PHOTOS]]
+        faults, peaks = novelty.fit(backbone, samples, seed, progress), []
+        for done, sample in enumerate(samples):
+            progress("Trying the faults on unseen photos", done, len(samples))
+            novel = novelty.log_odds(faults, backbone, sample.photo, sample.fold)
+            peaks.append(regions.peak(novel, sample.parts.load(), sample.damaged(regions.SIZE)))
+        errors, folds = mistakes.fit(backbone, samples, seed, progress), {sample.fold for sample in samples}
         return cls(faults, errors, regions.rare(peaks), frozenset(folds if len(folds) > 1 else ()))
 
     def score(
@@ -63,7 +65,7 @@ class Features:
         faulty = cv2.resize(AT_RARE + STEEPNESS * novel - BESIDE * beside, wrong.shape[::-1])
         return np.logaddexp(faulty, wrong - EXPLAINED * clear_fault)
 
-    def imagine(self, output: Output) -> None:
+    def resynthesise(self, output: Output) -> None:
         return None
 
     def save(self, folder: Path) -> None:
@@ -74,5 +76,5 @@ class Features:
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = json.loads((folder / "features.json").read_text())
-        faults, errors = (Committee.load(folder / f"features-{n}.safetensors") for n in ("faults", "errors"))
+        faults, errors = (Ensemble.load(folder / f"features-{n}.safetensors") for n in ("faults", "errors"))
         return cls(faults, errors, saved["rare"], frozenset(saved["unseen"]))

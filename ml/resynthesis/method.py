@@ -1,4 +1,4 @@
-"""What every way of finding the unexpected has to offer. Thresholds and regions are shared, in `detector`."""
+"""The interface of an anomaly detection method. Thresholds and regions are shared, in `detector`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ml.segments.backbone import Backbone
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSample:
     """A photo whose parts people have labelled."""
 
     photo: Photo
@@ -33,12 +33,14 @@ class Lesson:
 
 class Method(Protocol):
     @classmethod
-    def fit(cls, backbone: Backbone, lessons: Sequence[Lesson], *, seed: int, progress: Progress) -> Self:
-        """There are at least MIN_PHOTOS lessons, which may all be of one fold."""
+    def fit(
+        cls, backbone: Backbone, samples: Sequence[TrainingSample], *, seed: int, progress: Progress
+    ) -> Self:
+        """There are at least MIN_PHOTOS samples, which may all be in one fold."""
 
     @property
     def unseen(self) -> frozenset[int]:
-        """The folds that `score` can treat as new. The threshold is set on them, or on all if none."""
+        """The folds that `score` can predict out of fold. The threshold is set on them, or on all if none."""
 
     def score(
         self, backbone: Backbone, photo: Photo, output: Output, fold: int | None = None
@@ -48,7 +50,7 @@ class Method(Protocol):
         With a `fold` in `unseen`, only what did not train on that fold has a say.
         """
 
-    def imagine(self, output: Output) -> NDArray[np.uint8] | None:
+    def resynthesise(self, output: Output) -> NDArray[np.uint8] | None:
         """(height, width, 3) RGB of any size: the photo redrawn from its mask, if the method draws."""
 
     def save(self, folder: Path) -> None:

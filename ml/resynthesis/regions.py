@@ -38,7 +38,7 @@ def widened(flags: Flags, reach: float = MARGIN) -> Flags:
 
 
 def sustained(scores: NDArray[Any], where: Flags) -> NDArray[Any]:
-    """The highest score that holds over a whole disc THINNEST wide within `where`, or else minus infinity."""
+    """A morphological opening: peaks narrower than THINNEST are removed. Minus infinity outside `where`."""
     inside = np.where(where, scores, -np.inf).astype(np.float32)
     lowest = cv2.erode(inside, _disc(scores.shape, THINNEST), borderType=cv2.BORDER_REPLICATE)
     return cv2.dilate(lowest, _disc(scores.shape, THINNEST), borderType=cv2.BORDER_REPLICATE)
@@ -76,9 +76,9 @@ def peak(scores: NDArray[np.float32], parts: Mask, damaged: Flags) -> float:
 
 
 def rare(peaks: Sequence[float]) -> float:
-    """The level that FALSE_ALARMS of new photos pass, or with too few photos the highest of their peaks.
+    """The conformal quantile that a share FALSE_ALARMS of new photos exceed; with few photos, the maximum.
 
-    Where no photo has a car it is 0, which is even odds.
+    If no photo shows a car it is 0, which is even odds.
     """
     found = np.sort([each for each in peaks if np.isfinite(each)] or [0])
     return float(found[min(len(found), math.ceil((len(found) + 1) * (1 - FALSE_ALARMS))) - 1])

@@ -1,1 +1,1 @@
-"""Segmenting car photos, and judging each segment (see docs/methods/segments.md)."""
+"""Segmenting car photos, and estimating the probability that each segment is wrong."""

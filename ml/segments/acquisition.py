@@ -59,16 +59,16 @@ def order(
     pool, weights = directions(candidates), weights[candidates]
     known = directions(random.permutation(np.flatnonzero(labelled))[: 5 * CANDIDATES])
     covered = (pool @ known.T).max(axis=1, initial=0)
-    likeness = pool @ pool.T
-    gains = np.maximum(likeness - covered, 0) @ weights
+    similarity = pool @ pool.T
+    gains = np.maximum(similarity - covered, 0) @ weights
     picks: list[int] = []
     for _ in range(min(PICKED, len(pool))):
         pick = int(np.argmax(gains * weights))
         picks.append(pick)
-        nearer = np.flatnonzero(likeness[pick] > covered)
+        nearer = np.flatnonzero(similarity[pick] > covered)
         # What this pick does for those photos, no other can do again.
-        before, after = covered[nearer], likeness[pick, nearer]
-        gains -= (likeness[:, nearer].clip(before, after) - before) @ weights[nearer]
+        before, after = covered[nearer], similarity[pick, nearer]
+        gains -= (similarity[:, nearer].clip(before, after) - before) @ weights[nearer]
         covered[nearer] = after
         gains[pick] = -np.inf
     return np.concatenate([candidates[picks], np.delete(waiting, picks)])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Mask = NDArray[np.uint8]
 
 BACKGROUND = 0
-# Nobody has said what this pixel is. It teaches nothing and counts in no figure.
+# An unlabelled pixel. Training and all metrics ignore it.
 UNKNOWN = 255
 # Photos with a layer labelled that are needed before that layer can be trained.
 MIN_PHOTOS = 3
@@ -24,7 +24,7 @@ MEASURES = ("one_minus_p", "one_minus_margin", "entropy", "gradient")
 
 @dataclass(frozen=True)
 class Output:
-    """A segmenter's view of one photo."""
+    """A segmenter's output for one photo."""
 
     probabilities: NDArray[np.float32]  # (classes, height, width), summing to 1 at each pixel.
     classes: tuple[int, ...]  # The class value of each channel.
@@ -83,7 +83,7 @@ class Unexpected:
 
 @dataclass(frozen=True)
 class Reading:
-    """A layer is None where there is no model for it. Both have the same height and width."""
+    """The model's prediction for one photo. A layer with no model is None. Both have the same size."""
 
     parts: Segmentation | None
     damage: Segmentation | None

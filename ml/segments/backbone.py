@@ -1,4 +1,4 @@
-"""What a frozen DINOv2 sees in a photo, cached."""
+"""Features of a frozen DINOv2, cached by photo."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,10 +43,10 @@ class Backbone:
         blocks = self._blocks(image, side)
         return torch.cat([functional.layer_norm(block, block.shape[-1:]) for block, _ in blocks], dim=-1)
 
-    def remember(self, photo: Photo) -> None:
-        """Put into the cache everything that training asks about a photo."""
+    def precompute(self, photo: Photo) -> None:
+        """Cache all the features that training needs of a photo."""
         self._quantised(photo)
-        self._glance(photo)
+        self._thumbnail_and_shape(photo)
         self.embedding(photo, external=photo.external is not None)
 
     def _quantised(self, photo: Photo) -> Arrays:
@@ -79,7 +79,7 @@ class Backbone:
 
     def thumbnail(self, photo: Photo) -> NDArray[np.uint8]:
         """(THUMBNAIL, THUMBNAIL, 3)"""
-        return self._glance(photo)["thumbnail"]
+        return self._thumbnail_and_shape(photo)["thumbnail"]
 
     def picture(self, photo: Photo, size: tuple[int, int]) -> NDArray[np.uint8]:
         """The photo at `size` (width, height), which is no larger than its own."""
@@ -91,10 +91,10 @@ class Backbone:
 
     def size(self, photo: Photo) -> tuple[int, int]:
         """(width, height) of the pixels that `photo.load` gives."""
-        height, width = self._glance(photo)["shape"].tolist()
+        height, width = self._thumbnail_and_shape(photo)["shape"].tolist()
         return width, height
 
-    def _glance(self, photo: Photo) -> Arrays:
+    def _thumbnail_and_shape(self, photo: Photo) -> Arrays:
         def compute() -> Arrays:
             image = photo.load()
             return {"thumbnail": _square(image, THUMBNAIL), "shape": np.array(image.shape[:2])}

@@ -15,7 +15,7 @@ Scored = tuple[Segments, NDArray[Any], Overlap]  # A photo's segments, their unc
 OFF = 1.0
 CANDIDATES = [round(OFF - 0.02 * step, 2) for step in range(31)]
 # A photo is worse when correction takes more than this from its mIoU.
-HARM = 0.01
+MAX_MIOU_DROP = 0.01
 # Under the 5% that new photos should keep to, as the threshold is picked where it happens to look best.
 MAX_WORSE_SHARE = 0.03
 # Segments under this share of the photo are specks.
@@ -40,7 +40,7 @@ def _correction(photos: Sequence[Scored]) -> float:
         [[truth.miou(correct(segments, scores, t)) for t in CANDIDATES] for segments, scores, truth in photos]
     )
     gains = miou - miou[:, :1]
-    safe = (gains < -HARM).mean(axis=0) <= MAX_WORSE_SHARE
+    safe = (gains < -MAX_MIOU_DROP).mean(axis=0) <= MAX_WORSE_SHARE
     return CANDIDATES[np.argmax(gains.mean(axis=0) * safe)]
 
 

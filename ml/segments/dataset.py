@@ -31,11 +31,11 @@ class Batch:
     points: Tensor  # (photos, points, 2)
     channels: Tensor  # (photos, points) the true class of each.
     areas: Tensor  # (photos, points) the share of its photo that each stands for.
-    unsought: Tensor  # (photos, classes) whether a photo's background may hide that class.
+    unannotated: Tensor  # (photos, classes) whether a photo's background may hide that class.
 
 
 def reduction(backbone: Backbone, labelled: Labelled, random: np.random.Generator) -> nn.Linear:
-    """Principal components of the patches, drawn so that small classes have their say, and half whitened."""
+    """A half-whitening PCA of the patch features, fitted on a sample that favours small classes."""
     chosen = random.permutation(len(labelled))[:PHOTOS_FOR_REDUCTION]
     rows = []
     for photo, truth in (labelled[index] for index in chosen):
@@ -54,8 +54,8 @@ def reduction(backbone: Backbone, labelled: Labelled, random: np.random.Generato
     return layer.requires_grad_(False)
 
 
-class Lessons:
-    """Kept in a temporary file, so that memory does not grow with the project."""
+class PointDataset:
+    """The training set of one layer, memory-mapped so that memory use does not grow with the project."""
 
     def __init__(
         self,
@@ -76,7 +76,7 @@ class Lessons:
         ]
         with tempfile.TemporaryFile() as file:
             self.rows = np.memmap(file, np.dtype(fields), "w+", shape=len(labelled))
-        self.unsought = np.array(
+        self.unannotated = np.array(
             [[c not in t.classes and c != BACKGROUND for c in classes] for _, t in labelled]
         )
         self.places = grid(LABEL_SIDE).flatten(0, 1).numpy()
@@ -91,7 +91,7 @@ class Lessons:
 
     @property
     def channels(self) -> list[int]:
-        """Those that any point is an example of."""
+        """The channels that have at least one labelled point."""
         return list(np.flatnonzero(sum(np.bincount(row, minlength=256) for row in self.rows["channel"])))
 
     def batch(self, photos: NDArray[Any], view: int, points: int, random: np.random.Generator) -> Batch:
@@ -105,7 +105,7 @@ class Lessons:
             self.places[pixels],
             channels.astype(np.int64),
             areas,
-            self.unsought[photos],
+            self.unannotated[photos],
         )
         patches, *others = (torch.from_numpy(array).to(device()) for array in arrays)
         return Batch(patches.to(precision()), *others)

@@ -1,4 +1,4 @@
-"""The paper's evidence for a model, from photos that it never saw. Nothing here feeds back into it."""
+"""The paper's metrics for a model, on held-out photos. Nothing here affects the model."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from ml.progress import Progress, silent
 from ml.segments import bootstrap, correction, meta_classifier, quality
 from ml.segments.arrays import Example
 from ml.segments.model import ClaimsModel
-from ml.segments.photo_evaluation import GROUPS, Trial, attempt
+from ml.segments.photo_evaluation import GROUPS, PhotoResult, evaluate_photo
 
 # Of right segments and of wrong ones, before a ranking of them is reported.
 MIN_SEGMENTS = 5
@@ -26,31 +26,39 @@ def evaluate(
     parts, damage = [], []
     for done, example in enumerate(examples):
         progress("Measuring on held-out photos", done, len(examples))
-        parts.append(attempt(model, "parts", example))
-        damage.append(attempt(model, "damage", example))
-    return summarise(model, [trial for trial in parts if trial], [trial for trial in damage if trial])
+        parts.append(evaluate_photo(model, "parts", example))
+        damage.append(evaluate_photo(model, "damage", example))
+    return summarise(model, [result for result in parts if result], [result for result in damage if result])
 
 
-def summarise(model: ClaimsModel, parts: Sequence[Trial], damage: Sequence[Trial]) -> dict[str, Any]:
-    claims = [trial.claim for trial in parts]
-    gains = [trial.gain for trial in parts]
+def summarise(
+    model: ClaimsModel, parts: Sequence[PhotoResult], damage: Sequence[PhotoResult]
+) -> dict[str, Any]:
+    claims = [result.claim for result in parts]
+    gains = [result.gain for result in parts]
     gain = bootstrap.mean(gains, claims)
     wrong_classes = {
-        "raw": bootstrap.mean([_wrong_classes(trial.raw) for trial in parts], claims),
-        "corrected": bootstrap.mean([_wrong_classes(trial.corrected) for trial in parts], claims),
+        "raw": bootstrap.mean([_wrong_classes(result.raw) for result in parts], claims),
+        "corrected": bootstrap.mean([_wrong_classes(result.corrected) for result in parts], claims),
     }
-    ious = quality.class_iou(np.sum([trial.raw for trial in parts], axis=0)) if parts else np.empty(0)
+    ious = quality.class_iou(np.sum([result.raw for result in parts], axis=0)) if parts else np.empty(0)
     return {
         "photos": len(parts),
         "damage_photos": len(damage),
-        "segments": sum(int(counted(trial).sum()) for trial in parts),
+        "segments": sum(int(counted(result).sum()) for result in parts),
         "miou": _pooled_iou(parts),
         "damage_iou": _pooled_iou(damage, first_class=1),
         "class_iou": {value: float(iou) for value, iou in enumerate(ious) if not np.isnan(iou)},
-        "auroc": rankings(model.layers["parts"].judge, parts, [counted(t) for t in parts]) if parts else [],
+        "auroc": rankings(model.layers["parts"].meta_classifier, parts, [counted(t) for t in parts])
+        if parts
+        else [],
         "quality_by_score": _quality_by_score(parts),
         "delta_miou": gain
-        and {"mean": gain, "values": gains, "worse_share": float(np.mean(np.less(gains, -correction.HARM)))},
+        and {
+            "mean": gain,
+            "values": gains,
+            "worse_share": float(np.mean(np.less(gains, -correction.MAX_MIOU_DROP))),
+        },
         "wrong_classes": wrong_classes if gain else None,
         "breakdown": [
             {
@@ -62,29 +70,29 @@ def summarise(model: ClaimsModel, parts: Sequence[Trial], damage: Sequence[Trial
             }
             for aspect, groups in GROUPS.items()
             for group in groups
-            if (members := [trial for trial in parts if trial.groups[aspect] == group])
+            if (members := [result for result in parts if result.groups[aspect] == group])
         ],
     }
 
 
-def counted(trial: Trial) -> NDArray[np.bool_]:
-    """Specks are nearly always wrong and background nearly always right, so both would flatter a ranking."""
-    return correction.sizeable(trial.segments) & ~np.isnan(trial.truth.precision)
+def counted(result: PhotoResult) -> NDArray[np.bool_]:
+    """The segments that are ranked. Specks (nearly always wrong) and background would inflate the AUROC."""
+    return correction.sizeable(result.segments) & ~np.isnan(result.truth.precision)
 
 
 def rankings(
-    judge: meta_classifier.Judge,
-    trials: Sequence[Trial],
+    meta_model: meta_classifier.MetaClassifier,
+    results: Sequence[PhotoResult],
     chosen: Sequence[NDArray[np.bool_]],
     precision: float = quality.PRECISION,
 ) -> list[dict[str, Any]]:
-    """How well each of the judge's classifiers finds the wrong ones among the chosen segments."""
+    """AUROC and precision-recall curve of each meta-classifier at finding the wrong chosen segments."""
     keep = np.concatenate(chosen)
-    wrong = np.concatenate([trial.truth.precision for trial in trials])[keep] <= precision
+    wrong = np.concatenate([result.truth.precision for result in results])[keep] <= precision
     if np.bincount(wrong, minlength=2).min() < MIN_SEGMENTS:
         return []
-    claims = np.repeat([trial.claim for trial in trials], [each.sum() for each in chosen]).tolist()
-    photos = [judge.rankings(trial.segments) for trial in trials]
+    claims = np.repeat([result.claim for result in results], [each.sum() for each in chosen]).tolist()
+    photos = [meta_model.rankings(result.segments) for result in results]
     rows = []
     for classifier, features in photos[0]:
         scores = np.concatenate([photo[classifier, features] for photo in photos])[keep]
@@ -106,7 +114,7 @@ def rankings(
 
 
 def auroc(wrong: NDArray[np.bool_], scores: NDArray[Any]) -> Callable[[NDArray[Any]], float]:
-    """As a function of how often each segment is drawn. scikit-learn would sort again for every draw."""
+    """AUROC as a function of bootstrap weights. scikit-learn would sort again for every resample."""
     _, ranks = np.unique(scores, return_inverse=True)
 
     def area(drawn: NDArray[Any]) -> float:
@@ -117,18 +125,18 @@ def auroc(wrong: NDArray[np.bool_], scores: NDArray[Any]) -> Callable[[NDArray[A
     return area
 
 
-def _pooled_iou(trials: Sequence[Trial], first_class: int = 0) -> list[float] | None:
+def _pooled_iou(results: Sequence[PhotoResult], first_class: int = 0) -> list[float] | None:
     """The mean over classes, with the pixels of all photos pooled."""
-    if not trials:
+    if not results:
         return None
-    counts = np.stack([trial.raw[:, first_class:] for trial in trials]).astype(float)
+    counts = np.stack([result.raw[:, first_class:] for result in results]).astype(float)
     counts = counts[..., counts.any(axis=(0, 1))]
 
     def miou(drawn: NDArray[Any]) -> float:
         pooled = np.tensordot(drawn, counts, 1)
         return float(np.nanmean(quality.class_iou(pooled))) if pooled.any() else np.nan
 
-    return bootstrap.interval(miou, [trial.claim for trial in trials])
+    return bootstrap.interval(miou, [result.claim for result in results])
 
 
 def _wrong_classes(counts: NDArray[np.int64]) -> int:
@@ -137,11 +145,11 @@ def _wrong_classes(counts: NDArray[np.int64]) -> int:
     return int(((predicted > 0) & (true == 0)).sum())
 
 
-def _quality_by_score(trials: Sequence[Trial]) -> dict[str, list[float]] | None:
+def _quality_by_score(results: Sequence[PhotoResult]) -> dict[str, list[float]] | None:
     """Mean quality in each tenth of the uncertainty that has segments."""
     rows = [
         np.column_stack([t.uncertainty, t.truth.precision, t.truth.iou, t.truth.iou_adj])[counted(t)]
-        for t in trials
+        for t in results
     ]
     if sum(map(len, rows)) < 2 * MIN_SEGMENTS:
         return None

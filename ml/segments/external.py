@@ -54,8 +54,8 @@ class OnnxSegmenter:
             )
         self._input, (self._height, self._width) = inputs[0].name, sides[2:]
         # Not square, so that a model which only claims to take any size fails here.
-        trial = np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8)
-        scores = self._run(trial)
+        probe = np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8)
+        scores = self._run(probe)
         self.channels, self._gives_logits = len(scores), fault(scores) is not None
         self.names = _listed(metadata["classes"]) if "classes" in metadata else None
         if self.names and len(self.names) != self.channels:

@@ -55,13 +55,13 @@ class Logistic:
 
 
 @dataclass(frozen=True)
-class Judge:
-    """The default trees correct a smooth `start`, so that their scores rank finely even with few segments."""
+class MetaClassifier:
+    """XGBoost on top of the logistic model `start`, which keeps scores from tying when data is scarce."""
 
     classes: list[int]
     trees: dict[str, xgboost.Booster]  # By feature set. Empty where there were too few segments.
     baselines: dict[str, Logistic]
-    start: Logistic  # Of `_outline`.
+    start: Logistic  # Of `_base_features`.
     calibration: Logistic
 
     def uncertainty(self, segments: Segments) -> NDArray[np.float32]:
@@ -79,7 +79,7 @@ class Judge:
         return scores | {ENTROPY: segments.paper["entropy"]}
 
     def _logit(self, feature_set: str, segments: Segments) -> Scores:
-        start = self.start.logit(_outline(segments)) * (feature_set == CONTEXT)
+        start = self.start.logit(_base_features(segments)) * (feature_set == CONTEXT)
         if not self.trees:
             return start
         table = segments.table(feature_set, self.classes)
@@ -92,7 +92,7 @@ class Judge:
         (folder / f"{layer}-judge.json").write_text(settings)
 
     @classmethod
-    def load(cls, folder: Path, layer: str) -> "Judge":
+    def load(cls, folder: Path, layer: str) -> "MetaClassifier":
         saved = json.loads((folder / f"{layer}-judge.json").read_text())
         files = {name: _trees_file(folder, layer, name) for name in saved["trees"]}
         return cls(
@@ -105,7 +105,7 @@ class Judge:
 
 
 # Even odds of being wrong at a typical probability of 0.73, since segmenters are overconfident.
-UNTRAINED = Judge([], {}, {}, Logistic([-1, 0], 1), Logistic([1], 0))
+UNTRAINED = MetaClassifier([], {}, {}, Logistic([-1, 0], 1), Logistic([1], 0))
 
 
 def fit(
@@ -116,10 +116,10 @@ def fit(
     feature_sets: Sequence[str] = SETS,
     seed: int,
     progress: Progress,
-) -> tuple[Judge, list[Scores]]:
-    """The judge, and each photo's uncertainties by trees that did not train on its claim.
+) -> tuple[MetaClassifier, list[Scores]]:
+    """The meta-classifier, and each photo's uncertainties from trees that did not train on its claim.
 
-    `wrong` holds 1, 0, or NaN where nobody knows, for each segment of each photo.
+    `wrong` holds, for each segment of each photo, 1, 0, or NaN if it is unlabelled.
     """
     labels = np.concatenate([[], *wrong])
     groups = np.repeat(claims, [len(each) for each in wrong])
@@ -131,12 +131,12 @@ def fit(
         return UNTRAINED, [UNTRAINED.uncertainty(segments) for segments in photos]
 
     classes = sorted({int(value) for segments in photos for value in segments.classes})
-    outlines = np.vstack([_outline(segments) for segments in photos])[rows]
-    start = Logistic.fit(outlines, labels)
+    base_features = np.vstack([_base_features(segments) for segments in photos])[rows]
+    start = Logistic.fit(base_features, labels)
     data, baselines = {}, {}
     for name in feature_sets:
         table = np.vstack([segments.table(name, classes) for segments in photos])[rows]
-        margin = start.logit(outlines) * (name == CONTEXT)
+        margin = start.logit(base_features) * (name == CONTEXT)
         data[name] = xgboost.DMatrix(table, labels, base_margin=margin, nthread=1)
         baselines[name] = Logistic.fit(table, labels)
     searches = {name: _search(each, splits, seed, progress) for name, each in data.items()}
@@ -150,12 +150,12 @@ def fit(
         logits[test] = booster.predict(data[CONTEXT].slice(test), output_margin=True)
     calibration = Logistic.fit(logits[:, None], labels)
     scores = [
-        Judge(classes, {CONTEXT: unseen.get(claim, trees[CONTEXT])}, {}, start, calibration).uncertainty(
-            photo
-        )
+        MetaClassifier(
+            classes, {CONTEXT: unseen.get(claim, trees[CONTEXT])}, {}, start, calibration
+        ).uncertainty(photo)
         for photo, claim in zip(photos, claims, strict=True)
     ]
-    return Judge(classes, trees, baselines, start, calibration), scores
+    return MetaClassifier(classes, trees, baselines, start, calibration), scores
 
 
 def _search(data: xgboost.DMatrix, splits: Any, seed: int, progress: Progress) -> tuple[dict[str, Any], int]:
@@ -173,7 +173,7 @@ def _search(data: xgboost.DMatrix, splits: Any, seed: int, progress: Progress) -
     return min(trials, key=lambda trial: trial[0])[1:]
 
 
-def _outline(segments: Segments) -> NDArray[Any]:
+def _base_features(segments: Segments) -> NDArray[Any]:
     return np.column_stack([segments.context["log_odds"], segments.paper["log_size"]])
 
 

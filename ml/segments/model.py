@@ -1,4 +1,4 @@
-"""A trained claims model: for parts and for damage, a segmenter and the judge of its segments."""
+"""A trained claims model: a segmenter and a meta-classifier for parts, and the same for damage."""
 
 import functools
 import json
@@ -18,7 +18,7 @@ from ml.segments.arrays import Output, Photo, Reading, Segmentation
 from ml.segments.backbone import Backbone
 from ml.segments.features import Segments, describe
 from ml.segments.measures import Maps, heat_maps
-from ml.segments.meta_classifier import Judge
+from ml.segments.meta_classifier import MetaClassifier
 from ml.segments.segmenter import Segmenter
 
 FORMAT = 1
@@ -32,7 +32,7 @@ MAX_SEGMENTS = 1 << 16
 @dataclass(frozen=True)
 class Layer:
     segmenter: Segmenter | None  # None where the photos bring someone else's output.
-    judge: Judge
+    meta_classifier: MetaClassifier
     thresholds: dict[str, float]
 
 
@@ -56,15 +56,15 @@ class ClaimsModel:
             if output := self.output(layer.segmenter, photo):
                 outputs[name] = output
                 learned[name] = layer.segmenter.learned if layer.segmenter else output.classes
-                ids, segments, maps = cut(output)
-                uncertainty = layer.judge.uncertainty(segments)
+                ids, segments, maps = to_segments(output)
+                uncertainty = layer.meta_classifier.uncertainty(segments)
                 found[name] = segmentation(layer, ids, segments, uncertainty, heat_maps(output, maps))
         embedding = self.backbone.embedding(photo, external=self.external)
         unexpected = None
         if self.detector and (output := outputs.get("parts")):
             scores = self.detector.method.score(self.backbone, photo, output)
             unexpected = self.detector.unexpected(scores, found["parts"], found.get("damage"))
-            unexpected = replace(unexpected, imagined=self.detector.method.imagine(output))
+            unexpected = replace(unexpected, imagined=self.detector.method.resynthesise(output))
         return Reading(found.get("parts"), found.get("damage"), embedding, unexpected, learned)
 
     def output(self, segmenter: Segmenter | None, photo: Photo, fold: int | None = None) -> Output | None:
@@ -77,7 +77,7 @@ class ClaimsModel:
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for name, layer in self.layers.items():
-            layer.judge.save(folder, name)
+            layer.meta_classifier.save(folder, name)
             if layer.segmenter:
                 layer.segmenter.save(folder, name)
         if self.detector:
@@ -99,7 +99,7 @@ def load(folder: Path, *, cache: FeatureCache, weights: Path) -> ClaimsModel:
     layers = {
         name: Layer(
             None if saved["external"] and name == "parts" else Segmenter.load(folder, name),
-            Judge.load(folder, name),
+            MetaClassifier.load(folder, name),
             thresholds,
         )
         for name, thresholds in saved["thresholds"].items()
@@ -108,7 +108,7 @@ def load(folder: Path, *, cache: FeatureCache, weights: Path) -> ClaimsModel:
     return ClaimsModel(Backbone(cache, weights), layers, saved["external"], detector)
 
 
-def cut(output: Output) -> tuple[NDArray[np.uint16], Segments, Maps]:
+def to_segments(output: Output) -> tuple[NDArray[np.uint16], Segments, Maps]:
     """As `describe`, but an output so noisy that its segments outnumber 16 bits is made coarser first."""
     ids, segments, maps = describe(output)
     if len(segments.classes) > MAX_SEGMENTS:

@@ -1,4 +1,4 @@
-"""One held-out photo put to a model: everything that the evidence needs to know about it."""
+"""Evaluating a model on one held-out photo. `evidence` aggregates the results."""
 
 import functools
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ml.segments import correction, masks, quality
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Example, Mask, Truth
 from ml.segments.features import Segments
-from ml.segments.model import ClaimsModel, cut
+from ml.segments.model import ClaimsModel, to_segments
 
 # In the order in which they are shown.
 GROUPS = {
@@ -22,7 +22,7 @@ GROUPS = {
 
 
 @dataclass(frozen=True)
-class Trial:
+class PhotoResult:
     claim: str
     segments: Segments
     uncertainty: NDArray[np.float32]
@@ -38,16 +38,16 @@ class Trial:
         return float(np.nanmean(quality.class_iou(self.corrected)) - np.nanmean(quality.class_iou(self.raw)))
 
 
-def attempt(model: ClaimsModel, name: str, example: Example) -> Trial | None:
+def evaluate_photo(model: ClaimsModel, name: str, example: Example) -> PhotoResult | None:
     """None where the layer has no model, or the photo no known pixel in it."""
     layer, truth = model.layers.get(name), getattr(example, name)
     photo = replace(example.photo, load=functools.cache(example.photo.load))
     if not (layer and truth and (output := model.output(layer.segmenter, photo))):
         return None
     true = truth.load()
-    ids, segments, _ = cut(output)
+    ids, segments, _ = to_segments(output)
     overlap = quality.overlap(ids, segments.classes, Truth(lambda: true, truth.classes))
-    uncertainty = layer.judge.uncertainty(segments)
+    uncertainty = layer.meta_classifier.uncertainty(segments)
     enlarged = masks.resize(ids, true.shape[::-1])
     known = quality.comparable(segments.classes[enlarged], true, truth.classes)
     corrected = correction.correct(segments, uncertainty, layer.thresholds["correction"])
@@ -62,7 +62,7 @@ def attempt(model: ClaimsModel, name: str, example: Example) -> Trial | None:
         "resolution": np.digitize(width * height, [1e6, 4e6]),
     }
     groups = {aspect: GROUPS[aspect][level] for aspect, level in levels.items()}
-    return Trial(example.claim, segments, uncertainty, overlap, before, after, groups)
+    return PhotoResult(example.claim, segments, uncertainty, overlap, before, after, groups)
 
 
 def _close_up(mask: Mask) -> bool:

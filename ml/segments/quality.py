@@ -34,11 +34,11 @@ def miou(predicted: Mask, truth: Mask) -> float | None:
     return float(np.nanmean(class_iou(counted))) if counted.any() else None
 
 
-def comparable(predicted: Mask, truth: Mask, looked_for: frozenset[int]) -> Mask:
+def comparable(predicted: Mask, truth: Mask, annotated: frozenset[int]) -> Mask:
     """The truth, but unknown where its background may hide the class that was predicted."""
-    unsought = np.ones(256, bool)
-    unsought[[BACKGROUND, *looked_for]] = False
-    return np.where(unsought[predicted] & (truth == BACKGROUND), UNKNOWN, truth)
+    unannotated = np.ones(256, bool)
+    unannotated[[BACKGROUND, *annotated]] = False
+    return np.where(unannotated[predicted] & (truth == BACKGROUND), UNKNOWN, truth)
 
 
 @dataclass(frozen=True)

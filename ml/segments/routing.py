@@ -20,7 +20,7 @@ NEVER = 2.0
 
 
 class Trial(NamedTuple):
-    """A claim as the model saw it without having trained on it."""
+    """A claim's out-of-fold or held-out uncertainty, and whether its predicted damage was wrong."""
 
     doubt: float
     wrong: bool | None  # None until a person has reviewed all of its photos.
@@ -58,18 +58,18 @@ def doubt(listed: Sequence[Piece], raw: Sequence[Piece] = ()) -> float:
     return max(piece.doubt for piece in found)
 
 
-def table(trials: Sequence[Trial] | ArrayLike) -> NDArray[np.float64]:
+def table(outcomes: Sequence[Trial] | ArrayLike) -> NDArray[np.float64]:
     """(claims, 2): doubt, and 1 for wrong, 0 for right or NaN for not reviewed."""
-    return np.asarray(trials, float).reshape(-1, 2)
+    return np.asarray(outcomes, float).reshape(-1, 2)
 
 
 def policy(
     training: Sequence[Trial] | ArrayLike, held_out: Sequence[Trial] | ArrayLike, tolerance: float
 ) -> Policy:
     """Training claims choose the threshold; held-out claims only say whether it may be used."""
-    judged = table(training)
-    judged = judged[np.isfinite(judged[:, 1])]
-    sure = judged[judged[:, 0] <= HIGHEST_THRESHOLD]
+    reviewed = table(training)
+    reviewed = reviewed[np.isfinite(reviewed[:, 1])]
+    sure = reviewed[reviewed[:, 0] <= HIGHEST_THRESHOLD]
     threshold = _threshold(sure, tolerance)
     doubts, outcomes = table(held_out).T
     under = outcomes[doubts <= (-np.inf if threshold is None else threshold)]
@@ -81,7 +81,7 @@ def policy(
     return Policy(
         threshold,
         not missing,
-        len(judged),
+        len(reviewed),
         len(sure),
         len(doubts),
         len(under),

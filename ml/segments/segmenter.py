@@ -1,4 +1,4 @@
-"""Our own segmenter for one layer: a head for each fold of the claims, which vote on a new photo."""
+"""The built-in segmenter for one layer: one head for each fold of the claims, averaged on a new photo."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -16,14 +16,14 @@ from ml.progress import Progress
 from ml.segments import train_loop
 from ml.segments.arrays import BACKGROUND, Output, Photo
 from ml.segments.backbone import THUMBNAIL, Backbone
-from ml.segments.dataset import Labelled, Lessons, reduction
+from ml.segments.dataset import Labelled, PointDataset, reduction
 from ml.segments.head import FEATURES, Head, contrasts, grid
 
 
 @dataclass(frozen=True)
 class Segmenter:
     classes: tuple[int, ...]
-    mirror: Tensor | None  # Each channel's twin. None where mirroring is not known to be safe.
+    mirror: Tensor | None  # Each channel's opposite side. None where flips are not known to be safe.
     reduce: nn.Linear
     heads: nn.ModuleList
     learned: tuple[int, ...]  # The classes of which it has seen an example.
@@ -36,7 +36,7 @@ class Segmenter:
         heads = self.heads if fold is None else [self.heads[fold]]
         points = grid(THUMBNAIL).view(1, -1, 2).to(device())
         thumbnail = torch.from_numpy(backbone.thumbnail(photo))[None].to(device())
-        opinions, norms = [], []
+        view_logits, norms = [], []
         for view, patches in enumerate(backbone.views(photo)):
             if view and self.mirror is None:
                 patches = patches.flip(1)
@@ -46,9 +46,9 @@ class Segmenter:
             with fast_precision():
                 reduced = self.reduce(patches)[None]
                 answers = [head(reduced, points, windows) for head in heads]
-            opinions.append(torch.cat([logits for logits, _ in answers]).mean(dim=0).T.contiguous())
+            view_logits.append(torch.cat([logits for logits, _ in answers]).mean(dim=0).T.contiguous())
             norms += [features[0].float().norm(dim=-1) for _, features in answers]
-        first, second = opinions
+        first, second = view_logits
         if self.mirror is not None:
             second = second[self.mirror]
         disagreement = (first.softmax(dim=0) - second.softmax(dim=0)).abs().sum(dim=0) / 2
@@ -91,20 +91,23 @@ def train(
     labelled: Labelled,
     folds: Sequence[int],
     *,
-    twins: Mapping[int, int] | None,
+    flip_pairs: Mapping[int, int] | None,
     layer: str,
     seed: int,
     progress: Progress,
 ) -> Segmenter:
     """Head k trains on the photos outside fold k; where there is only one fold, on all of them."""
     random = np.random.default_rng(seed)
-    sought = {value for _, truth in labelled for value in truth.classes}
-    classes = (BACKGROUND, *sorted((sought | {(twins or {}).get(c, c) for c in sought}) - {BACKGROUND}))
+    annotated = {value for _, truth in labelled for value in truth.classes}
+    classes = (
+        BACKGROUND,
+        *sorted((annotated | {(flip_pairs or {}).get(c, c) for c in annotated}) - {BACKGROUND}),
+    )
     mirror = None
-    if twins is not None:
-        mirror = torch.tensor([classes.index(twins.get(c, c)) for c in classes], device=device())
+    if flip_pairs is not None:
+        mirror = torch.tensor([classes.index(flip_pairs.get(c, c)) for c in classes], device=device())
     reduce = reduction(backbone, labelled, random)
-    lessons = Lessons(backbone, labelled, classes, reduce, random, progress)
+    dataset = PointDataset(backbone, labelled, classes, reduce, random, progress)
     count = max(folds) + 1
     steps = (train_loop.steps_for_damage if layer == "damage" else train_loop.steps_for)(len(labelled))
     heads = nn.ModuleList()
@@ -114,7 +117,7 @@ def train(
 
     for fold in range(count):
         photos = np.flatnonzero((np.array(folds) != fold) | (count == 1))
-        heads.append(train_loop.teach(lessons, photos, mirror, steps, random, stepped))
-    seen = {classes[channel] for channel in lessons.channels}
-    learned = seen | {(twins or {}).get(value, value) for value in seen}
+        heads.append(train_loop.train_head(dataset, photos, mirror, steps, random, stepped))
+    seen = {classes[channel] for channel in dataset.channels}
+    learned = seen | {(flip_pairs or {}).get(value, value) for value in seen}
     return Segmenter(classes, mirror, reduce, heads, tuple(sorted(learned)))

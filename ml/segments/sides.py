@@ -7,10 +7,10 @@ PAIRS = {"left": "right", "lh": "rh", "l": "r"}
 OPPOSITE = PAIRS | {right: left for left, right in PAIRS.items()}
 
 
-def twins(names: Mapping[int, str]) -> dict[int, int] | None:
-    """Each class with a side, and its twin. None where the names do not show that mirroring is safe.
+def flip_pairs(names: Mapping[int, str]) -> dict[int, int] | None:
+    """Each left or right class, mapped to its opposite. None if the names do not show that flips are safe.
 
-    That is when a side lacks its twin, and also when no name has one: it may be in another language.
+    That is the case if a class lacks its opposite, or if no name has a side: they may be in another language.
     """
     words = {
         value: tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ml.device import device, fast_precision
-from ml.segments.dataset import Batch, Lessons
+from ml.segments.dataset import Batch, PointDataset
 from ml.segments.head import FINE, Head, contrasts
 from ml.segments.muon import Muon
 
@@ -26,28 +26,28 @@ def steps_for(photos: int) -> int:
 
 
 def steps_for_damage(photos: int) -> int:
-    """Fewer: no two dents are alike, so a head soon learns its photos by heart."""
+    """Fewer steps than for parts: damage varies so much that a head soon overfits."""
     return min(steps_for(photos), 70 + photos // 2)
 
 
-def teach(
-    lessons: Lessons,
+def train_head(
+    dataset: PointDataset,
     photos: NDArray[Any],
     mirror: Tensor | None,
     steps: int,
     random: np.random.Generator,
     stepped: Callable[[int], None],
 ) -> Head:
-    """`mirror` gives each channel's twin, or is None where the mirrored view has to be turned back."""
+    """`mirror` maps each channel to its opposite side. If None, mirrored features are flipped back."""
     with torch.random.fork_rng():
         torch.manual_seed(int(random.integers(1 << 31)))
-        head = Head(lessons.unsought.shape[1]).to(device())
+        head = Head(dataset.unannotated.shape[1]).to(device())
     schedules = _schedules(head, steps)
     order = np.concatenate([random.permutation(photos) for _ in range(steps * BATCH // len(photos) + 1)])
     for step in range(steps):
         stepped(step)
         view = step % 2
-        batch = lessons.batch(order[step * BATCH :][:BATCH], view, POINTS, random)
+        batch = dataset.batch(order[step * BATCH :][:BATCH], view, POINTS, random)
         if view:
             batch = mirrored(batch, mirror)
         batch.patches[torch.from_numpy(random.random(batch.patches.shape[:3]) < HIDDEN)] = 0
@@ -87,23 +87,23 @@ def mirrored(batch: Batch, mirror: Tensor | None) -> Batch:
         thumbnails=batch.thumbnails.flip(2),
         points=batch.points * batch.points.new_tensor([-1, 1]),
         channels=mirror[batch.channels],
-        unsought=batch.unsought[:, mirror],
+        unannotated=batch.unannotated[:, mirror],
     )
 
 
 def loss(logits: Tensor, batch: Batch) -> Tensor:
     """Cross-entropy, plus one minus a soft IoU of each class in the batch. Channel 0 is background."""
     # On background, a class that nobody looked for is as right as background itself.
-    if batch.unsought.any():
-        excused = (batch.channels == 0)[..., None] & batch.unsought[:, None]
+    if batch.unannotated.any():
+        excused = (batch.channels == 0)[..., None] & batch.unannotated[:, None]
         either = excused | (torch.arange(logits.shape[-1], device=logits.device) == 0)
         background = logits.masked_fill(~either, -1e4).logsumexp(dim=-1, keepdim=True)
         logits = torch.cat([background, logits.masked_fill(excused, -1e4)[..., 1:]], dim=-1)
     log_p = logits.flatten(0, 1).log_softmax(dim=1)
     channels, areas = batch.channels.flatten(), batch.areas.flatten()
-    surprise = functional.nll_loss(log_p, channels, reduction="none")
-    entropy = areas.sqrt() @ surprise / (areas.sqrt().sum() + 1e-8)
+    nll = functional.nll_loss(log_p, channels, reduction="none")
+    entropy = areas.sqrt() @ nll / (areas.sqrt().sum() + 1e-8)
     nothing = torch.zeros_like(log_p[0])
-    both, size = (nothing.index_add(0, channels, each) for each in (areas * (-surprise).exp(), areas))
+    both, size = (nothing.index_add(0, channels, each) for each in (areas * (-nll).exp(), areas))
     missed = 1 - both / (size + areas @ log_p.exp() - both + 1e-8)
     return entropy + missed[size > 0].sum() / (size > 0).sum().clamp_min(1)

@@ -1,4 +1,4 @@
-"""Training a claims model: segmenters, then their judges and thresholds from out-of-fold predictions."""
+"""Training a claims model: segmenters, then meta-classifiers and thresholds on out-of-fold predictions."""
 
 import functools
 import logging
@@ -15,26 +15,26 @@ from ml import weights as pretrained
 from ml.cache import FeatureCache
 from ml.progress import Progress, silent
 from ml.resynthesis import detector
-from ml.resynthesis.method import Lesson
+from ml.resynthesis.method import TrainingSample
 from ml.segments import backbone, correction, meta_classifier, quality, segmenter, sides
 from ml.segments.arrays import METHODS, MIN_PHOTOS, Example, Output, Reading
-from ml.segments.drafts import Draft
 from ml.segments.features import CONTEXT, SETS
 from ml.segments.model import ClaimsModel, Layer
+from ml.segments.out_of_fold import OutOfFoldPrediction
 
 FOLDS = 3
-# Out-of-fold readings that say what is unexpected, so that this takes no longer as a project grows.
+# The most out-of-fold readings that get anomaly scores, so that the time does not grow with the project.
 MAX_SCORED = 500
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Study:
-    """A layer's segmenter, and what it makes of examples that it did not train on."""
+class TrainedSegmenter:
+    """A layer's segmenter and its out-of-fold predictions."""
 
     segmenter: segmenter.Segmenter | None
-    drafts: dict[int, Draft]  # By the example's index.
+    predictions: dict[int, OutOfFoldPrediction]  # By the example's index.
 
 
 def fit(
@@ -62,17 +62,19 @@ def fit(
     model = ClaimsModel(backbone.Backbone(cache, weights), {}, external)
     layers, unseen = {}, {}
     for name in ("parts", "damage"):
-        if studied := study(model, name, examples, names=names, seed=seed, progress=progress):
-            layers[name], doubts = conclude(name, studied, seed=seed, progress=progress)
-            unseen[name] = studied.drafts, dict(zip(studied.drafts, doubts, strict=True))
-    model, scored = watch(replace(model, layers=layers), examples, method, seed=seed, progress=progress)
+        if trained := train_segmenter(model, name, examples, names=names, seed=seed, progress=progress):
+            layers[name], doubts = fit_layer(name, trained, seed=seed, progress=progress)
+            unseen[name] = trained.predictions, dict(zip(trained.predictions, doubts, strict=True))
+    model, scored = fit_detector(
+        replace(model, layers=layers), examples, method, seed=seed, progress=progress
+    )
     if out_of_fold:
         for index, example in enumerate(examples):
             progress("Reading photos out of fold", index, len(examples))
             found = {
-                name: drafts[index].finish(layers[name], uncertainties[index])
-                for name, (drafts, uncertainties) in unseen.items()
-                if index in drafts
+                name: predictions[index].to_segmentation(layers[name], uncertainties[index])
+                for name, (predictions, uncertainties) in unseen.items()
+                if index in predictions
             }
             embedding = model.backbone.embedding(example.photo, external=external)
             unexpected = None
@@ -82,7 +84,7 @@ def fit(
     return model
 
 
-def watch(
+def fit_detector(
     model: ClaimsModel, examples: Sequence[Example], method: str, *, seed: int, progress: Progress
 ) -> tuple[ClaimsModel, Callable[[int], detector.Scores | None]]:
     """The model with a detector of the unexpected, and the scores of an example by its index.
@@ -98,17 +100,17 @@ def watch(
         assert found
         return found
 
-    lessons = {
-        index: Lesson(
+    samples = {
+        index: TrainingSample(
             each.photo, each.parts, each.damage, folds[claims[index]], functools.partial(output, index)
         )
         for index, each in enumerate(examples)
         if each.parts and (each.photo.external or not model.external)
     }
-    if len(lessons) < MIN_PHOTOS:
+    if len(samples) < MIN_PHOTOS:
         return model, lambda index: None
     try:
-        fitted, known = detector.fit(method, model.backbone, lessons, seed=seed, progress=progress)
+        fitted, known = detector.fit(method, model.backbone, samples, seed=seed, progress=progress)
     except pretrained.Unavailable as error:
         # Only someone else's segmenter gets this far without weights, and it needs none for anything else.
         logger.warning("This model will not look for the unexpected. %s", error)
@@ -133,7 +135,7 @@ def watch(
     return replace(model, detector=fitted), scored
 
 
-def study(
+def train_segmenter(
     model: ClaimsModel,
     name: str,
     examples: Sequence[Example],
@@ -141,8 +143,8 @@ def study(
     names: Mapping[int, str],
     seed: int,
     progress: Progress,
-) -> Study | None:
-    """None where the layer needs a segmenter of ours and too few photos have it labelled."""
+) -> TrainedSegmenter | None:
+    """Train a layer's segmenter and predict out of fold. None if it needs training and has too few labels."""
     claims, truths = groups(examples), [getattr(example, name) for example in examples]
     own, folds = None, {}
     if name == "damage" or not model.external:
@@ -152,43 +154,48 @@ def study(
         pretrained.fetch(dinov2.NAME, model.backbone.folder, progress)
         for done, (photo, _) in enumerate(labelled):
             progress("Looking at photos", done, len(labelled))
-            model.backbone.remember(replace(photo, load=functools.cache(photo.load)))
+            model.backbone.precompute(replace(photo, load=functools.cache(photo.load)))
         owners = [claim for claim, truth in zip(claims, truths, strict=True) if truth]
         folds = assign_folds(owners, seed)
         own = segmenter.train(
             model.backbone,
             labelled,
             [folds[claim] for claim in owners],
-            twins=sides.twins(names) if name == "parts" else {},
+            flip_pairs=sides.flip_pairs(names) if name == "parts" else {},
             layer=name,
             seed=seed,
             progress=progress,
         )
-    drafts = {}
+    predictions = {}
     for index, (example, claim) in enumerate(zip(examples, claims, strict=True)):
         progress(f"Checking {name} on unseen photos", index, len(examples))
         seen_by_all = folds.keys() == {claim}
         if not seen_by_all and (output := model.output(own, example.photo, folds.get(claim))):
-            drafts[index] = Draft.of(output, truths[index], claim)
-    return Study(own, drafts)
+            predictions[index] = OutOfFoldPrediction.of(output, truths[index], claim)
+    return TrainedSegmenter(own, predictions)
 
 
-def conclude(
-    name: str, studied: Study, *, seed: int, progress: Progress, precision: float = quality.PRECISION
+def fit_layer(
+    name: str,
+    trained: TrainedSegmenter,
+    *,
+    seed: int,
+    progress: Progress,
+    precision: float = quality.PRECISION,
 ) -> tuple[Layer, list[meta_classifier.Scores]]:
-    """The layer with its judge and thresholds, and the out-of-fold uncertainties of each draft."""
-    drafts = list(studied.drafts.values())
-    judge, scores = meta_classifier.fit(
-        [draft.segments for draft in drafts],
-        [draft.wrong(precision) for draft in drafts],
-        [draft.claim for draft in drafts],
+    """Fit the meta-classifier and thresholds. Also returns each prediction's out-of-fold uncertainties."""
+    predictions = list(trained.predictions.values())
+    meta_model, scores = meta_classifier.fit(
+        [prediction.segments for prediction in predictions],
+        [prediction.wrong(precision) for prediction in predictions],
+        [prediction.claim for prediction in predictions],
         # The other feature sets serve only the evidence, which is about parts.
         feature_sets=SETS if name == "parts" else [CONTEXT],
         seed=seed,
         progress=progress,
     )
-    scored = [(d.segments, each, d.truth) for d, each in zip(drafts, scores, strict=True) if d.truth]
-    return Layer(studied.segmenter, judge, correction.thresholds(scored)), scores
+    scored = [(d.segments, each, d.truth) for d, each in zip(predictions, scores, strict=True) if d.truth]
+    return Layer(trained.segmenter, meta_model, correction.thresholds(scored)), scores
 
 
 def groups(examples: Sequence[Example]) -> list[int]:

@@ -1,4 +1,4 @@
-"""The similarity from which two cars count as one, for a target share of false approvals."""
+"""Calibrating the same-car threshold to a target false positive rate."""
 
 import random
 from collections.abc import Sequence
@@ -18,12 +18,12 @@ MAX_PHOTOS = 400
 def impostor_scores(
     matcher: Matcher, examples: Sequence[Example], *, seed: int, progress: Progress
 ) -> list[float]:
-    """The similarities of different cars that look alike and stand at angles near enough to be judged."""
+    """Similarities of hard negatives: different cars that look alike, at angles close enough to compare."""
     chosen = random.Random(seed).sample(list(examples), min(len(examples), MAX_PHOTOS))
     if not chosen:
         return []
-    look = lru_cache(maxsize=None)(lambda place: chosen[place].load())
-    vectors = np.array([look(place).vector for place in range(len(chosen))], np.float32)
+    features = lru_cache(maxsize=None)(lambda place: chosen[place].load())
+    vectors = np.array([features(place).vector for place in range(len(chosen))], np.float32)
     identities = np.array([example.identity for example in chosen])
     cosines = np.where(identities[:, None] == identities, -np.inf, vectors @ vectors.T)
     pairs = {
@@ -35,9 +35,9 @@ def impostor_scores(
     scores = []
     for done, (a, b) in enumerate(sorted(pairs)):
         progress("setting the threshold", done, len(pairs))
-        likeness = matcher.compare(look(a), look(b))
-        if not likeness.too_far:
-            scores.append(likeness.similarity)
+        comparison = matcher.compare(features(a), features(b))
+        if not comparison.too_far:
+            scores.append(comparison.similarity)
     return scores
 
 

@@ -14,7 +14,7 @@ from ml.vehicles.spoof import detector
 from ml.vehicles.spoof.detector import Detector
 from ml.vehicles.spoof.traces import Traces
 
-# Cars that the encoder never sees, because it tells those it has seen apart too easily.
+# The share of cars held out to calibrate the threshold. The encoder separates its training cars too easily.
 CALIBRATING_SHARE = 0.3
 
 
@@ -56,8 +56,8 @@ def fit(
 ) -> Model:
     identities = sorted({example.identity for example in examples} - {""})
     aside = set(random.Random(seed).sample(identities, int(len(identities) * CALIBRATING_SHARE)))
-    lessons = [example for example in examples if example.identity not in aside]
-    matcher = matching.fit(lessons, weights=weights, seed=seed, progress=progress)
+    train_set = [example for example in examples if example.identity not in aside]
+    matcher = matching.fit(train_set, weights=weights, seed=seed, progress=progress)
     unseen = [example for example in examples if example.identity in aside]
     impostors = calibration.impostor_scores(matcher, unseen, seed=seed, progress=progress)
     matcher.threshold = calibration.threshold(impostors, target=target_fpr, default=matcher.threshold)

@@ -5,12 +5,12 @@ from collections.abc import Collection
 APPROVED, RETAKE, REVIEW, REJECTED = "approved", "retake", "review", "rejected"
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not_run"
 
-# What a driver can put right with another photo.
+# Problems that the driver can fix with another photo.
 MENDABLE = (
     *("blurred", "too_dark", "too_bright", "saturation", "too_small", "cut_off"),
     *("no_vehicle", "no_plate", "plate_unclear", "angle"),
 )
-# Signs of deceit go to a person however poor the photo: a retake would be a free second try.
+# Signs of fraud go to a moderator however poor the photo is: a retake would be a free second try.
 DECEIT = ("spoof", "duplicate_photo", "duplicate_plate")
 MISMATCHES = ("plate_mismatch", "plate_changed", "different_car")
 

@@ -119,13 +119,13 @@ def _same_car(photo: Inspection, reference: Inspection | None, matcher: Matcher)
         return Check(("no_reference",), ran=False)
     if photo.look is None or reference.look is None:
         return Check(("reference_unclear" if photo.look else "no_vehicle",), ran=False)
-    likeness = matcher.compare(photo.look, reference.look)
+    comparison = matcher.compare(photo.look, reference.look)
     evidence = {
-        "similarity": likeness.similarity,
+        "similarity": comparison.similarity,
         "threshold": matcher.threshold,
-        "parts": likeness.parts,
+        "parts": comparison.parts,
         "reference_facing": reference.look.facing,
     }
-    if likeness.too_far:
+    if comparison.too_far:
         return Check(("angle",), evidence, ran=False)
-    return Check(() if likeness.similarity >= matcher.threshold else ("different_car",), evidence)
+    return Check(() if comparison.similarity >= matcher.threshold else ("different_car",), evidence)

@@ -32,5 +32,5 @@ def where(tmp_path_factory):
         patch.setattr(novelty, "CROPS", 6)
         patch.setattr(mistakes, "PIXELS", 3000)
         for module in (mistakes, novelty):
-            patch.setattr(module, "PLAN", replace(module.PLAN, steps=2))
+            patch.setattr(module, "HYPERPARAMETERS", replace(module.HYPERPARAMETERS, steps=2))
         yield {"cache": FeatureCache(folder / "cache", 10**9), "weights": folder / "weights"}

@@ -18,7 +18,7 @@ from torch.nn import functional
 
 from ml.cache import FeatureCache
 from ml.progress import Progress, silent
-from ml.renderings import evidential, likeness, pixels, scoring
+from ml.renderings import evidential, pixels, scoring, similarity
 from ml.renderings.learner import Rendering, Scores, require_both_classes
 from ml.renderings.paper import network
 
@@ -31,7 +31,7 @@ UNFAMILIAR = 1.5
 class PaperModel:
     cache: FeatureCache
     state: dict[str, Tensor]  # The network's, in float16.
-    labelled: likeness.References
+    labelled: similarity.References
     defective: list[bool]
     threshold: float = 0.5
 
@@ -40,20 +40,20 @@ class PaperModel:
         resnet.load_state_dict(self.state)
         known = self.labelled
         ok = [index for index, label in enumerate(self.defective) if not label]
-        references = likeness.References([known.keys[index] for index in ok], known.thumbnails[ok])
+        references = similarity.References([known.keys[index] for index in ok], known.thumbnails[ok])
         usual = known.distances(known.keys, known.thumbnails).amin(dim=1).quantile(0.99)
 
         @torch.no_grad()
         def score_chunk(chunk: Sequence[Rendering], report: Progress) -> Scores:
             images = pixels.read(self.cache, chunk, SIZE, report)
-            keys, thumbnails = [rendering.key for rendering in chunk], likeness.thumbnails(images)
+            keys, thumbnails = [rendering.key for rendering in chunk], similarity.thumbnails(images)
             features = resnet.forward_features(network.inputs(images))
             alpha = network.dirichlet(resnet.forward_head(features)).cpu()
             # The classifier applied at each position is the class activation map.
             heat = resnet.fc(features.permute(0, 2, 3, 1)).softmax(dim=3)[..., 1].cpu()
-            look = functional.adaptive_avg_pool1d(features.mean(dim=(2, 3)), 48).cpu()
-            look = functional.normalize(look - look.mean(dim=1, keepdim=True))
-            signature = torch.cat([functional.normalize(heat.flatten(1) + 1e-6), look], dim=1)
+            direction = functional.adaptive_avg_pool1d(features.mean(dim=(2, 3)), 48).cpu()
+            direction = functional.normalize(direction - direction.mean(dim=1, keepdim=True))
+            signature = torch.cat([functional.normalize(heat.flatten(1) + 1e-6), direction], dim=1)
             return Scores(
                 p_defective=evidential.p_defective(alpha).numpy(),
                 margin=evidential.margin(alpha).numpy(),
@@ -97,10 +97,14 @@ class PaperLearner:
         images = pixels.read(self.cache, labelled, SIZE, progress)
         trained = network.train(images, torch.tensor(labels).long(), seed=seed, progress=progress)
         state = {name: tensor.half().cpu().contiguous() for name, tensor in trained.state_dict().items()}
-        known = likeness.References([rendering.key for rendering in labelled], likeness.thumbnails(images))
+        known = similarity.References(
+            [rendering.key for rendering in labelled], similarity.thumbnails(images)
+        )
         return PaperModel(self.cache, state, known, labels)
 
     def load(self, folder: Path) -> PaperModel:
         labels = json.loads((folder / "labelled.json").read_text())
-        known = likeness.References(labels["keys"], load_file(folder / "labelled.safetensors")["thumbnails"])
+        known = similarity.References(
+            labels["keys"], load_file(folder / "labelled.safetensors")["thumbnails"]
+        )
         return PaperModel(self.cache, load_file(folder / "network.safetensors"), known, labels["defective"])

@@ -1,6 +1,6 @@
-"""A judgement that ignores position, for views whose images share no camera position.
+"""A fallback classifier on pooled ResNet-18 features, for views that have no fixed camera position.
 
-It is far weaker than comparing place with place, so only such views use it, and need its weights.
+It is far weaker than comparing tile with tile, so only those views use it and download its weights.
 """
 
 from collections.abc import Sequence
@@ -70,8 +70,8 @@ class Appearance:
     descriptions: Tensor  # (m, d) float16
     defective: Tensor  # (m,)
 
-    def judge(self, keys: Sequence[str], descriptions: Tensor) -> Tensor:
-        """(n,) about -1 for ok and 1 for defective. A labelled rendering is judged by the others."""
+    def predict(self, keys: Sequence[str], descriptions: Tensor) -> Tensor:
+        """(n,) about -1 for ok and 1 for defective. A labelled rendering gets its leave-one-out value."""
         coefficients, left_out = self._solution
         fresh = self._kernel(descriptions) @ coefficients
         own = dict(zip(self.keys, left_out.tolist(), strict=True))

@@ -16,7 +16,7 @@ from ml.progress import Progress, part_of
 from ml.renderings import pixels
 from ml.renderings.learner import Rendering
 from ml.renderings.position import registration
-from ml.renderings.position.registration import HEIGHT, SIZE, STILL, WIDTH, Array
+from ml.renderings.position.registration import HEIGHT, IDENTITY, SIZE, WIDTH, Array
 
 # Part of the cache's keys: raise it with any change to how images are registered.
 VERSION = 1
@@ -38,12 +38,12 @@ class Camera:
     @classmethod
     def fit(cls, cache: FeatureCache, pool: Sequence[Rendering], progress: Progress) -> "Camera":
         anchors = pool[:ANCHORS]
-        # Filed under one of them, so that it goes when they do.
+        # Cached under the first anchor's key, so that erasing that image also removes this entry.
         recipe, key = f"camera {VERSION} of {' '.join(each.key for each in anchors)}", anchors[0].key
         arrays = cache.get(recipe, key)
         if arrays is None:
             images = pixels.read(cache, anchors, SIZE, progress).numpy()
-            outlines = _in_one_frame([registration.outline(image) for image in images], progress)
+            outlines = _in_one_frame([registration.edge_map(image) for image in images], progress)
             arrays = {"outlines": (outlines * 255).round().astype(np.uint8)}
             cache.put(recipe, key, arrays)
         return cls(torch.tensor(arrays["outlines"]))
@@ -62,7 +62,7 @@ class Camera:
     ) -> tuple[Tensor, Tensor]:
         """(n, HEIGHT, WIDTH, 3) bytes in the usual frame, and the (n, 2, 3) warps that were undone."""
         images = np.empty((len(renderings), *SIZE, 3), np.uint8)
-        warps = np.tile(STILL, (len(renderings), 1, 1))
+        warps = np.tile(IDENTITY, (len(renderings), 1, 1))
         for index, rendering in enumerate(renderings):
             # A rendering that turns out to have moved is needed a second time.
             once = Rendering(rendering.key, functools.cache(rendering.load))
@@ -79,26 +79,26 @@ class Camera:
 
     def _register(self, rendering: Rendering, image: Array) -> Arrays:
         """The warp and the steadied pixels, or nothing if the camera stood in its usual place."""
-        edges = registration.outline(image)
+        edges = registration.edge_map(image)
         mean, deviations, solver = self._outline_space
         warp = registration.search(mean.reshape(SIZE), edges)
         # Paint and options move the best match with the mean a little. A blend of like anchors does not.
-        shares = solver @ (registration.undo(edges, warp).ravel() - mean)
+        shares = solver @ (registration.unwarp(edges, warp).ravel() - mean)
         blend = (mean + shares @ deviations).reshape(SIZE)
         warp = registration.refine(blend, edges, warp, cv2.MOTION_AFFINE)
-        shift = np.column_stack([np.eye(2), registration.travel(warp).mean(axis=1)]).astype(np.float32)
+        shift = np.column_stack([np.eye(2), registration.corner_shifts(warp).mean(axis=1)]).astype(np.float32)
         shift = registration.refine(blend, edges, shift, cv2.MOTION_TRANSLATION)
         if registration.mismatch(blend, edges, warp) >= AFFINE_GAIN * registration.mismatch(
             blend, edges, shift
         ):
             warp = shift
-        if np.abs(registration.travel(warp)).max() < SHIFT_ERROR:
+        if np.abs(registration.corner_shifts(warp)).max() < SHIFT_ERROR:
             return {}
         # Interpolating at the working size would blur the edges that faults are judged by.
         original: Array = rendering.load()
         if original.shape[0] > 4 * HEIGHT:
             original = cv2.resize(original, (4 * WIDTH, 4 * HEIGHT), interpolation=cv2.INTER_AREA)
-        steady = registration.undo(original, registration.rescaled(warp, original.shape[:2]))
+        steady = registration.unwarp(original, registration.rescaled(warp, original.shape[:2]))
         return {"warp": warp, "pixels": cv2.resize(steady, SIZE[::-1], interpolation=cv2.INTER_AREA)}
 
     @cached_property
@@ -121,9 +121,11 @@ def _in_one_frame(outlines: list[Array], progress: Progress) -> Array:
         progress("Finding the camera position", step, 4)
         mean = steady.mean(axis=0)
         warps = [registration.search(mean, edges) for edges in outlines]
-        travel = np.stack([registration.travel(warp) for warp in warps])
-        shift, corner = np.abs(travel.mean(axis=2)).max(axis=1), np.abs(travel).max(axis=(1, 2))
+        corner_shifts = np.stack([registration.corner_shifts(warp) for warp in warps])
+        shift, corner = np.abs(corner_shifts.mean(axis=2)).max(axis=1), np.abs(corner_shifts).max(axis=(1, 2))
         if np.median(shift) < 2 * SHIFT_ERROR and np.median(corner) < AFFINE_ERROR:
             break
-        steady = np.stack([registration.undo(*pair) for pair in zip(outlines, warps, strict=True)]).clip(0, 1)
+        steady = np.stack([registration.unwarp(*pair) for pair in zip(outlines, warps, strict=True)]).clip(
+            0, 1
+        )
     return steady

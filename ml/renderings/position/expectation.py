@@ -31,7 +31,7 @@ def _context_scale(coordinates: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class Deviation:
     residual: Tensor  # (n, TILES, DEPTH), whitened.
-    surprise: Tensor  # (n, TILES); about 1 at the limit of what ok renderings show.
+    tile_error: Tensor  # (n, TILES); about 1 at the limit of what ok renderings show.
 
 
 @dataclass(frozen=True)

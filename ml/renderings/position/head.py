@@ -9,10 +9,10 @@ from ml.renderings import evidential
 
 EPOCHS = 100
 FOLDS = 5
-# The weights before any label: oddness, likeness to a fault, likeness to an ok rendering, appearance.
-USUAL = torch.tensor([4.0, 6.0, -6.0, 6.0])
-# How strongly the weights are drawn to those, and the evidence's hurdle to zero.
-PULL, HURDLE_PULL = 2.0, 0.5
+# For the anomaly score, the similarity to a labelled fault and to an ok rendering, and `Appearance`.
+PRIOR_WEIGHTS = torch.tensor([4.0, 6.0, -6.0, 6.0])
+# L2 penalties that pull the weights towards the prior, and the evidence offset towards zero.
+WEIGHT_PENALTY, OFFSET_PENALTY = 2.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ def fit(measurements: Tensor, defective: Tensor) -> tuple[Head, Tensor]:
     """The head, and each label's score from a head that was fitted without its fold.
 
     Labels chosen by margin all lie near the boundary, where chance can reverse a trend. So the weights
-    keep the signs of `USUAL`, and are drawn to its sizes.
+    keep the signs of `PRIOR_WEIGHTS`, and are drawn to its sizes.
     """
-    usual = USUAL[: measurements.shape[1]]
+    prior = PRIOR_WEIGHTS[: measurements.shape[1]]
     fold = torch.empty(len(defective), dtype=torch.long)
     fold[defective.long().argsort(stable=True)] = torch.arange(len(defective)) % FOLDS
     # All heads train side by side; the last leaves nothing out.
@@ -42,22 +42,22 @@ def fit(measurements: Tensor, defective: Tensor) -> tuple[Head, Tensor]:
     centre = (
         measurements[defective].quantile(0.25, dim=0) + measurements[~defective].quantile(0.75, dim=0)
     ) / 2
-    growth = torch.zeros(FOLDS + 1, len(usual), requires_grad=True)
+    log_scale = torch.zeros(FOLDS + 1, len(prior), requires_grad=True)
     bias = torch.zeros(FOLDS + 1, 2, requires_grad=True)
-    optimiser = torch.optim.Adam([growth, bias], lr=0.1)
+    optimiser = torch.optim.Adam([log_scale, bias], lr=0.1)
     with torch.enable_grad():
         for epoch in range(EPOCHS):
-            score = (usual * growth.exp()) @ (measurements - centre).T + bias[:, :1]
+            score = (prior * log_scale.exp()) @ (measurements - centre).T + bias[:, :1]
             losses = evidential.loss(_alpha(score, bias[:, 1:]).flatten(0, 1), target, epoch)
-            penalty = PULL * growth.square().sum() + HURDLE_PULL * bias[:, 1].square().sum()
+            penalty = WEIGHT_PENALTY * log_scale.square().sum() + OFFSET_PENALTY * bias[:, 1].square().sum()
             optimiser.zero_grad()
             ((losses * used.flatten()).sum() + penalty).backward()
             optimiser.step()
-    weight = usual * growth.detach().exp()
+    weight = prior * log_scale.detach().exp()
     offset = bias.detach() - torch.stack([weight @ centre, torch.zeros(FOLDS + 1)], dim=1)
     out_of_fold = (measurements * weight[fold]).sum(dim=1) + offset[fold, 0]
     return Head(weight[-1].clone(), offset[-1].clone()), out_of_fold
 
 
-def _alpha(score: Tensor, hurdle: Tensor) -> Tensor:
-    return evidential.dirichlet(torch.stack([-score - hurdle, score - hurdle], dim=-1))
+def _alpha(score: Tensor, evidence_offset: Tensor) -> Tensor:
+    return evidential.dirichlet(torch.stack([-score - evidence_offset, score - evidence_offset], dim=-1))

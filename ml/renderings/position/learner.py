@@ -11,7 +11,6 @@ from ml.cache import FeatureCache
 from ml.progress import Progress, part_of, silent
 from ml.renderings import acquisition, evidential
 from ml.renderings.learner import Rendering, require_both_classes
-from ml.renderings.likeness import References
 from ml.renderings.position import explanation, head, model, references, sample, threshold
 from ml.renderings.position.appearance import Appearance, Backbone
 from ml.renderings.position.camera import Camera
@@ -19,11 +18,12 @@ from ml.renderings.position.expectation import Expectation
 from ml.renderings.position.palette import Palette
 from ml.renderings.position.patterns import Patterns
 from ml.renderings.position.tiles import Tiling
+from ml.renderings.similarity import References
 
 # Fitting looks at random samples of these sizes, so its time and memory do not grow with the pool.
-MOST_UNLABELLED = 2500
-MOST_OF_A_CLASS = 1500
-MOST_FOR_TILING = 500
+MAX_UNLABELLED = 2500
+MAX_PER_CLASS = 1500
+MAX_FOR_TILING = 500
 # Before a model exists, one rendering in this many is a typical one, so that both classes turn up.
 TYPICAL_EVERY = 4
 TYPICAL = 25
@@ -42,23 +42,25 @@ class PositionLearner:
         """The likeliest outliers first, in varied batches, with a few typical renderings among them."""
         if not pool:
             return np.empty(0, np.intp)
-        camera, tiling, seen = self._look(pool, _shuffled(pool, seed)[:MOST_UNLABELLED], seed, progress)
+        camera, tiling, seen = self._prepare(pool, _shuffled(pool, seed)[:MAX_UNLABELLED], seed, progress)
         everything = torch.arange(len(seen.keys))
         # Against the typical renderings, recurring faults stand out, but so do rare options.
-        typical_ones = references.least_odd(seen, everything, (0.15, 0.35), progress)
-        strict, _ = Expectation.fit(seen, typical_ones, trim=references.BLIND_TRIM)
+        typical_ones = references.most_typical(seen, everything, (0.15, 0.35), progress)
+        strict, _ = Expectation.fit(seen, typical_ones, trim=references.UNSUPERVISED_TRIM)
         progress("Finding outliers", 0, 1)
         # Against the whole pool, only what is unique does.
-        lenient, _ = Expectation.fit(seen, everything[: references.MOST])
-        oddness, uniqueness, signatures = [], [], []
+        lenient, _ = Expectation.fit(seen, everything[: references.MAX_REFERENCES])
+        anomaly_scores, uniqueness, signatures = [], [], []
         for start in range(0, len(pool), model.CHUNK):
             report = part_of(progress, start, len(pool))
             part = sample.read(self.cache, camera, tiling, pool[start : start + model.CHUNK], report)
             deviation = strict.deviation(part)
-            uniqueness.append(references.oddness(lenient.deviation(part)).numpy())
-            oddness.append(references.oddness(deviation).numpy() + UNIQUENESS_WEIGHT * uniqueness[-1])
+            uniqueness.append(references.anomaly_score(lenient.deviation(part)).numpy())
+            anomaly_scores.append(
+                references.anomaly_score(deviation).numpy() + UNIQUENESS_WEIGHT * uniqueness[-1]
+            )
             signatures.append(explanation.signatures(deviation))
-        ranked = acquisition.varied(-np.concatenate(oddness), np.concatenate(signatures), seed=seed)
+        ranked = acquisition.varied(-np.concatenate(anomaly_scores), np.concatenate(signatures), seed=seed)
         count = min(TYPICAL, len(pool) // TYPICAL_EVERY)
         # Typical of the whole pool, since the strict references may lack an option altogether.
         common = np.concatenate(uniqueness).argsort(kind="stable")[: len(pool) // 2]
@@ -76,13 +78,13 @@ class PositionLearner:
     ) -> model.PositionModel:
         require_both_classes(defective)
         renderings, labels = _draw(pool, defective, seed)
-        camera, tiling, seen = self._look(pool, renderings, seed, progress)
+        camera, tiling, seen = self._prepare(pool, renderings, seed, progress)
         if camera.fixed:
-            labels = references.without_slips(seen, labels)
+            labels = references.without_label_noise(seen, labels)
             chosen = references.grow(seen, labels, progress)
         else:
             # Where places say little, references chosen by label would only echo the labels to the head.
-            chosen = references.least_odd(seen, torch.arange(len(seen.keys)), (0.35,), progress)
+            chosen = references.most_typical(seen, torch.arange(len(seen.keys)), (0.35,), progress)
         expectation, deviation = Expectation.fit(seen, chosen)
         progress("Fitting the head", 0, 1)
         patterns = Patterns.of(seen.keys, deviation)
@@ -92,7 +94,7 @@ class PositionLearner:
         if not camera.fixed:
             descriptions = self.backbone.describe(renderings, progress)
             appearance = Appearance(labelled.keys, descriptions[labels.index], labels.defective)
-            measurements = torch.column_stack([measurements, appearance.judge(seen.keys, descriptions)])
+            measurements = torch.column_stack([measurements, appearance.predict(seen.keys, descriptions)])
         fitted, out_of_fold = head.fit(measurements[labels.index], labels.defective)
         scores = fitted.score(measurements)
         cut = threshold.choose(scores, out_of_fold, labels.defective)
@@ -117,12 +119,12 @@ class PositionLearner:
     def load(self, folder: Path) -> model.PositionModel:
         return model.PositionModel.load(folder, self.backbone)
 
-    def _look(
+    def _prepare(
         self, pool: Sequence[Rendering], renderings: Sequence[Rendering], seed: int, progress: Progress
     ) -> tuple[Camera, Tiling, sample.Sample]:
         camera = Camera.fit(self.cache, pool, progress)
         images, _ = camera.read(
-            self.cache, renderings[:MOST_FOR_TILING], part_of(progress, 0, len(renderings))
+            self.cache, renderings[:MAX_FOR_TILING], part_of(progress, 0, len(renderings))
         )
         tiling = Tiling.fit(images, torch.Generator().manual_seed(seed))
         return camera, tiling, sample.read(self.cache, camera, tiling, renderings, progress)
@@ -137,9 +139,9 @@ def _shuffled(pool: Sequence[Rendering], seed: int) -> list[Rendering]:
 def _draw(
     pool: Sequence[Rendering], defective: Mapping[int, bool], seed: int
 ) -> tuple[list[Rendering], references.Labels]:
-    """The renderings to fit on, in random order, and their labels. Twins that disagree keep both."""
+    """The renderings to fit on, shuffled, and their labels. Identical images keep conflicting labels."""
     said = {(pool[index].key, bool(label)) for index, label in defective.items()}
-    room = {False: MOST_OF_A_CLASS, True: MOST_OF_A_CLASS, None: MOST_UNLABELLED}
+    room = {False: MAX_PER_CLASS, True: MAX_PER_CLASS, None: MAX_UNLABELLED}
     drawn: list[Rendering] = []
     rows = []
     for rendering in _shuffled(pool, seed):

@@ -13,7 +13,6 @@ from torch import Tensor
 from ml.progress import Progress, silent
 from ml.renderings import evidential, scoring
 from ml.renderings.learner import Rendering, Scores
-from ml.renderings.likeness import References
 from ml.renderings.position import explanation, references, sample
 from ml.renderings.position.appearance import Appearance, Backbone
 from ml.renderings.position.camera import Camera
@@ -22,6 +21,7 @@ from ml.renderings.position.head import Head
 from ml.renderings.position.palette import Palette
 from ml.renderings.position.patterns import Patterns
 from ml.renderings.position.tiles import Tiling
+from ml.renderings.similarity import References
 
 CHUNK = 256
 # Each is a dataclass of tensors, and perhaps of the renderings' keys.
@@ -63,16 +63,16 @@ class PositionModel:
         patterns = Patterns.of(seen.keys, deviation)
         measurements = references.measure(deviation, patterns, self.labelled, torch.tensor(self.defective))
         if self.appearance:
-            judged = self.appearance.judge(seen.keys, self.backbone.describe(renderings, progress))
-            measurements = torch.column_stack([measurements, judged])
+            predicted = self.appearance.predict(seen.keys, self.backbone.describe(renderings, progress))
+            measurements = torch.column_stack([measurements, predicted])
         alpha = self.head.alpha(self.head.score(measurements))
         p_defective = evidential.p_defective(alpha)
         heat, box = explanation.heat_and_boxes(deviation, seen.warps)
         forwarded = p_defective >= self.threshold
         # A new paint is predicted fairly well from the rest of the car. A fault in a new colour is not.
-        coherent = (deviation.surprise < explanation.HALF_HEAT) | ~forwarded[:, None]
+        coherent = (deviation.tile_error < explanation.HALF_HEAT) | ~forwarded[:, None]
         repainted = (self.palette.new(seen.colours) & coherent).sum(dim=1) > self.palette.limit
-        new_kind = self.suspects.lack(patterns) & (repainted | self.faults_recur)
+        new_kind = self.suspects.unmatched(patterns) & (repainted | self.faults_recur)
         return Scores(
             p_defective=p_defective.numpy(),
             margin=evidential.margin(alpha).numpy(),

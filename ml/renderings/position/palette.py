@@ -11,7 +11,7 @@ from ml.renderings.position.tiles import GRID, TILES
 
 LEVELS = 32
 # Share of the tiles that must be in new colours, however well the pool covers its own.
-LEAST_AREA = 0.03
+MIN_AREA = 0.03
 
 
 def colours(images: Tensor) -> Tensor:
@@ -32,7 +32,7 @@ class Palette:
         """A small pool has gaps, so the limit is above what one half of it finds new in the other."""
         half = cls(_seen(colours[::2]), torch.empty(0))
         usual = half.new(colours).sum(dim=1).float().quantile(0.98)
-        return cls(_seen(colours), (usual + LEAST_AREA * TILES))
+        return cls(_seen(colours), (usual + MIN_AREA * TILES))
 
     def new(self, colours: Tensor) -> Tensor:
         """(n, TILES): true where no rendering of the pool had nearly this colour."""

@@ -1,4 +1,4 @@
-"""The deviation around a rendering's most surprising tile, by which faults are recognised again."""
+"""The residual around a rendering's tile of highest error, used to recognise a fault that recurs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ml.renderings.likeness import same
 from ml.renderings.position.expectation import Deviation
 from ml.renderings.position.tiles import COLUMNS, DEPTH, ROWS, TILES
+from ml.renderings.similarity import same
 
 # Tiles on each side of the peak.
 REACH = 2
@@ -27,12 +27,12 @@ class Patterns:
 
     @classmethod
     def of(cls, keys: Sequence[str], deviation: Deviation) -> "Patterns":
-        peak, place = deviation.surprise.max(dim=1, keepdim=True)
+        peak, place = deviation.tile_error.max(dim=1, keepdim=True)
         steps = torch.arange(-REACH, REACH + 1)
         rows = (place // COLUMNS).clamp(REACH, ROWS - 1 - REACH) + steps
         columns = (place % COLUMNS).clamp(REACH, COLUMNS - 1 - REACH) + steps
         tiles = (rows[:, :, None] * COLUMNS + columns[:, None, :]).flatten(1)
-        share = deviation.surprise.gather(1, tiles) / peak.clamp(min=1e-6)
+        share = deviation.tile_error.gather(1, tiles) / peak.clamp(min=1e-6)
         # Tiles far below the peak are noise, and the peak must not drown its neighbours.
         weight = (share - 0.1).clamp(0, 0.4)
         values = deviation.residual[torch.arange(len(tiles))[:, None], tiles] * weight[:, :, None]
@@ -41,7 +41,7 @@ class Patterns:
     def take(self, indices: Tensor) -> "Patterns":
         return Patterns([self.keys[i] for i in indices.tolist()], self.tiles[indices], self.values[indices])
 
-    def likeness(self, others: "Patterns") -> Tensor:
+    def similarity(self, others: "Patterns") -> Tensor:
         """(others, n) cosines, 0 between a rendering and itself."""
         dense = torch.zeros(TILES, DEPTH, len(others.keys))
         dense[others.tiles, :, torch.arange(len(others.keys))[:, None]] = others.values.float()
@@ -53,10 +53,10 @@ class Patterns:
         ).T
         return cosine.masked_fill(same(others.keys, self.keys), 0)
 
-    def lack(self, others: "Patterns") -> Tensor:
+    def unmatched(self, others: "Patterns") -> Tensor:
         """(others,): true for those with no lookalike among these."""
-        return (self.likeness(others) < LOOKALIKE).all(dim=1)
+        return (self.similarity(others) < LOOKALIKE).all(dim=1)
 
     def recur(self) -> bool:
         """Whether the next pattern will very likely have a lookalike, as nearly all of these do."""
-        return bool(self.lack(self).sum() + 1 < LONE_SHARE * len(self.keys))
+        return bool(self.unmatched(self).sum() + 1 < LONE_SHARE * len(self.keys))

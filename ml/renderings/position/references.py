@@ -16,16 +16,16 @@ from ml.renderings.position.patterns import Patterns
 from ml.renderings.position.sample import Sample
 
 # Bounds a model's size and the time to fit it.
-MOST = 1200
-# With fewer ok labels than this, the least odd renderings help to start.
+MAX_REFERENCES = 1200
+# With fewer ok labels than this, the most typical unlabelled renderings are added at the start.
 ENOUGH_OK = 40
 ROUNDS = 2
-# How far above the median of the ok-looking a reference's oddness may be.
-MOST_EXTRA_ODDNESS = 1.5
+# How far a reference's anomaly score may exceed the median of the renderings predicted ok.
+MAX_EXTRA_ANOMALY = 1.5
 # With no labels: the references to start from, and the share of faults to allow at any one tile.
-BLIND_START, BLIND_TRIM = 300, 0.1
-# The share of ok labels that are checked for being slips.
-SLIPS = 0.1
+UNSUPERVISED_START, UNSUPERVISED_TRIM = 300, 0.1
+# The share of ok labels, those with the highest anomaly scores, that are checked for being mistakes.
+SUSPECT_LABEL_SHARE = 0.1
 # Patterns must be this alike to vote on each other's label.
 SAME_PATTERN = 0.6
 
@@ -36,43 +36,45 @@ class Labels:
     defective: Tensor
 
 
-def oddness(deviation: Deviation) -> Tensor:
-    """(n,): the peak of surprise, discounted where the whole configuration is hard to predict."""
-    surprise = deviation.surprise + 0.01
-    return (surprise.amax(dim=1) / surprise.median(dim=1).values.sqrt()).log()
+def anomaly_score(deviation: Deviation) -> Tensor:
+    """(n,): the log of the peak tile error, discounted where the whole image is hard to predict."""
+    tile_error = deviation.tile_error + 0.01
+    return (tile_error.amax(dim=1) / tile_error.median(dim=1).values.sqrt()).log()
 
 
 def measure(deviation: Deviation, patterns: Patterns, labelled: Patterns, defective: Tensor) -> Tensor:
-    """(n, 3): oddness, and the likeness to the closest pattern labelled defective and labelled ok."""
-    likeness = labelled.likeness(patterns).clamp(min=0)
-    closest = [likeness[:, group].amax(dim=1) for group in (defective, ~defective)]
-    return torch.stack([oddness(deviation), *closest], dim=1)
+    """(n, 3): anomaly score, and similarity to the closest pattern labelled defective and labelled ok."""
+    similarity = labelled.similarity(patterns).clamp(min=0)
+    closest = [similarity[:, group].amax(dim=1) for group in (defective, ~defective)]
+    return torch.stack([anomaly_score(deviation), *closest], dim=1)
 
 
-def least_odd(sample: Sample, candidates: Tensor, shares: tuple[float, ...], progress: Progress) -> Tensor:
+def most_typical(sample: Sample, candidates: Tensor, shares: tuple[float, ...], progress: Progress) -> Tensor:
     """References chosen with no labels. `candidates` are in random order."""
-    chosen = candidates[:BLIND_START]
+    chosen = candidates[:UNSUPERVISED_START]
     for step, share in enumerate(shares):
         progress("Finding typical renderings", step, len(shares))
-        _, deviation = Expectation.fit(sample, chosen, trim=BLIND_TRIM)
-        ranked = candidates[oddness(deviation)[candidates].argsort(stable=True)]
+        _, deviation = Expectation.fit(sample, chosen, trim=UNSUPERVISED_TRIM)
+        ranked = candidates[anomaly_score(deviation)[candidates].argsort(stable=True)]
         chosen = ranked[: max(int(share * len(candidates)), 5)]
     return chosen
 
 
-def without_slips(sample: Sample, labels: Labels) -> Labels:
-    """Set aside ok labels on what looks like a labelled fault, since one would hide all its other cases.
+def without_label_noise(sample: Sample, labels: Labels) -> Labels:
+    """Drop ok labels on renderings that resemble labelled faults. As references they would hide that fault.
 
-    An odd rendering that is labelled ok and resembles no fault stays: it shows a rare option.
+    An anomalous rendering that is labelled ok and resembles no fault is kept: it shows a rare option.
     """
     labelled = sample.take(labels.index)
-    ok = (~labels.defective).nonzero()[:MOST, 0]
+    ok = (~labels.defective).nonzero()[:MAX_REFERENCES, 0]
     _, deviation = Expectation.fit(labelled, ok)
-    # As a reference, a slip would explain away the very cases that could vote against it.
-    plain = ok[oddness(deviation)[ok].argsort(stable=True)][: len(ok) - int(SLIPS * len(ok))]
+    # Refit without the suspects: a mislabelled reference would hide the fault in the renderings that vote.
+    plain = ok[anomaly_score(deviation)[ok].argsort(stable=True)][
+        : len(ok) - int(SUSPECT_LABEL_SHARE * len(ok))
+    ]
     _, deviation = Expectation.fit(labelled, plain)
     patterns = Patterns.of(labelled.keys, deviation)
-    votes = (patterns.likeness(patterns) - SAME_PATTERN).clamp(min=0)
+    votes = (patterns.similarity(patterns) - SAME_PATTERN).clamp(min=0)
     against, support = votes[:, labels.defective].sum(dim=1), votes[:, ~labels.defective].sum(dim=1)
     keep = labels.defective | (against <= support + 1 - SAME_PATTERN)
     return labels if labels.defective[keep].all() else Labels(labels.index[keep], labels.defective[keep])
@@ -89,20 +91,20 @@ def grow(sample: Sample, labels: Labels, progress: Progress) -> Tensor:
         patterns = Patterns.of(sample.keys, deviation)
         return measure(deviation, patterns, patterns.take(labels.index), labels.defective)
 
-    chosen = ok[:MOST]
+    chosen = ok[:MAX_REFERENCES]
     if len(ok) < ENOUGH_OK:
         # A fault in a tenth of the pool no longer looks odd, but by then it has been labelled.
         _, like_fault, like_ok = measured(ok)[unlabelled].T
         candidates = unlabelled[like_fault <= like_ok.clamp(min=SAME_PATTERN)]
         if len(candidates):
-            chosen = torch.cat([ok, least_odd(sample, candidates, (0.2,), progress)])
+            chosen = torch.cat([ok, most_typical(sample, candidates, (0.2,), progress)])
     for step in range(ROUNDS):
         progress("Learning what ok looks like", step, ROUNDS)
         measurements = measured(chosen)
         score = head.fit(measurements[labels.index], labels.defective)[0].score(measurements)
-        odd, _, like_ok = measurements.T
+        anomaly, _, like_ok = measurements.T
         # When all labelled faults are glaring, the head's boundary alone would let milder ones in.
-        ordinary = (odd < odd[score < 0].median() + MOST_EXTRA_ODDNESS) | (like_ok > SAME_PATTERN)
-        chosen = torch.cat([ok, unlabelled[((score < 0) & ordinary)[unlabelled]]])[:MOST]
+        ordinary = (anomaly < anomaly[score < 0].median() + MAX_EXTRA_ANOMALY) | (like_ok > SAME_PATTERN)
+        chosen = torch.cat([ok, unlabelled[((score < 0) & ordinary)[unlabelled]]])[:MAX_REFERENCES]
     progress("Learning what ok looks like", ROUNDS, ROUNDS)
     return chosen

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 SIZE = HEIGHT, WIDTH = 168, 224
-STILL = np.eye(2, 3, dtype=np.float32)
+IDENTITY = np.eye(2, 3, dtype=np.float32)
 CORNERS = np.array([[0, WIDTH, 0, WIDTH], [0, 0, HEIGHT, HEIGHT], [1, 1, 1, 1]])
 # A match that needs more zoom, turn or shear than this is a false one.
-MOST_DISTORTION = 0.4
+MAX_DISTORTION = 0.4
 
 
-def outline(image: Array) -> Array:
+def edge_map(image: Array) -> Array:
     """Edge strength from 0 to 1 relative to its surroundings, which paint and light hardly change."""
     brightness = np.log(image.astype(np.float32) + 32)
     squares = cv2.Sobel(brightness, -1, 1, 0) ** 2 + cv2.Sobel(brightness, -1, 0, 1) ** 2
@@ -30,7 +30,7 @@ def outline(image: Array) -> Array:
 
 def search(template: Array, edges: Array) -> Array:
     """The warp between two outlines, from coarse to fine because the optimiser only sees a pixel or two."""
-    warp = STILL
+    warp = IDENTITY
     for shrink, motion in ((8, cv2.MOTION_TRANSLATION), (4, cv2.MOTION_AFFINE), (2, cv2.MOTION_AFFINE)):
         size = (HEIGHT // shrink, WIDTH // shrink)
         small = [cv2.resize(each, size[::-1], interpolation=cv2.INTER_AREA) for each in (template, edges)]
@@ -45,24 +45,24 @@ def refine(template: Array, edges: Array, warp: Array, motion: int) -> Array:
         found = cv2.findTransformECC(
             template, edges, warp.copy(), motion, stop, np.ones(edges.shape, np.uint8), 3
         )[1]
-        change = np.abs(found - STILL)
-        if change[:, :2].max() < MOST_DISTORTION and change[:, 2].max() < edges.shape[0] / 2:
+        change = np.abs(found - IDENTITY)
+        if change[:, :2].max() < MAX_DISTORTION and change[:, 2].max() < edges.shape[0] / 2:
             return found
     return warp
 
 
 def mismatch(template: Array, edges: Array, warp: Array) -> float:
     """One minus the correlation that `refine` maximises."""
-    smooth = [cv2.GaussianBlur(each, (3, 3), 0) for each in (template, undo(edges, warp))]
+    smooth = [cv2.GaussianBlur(each, (3, 3), 0) for each in (template, unwarp(edges, warp))]
     return 1 - cv2.computeECC(smooth[0], smooth[1])
 
 
-def travel(warp: Array) -> Array:
+def corner_shifts(warp: Array) -> Array:
     """(2, 4): how far each corner moves across and down."""
-    return (warp - STILL) @ CORNERS
+    return (warp - IDENTITY) @ CORNERS
 
 
-def undo(image: Array, warp: Array) -> Array:
+def unwarp(image: Array, warp: Array) -> Array:
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, warp, image.shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ml.renderings.position.registration import HEIGHT, STILL, WIDTH, undo
+from ml.renderings.position.registration import HEIGHT, IDENTITY, WIDTH, unwarp
 
 SIDE = 8
 GRID = ROWS, COLUMNS = HEIGHT // SIDE, WIDTH // SIDE
@@ -61,7 +61,7 @@ class Tiling:
         errors = torch.randn(len(images), 3, generator=generator).numpy()
         shaken = []
         for image, (across, down, soften) in zip(images.numpy(), errors, strict=True):
-            moved = undo(image, STILL + SHIFT_LEFT * np.array([[0, 0, across], [0, 0, down]]))
+            moved = unwarp(image, IDENTITY + SHIFT_LEFT * np.array([[0, 0, across], [0, 0, down]]))
             share = BLUR_LEFT * float(soften)
             shaken.append(cv2.addWeighted(moved, 1 - share, cv2.GaussianBlur(moved, (3, 3), 0), share, 0))
         change = (

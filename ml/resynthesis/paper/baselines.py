@@ -26,7 +26,7 @@ def transfer(critic: Discriminator, size: Size) -> Comparer:
 
 
 @torch.no_grad()
-def disbelief(critic: Discriminator, classes: Sequence[int], photo: Tensor, mask: Tensor) -> Tensor:
+def fake_log_odds(critic: Discriminator, classes: Sequence[int], photo: Tensor, mask: Tensor) -> Tensor:
     """(side / 8, side / 8) log-odds, by the whole discriminator, that a photo is no real one of its mask."""
     with fast_precision():
         odds = critic(one_hot(mask[None], classes), signed(photo[None]))

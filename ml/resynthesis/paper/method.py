@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from ml.device import device
 from ml.progress import Progress
-from ml.resynthesis.method import Lesson, predicted
+from ml.resynthesis.method import TrainingSample, predicted
 from ml.resynthesis.paper import dissimilarity, pix2pix, sizes
 from ml.resynthesis.paper.squares import Squares, square_mask, square_photo
 from ml.resynthesis.paper.triplets import Patches
@@ -39,10 +39,12 @@ class Paper:
     unseen: frozenset[int]
 
     @classmethod
-    def fit(cls, backbone: Backbone, lessons: Sequence[Lesson], *, seed: int, progress: Progress) -> Self:
+    def fit(
+        cls, backbone: Backbone, samples: Sequence[TrainingSample], *, seed: int, progress: Progress
+    ) -> Self:
         size = sizes.for_this_machine()
-        taught, unseen = split(lessons, seed)
-        squares = Squares.of(taught, size.side, progress)
+        train_set, unseen = split(samples, seed)
+        squares = Squares.of(train_set, size.side, progress)
         with seeded(seed):
             generator, _ = pix2pix.train(squares, size, progress)
         patches = Patches.of(squares.photos, generator.draw(squares.masks), squares.masks, size.patch)
@@ -56,7 +58,7 @@ class Paper:
     ) -> NDArray[np.float32]:
         return self.comparer.compare(square_photo(photo, self.size.side), self._drawn(output)).cpu().numpy()
 
-    def imagine(self, output: Output) -> NDArray[np.uint8]:
+    def resynthesise(self, output: Output) -> NDArray[np.uint8]:
         return self._drawn(output).permute(1, 2, 0).contiguous().cpu().numpy()
 
     def _drawn(self, output: Output) -> Tensor:
@@ -90,15 +92,17 @@ class Paper:
         return paper
 
 
-def split(lessons: Sequence[Lesson], seed: int) -> tuple[list[Lesson], frozenset[int]]:
-    """The lessons to train on, and the fold left out: the smallest, where there are several.
+def split(samples: Sequence[TrainingSample], seed: int) -> tuple[list[TrainingSample], frozenset[int]]:
+    """The samples to train on, and the fold left out: the smallest, if there are several.
 
-    A GAN redraws its own photos better than new ones, so a threshold set on them would flag too much.
+    A GAN redraws its training photos better than new ones, so a threshold set on them would flag too much.
     """
-    folds = Counter(lesson.fold for lesson in lessons).most_common()
+    folds = Counter(sample.fold for sample in samples).most_common()
     unseen = frozenset(fold for fold, _ in folds[1:][-1:])
-    taught = [lesson for lesson in lessons if lesson.fold not in unseen]
-    return [taught[i] for i in np.random.default_rng(seed).permutation(len(taught))[:MAX_PHOTOS]], unseen
+    train_set = [sample for sample in samples if sample.fold not in unseen]
+    return [
+        train_set[i] for i in np.random.default_rng(seed).permutation(len(train_set))[:MAX_PHOTOS]
+    ], unseen
 
 
 @contextlib.contextmanager

@@ -85,10 +85,12 @@ def train(squares: Squares, size: Size, progress: Progress) -> tuple[Generator, 
     for step in range(steps):
         progress("Learning to redraw photos", step, steps)
         photos, labels = _jittered(squares, torch.randint(len(squares.photos), (BATCH,)))
-        drawing, judging = losses(generator, critic if step >= size.warm_up * steps else None, photos, labels)
-        if judging is not None:
-            judging.backward(inputs=list(critic.parameters()), retain_graph=True)
-        drawing.backward(inputs=list(generator.parameters()))
+        generator_loss, critic_loss = losses(
+            generator, critic if step >= size.warm_up * steps else None, photos, labels
+        )
+        if critic_loss is not None:
+            critic_loss.backward(inputs=list(critic.parameters()), retain_graph=True)
+        generator_loss.backward(inputs=list(generator.parameters()))
         for schedule in schedules:
             schedule.optimizer.step()
             schedule.optimizer.zero_grad()
@@ -108,8 +110,8 @@ def losses(
             return distance, None
         # One batch, or its statistics alone would tell the discriminator which kind it has.
         on_real, on_drawn = critic(torch.cat([masks, masks]), torch.cat([real, drawn])).chunk(2)
-    judging = (functional.softplus(-on_real) + functional.softplus(on_drawn)).mean() / 2
-    return distance + functional.softplus(-on_drawn).mean(), judging
+    critic_loss = (functional.softplus(-on_real) + functional.softplus(on_drawn)).mean() / 2
+    return distance + functional.softplus(-on_drawn).mean(), critic_loss
 
 
 def _jittered(squares: Squares, chosen: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from ml.device import device, precision
 from ml.progress import Progress
-from ml.resynthesis.method import Lesson
+from ml.resynthesis.method import TrainingSample
 from ml.segments import masks
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask, Photo
 
@@ -25,14 +25,14 @@ class Squares:
     classes: tuple[int, ...]
 
     @classmethod
-    def of(cls, lessons: Sequence[Lesson], side: int, progress: Progress) -> "Squares":
+    def of(cls, samples: Sequence[TrainingSample], side: int, progress: Progress) -> "Squares":
         photos, labels = [], []
-        for done, lesson in enumerate(lessons):
-            progress("Preparing photos to redraw", done, len(lessons))
-            photos.append(square_photo(lesson.photo, side))
-            damaged = torch.from_numpy(lesson.damaged((side, side))).to(device())
-            labels.append(square_mask(lesson.parts.load(), side).masked_fill(damaged, UNKNOWN))
-        classes = {BACKGROUND}.union(*(lesson.parts.classes for lesson in lessons))
+        for done, sample in enumerate(samples):
+            progress("Preparing photos to redraw", done, len(samples))
+            photos.append(square_photo(sample.photo, side))
+            damaged = torch.from_numpy(sample.damaged((side, side))).to(device())
+            labels.append(square_mask(sample.parts.load(), side).masked_fill(damaged, UNKNOWN))
+        classes = {BACKGROUND}.union(*(sample.parts.classes for sample in samples))
         return cls(torch.stack(photos), torch.stack(labels), tuple(sorted(classes)))
 
 

@@ -31,14 +31,14 @@ def loss(embeddings: Tensor, centres: Tensor, labels: Tensor) -> Tensor:
 
 
 def train(
-    top: nn.Module, trunks: Tensor, namings: Sequence[Sequence[str]], *, seed: int, progress: Progress
+    top: nn.Module, trunks: Tensor, label_sets: Sequence[Sequence[str]], *, seed: int, progress: Progress
 ) -> None:
-    """Fits `top` in place. Each naming gives every one of the `trunks` a class or "", and has its own loss.
+    """Fits `top` in place. Each label set gives each of the `trunks` a class or "", and has its own loss.
 
-    Batch norm keeps its pretrained statistics, which a few hundred cars could only spoil.
+    Batch norm keeps its pretrained statistics, since a few hundred cars are too few to estimate them.
     """
     start = embed(top, trunks)
-    labels = [_numbered(names) for names in namings if any(names)]
+    labels = [_numbered(names) for names in label_sets if any(names)]
     centres = [
         torch.stack([start[numbers == n].mean(dim=0) for n in range(int(numbers.max()) + 1)]).requires_grad_()
         for numbers in labels

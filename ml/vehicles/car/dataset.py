@@ -1,4 +1,4 @@
-"""What Retrain learns from a project's cars: an encoder, and the ways in which photos of one car differ."""
+"""Splitting a project's cars, fine-tuning the encoder, and estimating how photos of one car vary."""
 
 import random
 from collections import defaultdict
@@ -30,9 +30,9 @@ class Example:
 
 
 def split(examples: Sequence[Example], *, seed: int) -> tuple[list[Example], list[list[Example]]]:
-    """Examples to learn from, and groups held back to check on; neither if there are too few.
+    """Training examples and validation groups. Both are empty if there are too few groups.
 
-    A group is one car's photos, or one model's if too few cars were photographed twice.
+    A group is one car's photos, or one car model's if too few cars were photographed twice.
     """
     shuffled = random.Random(seed).sample(list(examples), len(examples))
     for label in ("identity", "make_model"):
@@ -45,34 +45,36 @@ def split(examples: Sequence[Example], *, seed: int) -> tuple[list[Example], lis
             held = min(len(groups) // 3, MAX_HELD_GROUPS)
             # A car photographed once still shows its model.
             alone = nameless + [group[0] for group in named.values() if len(group) == 1]
-            taught = [example for group in groups[held:] for example in group]
-            return (taught + [example for example in alone if example.make_model])[:MAX_PHOTOS], groups[:held]
+            train_set = [example for group in groups[held:] for example in group]
+            return (train_set + [example for example in alone if example.make_model])[:MAX_PHOTOS], groups[
+                :held
+            ]
     return [], []
 
 
 def load(examples: Sequence[Example], progress: Progress) -> list[Look]:
-    looks: list[Look] = []
+    cars: list[Look] = []
     for example in examples:
-        progress("reading cars", len(looks), len(examples))
-        looks.append(example.load())
-    return looks
+        progress("reading cars", len(cars), len(examples))
+        cars.append(example.load())
+    return cars
 
 
 def fit_encoder(
-    examples: Sequence[Example], looks: Sequence[Look], *, weights: Path, seed: int, progress: Progress
+    examples: Sequence[Example], cars: Sequence[Look], *, weights: Path, seed: int, progress: Progress
 ) -> nn.Module:
     top = encoder.top(weights)
-    namings = [[example.identity for example in examples], [example.make_model for example in examples]]
-    arcface.train(top, encoder.trunks([look.arrays for look in looks]), namings, seed=seed, progress=progress)
+    label_sets = [[example.identity for example in examples], [example.make_model for example in examples]]
+    arcface.train(top, encoder.trunks([car.arrays for car in cars]), label_sets, seed=seed, progress=progress)
     return top
 
 
-def nuisances(examples: Sequence[Example], looks: Sequence[Look]) -> NDArray[np.float32]:
+def nuisances(examples: Sequence[Example], cars: Sequence[Look]) -> NDArray[np.float32]:
     """(directions, width), scaled for within-class covariance normalisation.
 
     From identities only: how cars of one model differ is what tells them apart.
     """
-    wholes = np.array([look.arrays["regions"][0] for look in looks])
+    wholes = np.array([car.arrays["regions"][0] for car in cars])
     names = np.array([example.identity for example in examples])
     residuals = np.zeros_like(wholes)
     for name in set(names) - {""}:

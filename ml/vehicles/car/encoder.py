@@ -30,7 +30,7 @@ def trunk(pixels: Pixels, *, weights: Path) -> Tensor:
 
 
 def trunks(stored: Sequence[Mapping[str, NDArray[Any]]]) -> Tensor:
-    """The activations in these Looks' arrays, as one batch."""
+    """The stored trunk activations of several cars, as one batch."""
     return torch.from_numpy(np.stack([arrays["trunk"] for arrays in stored]))
 
 

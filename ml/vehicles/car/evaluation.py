@@ -1,4 +1,4 @@
-"""How well scores separate cars that they were not learnt from."""
+"""How well similarities separate the cars of the validation set."""
 
 from collections.abc import Sequence
 
@@ -12,26 +12,26 @@ MAX_PAIRS = 1500  # Of each kind.
 
 
 def pairs(
-    looks: Sequence[Look], sizes: Sequence[int], *, seed: int
+    cars: Sequence[Look], sizes: Sequence[int], *, seed: int
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """(pairs, 2) places in `looks`, which lie in groups of these sizes, and which pairs are of one group.
+    """(pairs, 2) indices into `cars`, which come in groups of these sizes, and which pairs are positives.
 
-    All are near enough to be judged, and the impostors are those that look most alike.
+    All pairs are at angles close enough to compare. The negatives are the hardest ones.
     """
     groups = np.repeat(np.arange(len(sizes)), sizes)
-    found = np.random.default_rng(seed).permutation(np.transpose(np.triu_indices(len(looks), 1)))
-    found = found[[not similarities.too_far(looks[a], looks[b]) for a, b in found]]
+    found = np.random.default_rng(seed).permutation(np.transpose(np.triu_indices(len(cars), 1)))
+    found = found[[not similarities.too_far(cars[a], cars[b]) for a, b in found]]
     same = groups[found[:, 0]] == groups[found[:, 1]]
-    vectors = similarities.unit(np.array([look.vector for look in looks]))
+    vectors = similarities.unit(np.array([car.vector for car in cars]))
     impostors = found[~same][np.argsort(-(vectors @ vectors.T)[*found[~same].T])]
     found = np.concatenate([found[same][:MAX_PAIRS], impostors[:MAX_PAIRS]])
     return found, groups[found[:, 0]] == groups[found[:, 1]]
 
 
 def separation(scores: NDArray[np.float64], same: NDArray[np.bool_]) -> float:
-    """The room between the weakest true pairs and the worst impostors, in spreads of the true pairs.
+    """The gap between the lowest positives and the highest negatives, in the positives' standard deviations.
 
-    A rate at a threshold would tie at 1 for most candidates.
+    A true positive rate at a threshold would be 1 for most candidates, and so could not rank them.
     """
     return (-highest(-scores[same], 0.2) - highest(scores[~same])) / max(float(scores[same].std()), 1e-6)
 

@@ -1,4 +1,4 @@
-"""What a car looks like, worked out once for each photo."""
+"""A car's appearance features, computed once for each photo."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ml.vehicles.car import encoder
 from ml.vehicles.car.cutout import cut_out
-from ml.vehicles.car.siglip import COLOURS, GRID, WIDTH, impression
+from ml.vehicles.car.siglip import COLOURS, GRID, WIDTH, encode
 from ml.vehicles.photo import Box, Corners, Photo
 
 RECIPE = "looks 2"
@@ -29,7 +29,7 @@ class Look:
 
 def describe(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) -> Look:
     pixels, mask = cut_out(photo, car, plate, weights=weights)
-    seen = impression(pixels, weights=weights)
+    seen = encode(pixels, weights=weights)
     patches = seen.patches.numpy()[_coverage(mask, GRID).ravel() > 0.7]
     patches = patches - patches.mean(axis=0)
     # RandomState's stream is frozen, so vectors stay comparable across NumPy's versions.

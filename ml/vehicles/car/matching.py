@@ -18,11 +18,11 @@ from ml.vehicles.car.dataset import Example
 from ml.vehicles.car.looks import Look
 from ml.vehicles.car.siglip import WIDTH
 
-# A false approval is the worst outcome, so this is the strictest that 85% of honest pairs still pass on the
-# benchmark's choosing half. The likest two different cars there score 0.870.
+# A false approval is the worst outcome, so this is the highest threshold that 85% of true pairs pass on the
+# benchmark's validation half. The most similar pair of different cars there scores 0.870.
 THRESHOLD = 0.879
-# What one car's cosines lose for each unit of `evidence.change`. Giving it back lets one threshold be as
-# strict on two photos from the same spot as it is fair to two from different ones.
+# How much a true pair's cosines fall for each unit of `similarities.change`. Adding it back lets one
+# threshold serve pairs from the same viewpoint and from different ones.
 SHAPE_ALLOWANCE = 0.15
 DETAILS_ALLOWANCE = 0.21
 # Colour only counts against a pair, as most cars share theirs with many others. Daylight moves it a little.
@@ -40,7 +40,7 @@ class Likeness:
 
 @dataclass(eq=False)
 class Matcher:
-    """Untrained as it is made. `fit` sets the fields after `threshold`."""
+    """The defaults are the untrained matcher. `fit` sets the fields after `threshold`."""
 
     weights: Path
     threshold: float = THRESHOLD
@@ -80,23 +80,23 @@ class Matcher:
 
 
 def fit(examples: Sequence[Example], *, weights: Path, seed: int, progress: Progress) -> Matcher:
-    """Each lesson is kept only as far as it helps on cars that it was not learnt from."""
+    """Fit the nuisance directions and the encoder, and keep each only if it helps on the validation cars."""
     untrained = Matcher(weights)
-    taught, held = dataset.split(examples, seed=seed)
-    if not taught:
+    train_set, held = dataset.split(examples, seed=seed)
+    if not train_set:
         return untrained
     unseen = dataset.load([example for group in held for example in group], progress)
     pairs, same = evaluation.pairs(unseen, [len(group) for group in held], seed=seed)
     if same.all() or not same.any():
         return untrained
-    looks = dataset.load(taught, progress)
-    top = dataset.fit_encoder(taught, looks, weights=weights, seed=seed, progress=progress)
-    embeddings = arcface.embed(top, encoder.trunks([look.arrays for look in unseen])).cpu().numpy()
+    cars = dataset.load(train_set, progress)
+    top = dataset.fit_encoder(train_set, cars, weights=weights, seed=seed, progress=progress)
+    embeddings = arcface.embed(top, encoder.trunks([car.arrays for car in unseen])).cpu().numpy()
     distances = 1 - (embeddings[pairs[:, 0]] * embeddings[pairs[:, 1]]).sum(axis=1)
 
     tried: list[tuple[Matcher, NDArray[np.float64]]] = []
     for done, matcher in enumerate(
-        [untrained, replace(untrained, nuisances=dataset.nuisances(taught, looks))]
+        [untrained, replace(untrained, nuisances=dataset.nuisances(train_set, cars))]
     ):
         progress("checking on other cars", done, 2)
         scores = np.array([matcher.compare(unseen[a], unseen[b]).similarity for a, b in pairs])
@@ -104,7 +104,7 @@ def fit(examples: Sequence[Example], *, weights: Path, seed: int, progress: Prog
             candidate = replace(matcher, top=top if weight else None, encoder_weight=weight)
             tried.append((candidate, scores - weight * distances))
     # The untrained matcher comes first, so it wins a tie.
-    best, scores = max(tried, key=lambda trial: evaluation.separation(trial[1], same))
+    best, scores = max(tried, key=lambda entry: evaluation.separation(entry[1], same))
     return replace(best, offset=evaluation.highest(tried[0][1][~same]) - evaluation.highest(scores[~same]))
 
 

@@ -1,7 +1,7 @@
-"""What SigLIP (Zhai et al., 2023) makes of a cut-out car.
+"""SigLIP (Zhai et al., 2023) features of a cut-out car.
 
-Having learnt from captions, it attends to what people say of a car (make, model, year, colour) and little
-to the angle or the light. Comparing it with sentences gives the paint and the view with no training.
+Trained on captions, it encodes make, model, year and colour, and is little affected by angle or light.
+Similarity to text prompts gives the colour and the viewpoint zero-shot.
 """
 
 import functools
@@ -30,7 +30,7 @@ VIEWS = {"front": 0.0, "front three-quarter": 45.0, "side": 90.0, "rear three-qu
 SHARPNESS = 117  # SigLIP's own scale from cosines to logits.
 
 
-class Impression(NamedTuple):
+class SiglipOutput(NamedTuple):
     regions: Tensor  # (4, WIDTH), unit: the whole car, then each of STRIPS.
     patches: Tensor  # (GRID * GRID, WIDTH)
     colours: Tensor  # (COLOURS,) probabilities.
@@ -38,7 +38,7 @@ class Impression(NamedTuple):
 
 
 @torch.inference_mode()
-def impression(pixels: Pixels, *, weights: Path) -> Impression:
+def encode(pixels: Pixels, *, weights: Path) -> SiglipOutput:
     model, colours, views = _load(weights)
     seen = model((torch.from_numpy(pixels).permute(2, 0, 1)[None] / 127.5 - 1).to(device(), precision()))
     patches = seen.last_hidden_state[0]
@@ -49,7 +49,7 @@ def impression(pixels: Pixels, *, weights: Path) -> Impression:
     # SigLIP confuses the words left and right, but knows which half of the picture is more of a front.
     turn = float(whole if left < right else -whole)
     paint = (SHARPNESS * colours @ pooled[0]).softmax(dim=0)
-    return Impression(pooled, patches.float().cpu(), paint, turn)
+    return SiglipOutput(pooled, patches.float().cpu(), paint, turn)
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""How alike two Looks are in each respect."""
+"""Similarities between two cars' features: colour, shape and details."""
 
 import math
 from typing import Any
@@ -30,9 +30,9 @@ def change(a: Look, b: Look) -> float:
     return min(abs(_flank(a) - _flank(b)), MAX_CHANGE)
 
 
-def _flank(look: Look) -> float:
+def _flank(car: Look) -> float:
     """The flank's share of a box's outline: 0 from the front, 1 from the side, and on to 2 from behind."""
-    angle = math.radians(abs(look.arrays["turn"].item()))
+    angle = math.radians(abs(car.arrays["turn"].item()))
     flank, end = LENGTH * math.sin(angle), math.cos(angle)
     return 1 - end / (flank + abs(end))
 
@@ -44,7 +44,7 @@ def colour(a: Look, b: Look) -> float:
 
 def shape(a: Look, b: Look, nuisances: NDArray[np.float32]) -> float:
     """The mean of the whole cars' cosine and their most alike regions', with the `nuisances` damped."""
-    first, second = (look.arrays["regions"] for look in (a, b))
+    first, second = (car.arrays["regions"] for car in (a, b))
     first, second = (unit(regions - regions @ nuisances.T @ nuisances) for regions in (first, second))
     cosines = first @ second.T
     return float(cosines[0, 0] + cosines.max()) / 2

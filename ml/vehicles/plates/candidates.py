@@ -12,11 +12,11 @@ from ml.vehicles.plates.lines import find_lines, recognise
 from ml.vehicles.plates.outline import Outline, trace
 from ml.vehicles.plates.quads import Quad
 from ml.vehicles.plates.rows import ROW, gather, shared, vacancy
-from ml.vehicles.plates.views import glance
+from ml.vehicles.plates.views import quick_read
 
 TALLEST = 0.1  # Of the region. Taller text is no likelier to be a plate.
 SKIMMED = 4  # Lines that are read once; three times as many on a van that is covered in words.
-STUDIED = 3  # Of those, at most this many get a closer look.
+EXAMINED = 3  # Of those, at most this many get a closer look.
 OUTCLASSED = 3.5  # Points behind the most promising line.
 SHORT_ROW = 6  # Characters. A plate has two rows so that each can be short.
 LONGEST = 10
@@ -70,12 +70,12 @@ def search(photo: Photo, region: Quad, area: int, car: Box | None, others: Seque
     for promise, line in skimmed:
         # Until there is a plate, even a poor line is worth the time: a large sign may have outshone it.
         settled = any(known.framed and known.points > 2 for known in found)
-        if len(found) == STUDIED or (settled and promise < skimmed[0][0] - OUTCLASSED):
+        if len(found) == EXAMINED or (settled and promise < skimmed[0][0] - OUTCLASSED):
             break
         if all(shared(line, row.lettering) < 0.3 for known in found for row in known.rows):
-            studied = _study(pixels, line, lines)
-            setting = place(line) + choosing.ON_A_PLATE * studied.framed
-            found.append(studied._replace(setting=setting))
+            examined = _examine(pixels, line, lines)
+            setting = place(line) + choosing.ON_A_PLATE * examined.framed
+            found.append(examined._replace(setting=setting))
     # Sizes count against the best-worded text's, and being far larger than that is no merit.
     usual = max(found, key=lambda known: known.points).height
     sized = [
@@ -85,11 +85,11 @@ def search(photo: Photo, region: Quad, area: int, car: Box | None, others: Seque
     return sorted(sized, key=lambda known: -known.points)
 
 
-def _study(pixels: Pixels, seed: Quad, lines: list[Quad]) -> Candidate:
+def _examine(pixels: Pixels, seed: Quad, lines: list[Quad]) -> Candidate:
     """The seed's whole row, with the second row if the plate has one."""
     line, neighbours = gather(pixels, seed, lines)
     row = trace(pixels, line)
-    alone = Candidate(glance(pixels, row), [row])
+    alone = Candidate(quick_read(pixels, row), [row])
     if len(alone.reading.text) > SHORT_ROW:
         return alone
     for neighbour in neighbours[:2] + vacancy(row):
@@ -97,7 +97,7 @@ def _study(pixels: Pixels, seed: Quad, lines: list[Quad]) -> Candidate:
         ratio = quads.size(other.lettering)[1] / alone.height
         enclosed = row.plate is not None and shared(other.lettering, row.plate) > 0.6
         if other.glyphs and (enclosed or other.light == row.light) and ROW < ratio < 1 / ROW:
-            more = glance(pixels, other)
+            more = quick_read(pixels, other)
             if more.confidence > 0.2 and 0 < len(more.text) <= min(
                 SHORT_ROW, LONGEST - len(alone.reading.text)
             ):

@@ -11,7 +11,7 @@ from ml.vehicles.plates.quads import Quad
 # The detector marks a line's core. These are PP-OCR's settings for finding it and growing it back.
 CORE = 0.25
 GROWTH = 1.6
-LEAST_MEAN = 0.35
+MIN_MEAN = 0.35
 LONGEST = 10  # In heights. Bounds the time that a banner takes.
 
 
@@ -27,7 +27,7 @@ def find_lines(pixels: Pixels, region: Quad, scale: float) -> list[Quad]:
         left, top, across, down, area = boxes[core]
         window = np.s_[top : top + down, left : left + across]
         inside = cores[window] == core
-        if area < 12 or likely[window][inside].mean() < LEAST_MEAN:
+        if area < 12 or likely[window][inside].mean() < MIN_MEAN:
             continue
         points = np.argwhere(inside)[:, ::-1] + (left + 0.5, top + 0.5)
         centre, (long, short), angle = cv2.minAreaRect(points.astype(np.float32))

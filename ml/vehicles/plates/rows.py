@@ -1,4 +1,4 @@
-"""A second, closer look at a line of text, to find the rest of the plate that it may be part of."""
+"""A second pass of the text detector around one line, to find the rest of its plate."""
 
 import numpy as np
 

@@ -39,19 +39,19 @@ NARROWEST_CHARACTER = 0.45
 SMALL_PRINT = 0.5  # Of the characters' height.
 
 
-def glance(pixels: Pixels, outline: Outline) -> Reading:
-    return vote([_look(pixels, outline, VIEWS[0])])
+def quick_read(pixels: Pixels, outline: Outline) -> Reading:
+    return vote([_recognise_view(pixels, outline, VIEWS[0])])
 
 
 def read_row(pixels: Pixels, outline: Outline) -> Reading:
     half = len(VIEWS) // 2
-    looks = [_look(pixels, outline, view) for view in VIEWS[:half]]
-    if (reading := vote(looks)).confidence >= UNANIMOUS:
+    outputs = [_recognise_view(pixels, outline, view) for view in VIEWS[:half]]
+    if (reading := vote(outputs)).confidence >= UNANIMOUS:
         return reading
-    return vote(looks + [_look(pixels, outline, view) for view in VIEWS[half:]])
+    return vote(outputs + [_recognise_view(pixels, outline, view) for view in VIEWS[half:]])
 
 
-def _look(pixels: Pixels, outline: Outline, view: View) -> Steps:
+def _recognise_view(pixels: Pixels, outline: Outline, view: View) -> Steps:
     row = quads.grown(outline.lettering, view.sideways, 0)
     if view.on_plate and outline.plate is not None:
         x, y = quads.moved(row, outline.plate, quads.UNIT).T

@@ -19,7 +19,7 @@ from ml.vehicles.spoof.keypoints import Array
 MARGIN = 0.15
 SIDE = 340
 TILE = 16
-FEWEST_TILES = 8
+MIN_TILES = 8
 ALIKE = 0.93  # The correlation at which a tile is the same in both.
 AGREEMENT = 0.6  # Leaves room for a plate or a sticker painted over the car.
 
@@ -46,7 +46,7 @@ def agreement(a: Fingerprint, b: Fingerprint) -> float:
     """The share of the car's detail that is the same in both, once one is laid on the other."""
     if np.array_equal(a.arrays["jpeg"], b.arrays["jpeg"]):
         return 1.0
-    maps = (keypoints.placement(a.arrays, b.arrays, mirrored=mirrored) for mirrored in (False, True))
+    maps = (keypoints.homography(a.arrays, b.arrays, mirrored=mirrored) for mirrored in (False, True))
     return max((_same_detail(a.arrays, b.arrays, m) for m in maps if m is not None), default=0.0)
 
 
@@ -61,17 +61,17 @@ def _surroundings(photo: Photo, car: Box) -> tuple[Array, Box]:
     return cv2.resize(grey, shape, interpolation=cv2.INTER_AREA), Box(*place.ravel())
 
 
-def _same_detail(a: Mapping[str, Array], b: Mapping[str, Array], placement: Array) -> float:
-    depth = placement[2] @ [*a["points"][:, :2].mean(axis=0), 1]
-    scale = np.sqrt(abs(np.linalg.det(placement)) / max(abs(depth) ** 3, 1e-9))
+def _same_detail(a: Mapping[str, Array], b: Mapping[str, Array], homography: Array) -> float:
+    depth = homography[2] @ [*a["points"][:, :2].mean(axis=0), 1]
+    scale = np.sqrt(abs(np.linalg.det(homography)) / max(abs(depth) ** 3, 1e-9))
     if not 1 / 8 < scale < 8:
         return 0.0
     # The coarser of the two sets the detail that both must have.
     if scale < 1:
-        a, b, placement, scale = b, a, np.linalg.inv(placement), 1 / scale
+        a, b, homography, scale = b, a, np.linalg.inv(homography), 1 / scale
     ours, theirs = _band(a["jpeg"], 1), _band(b["jpeg"], scale)
     theirs, covered = (
-        cv2.warpPerspective(each, placement, ours.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        cv2.warpPerspective(each, homography, ours.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         for each in (theirs, np.ones_like(theirs))
     )
     ours, theirs, covered = (
@@ -84,7 +84,7 @@ def _same_detail(a: Mapping[str, Array], b: Mapping[str, Array], placement: Arra
     )
     # Plain paint holds only noise, which recompression changes.
     counted = (covered > 0.99) & (np.maximum(first, second) > 4)
-    if counted.sum() < FEWEST_TILES:
+    if counted.sum() < MIN_TILES:
         return 0.0
     return float((both > ALIKE * np.sqrt(first * second))[counted].mean())
 

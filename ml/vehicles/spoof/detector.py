@@ -1,4 +1,4 @@
-"""From a photo's traces to a suspicion, by rules alone or with weights learned from a project's verdicts."""
+"""Spoof detection from a photo's features, by rules or with weights learned from a project's verdicts."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from ml.vehicles.spoof.traces import Traces
 
 FILE = "spoof.json"
 FALSE_ALARMS = 0.02
-FEWEST = 10  # Of real photos, of spoofs, and of groups.
+MIN_EXAMPLES = 10  # Of real photos, of spoofs, and of groups.
 FOLDS = 5
 PENALTY = 0.02
 TEXTURE_SPREAD = 0.3  # Less than a measure's, since there are many more of them.
@@ -63,7 +63,7 @@ class Detector:
 def fit(traces: Sequence[Traces], spoofed: Sequence[bool], groups: Sequence[str], *, seed: int) -> Detector:
     """Rules or learned weights, whichever rank unseen groups better, set to flag 2% of real photos."""
     truth = np.array(spoofed, bool)
-    if min(truth.sum(), (~truth).sum(), len(set(groups))) < FEWEST:
+    if min(truth.sum(), (~truth).sum(), len(set(groups))) < MIN_EXAMPLES:
         return Detector()
     seen = [each.named() for each in traces]
     evidence = np.array([_evidence(each) for each in traces])

@@ -11,8 +11,8 @@ from ml.vehicles.photo import Box
 
 Array = NDArray[Any]
 
-MOST = 350
-FEWEST_MATCHES = 8
+MAX_KEYPOINTS = 350
+MIN_MATCHES = 8
 VECTOR = 128
 # Higher tells more keypoints apart, and lower forgives more editing.
 SELECTIVITY = 4.7
@@ -25,11 +25,13 @@ MIRRORED, NEGATIVE = CELLS[::-1, :, -np.arange(8)].ravel(), CELLS[::-1, ::-1].ra
 def detect(grey: Array) -> dict[str, Array]:
     """The "points" (n, 4) as x, y, size and degrees, and their "descriptors" (n, 128)."""
     stretched = cv2.normalize(grey, grey.copy(), 0, 255, cv2.NORM_MINMAX)
-    found, descriptors = cv2.SIFT.create(MOST, contrastThreshold=0.02).detectAndCompute(stretched, None)
+    found, descriptors = cv2.SIFT.create(MAX_KEYPOINTS, contrastThreshold=0.02).detectAndCompute(
+        stretched, None
+    )
     points = np.array([(*point.pt, point.size, point.angle) for point in found], np.float32)
     return {
-        "points": points.reshape(-1, 4)[:MOST],
-        "descriptors": np.array(descriptors if found else [], np.uint8).reshape(-1, 128)[:MOST],
+        "points": points.reshape(-1, 4)[:MAX_KEYPOINTS],
+        "descriptors": np.array(descriptors if found else [], np.uint8).reshape(-1, 128)[:MAX_KEYPOINTS],
     }
 
 
@@ -56,21 +58,21 @@ def sketch(keypoints: Mapping[str, Array], car: Box, shape: tuple[int, ...]) -> 
     return np.asarray(total / np.linalg.norm(total), np.float16)
 
 
-def placement(a: Mapping[str, Array], b: Mapping[str, Array], *, mirrored: bool) -> Array | None:
+def homography(a: Mapping[str, Array], b: Mapping[str, Array], *, mirrored: bool) -> Array | None:
     """The (3, 3) homography from a's pixels to b's that most keypoints agree on."""
-    if min(len(a["points"]), len(b["points"])) < FEWEST_MATCHES:
+    if min(len(a["points"]), len(b["points"])) < MIN_MATCHES:
         return None
     distances = 1 - _rooted(a)[:, MIRRORED if mirrored else slice(None)] @ _rooted(b).T
     nearest, second = np.partition(distances, 1, axis=1)[:, :2].T
     partner = distances.argmin(axis=1)
     good = (nearest < 0.7 * second) & (distances.argmin(axis=0)[partner] == np.arange(len(partner)))
-    if good.sum() < FEWEST_MATCHES:
+    if good.sum() < MIN_MATCHES:
         return None
     # USAC is several times quicker than plain RANSAC, but refuses a map that mirrors.
     flip = np.array([-1 if mirrored else 1, 1, 1], np.float32)
     ours, theirs = a["points"][good, :2] * flip[:2], b["points"][partner[good], :2]
     found, inliers = cv2.findHomography(ours, theirs, cv2.USAC_FAST, 1.5, maxIters=500)
-    return found * flip if found is not None and inliers.sum() >= FEWEST_MATCHES else None
+    return found * flip if found is not None and inliers.sum() >= MIN_MATCHES else None
 
 
 def _rooted(keypoints: Mapping[str, Array]) -> Array:

@@ -94,11 +94,11 @@ def test_with_no_labels_outliers_come_first_and_ok_ones_turn_up_early(learner):
 
 
 def test_a_new_render_is_not_predicted_from_its_own_earlier_one(model, pool):
-    def surprise(rendering):
+    def tile_error(rendering):
         seen = sample.read(model.backbone.cache, model.camera, model.tiling, [rendering], silent)
-        return float(model.expectation.deviation(seen).surprise.mean())
+        return float(model.expectation.deviation(seen).tile_error.mean())
 
     reference = next(car.rendering for car in pool if car.rendering.key in model.expectation.keys)
     again = Rendering("0" * 64, reference.load)
-    assert surprise(replace(again, twins=[reference.key])) == pytest.approx(surprise(reference), rel=1e-3)
-    assert surprise(again) < 0.8 * surprise(reference)
+    assert tile_error(replace(again, twins=[reference.key])) == pytest.approx(tile_error(reference), rel=1e-3)
+    assert tile_error(again) < 0.8 * tile_error(reference)

@@ -85,7 +85,7 @@ def test_retraining_opens_no_image(learner, model, pool):
 
 
 def test_a_large_pool_is_sampled_and_keeps_its_labels(learner, pool, monkeypatch):
-    monkeypatch.setattr(position, "MOST_UNLABELLED", 10)
+    monkeypatch.setattr(position, "MAX_UNLABELLED", 10)
     model = learner.fit(studio.renderings(pool), studio.labels(pool, 45), seed=0)
     assert len(model.defective) == 45
     assert len(model.expectation.keys) <= 30 + 10

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from ml.progress import silent
 from ml.resynthesis import crops, faults, mistakes, novelty
-from ml.resynthesis.ensemble import Committee, Plan, Rows
+from ml.resynthesis.ensemble import Ensemble, Hyperparameters, TabularDataset
 from ml.segments import model, training
 from ml.segments.arrays import UNKNOWN, Output
 from tests.ml.segments.scenes import NAMES, example
@@ -27,9 +27,9 @@ def shifted(seed, *, dented=True):
     return replace(each, photo=photo)
 
 
-def watched(examples, resources):
+def with_detector(examples, resources):
     bare = training.fit([], names=NAMES, seed=0, external=True, **resources)
-    return training.watch(bare, examples, "features", seed=0, progress=silent)
+    return training.fit_detector(bare, examples, "features", seed=0, progress=silent)
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +38,8 @@ def fitted(where):  # noqa: F811
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(novelty, "CROPS", 40)
         for module in (mistakes, novelty):
-            patch.setattr(module, "PLAN", replace(module.PLAN, steps=60, rate=0.02))
-        return watched([shifted(seed) for seed in range(9)], where)[0]
+            patch.setattr(module, "HYPERPARAMETERS", replace(module.HYPERPARAMETERS, steps=60, rate=0.02))
+        return with_detector([shifted(seed) for seed in range(9)], where)[0]
 
 
 def test_labelled_damage_is_not_learned_as_normal(fitted):
@@ -74,12 +74,12 @@ def test_a_model_saved_before_there_was_a_detector_still_reads(fitted, where, tm
 
 def test_only_what_never_saw_a_claim_scores_it_out_of_fold(where):  # noqa: F811
     examples = [replace(shifted(seed), claim="one") for seed in range(3)] + [replace(shifted(3), parts=None)]
-    _, scored = watched(examples, where)
+    _, scored = with_detector(examples, where)
     assert [scored(index) is None for index in range(4)] == [True, True, True, False]
 
 
 def test_two_labelled_photos_train_no_detector(where):  # noqa: F811
-    assert watched([shifted(0), shifted(1)], where)[0].detector is None
+    assert with_detector([shifted(0), shifted(1)], where)[0].detector is None
 
 
 def test_an_unknown_method_is_refused_before_any_training():
@@ -87,13 +87,15 @@ def test_an_unknown_method_is_refused_before_any_training():
         training.fit([], names=NAMES, cache=None, weights=None, seed=0, method="guess")
 
 
-def test_a_member_of_a_committee_knows_nothing_of_its_own_fold():
+def test_a_member_of_an_ensemble_knows_nothing_of_its_own_fold():
     folds = torch.arange(600) % 2
     features = torch.randn(600, 3, generator=torch.Generator().manual_seed(0))
-    rows = Rows(features, ((features[:, 0] > 0) == folds).long(), torch.ones(600), folds)
-    committee = Committee.fit(rows, Plan(4, 40, 0.05, 0, 0, 0.1), np.random.default_rng(0), "", silent)
+    rows = TabularDataset(features, ((features[:, 0] > 0) == folds).long(), torch.ones(600), folds)
+    ensemble = Ensemble.fit(
+        rows, Hyperparameters(4, 40, 0.05, 0, 0, 0.1), np.random.default_rng(0), "", silent
+    )
     probe = torch.tensor([[2.0, 0, 0]])
-    assert committee.log_odds(probe, 0) > 1 > -1 > committee.log_odds(probe, 1)
+    assert ensemble.log_odds(probe, 0) > 1 > -1 > ensemble.log_odds(probe, 1)
 
 
 @pytest.mark.parametrize("fault", faults.FAULTS)
@@ -105,7 +107,7 @@ def test_a_fault_changes_the_car_where_it_is_labelled_and_spares_real_damage(fau
     photo = np.where(shown == crops.CAR, 120, 30).astype(np.uint8)[..., None].repeat(3, axis=2)
     windows = [photo / np.float32(255), *[np.full(photo.shape, 0.9, np.float32)] * 3]
     monkeypatch.setattr(crops, "_cut", lambda *_: (windows.pop(0), shown.copy()))
-    crop = crops.spoilt(photo, shown, np.random.default_rng(1))
+    crop = crops.with_faults(photo, shown, np.random.default_rng(1))
     change = np.abs(crop.pixels - photo).mean(axis=2)
     assert change[crop.content == crops.FIRST_FAULT].mean() > 3 > 1 > change[crop.content == crops.CAR].mean()
     assert (crop.content == shown)[shown != crops.CAR].all()

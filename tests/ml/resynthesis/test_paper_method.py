@@ -5,7 +5,7 @@ import pytest
 
 from ml.cache import FeatureCache
 from ml.progress import silent
-from ml.resynthesis.method import Lesson
+from ml.resynthesis.method import TrainingSample
 from ml.resynthesis.paper import dissimilarity, method, sizes
 from ml.resynthesis.paper.method import Paper
 from ml.resynthesis.paper.squares import Squares
@@ -20,12 +20,12 @@ TINY = sizes.Size(
 )
 
 
-def lesson(seed):
+def sample(seed):
     """A chequerboard in which each class has its colour."""
     channels = np.random.default_rng(seed).integers(3, size=(2, 2)).repeat(24, axis=0).repeat(32, axis=1)
     output = Output(np.eye(3, dtype=np.float32)[channels].transpose(2, 0, 1), CLASSES)
     truth = Truth(lambda: np.array(CLASSES, np.uint8)[channels], frozenset(CLASSES[1:]))
-    return Lesson(Photo(str(seed), lambda: COLOURS[channels]), truth, None, seed % 3, lambda: output)
+    return TrainingSample(Photo(str(seed), lambda: COLOURS[channels]), truth, None, seed % 3, lambda: output)
 
 
 def fit(size, seed=0):
@@ -33,7 +33,7 @@ def fit(size, seed=0):
         patch.setattr(sizes, "for_this_machine", lambda: size)
         patch.setattr(sizes, "PLENTY", 1)
         patch.setattr(dissimilarity, "BATCH", 24)
-        return Paper.fit(None, [lesson(index) for index in range(29)], seed=seed, progress=silent)
+        return Paper.fit(None, [sample(index) for index in range(29)], seed=seed, progress=silent)
 
 
 @pytest.fixture(scope="module")
@@ -42,13 +42,13 @@ def paper():
 
 
 def test_the_imagined_picture_has_each_class_in_its_colour(paper):
-    new = lesson(100)
-    imagined, photo = paper.imagine(new.output()), new.photo.load()
+    new = sample(100)
+    imagined, photo = paper.resynthesise(new.output()), new.photo.load()
     assert np.abs(imagined[8::16, 8::16].astype(int) - photo[12::24, 16::32]).max() < 60
 
 
 def test_a_place_that_contradicts_its_mask_is_dissimilar(paper):
-    new = lesson(100)
+    new = sample(100)
     pixels = new.photo.load()
     pixels[:24, 32:] = next(colour for colour in COLOURS if (colour != pixels[0, -1]).any())
     scores = paper.score(None, Photo("changed", lambda: pixels), new.output())
@@ -57,26 +57,26 @@ def test_a_place_that_contradicts_its_mask_is_dissimilar(paper):
 
 def test_a_model_loads_at_the_size_it_was_saved_at(paper, tmp_path):
     paper.save(tmp_path)
-    loaded, new = Paper.load(tmp_path), lesson(100)
+    loaded, new = Paper.load(tmp_path), sample(100)
     assert (loaded.size, loaded.unseen) == (TINY, {2})
     assert np.array_equal(*(each.score(None, new.photo, new.output()) for each in (paper, loaded)))
 
 
 def test_the_seed_decides_the_model():
-    brief, new = replace(TINY, gan_steps=2, detector_steps=2), lesson(100)
+    brief, new = replace(TINY, gan_steps=2, detector_steps=2), sample(100)
     first, again, other = (fit(brief, seed).score(None, new.photo, new.output()) for seed in (0, 0, 1))
     assert np.abs(first - again).max() < np.abs(first - other).max() / 100
 
 
 def test_the_smallest_fold_is_kept_for_the_threshold_unless_it_is_the_only_one():
-    taught, unseen = method.split([lesson(seed) for seed in (0, 1, 2, 3, 5)], 0)
-    assert (sorted(each.photo.key for each in taught), unseen) == (["0", "2", "3", "5"], {1})
-    taught, unseen = method.split([lesson(seed) for seed in (0, 3, 6)], 0)
-    assert (len(taught), unseen) == (3, set())
+    train_set, unseen = method.split([sample(seed) for seed in (0, 1, 2, 3, 5)], 0)
+    assert (sorted(each.photo.key for each in train_set), unseen) == (["0", "2", "3", "5"], {1})
+    train_set, unseen = method.split([sample(seed) for seed in (0, 3, 6)], 0)
+    assert (len(train_set), unseen) == (3, set())
 
 
 def test_labelled_damage_is_not_learned_as_normal():
-    dented = replace(lesson(0), damage=Truth(lambda: np.array([[2], [0]], np.uint8), frozenset({2})))
+    dented = replace(sample(0), damage=Truth(lambda: np.array([[2], [0]], np.uint8), frozenset({2})))
     (mask,) = Squares.of([dented], 32, silent).masks
     assert (mask == UNKNOWN).float().mean(dim=1).tolist() == [1] * 16 + [0] * 16
 

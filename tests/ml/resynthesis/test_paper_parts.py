@@ -108,7 +108,7 @@ def test_transfer_learning_trains_only_its_head():
 def test_the_discriminator_scores_what_it_takes_for_real_low():
     critic = pix2pix.Discriminator(2, TINY.width).to(device()).eval()
     torch.nn.init.constant_(critic.layers[-1].bias, 50)
-    scores = baselines.disbelief(critic, (0, 1), noise(3, 32, 32), noise(32, 32) % 2)
+    scores = baselines.fake_log_odds(critic, (0, 1), noise(3, 32, 32), noise(32, 32) % 2)
     assert scores.shape == (4, 4)
     assert scores.max() < -40
 

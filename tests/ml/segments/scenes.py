@@ -28,7 +28,7 @@ def example(seed, *, speckled=False):
 
 
 def specks(parts, seed):
-    """Specks of class 77 are always wrong, yet as confident as anything else: only a judge can tell."""
+    """Specks of class 77 are always wrong, yet as confident as anything else: a meta-classifier can tell."""
     random, classes = np.random.default_rng(seed), (HOOD, 0, LEFT, RIGHT, 77)
     mask = parts.copy()
     for y, x in random.integers(0, np.array(SHAPE) - 4, (4, 2)):

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from ml.cache import FeatureCache
 from ml.segments import bootstrap, correction, evidence, meta_classifier, model, training
 from ml.segments.arrays import Output, Truth
-from ml.segments.drafts import Draft
+from ml.segments.out_of_fold import OutOfFoldPrediction
 from tests.ml.segments.scenes import NAMES, example
 
 
@@ -25,7 +25,7 @@ def offline(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def judged(offline, tmp_path_factory):
+def fitted(offline, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(meta_classifier, "MAX_TREES", 20)
@@ -33,22 +33,22 @@ def judged(offline, tmp_path_factory):
     return model.load(folder, **offline)
 
 
-def test_the_specks_of_someone_elses_segmenter_are_doubted_and_corrected(judged):
-    parts = judged.read(speckled([50])[0].photo).parts
+def test_the_specks_of_someone_elses_segmenter_are_doubted_and_corrected(fitted):
+    parts = fitted.read(speckled([50])[0].photo).parts
     specks, large = parts.classes == 77, np.bincount(parts.ids.ravel()) > 100
-    assert parts.uncertainty[specks].min() > judged.thresholds["doubtful"] > parts.uncertainty[large].max()
+    assert parts.uncertainty[specks].min() > fitted.thresholds["doubtful"] > parts.uncertainty[large].max()
     assert (parts.corrected[specks] == parts.removed[specks]).all()
     assert (parts.corrected[large] == parts.classes[large]).all()
     assert "gradient" not in parts.measures
 
 
-def test_without_weights_someone_elses_segmenter_is_judged_but_has_no_detector(judged):
-    assert judged.read(speckled([50])[0].photo).unexpected is None
+def test_without_weights_someone_elses_segmenter_is_scored_but_has_no_detector(fitted):
+    assert fitted.read(speckled([50])[0].photo).unexpected is None
 
 
-def test_the_evidence_shows_what_the_judge_and_correction_achieve(judged):
+def test_the_evidence_shows_what_the_meta_classifier_and_correction_achieve(fitted):
     examples = [replace(e, photo=replace(e.photo, size=(4000, 3000))) for e in speckled(range(50, 56))]
-    figures = json.loads(json.dumps(evidence.evaluate(judged, examples), allow_nan=False))
+    figures = json.loads(json.dumps(evidence.evaluate(fitted, examples), allow_nan=False))
     (default,) = (row for row in figures["auroc"] if row["default"])
     assert len(figures["auroc"]) == 9
     assert default["auroc"][0] > 0.95 > figures["auroc"][-1]["auroc"][0]
@@ -61,8 +61,8 @@ def test_the_evidence_shows_what_the_judge_and_correction_achieve(judged):
 
 
 @pytest.mark.parametrize("photos", [0, 1])
-def test_too_few_photos_give_no_figures(judged, photos):
-    figures = evidence.evaluate(judged, speckled(range(50, 50 + photos)))
+def test_too_few_photos_give_no_figures(fitted, photos):
+    figures = evidence.evaluate(fitted, speckled(range(50, 50 + photos)))
     assert figures["photos"] == photos
     assert not any(figures[key] for key in ("miou", "damage_iou", "auroc", "delta_miou", "wrong_classes"))
 
@@ -80,8 +80,10 @@ def test_without_labels_confidence_ranks_the_segments_and_nothing_is_corrected(o
 def scored(speck_is_real, uncertainty):
     predicted = np.uint8([[1] * 10 + [2] + [1] * 10])
     truth = Truth(lambda: predicted if speck_is_real else np.ones_like(predicted), frozenset({1, 2}))
-    draft = Draft.of(Output(np.float32([predicted == 1, predicted == 2]), (1, 2)), truth, 0)
-    return draft.segments, np.array([0, uncertainty, 0]), draft.truth
+    prediction = OutOfFoldPrediction.of(
+        Output(np.float32([predicted == 1, predicted == 2]), (1, 2)), truth, 0
+    )
+    return prediction.segments, np.array([0, uncertainty, 0]), prediction.truth
 
 
 def test_the_correction_threshold_takes_the_gain_that_harms_few_photos():

@@ -10,11 +10,11 @@ from ml.segments.arrays import UNKNOWN, Truth
 from ml.segments.features import components
 
 
-def overlap(predicted, truth, looked_for):
+def overlap(predicted, truth, annotated):
     mask = np.uint8([predicted])
     ids = components(mask)
     classes = mask[0, np.unique(ids, return_index=True)[1]]
-    return quality.overlap(ids, classes, Truth(lambda: np.uint8([truth]), frozenset(looked_for)))
+    return quality.overlap(ids, classes, Truth(lambda: np.uint8([truth]), frozenset(annotated)))
 
 
 @pytest.mark.parametrize("size", [(3, 2), (7, 5), (40, 33)])

@@ -29,11 +29,13 @@ def trained(where):
 
 @pytest.fixture
 def hasty(monkeypatch, where):
-    """The photos that each head is taught, by their place among the labelled ones."""
-    taught, teach = [], train_loop.teach
+    """The photos that each head is trained on, by their place among the labelled ones."""
+    trained_on, train_head = [], train_loop.train_head
     monkeypatch.setattr(train_loop, "steps_for", lambda photos: 2)
-    monkeypatch.setattr(train_loop, "teach", lambda *a: taught.append(set(a[1].tolist())) or teach(*a))
-    return taught
+    monkeypatch.setattr(
+        train_loop, "train_head", lambda *a: trained_on.append(set(a[1].tolist())) or train_head(*a)
+    )
+    return trained_on
 
 
 def test_parts_with_their_sides_and_damage_are_found_on_a_new_photo(trained, where):
@@ -67,9 +69,9 @@ def test_no_head_reads_a_claim_or_a_copy_of_a_photo_that_it_trained_on(where, ha
         model.ClaimsModel, "output", lambda *a: readers.append((a[2].key, a[3])) or output(*a)
     )
     training.fit(examples, names=NAMES, seed=0, **where)
-    taught = {"0": {2, 3, 4}, "1": {2, 3, 4}, "2": {0, 1, 4}, "3": {0, 1, 2, 3}}
-    assert {key for key, _ in readers} == taught.keys()
-    assert all(hasty[head] == taught[key] for key, head in readers)
+    trained_on = {"0": {2, 3, 4}, "1": {2, 3, 4}, "2": {0, 1, 4}, "3": {0, 1, 2, 3}}
+    assert {key for key, _ in readers} == trained_on.keys()
+    assert all(hasty[head] == trained_on[key] for key, head in readers)
 
 
 def test_three_photos_of_one_claim_train_seventy_classes_but_get_no_out_of_fold_reading(where, hasty):
@@ -92,22 +94,22 @@ def test_the_seed_fixes_the_model(where, hasty):
 
 
 def test_background_does_not_teach_against_a_class_that_nobody_looked_for():
-    def loss(predicted, true, unsought):
-        batch = Batch(None, None, None, torch.tensor([[true]]), torch.ones(1, 1), torch.tensor([unsought]))
+    def loss(predicted, true, unannotated):
+        batch = Batch(None, None, None, torch.tensor([[true]]), torch.ones(1, 1), torch.tensor([unannotated]))
         return train_loop.loss(20 * torch.eye(3)[predicted].view(1, 1, 3), batch)
 
-    assert loss(predicted=2, true=0, unsought=[False, False, True]) < 0.01
-    assert loss(predicted=1, true=0, unsought=[False, False, True]) > 10
-    assert loss(predicted=2, true=1, unsought=[False, False, True]) > 10
-    assert loss(predicted=2, true=0, unsought=[False, False, False]) > 10
+    assert loss(predicted=2, true=0, unannotated=[False, False, True]) < 0.01
+    assert loss(predicted=1, true=0, unannotated=[False, False, True]) > 10
+    assert loss(predicted=2, true=1, unannotated=[False, False, True]) > 10
+    assert loss(predicted=2, true=0, unannotated=[False, False, False]) > 10
 
 
 def test_a_mirrored_batch_swaps_sides_in_its_labels_and_in_what_was_looked_for():
-    points, unsought = torch.tensor([[[0.5, 0.25]]]), torch.tensor([[False, False, True]])
-    batch = Batch(None, torch.zeros(1, 2, 2, 3), points, torch.tensor([[1]]), None, unsought)
+    points, unannotated = torch.tensor([[[0.5, 0.25]]]), torch.tensor([[False, False, True]])
+    batch = Batch(None, torch.zeros(1, 2, 2, 3), points, torch.tensor([[1]]), None, unannotated)
     mirrored = train_loop.mirrored(batch, torch.tensor([0, 2, 1]))
     assert mirrored.points.tolist() == [[[-0.5, 0.25]]]
-    assert (mirrored.channels.tolist(), mirrored.unsought.tolist()) == ([[2]], [[False, True, False]])
+    assert (mirrored.channels.tolist(), mirrored.unannotated.tolist()) == ([[2]], [[False, True, False]])
 
 
 def test_sides_in_another_language_are_learned_without_swapping(where):
@@ -127,4 +129,4 @@ def test_sides_in_another_language_are_learned_without_swapping(where):
     ],
 )
 def test_sides_are_swapped_only_when_each_has_its_twin(names, expected):
-    assert sides.twins(dict(enumerate(names))) == expected
+    assert sides.flip_pairs(dict(enumerate(names))) == expected

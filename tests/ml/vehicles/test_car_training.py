@@ -103,11 +103,11 @@ def test_too_few_cars_teach_nothing(tmp_path):
     assert matcher.compare(*pair) == Matcher(tmp_path).compare(*pair)
 
 
-def test_the_cars_held_back_are_never_taught_and_the_work_is_capped():
+def test_the_cars_held_back_are_never_trained_on_and_the_work_is_capped():
     examples = [Example(None, str(n % 300), "Saloon") for n in range(6000)]
-    taught, held = dataset.split(examples, seed=0)
-    assert (len(taught), len(held)) == (dataset.MAX_PHOTOS, dataset.MAX_HELD_GROUPS)
-    assert not {example.identity for example in taught} & {group[0].identity for group in held}
+    train_set, held = dataset.split(examples, seed=0)
+    assert (len(train_set), len(held)) == (dataset.MAX_PHOTOS, dataset.MAX_HELD_GROUPS)
+    assert not {example.identity for example in train_set} & {group[0].identity for group in held}
 
 
 def test_a_change_of_angle_earns_an_allowance_but_a_mirrored_view_does_not(tmp_path):

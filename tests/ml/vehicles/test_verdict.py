@@ -11,7 +11,7 @@ from tests.vehicles.staged import inspection, install
 
 
 @pytest.fixture
-def judged(monkeypatch):
+def checked(monkeypatch):
     install(monkeypatch)
 
     def run(photo, reference, **record):
@@ -46,20 +46,20 @@ def judged(monkeypatch):
         ({"faults": ["blurred"], "screen": True}, {}, {}, "review", ["blurred", "spoof"]),
     ],
 )
-def test_verdicts(judged, photo, reference, record, verdict, codes):
-    found = judged(photo, reference, **record)
+def test_verdicts(checked, photo, reference, record, verdict, codes):
+    found = checked(photo, reference, **record)
     assert (found.verdict, found.codes) == (verdict, codes)
 
 
-def test_every_check_reports_when_others_fail_and_none_that_could_not_run_passes(judged):
-    found = judged({"faults": ["too_dark"], "plate": None}, None)
+def test_every_check_reports_when_others_fail_and_none_that_could_not_run_passes(checked):
+    found = checked({"faults": ["too_dark"], "plate": None}, None)
     assert {name: check.outcome for name, check in found.checks.items()} == {
         **dict.fromkeys(["spoof", "vehicle", "duplicates"], "passed"),
         **dict.fromkeys(["plate", "same_car"], "not_run"),
         "quality": "failed",
     }
     assert found.similarity is None
-    assert judged({"faults": ["too_dark"]}, {"facing": "rear"}).similarity > 0.9
+    assert checked({"faults": ["too_dark"]}, {"facing": "rear"}).similarity > 0.9
 
 
 def test_an_inspection_comes_back_from_its_file_as_it_was():

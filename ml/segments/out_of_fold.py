@@ -1,4 +1,4 @@
-"""One layer of a training photo as read by a segmenter that did not train on it, before it is judged."""
+"""One layer of a training photo, predicted out of fold. The meta-classifier is trained on these."""
 
 import zlib
 from dataclasses import dataclass
@@ -9,20 +9,20 @@ from numpy.typing import NDArray
 from ml.segments import quality
 from ml.segments.arrays import Output, Segmentation, Truth
 from ml.segments.features import Segments
-from ml.segments.model import Layer, cut, segmentation
+from ml.segments.model import Layer, segmentation, to_segments
 
 
 @dataclass(frozen=True)
-class Draft:
+class OutOfFoldPrediction:
     claim: int
-    packed_ids: bytes  # Compressed, as the drafts of all photos wait for the judge together.
+    packed_ids: bytes  # Compressed, because the predictions of all photos are in memory at once.
     shape: tuple[int, ...]
     segments: Segments
     truth: quality.Overlap | None
 
     @classmethod
-    def of(cls, output: Output, truth: Truth | None, claim: int) -> "Draft":
-        ids, segments, _ = cut(output)
+    def of(cls, output: Output, truth: Truth | None, claim: int) -> "OutOfFoldPrediction":
+        ids, segments, _ = to_segments(output)
         overlap = quality.overlap(ids, segments.classes, truth) if truth else None
         return cls(claim, zlib.compress(ids.tobytes(), 1), ids.shape, segments, overlap)
 
@@ -36,5 +36,5 @@ class Draft:
     def ids(self) -> NDArray[np.uint16]:
         return np.frombuffer(bytearray(zlib.decompress(self.packed_ids)), np.uint16).reshape(self.shape)
 
-    def finish(self, layer: Layer, uncertainty: NDArray[np.float32]) -> Segmentation:
+    def to_segmentation(self, layer: Layer, uncertainty: NDArray[np.float32]) -> Segmentation:
         return segmentation(layer, self.ids, self.segments, uncertainty, {})

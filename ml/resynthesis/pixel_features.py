@@ -1,4 +1,4 @@
-"""What betrays a misread pixel: doubt in and around it, and a border that misses the edge in the photo."""
+"""Features that predict a misclassified pixel: uncertainty nearby, and a border that misses the real edge."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ RING = np.round(4 * np.exp(2j * np.pi * np.arange(12) / 12))
 ACROSS = np.array([-10, -7, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10])
 
 
-class Signs:
+class PixelFeatures:
     def __init__(self, output: Output, picture: NDArray[np.uint8]) -> None:
         """`picture` is the photo at the output's size."""
         self.output, self.picture = output, picture
@@ -29,7 +29,7 @@ class Signs:
         self.doubtful = np.flatnonzero(self.doubt >= min(1 - SURE, self.doubt.max()))
 
     def table(self, pixels: NDArray[np.intp]) -> NDArray[np.float32]:
-        """(pixels, signs) for pixels given by their place in the flattened photo. Each spreads about 1."""
+        """(pixels, features) for indices into the flattened photo. Each column has a spread of about 1."""
         y, x = np.divmod(pixels, self.winner.shape[1])
         first, here = self.winner[y, x], self.output.probabilities[:, y, x]
         here[first, np.arange(len(pixels))] = -1

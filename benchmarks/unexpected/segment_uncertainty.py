@@ -1,4 +1,4 @@
-"""Whether the detector's score would help the judge of segments, out of fold on the training photos."""
+"""Whether the detector's score would help the meta-classifier, out of fold on the training photos."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,27 +11,30 @@ from benchmarks.segments import report
 from ml.progress import silent
 from ml.segments import bootstrap, correction, evidence, meta_classifier, model, quality, training
 from ml.segments.arrays import Example
-from ml.segments.drafts import Draft
 from ml.segments.features import CONTEXT
+from ml.segments.out_of_fold import OutOfFoldPrediction
 
 
 def run(fitted: model.ClaimsModel, examples: Sequence[Example], seed: int) -> None:
     assert fitted.detector
-    claims, drafts, richer = training.groups(examples), [], []
+    claims, predictions, richer = training.groups(examples), [], []
     folds = training.assign_folds(claims, seed)
     for example, claim in zip(examples, claims, strict=True):
         output = fitted.output(fitted.layers["parts"].segmenter, example.photo, folds[claim])
         assert output
-        draft = Draft.of(output, example.parts, claim)
+        prediction = OutOfFoldPrediction.of(output, example.parts, claim)
         scores = fitted.detector.method.score(fitted.backbone, example.photo, output, folds[claim])
-        flat, ids = cv2.resize(scores, draft.ids.shape[::-1]).ravel(), draft.ids.ravel()
+        flat, ids = cv2.resize(scores, prediction.ids.shape[::-1]).ravel(), prediction.ids.ravel()
         means = {
             f"unexpected {name}": np.bincount(ids, values) / np.bincount(ids)
             for name, values in (("log-odds", flat), ("chance", expit(flat)))
         }
-        drafts.append(draft)
-        richer.append(replace(draft.segments, context=draft.segments.context | means))
-    wrong, plain = [draft.wrong(quality.PRECISION) for draft in drafts], [draft.segments for draft in drafts]
+        predictions.append(prediction)
+        richer.append(replace(prediction.segments, context=prediction.segments.context | means))
+    wrong, plain = (
+        [prediction.wrong(quality.PRECISION) for prediction in predictions],
+        [prediction.segments for prediction in predictions],
+    )
     labels = np.concatenate(wrong)
     counted = np.concatenate([correction.sizeable(each) for each in plain]) & ~np.isnan(labels)
     owners = np.repeat(claims, [len(each) for each in wrong])[counted].tolist()
