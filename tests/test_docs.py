@@ -1,6 +1,7 @@
-"""Every relative link in the Markdown files leads to a file, and to a heading if it names one."""
+"""The docs' relative links lead to files and headings that exist, and the tutorial's script runs."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -38,3 +39,12 @@ def test_a_missing_file_or_heading_is_found(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("# Can I stop?\n[a](#can-i-stop) [b](page.md#go) [c](gone.md) [d](https://example.com)")
     assert broken_links(page) == ["page.md#go", "gone.md"]
+
+
+def test_the_tutorial_draws_images_and_labels_a_third_of_them(tmp_path):
+    runpy.run_path(str(ROOT / "docs/examples/draw_renderings.py"))["draw"](tmp_path, 3)
+
+    assert len(list(tmp_path.glob("renders/coupe/side/*.jpg"))) == 3
+    assert len((tmp_path / "options.csv").read_text().splitlines()) == 1 + 3
+    _, row = (tmp_path / "labels.csv").read_text().splitlines()
+    assert (tmp_path / "renders" / row.partition(",")[0]).is_file()
