@@ -19,8 +19,8 @@ resize(0);
 export class Brush {
   #last = null;
 
-  constructor(sheet, value) {
-    Object.assign(this, { sheet, value });
+  constructor(doc, value) {
+    Object.assign(this, { doc, value });
   }
 
   down(point) {
@@ -32,14 +32,14 @@ export class Brush {
     $("#tip").setAttribute("cx", point[0]);
     $("#tip").setAttribute("cy", point[1]);
     if (!this.#last) return;
-    this.sheet.paint(sweep(this.#last, point, WIDTHS[chosen] / 2, this.sheet), this.value());
+    this.doc.paint(sweep(this.#last, point, WIDTHS[chosen] / 2, this.doc), this.value());
     this.#last = point;
   }
 
   up() {
     if (!this.#last) return;
     this.#last = null;
-    this.sheet.commit();
+    this.doc.commit();
   }
 
   cancel() {

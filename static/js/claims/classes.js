@@ -36,13 +36,13 @@ export class Classes {
 
   // The class that the tools paint.
   get current() {
-    const { name, offered } = this.sheet.layer;
+    const { name, offered } = this.doc.layer;
     return this.#recent[name].find((value) => value === BACKGROUND || offered.includes(value)) ?? offered[0] ?? BACKGROUND;
   }
 
   // A class without a digit takes that of the one that has gone unused the longest.
   use(value) {
-    const { name } = this.sheet.layer;
+    const { name } = this.doc.layer;
     const [slots, recent] = [this.#steady(), this.#recent[name]];
     const age = (other) => (recent.includes(other) ? recent.indexOf(other) : recent.length);
     if (value !== BACKGROUND && !slots.includes(value)) slots[slots.map(age).lastIndexOf(Math.max(...slots.map(age)))] = value;
@@ -51,35 +51,35 @@ export class Classes {
   }
 
   #steady() {
-    const { name, offered } = this.sheet.layer;
+    const { name, offered } = this.doc.layer;
     return [...new Set([...this.#slots[name].filter((value) => offered.includes(value)), ...offered])].slice(0, digits.length);
   }
 
   #ranked() {
-    const { selection, layer: { offered } } = this.sheet;
+    const { selection, layer: { offered } } = this.doc;
     const likely = (selection?.segment?.likely ?? []).filter((value) => value === BACKGROUND || offered.includes(value));
     return [...new Set([...likely, ...this.#steady(), ...offered])].filter((value) => value !== selection?.value);
   }
 
-  draw(sheet) {
-    this.sheet = sheet;
-    const { layer, selection } = sheet;
+  draw(doc) {
+    this.doc = doc;
+    const { layer, selection } = doc;
     const values = this.#ranked();
     digits.forEach((button, place) => {
       button.hidden = place >= values.length;
       if (button.hidden) return;
       tint(button, layer, (button.value = values[place]));
       button.lastElementChild.textContent = button.title = layer.nameOf(values[place]);
-      button.setAttribute("aria-pressed", !selection && layer !== sheet.unexpected && values[place] === this.current);
+      button.setAttribute("aria-pressed", !selection && layer !== doc.unexpected && values[place] === this.current);
     });
     const drawn = selection ? "Relabel as" : "Class to draw";
-    $("#classes-heading").textContent = layer === sheet.unexpected ? "Mark as" : drawn;
+    $("#classes-heading").textContent = layer === doc.unexpected ? "Mark as" : drawn;
     $("#no-classes").hidden = layer.offered.length > 0;
     tint($("#stage"), layer, this.current);
   }
 
   #list() {
-    const { layer } = this.sheet;
+    const { layer } = this.doc;
     const typed = plain($("#search").value).trim();
     const nameOf = (value) => plain(layer.nameOf(value));
     const matches = [...new Set([...this.#ranked(), BACKGROUND])].filter((value) => typed.split(/\s+/).every((word) => nameOf(value).includes(word)));

@@ -3,7 +3,7 @@ import { isTyping } from "../keys.js";
 import { Classes } from "./classes.js";
 import * as drafts from "./drafts.js";
 import { drawPanel } from "./panel.js";
-import { Sheet } from "./sheet.js";
+import { MaskDocument } from "./document.js";
 import { Stage } from "./stage.js";
 import { Tools } from "./tools.js";
 
@@ -11,7 +11,7 @@ const $ = (selector) => document.querySelector(selector);
 const on = (selector, action) => $(selector).addEventListener("click", action);
 
 export class Editor {
-  sheet = null;
+  doc = null;
   tools = new Tools(() => this.classes.current);
   stage = new Stage((event) => this.tools.pans(event));
   classes = new Classes((value) => this.#choose(value));
@@ -20,21 +20,21 @@ export class Editor {
   constructor() {
     const { tools } = this;
     // Whatever turns to something else first ends the stroke or shape under way.
-    const instead = (selector, action) => on(selector, () => (tools.drop(), action(this.sheet)));
-    instead("#next", (sheet) => sheet.step(true));
-    instead("#previous", (sheet) => sheet.step(false));
-    instead("#layers", (sheet) => sheet.open(sheet.layers[(sheet.layers.indexOf(sheet.layer) + 1) % sheet.layers.length]));
-    instead("#cancel", (sheet) => sheet.select(null));
-    instead("#redo-edit", (sheet) => sheet.canRedo && sheet.redo());
-    instead("#discard", (sheet) => sheet.restore(sheet.start));
-    instead("#no-parts", (sheet) => sheet.sayNoParts());
-    on("#keep", () => this.sheet.judge(this.sheet.selection.value));
-    on("#remove", () => this.sheet.judge(this.sheet.leftByRemoval));
+    const instead = (selector, action) => on(selector, () => (tools.drop(), action(this.doc)));
+    instead("#next", (doc) => doc.step(true));
+    instead("#previous", (doc) => doc.step(false));
+    instead("#layers", (doc) => doc.open(doc.layers[(doc.layers.indexOf(doc.layer) + 1) % doc.layers.length]));
+    instead("#cancel", (doc) => doc.select(null));
+    instead("#redo-edit", (doc) => doc.canRedo && doc.redo());
+    instead("#discard", (doc) => doc.restore(doc.start));
+    instead("#no-parts", (doc) => doc.sayNoParts());
+    on("#keep", () => this.doc.judge(this.doc.selection.value));
+    on("#remove", () => this.doc.judge(this.doc.leftByRemoval));
     on("#accept", () => tools.tool.accept());
     on("#undo-edit", () => {
       if (tools.tool.pending) return tools.tool.back();
       tools.drop();
-      this.sheet.undo();
+      this.doc.undo();
     });
     for (const button of document.querySelectorAll("button[data-tool]")) {
       button.addEventListener("click", () => this.#take(button.dataset.tool));
@@ -49,7 +49,7 @@ export class Editor {
   }
 
   show(card) {
-    this.tools.show((this.sheet = null));
+    this.tools.show((this.doc = null));
     for (const controls of document.querySelectorAll("[data-needs-photo]")) controls.disabled = !card;
     $("#restored").hidden = true;
     $("#tool-status").textContent = "";
@@ -57,49 +57,49 @@ export class Editor {
 
     const { editor, image, work } = card.loaded;
     this.stage.suggest(editor.threshold);
-    const sheet = (this.sheet = new Sheet(editor, this.stage.view));
-    const earlier = work ?? drafts.find(card, sheet);
-    if (earlier) sheet.restore(earlier);
-    this.stage.show(sheet, image);
-    this.tools.show(sheet, card);
+    const doc = (this.doc = new MaskDocument(editor, this.stage.view));
+    const earlier = work ?? drafts.find(card, doc);
+    if (earlier) doc.restore(earlier);
+    this.stage.show(doc, image);
+    this.tools.show(doc, card);
 
     let kept = null;
-    sheet.addEventListener("select", () => this.#draw());
-    sheet.addEventListener("change", () => {
+    doc.addEventListener("select", () => this.#draw());
+    doc.addEventListener("change", () => {
       this.#draw();
-      if (sheet.work === kept) return;
-      $("#restored").hidden = Boolean(kept || work) || !sheet.changed;
-      kept = sheet.work;
-      if (sheet.changed) drafts.keep(card, sheet, kept);
+      if (doc.work === kept) return;
+      $("#restored").hidden = Boolean(kept || work) || !doc.changed;
+      kept = doc.work;
+      if (doc.changed) drafts.keep(card, doc, kept);
       else drafts.forget(card);
     });
-    sheet.refresh();
-    if (!this.#started) this.tools.choose(sheet.layers.some(({ hasModel }) => hasModel) ? "select" : "click");
+    doc.refresh();
+    if (!this.#started) this.tools.choose(doc.layers.some(({ hasModel }) => hasModel) ? "select" : "click");
     this.#started = true;
   }
 
   // Whoever takes up a tool while a segment is selected means to mend that segment.
   #take(name) {
-    if (name !== "select" && this.sheet.layer === this.sheet.unexpected) this.sheet.open(this.sheet.damage);
-    const { selection, layer } = this.sheet;
+    if (name !== "select" && this.doc.layer === this.doc.unexpected) this.doc.open(this.doc.damage);
+    const { selection, layer } = this.doc;
     if (selection && layer.offered.includes(selection.value)) this.classes.use(selection.value);
-    if (name !== "select") this.sheet.select(null);
+    if (name !== "select") this.doc.select(null);
     this.tools.choose(name);
   }
 
   #choose(value) {
-    const { sheet, tools: { tool } } = this;
-    if (sheet.selection) return sheet.judge(value);
+    const { doc, tools: { tool } } = this;
+    if (doc.selection) return doc.judge(value);
     this.classes.use(value);
     if (tool.acceptable) tool.accept();
     this.#draw();
   }
 
   #draw() {
-    if (!this.sheet) return;
+    if (!this.doc) return;
     // Nothing is drawn on the unexpected: its regions only take verdicts.
-    if (this.sheet.layer === this.sheet.unexpected && this.tools.name !== "select") return this.tools.choose("select");
-    this.classes.draw(this.sheet);
-    drawPanel(this.sheet, this.tools, this.classes.current);
+    if (this.doc.layer === this.doc.unexpected && this.tools.name !== "select") return this.tools.choose("select");
+    this.classes.draw(this.doc);
+    drawPanel(this.doc, this.tools, this.classes.current);
   }
 }

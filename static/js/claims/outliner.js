@@ -16,8 +16,8 @@ export class Outliner {
   #request = null; // The one whose answer still matters.
   #press = null;
 
-  constructor(sheet, value, changed, url) {
-    Object.assign(this, { sheet, value, changed, url });
+  constructor(doc, value, changed, url) {
+    Object.assign(this, { doc, value, changed, url });
   }
 
   get pending() {
@@ -39,7 +39,7 @@ export class Outliner {
 
   up(point, event) {
     if (!this.#press) return;
-    const { width, height } = this.sheet;
+    const { width, height } = this.doc;
     const shares = ([x, y]) => [x / width, y / height].map((share) => Math.min(Math.max(share, 0), 1));
     const [[x0, y0], [x1, y1]] = [shares(this.#press.point), shares(point)];
     const box = [Math.min(x0, x1), Math.min(y0, y1), Math.max(x0, x1), Math.max(y0, y1)];
@@ -59,8 +59,8 @@ export class Outliner {
     if (this.#request) return void (this.#request.accepted = true);
     const region = this.#region;
     this.cancel();
-    this.sheet.paint(region, this.value());
-    this.sheet.commit();
+    this.doc.paint(region, this.value());
+    this.doc.commit();
   }
 
   back() {
@@ -88,8 +88,8 @@ export class Outliner {
     if (request !== this.#request) return;
     this.#request = null;
     if (runs) {
-      const inside = decode(runs, this.sheet.width * this.sheet.height);
-      this.#region = where((at) => inside[at], this.sheet);
+      const inside = decode(runs, this.doc.width * this.doc.height);
+      this.#region = where((at) => inside[at], this.doc);
       this.status = this.#region ? "" : "Nothing was found there. Click elsewhere, or drag a box.";
     } else {
       this.#prompts = prompts.slice(0, -1);
@@ -114,7 +114,7 @@ export class Outliner {
   }
 
   #draw() {
-    const { width, height } = this.sheet;
+    const { width, height } = this.doc;
     const { points, box } = this.#asked;
     $("#points").replaceChildren(...points.map(([x, y, included]) => pin(included ? "+" : "−", included ? "point" : "point out", [x, y])));
     $("#sketch").setAttribute("d", box ? `M${box[0] * width} ${box[1] * height}H${box[2] * width}V${box[3] * height}H${box[0] * width}Z` : "");

@@ -24,15 +24,15 @@ function surface(id, { width, height }) {
 }
 
 export class Overlay {
-  constructor(sheet) {
-    this.sheet = sheet;
-    this.looks = new Int32Array(sheet.width * sheet.height);
-    this.line = Math.max(sheet.width, sheet.height) > 700 ? 2 : 1; // Its width in the mask's pixels.
-    this.surfaces = ["masks", "doubts", "unreviewed"].map((id) => surface(id, sheet));
+  constructor(doc) {
+    this.doc = doc;
+    this.looks = new Int32Array(doc.width * doc.height);
+    this.line = Math.max(doc.width, doc.height) > 700 ? 2 : 1; // Its width in the mask's pixels.
+    this.surfaces = ["masks", "doubts", "unreviewed"].map((id) => surface(id, doc));
   }
 
   paintAll() {
-    const { layer, parts, damage, width, height } = this.sheet;
+    const { layer, parts, damage, width, height } = this.doc;
     const onParts = layer === parts;
     this.inks = {
       line: palette(layer, 215),
@@ -49,14 +49,14 @@ export class Overlay {
   paint(changed) {
     this.#look(changed);
     // A pixel just outside may have become an edge.
-    const box = clipped(changed.map((side, place) => side + (place < 2 ? -this.line : this.line)), this.sheet);
+    const box = clipped(changed.map((side, place) => side + (place < 2 ? -this.line : this.line)), this.doc);
     this.#ink(box);
     const [left, top, right, bottom] = box;
     for (const { context, image } of this.surfaces) context.putImageData(image, 0, 0, left, top, right - left, bottom - top);
   }
 
   #look([left, top, right, bottom]) {
-    const { looks, doubted, sheet: { layer, layers, width } } = this;
+    const { looks, doubted, doc: { layer, layers, width } } = this;
     const { shown, marks, ids } = layer;
     const other = layers.find((each) => each !== layer).shown;
     for (let y = top; y < bottom; y++) {
@@ -67,7 +67,7 @@ export class Overlay {
   }
 
   #ink([left, top, right, bottom]) {
-    const { looks, line, sheet: { layer, width, height } } = this;
+    const { looks, line, doc: { layer, width, height } } = this;
     const [masks, doubts, unreviewed] = this.surfaces.map(({ pixels }) => pixels);
     for (let y = top; y < bottom; y++) {
       const up = Math.min(line, y) * width;
@@ -91,8 +91,8 @@ export class Overlay {
 
   // `edges` has the bits in which a neighbour's look differs.
   #inkOf(look, edges) {
-    const { inks, sheet } = this;
-    const [own, other, onParts] = [look & OWN, (look & OTHER) >> 8, sheet.layer === sheet.parts];
+    const { inks, doc } = this;
+    const [own, other, onParts] = [look & OWN, (look & OTHER) >> 8, doc.layer === doc.parts];
     if (look & DOUBTED && edges & (DOUBTED | OWN)) return DOUBT;
     if (onParts && other && edges & OTHER) return inks.damageLine[other];
     if (own && edges & OWN) return inks.line[own];

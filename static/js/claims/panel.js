@@ -51,11 +51,11 @@ function aboutPhoto({ layer, layers, doubts, unexpected, blind }, tool) {
   return [doubts.length ? "All doubts are checked" : "Nothing is doubtful", `If the rest looks right, save. ${help}`];
 }
 
-function aboutSaving(sheet) {
-  const { unseen, damage, unexpected, findings: { names } } = sheet;
+function aboutSaving(doc) {
+  const { unseen, damage, unexpected, findings: { names } } = doc;
   if (unseen?.layer.specks.includes(unseen.id)) return "Enter first shows a speck that would put a part on the claim's list.";
-  if (unseen) return unseen.layer === unexpected ? "Enter first shows what is unexpected." : `Enter first shows the ${sheet.blind ? "damage layer" : "doubtful damage"}.`;
-  return aboutLayers(sheet) + (damage.extent(true) && names.length ? ` Damaged: ${names.join(", ")}.` : "");
+  if (unseen) return unseen.layer === unexpected ? "Enter first shows what is unexpected." : `Enter first shows the ${doc.blind ? "damage layer" : "doubtful damage"}.`;
+  return aboutLayers(doc) + (damage.extent(true) && names.length ? ` Damaged: ${names.join(", ")}.` : "");
 }
 
 function aboutLayers({ parts, damage }) {
@@ -73,36 +73,36 @@ function write(selector, text) {
   if ($(selector).textContent !== text) $(selector).textContent = text;
 }
 
-export function drawPanel(sheet, { name: toolName, tool }, current) {
-  const { layer, selection, doubts } = sheet;
-  const [heading, sentence, tag = ""] = selection ? aboutSelection(sheet) : aboutPhoto(sheet, toolName);
+export function drawPanel(doc, { name: toolName, tool }, current) {
+  const { layer, selection, doubts } = doc;
+  const [heading, sentence, tag = ""] = selection ? aboutSelection(doc) : aboutPhoto(doc, toolName);
   write("#about h2", heading);
   write("#about p", tool.pending ? (tool.acceptable ? "Accept it, or choose another class." : TOOL_HELP[toolName]) : sentence);
   write("#about .tag", tag);
   $("#about .tag").classList.toggle("doubt", Boolean(selection?.segment && layer.open[selection.id] && layer.doubts.includes(selection.id)));
-  write("#will-save", aboutSaving(sheet));
+  write("#will-save", aboutSaving(doc));
   write("#tool-status", tool.status ?? "");
 
   const place = doubts.findIndex((doubt) => doubt.layer === layer && doubt.id === selection?.id) + 1;
   write("#place", place ? `${place} of ${doubts.length}` : "");
-  $("#stepping").hidden = !sheet.layers.some(({ hasModel }) => hasModel);
+  $("#stepping").hidden = !doc.layers.some(({ hasModel }) => hasModel);
   $("#next").disabled = !doubts.some(({ open }) => open);
   $("#previous").disabled = !doubts.length;
 
   $("#verdicts").hidden = $("#verdicts").disabled = !selection;
-  $("#keep").hidden = $("#keep").disabled = layer === sheet.unexpected;
-  if (layer === sheet.unexpected) write("#remove span", "It is nothing");
+  $("#keep").hidden = $("#keep").disabled = layer === doc.unexpected;
+  if (layer === doc.unexpected) write("#remove span", "It is nothing");
   else if (selection) {
     write("#keep span", `Keep as ${layer.nameOf(selection.value)}`);
-    write("#remove span", sheet.leftByRemoval === BACKGROUND ? "Remove" : `Remove, leaving ${layer.nameOf(sheet.leftByRemoval)}`);
+    write("#remove span", doc.leftByRemoval === BACKGROUND ? "Remove" : `Remove, leaving ${layer.nameOf(doc.leftByRemoval)}`);
   }
-  $("#no-parts").hidden = $("#no-parts").disabled = layer !== sheet.parts || !layer.blank || layer.extent(true) === "all" || tool.pending;
+  $("#no-parts").hidden = $("#no-parts").disabled = layer !== doc.parts || !layer.blank || layer.extent(true) === "all" || tool.pending;
   $("#shape").hidden = !tool.pending;
   $("#accept").disabled = !tool.acceptable;
   write("#accept span", `Accept as ${layer.nameOf(current)}`);
 
-  $("[data-layer=unexpected]").hidden = !sheet.unexpected;
-  for (const each of sheet.layers) {
+  $("[data-layer=unexpected]").hidden = !doc.unexpected;
+  for (const each of doc.layers) {
     const left = doubts.filter((doubt) => doubt.layer === each && doubt.open).length;
     $(`[data-layer=${each.name}]`).ariaCurrent = each === layer;
     write(`[data-layer=${each.name}] b`, left ? String(left) : "");
@@ -110,9 +110,9 @@ export function drawPanel(sheet, { name: toolName, tool }, current) {
   for (const button of document.querySelectorAll("button[data-tool]")) button.ariaPressed = button.dataset.tool === toolName;
   $("#sizes").classList.toggle("idle", !["brush", "eraser"].includes(toolName));
   $("#viewing").hidden = $("#viewing").disabled = !layer.hasModel;
-  for (const control of document.querySelectorAll("[data-of-masks]")) control.hidden = layer === sheet.unexpected;
+  for (const control of document.querySelectorAll("[data-of-masks]")) control.hidden = layer === doc.unexpected;
   $("#dotted").hidden = !layer.hasSaved || layer.complete;
-  $("#undo-edit").disabled = !sheet.canUndo && !tool.pending;
-  $("#redo-edit").disabled = !sheet.canRedo;
-  $("#save-marks").disabled = ![sheet.parts, sheet.damage].some((each) => each.extent(false));
+  $("#undo-edit").disabled = !doc.canUndo && !tool.pending;
+  $("#redo-edit").disabled = !doc.canRedo;
+  $("#save-marks").disabled = ![doc.parts, doc.damage].some((each) => each.extent(false));
 }

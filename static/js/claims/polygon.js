@@ -8,8 +8,8 @@ const SNAP_PX = 8;
 export class Polygon {
   #corners = [];
 
-  constructor(sheet, value, changed) {
-    Object.assign(this, { sheet, value, changed });
+  constructor(doc, value, changed) {
+    Object.assign(this, { doc, value, changed });
   }
 
   get pending() {
@@ -21,7 +21,7 @@ export class Polygon {
   }
 
   down(point) {
-    const reach = (SNAP_PX * this.sheet.width) / $("#shapes").getBoundingClientRect().width;
+    const reach = (SNAP_PX * this.doc.width) / $("#shapes").getBoundingClientRect().width;
     const near = ([x, y]) => Math.hypot(x - point[0], y - point[1]) < reach;
     if (this.acceptable && near(this.#corners[0])) this.accept();
     else this.#set([...this.#corners, point]);
@@ -32,10 +32,10 @@ export class Polygon {
   }
 
   accept() {
-    const region = enclosed(this.#corners, this.sheet);
+    const region = enclosed(this.#corners, this.doc);
     this.cancel();
-    if (region) this.sheet.paint(region, this.value());
-    this.sheet.commit();
+    if (region) this.doc.paint(region, this.value());
+    this.doc.commit();
   }
 
   back() {
@@ -47,7 +47,7 @@ export class Polygon {
   }
 
   #set(corners) {
-    const { width, height } = this.sheet;
+    const { width, height } = this.doc;
     this.#corners = corners;
     $("#sketch").setAttribute("d", corners.length ? `M${corners.join("L")}Z` : "");
     $("#points").replaceChildren(...corners.map(([x, y]) => pin("", "corner", [x / width, y / height])));

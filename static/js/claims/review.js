@@ -1,8 +1,8 @@
 // The claims review screen: which photo is on it, and what is decided about that photo.
-import { Deck } from "../deck.js";
+import { Queue } from "../queue.js";
 import * as outbox from "../outbox.js";
 import { decision, showNotes, whyNothing } from "../workbench.js";
-import { ClaimDeck } from "./claim-deck.js";
+import { ClaimQueue } from "./claim-queue.js";
 import * as drafts from "./drafts.js";
 import { Editor } from "./editor.js";
 import { prepare, preload } from "./loading.js";
@@ -16,7 +16,7 @@ const EMPTY = {
 
 const claim = JSON.parse($("#claim").textContent);
 const load = (card) => preload(card, draw);
-const deck = claim ? new ClaimDeck(claim, load) : new Deck($("#stage").dataset.queue, {}, load);
+const queue = claim ? new ClaimQueue(claim, load) : new Queue($("#stage").dataset.queue, {}, load);
 const editor = new Editor();
 
 let shown = null;
@@ -26,16 +26,16 @@ function whyNoPhoto(card) {
   const error = card?.loaded.error;
   if (error?.signedOut) return ["You are signed out", "Reload the page to sign in. Your work is kept."];
   if (error) return ["This photo does not load", `${card.file}: ${error.message} You can skip it.`];
-  if (card || !(claim || deck.state)) return ["Loading…", ""];
-  if (!claim) return whyNothing(deck.state, "photo", EMPTY);
+  if (card || !(claim || queue.state)) return ["Loading…", ""];
+  if (!claim) return whyNothing(queue.state, "photo", EMPTY);
   if (!claim.photos.length) return ["This claim has no photos", "Import some under its reference."];
-  if (deck.refused) return ["Not everything was saved", "The message above says why. What you drew is kept for when you open that photo again."];
+  if (queue.refused) return ["Not everything was saved", "The message above says why. What you drew is kept for when you open that photo again."];
   return ["That was the claim's last photo", "The claim opens as soon as everything is saved."];
 }
 
 function counts() {
-  if (claim) return deck.current ? `Photo ${claim.photos.findIndex(({ id }) => id === deck.current.id) + 1} of ${claim.photos.length}` : "";
-  return deck.state && `${deck.state.labelled.toLocaleString()} of ${deck.state.total.toLocaleString()} reviewed`;
+  if (claim) return queue.current ? `Photo ${claim.photos.findIndex(({ id }) => id === queue.current.id) + 1} of ${claim.photos.length}` : "";
+  return queue.state && `${queue.state.labelled.toLocaleString()} of ${queue.state.total.toLocaleString()} reviewed`;
 }
 
 function drawCard(card) {
@@ -48,24 +48,24 @@ function drawCard(card) {
 }
 
 function draw() {
-  const card = deck.current;
+  const card = queue.current;
   const visible = card?.loaded.editor ? card : null;
   if (visible !== shown) drawCard((shown = visible));
   $("#skip").disabled = !visible && !card?.loaded.error;
-  $("#undo").disabled = !deck.history.length;
+  $("#undo").disabled = !queue.history.length;
   $("#nothing").hidden = Boolean(visible);
   [$("#nothing h2").textContent, $("#nothing p").textContent] = whyNoPhoto(card);
   $("#counts").textContent = counts() ?? $("#counts").textContent;
-  prepare(deck.cards);
+  prepare(queue.cards);
 }
 
 function decide(label, masks) {
-  const card = deck.current;
+  const card = queue.current;
   editor.tools.drop();
   // Undo brings the photo back as it was left. A skipped one keeps its draft; the outbox has the others'.
-  card.loaded.work = editor.sheet?.changed ? editor.sheet.work : null;
+  card.loaded.work = editor.doc?.changed ? editor.doc.work : null;
   if (label !== "skip") drafts.forget(card);
-  deck.decide({ ...decision(label, shownAt), ...(masks && { masks }) });
+  queue.decide({ ...decision(label, shownAt), ...(masks && { masks }) });
 }
 
 function save(wholly) {
@@ -73,8 +73,8 @@ function save(wholly) {
   // Enter is also how people expect to finish a shape, and an unfinished one must not be lost to it.
   if (tool.pending) return $("#accept").click();
   editor.tools.drop();
-  if (wholly && editor.sheet.unseen) return editor.sheet.showUnseen();
-  const masks = editor.sheet.masks(wholly);
+  if (wholly && editor.doc.unseen) return editor.doc.showUnseen();
+  const masks = editor.doc.masks(wholly);
   if (masks) decide("reviewed", masks);
   else $("#tool-status").textContent = `Not saved. ${$("#will-save").textContent}`;
 }
@@ -83,7 +83,7 @@ $("#save").addEventListener("click", () => save(true));
 $("#save-marks").addEventListener("click", () => save(false));
 $("#unusable").addEventListener("click", () => decide("unusable"));
 $("#skip").addEventListener("click", () => decide("skip"));
-$("#undo").addEventListener("click", () => deck.undo());
+$("#undo").addEventListener("click", () => queue.undo());
 
 // A button that kept the focus after a click would take the next Enter for itself.
 addEventListener("mousedown", (event) => {
@@ -92,8 +92,8 @@ addEventListener("mousedown", (event) => {
   document.activeElement.blur();
 });
 
-editor.tools.addEventListener("change", () => prepare(deck.cards));
+editor.tools.addEventListener("change", () => prepare(queue.cards));
 outbox.events.addEventListener("refused", draw);
-deck.addEventListener("change", draw);
-deck.refill();
+queue.addEventListener("change", draw);
+queue.refill();
 draw();

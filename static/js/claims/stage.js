@@ -8,7 +8,7 @@ const $ = (selector) => document.querySelector(selector);
 const heatButtons = [...document.querySelectorAll("[data-heat]")];
 
 export class Stage {
-  sheet = null;
+  doc = null;
   view = { raw: false, threshold: 0.5 };
   #ownThreshold = false; // Once the slider has been moved, it stays put from photo to photo.
   #heat = null;
@@ -50,21 +50,21 @@ export class Stage {
     if (!this.#ownThreshold) this.view.threshold = threshold;
   }
 
-  show(sheet, image) {
-    this.sheet = sheet;
-    this.frame.hidden = !sheet;
+  show(doc, image) {
+    this.doc = doc;
+    this.frame.hidden = !doc;
     $("#imagined").hidden = true;
     this.frame.querySelector(".photo")?.remove();
-    if (!sheet) return;
+    if (!doc) return;
     this.frame.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
     this.frame.prepend(image);
-    $("#shapes").setAttribute("viewBox", `0 0 ${sheet.width} ${sheet.height}`);
-    const overlay = new Overlay(sheet);
-    sheet.addEventListener("paint", ({ detail: box }) => overlay.paint(box));
-    sheet.addEventListener("select", ({ detail }) => this.#outline(detail.reveal));
-    sheet.addEventListener("change", () => {
+    $("#shapes").setAttribute("viewBox", `0 0 ${doc.width} ${doc.height}`);
+    const overlay = new Overlay(doc);
+    doc.addEventListener("paint", ({ detail: box }) => overlay.paint(box));
+    doc.addEventListener("select", ({ detail }) => this.#outline(detail.reveal));
+    doc.addEventListener("change", () => {
       overlay.paintAll();
-      this.#patches = (sheet.layer === sheet.parts ? [sheet.damage, sheet.parts] : [sheet.damage]).flatMap(patchesOf);
+      this.#patches = (doc.layer === doc.parts ? [doc.damage, doc.parts] : [doc.damage]).flatMap(patchesOf);
       this.#name();
       this.#outline(false);
       this.#drawControls();
@@ -74,7 +74,7 @@ export class Stage {
 
   #look(change) {
     Object.assign(this.view, change);
-    this.sheet.refresh();
+    this.doc.refresh();
   }
 
   #drawControls() {
@@ -83,14 +83,14 @@ export class Stage {
     $("#threshold").value = threshold;
     $("#threshold-value").textContent = threshold.toFixed(2);
     this.#showHeat(this.#heat);
-    const { imagined } = this.sheet.layer;
+    const { imagined } = this.doc.layer;
     $("#imagined").hidden = !imagined;
-    $("#imagined img").style.aspectRatio = this.sheet.width / this.sheet.height;
+    $("#imagined img").style.aspectRatio = this.doc.width / this.doc.height;
     if (imagined) $("#imagined img").src = imagined;
   }
 
   #showHeat(name) {
-    const { heat } = this.sheet.layer;
+    const { heat } = this.doc.layer;
     this.#heat = name;
     $("#heat").hidden = $("#expert").hidden = !heat[name];
     $("#next-heat").setAttribute("aria-pressed", Boolean(heat[name]));
@@ -108,7 +108,7 @@ export class Stage {
   }
 
   #outline(reveal) {
-    const { selection, width, height } = this.sheet;
+    const { selection, width, height } = this.doc;
     $("#selected").setAttribute("d", selection ? border(selection.region) : "");
     this.frame.classList.toggle("selecting", Boolean(selection));
     if (reveal) this.zoom.reveal(selection?.region.box.map((side, place) => side / (place % 2 ? height : width)) ?? [0, 0, 1, 1]);

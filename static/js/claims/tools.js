@@ -13,8 +13,8 @@ const CLICK_PX = 5;
 class Selector {
   #press = null;
 
-  constructor(sheet) {
-    this.sheet = sheet;
+  constructor(doc) {
+    this.doc = doc;
   }
 
   down(point, event) {
@@ -23,9 +23,9 @@ class Selector {
 
   up(point, event) {
     if (!this.#press || Math.hypot(event.clientX - this.#press.clientX, event.clientY - this.#press.clientY) > CLICK_PX) return;
-    const { sheet } = this;
+    const { doc } = this;
     const [x, y] = point.map(Math.floor);
-    sheet.select(x >= 0 && y >= 0 && x < sheet.width && y < sheet.height ? sheet.layer.selectionAt(x, y) : null);
+    doc.select(x >= 0 && y >= 0 && x < doc.width && y < doc.height ? doc.layer.selectionAt(x, y) : null);
   }
 }
 
@@ -43,7 +43,7 @@ export class Tools extends EventTarget {
     const down = (event) => {
       if (!this.tool) return;
       this.#pressed = true;
-      if (this.name !== "select") this.sheet.select(null);
+      if (this.name !== "select") this.doc.select(null);
       this.tool.down(this.#pointOf(event), event);
     };
     const move = (event) => {
@@ -74,16 +74,16 @@ export class Tools extends EventTarget {
     return event.button === 0 || (event.button === 2 && this.name === "click");
   }
 
-  show(sheet, card) {
+  show(doc, card) {
     const changed = () => this.dispatchEvent(new Event("change"));
     this.drop();
-    this.sheet = sheet;
-    this.#tools = sheet && {
-      select: new Selector(sheet),
-      click: new Outliner(sheet, this.value, changed, card.outline_url),
-      brush: new Brush(sheet, this.value),
-      eraser: new Brush(sheet, () => BACKGROUND),
-      polygon: new Polygon(sheet, this.value, changed),
+    this.doc = doc;
+    this.#tools = doc && {
+      select: new Selector(doc),
+      click: new Outliner(doc, this.value, changed, card.outline_url),
+      brush: new Brush(doc, this.value),
+      eraser: new Brush(doc, () => BACKGROUND),
+      polygon: new Polygon(doc, this.value, changed),
     };
     this.tool = this.#tools?.[this.name];
   }
@@ -102,6 +102,6 @@ export class Tools extends EventTarget {
 
   #pointOf({ clientX, clientY }) {
     const { left, top, width, height } = $("#stage .frame").getBoundingClientRect();
-    return [((clientX - left) / width) * this.sheet.width, ((clientY - top) / height) * this.sheet.height];
+    return [((clientX - left) / width) * this.doc.width, ((clientY - top) / height) * this.doc.height];
   }
 }

@@ -1,5 +1,5 @@
 // The moderator's screen: the queue, or the one verification whose page this is.
-import { Deck } from "../deck.js";
+import { Queue } from "../queue.js";
 import * as notes from "../notes.js";
 import * as outbox from "../outbox.js";
 import { decision, showNotes, whyNothing } from "../workbench.js";
@@ -8,7 +8,7 @@ import { Pair } from "./pair.js";
 
 const $ = (selector) => document.querySelector(selector);
 const single = JSON.parse($("#card")?.textContent ?? "null");
-const deck = single ? null : new Deck($("#source").dataset.queue, {}, load);
+const queue = single ? null : new Queue($("#source").dataset.queue, {}, load);
 const pair = new Pair();
 
 const CLEAR = ["Nothing is waiting", "Flagged photos and spot checks appear here as they arrive."];
@@ -51,7 +51,7 @@ function drawCard(card) {
 }
 
 function draw() {
-  const card = single ?? deck.current;
+  const card = single ?? queue.current;
   // Nobody can decide on photos that they have not seen.
   const visible = card?.loaded.evidence ? card : null;
   const failed = card?.loaded.tries && !visible;
@@ -59,22 +59,22 @@ function draw() {
   for (const button of document.querySelectorAll("[data-label]")) {
     button.disabled = unsaved || (!visible && !(failed && button.dataset.label === "skip"));
   }
-  if (deck) $("#undo").disabled = !deck.history.length;
+  if (queue) $("#undo").disabled = !queue.history.length;
   $("#nothing").hidden = Boolean(visible);
-  let words = !card && deck.state ? whyNothing(deck.state, "photo", EMPTY) : ["Loading…", ""];
+  let words = !card && queue.state ? whyNothing(queue.state, "photo", EMPTY) : ["Loading…", ""];
   if (failed) words = ["These photos do not load", "Still trying."];
   [$("#nothing h2").textContent, $("#nothing p").textContent] = words;
 }
 
 // The vehicle's other photos were loaded ahead, with what was on file until now.
 function reloadOthersOf(card) {
-  deck.cards.filter((other) => other.vehicle === card.vehicle && other.id !== card.id).forEach(load);
+  queue.cards.filter((other) => other.vehicle === card.vehicle && other.id !== card.id).forEach(load);
   draw();
 }
 
 function decide({ label, reason }) {
   if (!filing.isValid()) return;
-  const card = single ?? deck.current;
+  const card = single ?? queue.current;
   const ruling = { ...decision(label, shownAt), reason, ...filing.fields() };
   if (shown) filing.forget(card.id);
   if (single) {
@@ -82,15 +82,15 @@ function decide({ label, reason }) {
     outbox.send(card.id, `/api/v1/items/${card.id}/decisions/`, { ...ruling, revision: card.revision, etag: card.etag, overrule: true });
   } else {
     card.changedFile = label === "approved" && filing.changesFile();
-    deck.decide(ruling);
+    queue.decide(ruling);
     if (card.changedFile) reloadOthersOf(card);
   }
 }
 
 function undo() {
-  const card = deck.history.at(-1);
+  const card = queue.history.at(-1);
   filing.keep(card.id, card.sent);
-  deck.undo();
+  queue.undo();
   if (card.changedFile) reloadOthersOf(card);
 }
 
@@ -104,10 +104,10 @@ function followSingle() {
 
 for (const button of document.querySelectorAll("[data-label]")) button.addEventListener("click", () => decide(button.dataset));
 $("#to-car").addEventListener("click", () => pair.toggleCars());
-if (deck) {
+if (queue) {
   $("#undo").addEventListener("click", undo);
-  deck.addEventListener("change", draw);
-  deck.refill();
+  queue.addEventListener("change", draw);
+  queue.refill();
 } else {
   load(single);
   outbox.events.addEventListener("change", followSingle);

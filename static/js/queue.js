@@ -8,7 +8,7 @@ import * as outbox from "./outbox.js";
 const AHEAD = 6;
 const POLL_MS = 5000;
 
-export class Deck extends EventTarget {
+export class Queue extends EventTarget {
   cards = [];
   history = [];
   state = null; // The server's last word on the queue.

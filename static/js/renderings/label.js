@@ -1,11 +1,11 @@
 // The labelling screen.
-import { Deck } from "./deck.js";
+import { Queue } from "../queue.js";
 import { Viewer, preload } from "./viewer.js";
-import { decision, showNotes, whyNothing } from "./workbench.js";
+import { decision, showNotes, whyNothing } from "../workbench.js";
 
 const $ = (selector) => document.querySelector(selector);
 const selection = Object.fromEntries(new FormData($("#selection")));
-const deck = new Deck($("#selection").dataset.queue, selection, (card) => preload(card, draw));
+const queue = new Queue($("#selection").dataset.queue, selection, (card) => preload(card, draw));
 const viewer = new Viewer($("#stage"));
 
 const EMPTY = {
@@ -32,26 +32,26 @@ function drawCard(card) {
 }
 
 function draw() {
-  const card = deck.current;
+  const card = queue.current;
   // Nobody can label an image that they have not seen.
   const visible = card?.loaded.ready ? card : null;
   if (visible !== shown) drawCard((shown = visible));
   for (const button of document.querySelectorAll("[data-label]")) {
     button.disabled = !viewer.showsCard && !(card?.loaded.failed && button.dataset.label === "skip");
   }
-  $("#undo").disabled = !deck.history.length;
+  $("#undo").disabled = !queue.history.length;
   $("#nothing").hidden = Boolean(visible);
-  let words = !card && deck.state ? whyNothing(deck.state, "image", EMPTY) : ["Loading…", ""];
+  let words = !card && queue.state ? whyNothing(queue.state, "image", EMPTY) : ["Loading…", ""];
   if (card?.loaded.failed) words = ["This image does not load", `Still trying ${card.file}. You can skip it.`];
   [$("#nothing h2").textContent, $("#nothing p").textContent] = words;
-  if (deck.state) $("#counts").textContent = `${deck.state.labelled.toLocaleString()} of ${deck.state.total.toLocaleString()} labelled`;
+  if (queue.state) $("#counts").textContent = `${queue.state.labelled.toLocaleString()} of ${queue.state.total.toLocaleString()} labelled`;
 }
 
 for (const button of document.querySelectorAll("[data-label]")) {
-  button.addEventListener("click", () => deck.decide(decision(button.dataset.label, shownAt)));
+  button.addEventListener("click", () => queue.decide(decision(button.dataset.label, shownAt)));
 }
-$("#undo").addEventListener("click", () => deck.undo());
-deck.addEventListener("change", draw);
+$("#undo").addEventListener("click", () => queue.undo());
+queue.addEventListener("change", draw);
 viewer.addEventListener("change", draw);
 draw();
-deck.refill();
+queue.refill();

@@ -1,5 +1,5 @@
 // One claim's photos in the place of the queue's. Once all is saved, it leads back to the claim.
-import { Deck } from "../deck.js";
+import { Queue } from "../queue.js";
 import * as notes from "../notes.js";
 import * as outbox from "../outbox.js";
 import { get } from "./loading.js";
@@ -13,7 +13,7 @@ function unveiled(card) {
   return { ...card, editor_url: editor.href, fetched: JSON.stringify(card) };
 }
 
-export class ClaimDeck extends Deck {
+export class ClaimQueue extends Queue {
   refused = false; // Leaving would take the message off the screen.
   #left = false;
 

@@ -1,5 +1,5 @@
 // Ticking images in a grid.
-import "./keys.js";
+import "../keys.js";
 
 for (const form of document.querySelectorAll("[data-grid]")) {
   const boxes = [...form.querySelectorAll(".tile input[type=checkbox]")];

@@ -7,7 +7,7 @@ import { Unexpected } from "./unexpected.js";
 
 const MOST_STEPS = 200;
 
-export class Sheet extends EventTarget {
+export class MaskDocument extends EventTarget {
   selection = null;
   #steps; // Each has all layers' marks as runs, and where the change was made.
   #now = 0;

@@ -1,5 +1,5 @@
 // Shows one rendering, with the model's hints, the most similar ok one, and its other views.
-import { Zoom } from "./zoom.js";
+import { Zoom } from "../zoom.js";
 
 const $ = (selector) => document.querySelector(selector);
 const picture = (src, more) => Object.assign(new Image(), more, src && { src });
