@@ -7,7 +7,7 @@ export class ApiError extends Error {
     this.overruleWith = overruleWith;
     this.signedOut = status === 401 || message.startsWith("CSRF");
     // Whether the same request may succeed later.
-    this.passing = this.signedOut || status === 0 || status === 408 || status === 429 || status >= 500;
+    this.retryable = this.signedOut || status === 0 || status === 408 || status === 429 || status >= 500;
   }
 }
 
@@ -22,21 +22,19 @@ export function failure(status, answer) {
   return new ApiError(status, reason || (status ? `The server answered ${status}.` : "The server cannot be reached."), answer?.overrule_with);
 }
 
-export async function post(url, body) {
-  let response, answer;
-  try {
-    response = await fetch(url, {
-      method: "POST",
-      headers: { ...headers(), "Content-Type": "application/json" },
-      body: JSON.stringify(body),
-      signal: AbortSignal.timeout(15000),
-    });
-    answer = await response.json();
-  } catch {
-    throw failure(response?.ok === false ? response.status : 0);
-  }
-  if (!response.ok) throw failure(response.status, answer);
+// Returns the JSON answer, or throws an ApiError.
+export async function request(url, options) {
+  const response = await fetch(url, { ...options, headers: { ...headers(), ...options.headers } }).catch(() => null);
+  const answer = await response?.json().catch(() => null);
+  if (!response?.ok || !answer) throw failure(response?.ok === false ? response.status : 0, answer);
   return answer;
+}
+
+export const get = (url) => request(url, { signal: AbortSignal.timeout(30000) });
+
+export function post(url, body) {
+  const json = { "Content-Type": "application/json" };
+  return request(url, { method: "POST", headers: json, body: JSON.stringify(body), signal: AbortSignal.timeout(15000) });
 }
 
 // 32 hex digits, which also make a UUID. crypto.randomUUID exists only over HTTPS and on localhost.

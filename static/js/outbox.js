@@ -90,7 +90,7 @@ async function deliver() {
       if (entry) await post(entry.url, entry.body);
       remove(name);
     } catch (error) {
-      if (error.passing) {
+      if (error.retryable) {
         const count = names().length;
         const why = error.signedOut ? "You are signed out." : error.message;
         const kept = `${count} ${count === 1 ? "decision is" : "decisions are"} not saved yet`;

@@ -2,6 +2,7 @@
 // A card that nobody has begun to work on gives way to a newer one, such as that of a new model.
 import * as alerts from "./alerts.js";
 import { post } from "./api.js";
+import { $ } from "./dom.js";
 import * as notes from "./notes.js";
 import * as outbox from "./outbox.js";
 
@@ -11,20 +12,20 @@ const POLL_MS = 5000;
 export class Queue extends EventTarget {
   cards = [];
   history = [];
-  state = null; // The server's last word on the queue.
+  state = null; // The server's latest answer: the leased items and the counts.
   #asking = false;
   #again = false;
   #touched = new Set();
   #timer = null;
 
-  // `prepare` starts loading whatever a card needs.
-  constructor(url, selection, prepare) {
+  // `preload(card, changed)` starts loading whatever a card needs into `card.loaded`. `selection` filters the queue.
+  constructor(preload, selection = {}) {
     super();
-    Object.assign(this, { url, selection, prepare });
+    Object.assign(this, { preload, selection });
     outbox.events.addEventListener("change", () => outbox.sending() || this.refill());
     outbox.events.addEventListener("refused", ({ detail: { body } }) => {
       this.history = this.history.filter((card) => card.sent?.key !== body.key);
-      this.dispatchEvent(new Event("change"));
+      this.changed();
     });
     addEventListener("focus", () => this.refill());
     const begin = (event) => this.current && !event.altKey && !event.metaKey && (this.current.begun = true);
@@ -35,13 +36,21 @@ export class Queue extends EventTarget {
     return this.cards[0];
   }
 
+  load(card) {
+    this.preload(card, () => this.changed());
+  }
+
+  changed() {
+    this.dispatchEvent(new Event("change"));
+  }
+
   decide(decision) {
     const card = this.current;
     const key = this.#send(card, "decisions", { ...decision, revision: card.revision, etag: card.etag });
     notes.forget(notes.nameFor(card.id));
     this.history = [...this.history.slice(-50), { ...this.cards.shift(), sent: { ...decision, key } }];
     if (!this.cards.length) this.state = null;
-    this.dispatchEvent(new Event("change"));
+    this.changed();
     if (this.cards.length < AHEAD / 2) this.refill();
   }
 
@@ -51,7 +60,7 @@ export class Queue extends EventTarget {
     this.#send(card, "undo", { undoes: card.sent.key });
     notes.keep(notes.nameFor(card.id), card.sent.note);
     this.cards = [card, ...this.cards.filter((other) => other.id !== card.id)];
-    this.dispatchEvent(new Event("change"));
+    this.changed();
   }
 
   #send(card, action, body) {
@@ -68,7 +77,7 @@ export class Queue extends EventTarget {
     this.#touched = new Set(outbox.waiting().map((entry) => entry.item));
     try {
       const count = AHEAD + Math.min(this.#touched.size, AHEAD);
-      this.state = await post(this.url, { ...this.selection, count });
+      this.state = await post($("[data-queue]").dataset.queue, { ...this.selection, count });
       this.#merge(this.state.items.filter((card) => !this.#touched.has(card.id)));
       alerts.clear("queue");
     } catch (error) {
@@ -77,7 +86,7 @@ export class Queue extends EventTarget {
       }
     }
     this.#asking = false;
-    this.dispatchEvent(new Event("change"));
+    this.changed();
     if (this.#again) this.refill();
     else if (!this.current) this.#timer = setTimeout(() => this.refill(), POLL_MS);
   }
@@ -92,6 +101,6 @@ export class Queue extends EventTarget {
       return !place || this.#touched.has(card.id) ? card : (newer ?? []);
     });
     this.cards = [...kept, ...fresh.values()];
-    this.cards.filter((card) => !card.loaded).forEach(this.prepare);
+    this.cards.filter((card) => !card.loaded).forEach((card) => this.load(card));
   }
 }

@@ -1,13 +1,14 @@
 // The Import page. Files go up in batches under one upload id, and are then imported as one job.
 import * as alerts from "./alerts.js";
 import { failure, headers, newId } from "./api.js";
+import { $ } from "./dom.js";
+import { retry } from "./retry.js";
 
 const BATCH_FILES = 200;
 const BATCH_BYTES = 32e6;
 const TRIES = 5;
 const GONE = "This project has been deleted, or you are no longer a member of it.";
 
-const $ = (selector) => document.querySelector(selector);
 const form = $("#upload");
 const chosen = new Map(); // Files by path.
 const bytesOf = (files) => files.reduce((sum, [, file]) => sum + file.size, 0);
@@ -56,15 +57,10 @@ function sendOnce(body, onProgress) {
   });
 }
 
-async function send(body, onProgress) {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await sendOnce(body, onProgress);
-    } catch (error) {
-      if (!error.passing || error.signedOut || tries === TRIES) throw error;
-      await new Promise((wake) => setTimeout(wake, 1000 * tries));
-    }
-  }
+function send(body, onProgress) {
+  return retry(() => sendOnce(body, onProgress), (error, tries) => {
+    if (!error.retryable || error.signedOut || tries === TRIES) throw error;
+  });
 }
 
 async function upload(dryRun) {

@@ -1,7 +1,7 @@
 // The brush and the eraser. A stroke is painted as it goes, and is one step to undo.
+import { $ } from "../dom.js";
 import { sweep } from "./regions.js";
 
-const $ = (selector) => document.querySelector(selector);
 const WIDTHS = [2, 3, 5, 8, 12, 18, 28, 42, 64, 96, 144]; // In the mask's pixels.
 
 let chosen = 5;

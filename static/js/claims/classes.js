@@ -1,8 +1,8 @@
 // Choosing a class: nine on the digits, and all of them in a list that can be searched.
+import { $ } from "../dom.js";
 import { tint } from "./colours.js";
 import { BACKGROUND } from "./layer.js";
 
-const $ = (selector) => document.querySelector(selector);
 const digits = [...document.querySelectorAll("#digits button")];
 const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").replaceAll("_", " ").toLowerCase();
 

@@ -1,8 +1,8 @@
 // A pointer for the keyboard: Shift and the arrows move a cross over the photo, and M presses there.
+import { $ } from "../dom.js";
 import { isTyping } from "../keys.js";
 import { ARROWS } from "../zoom.js";
 
-const $ = (selector) => document.querySelector(selector);
 const [STEP_PX, HELD_STEP_PX] = [4, 14];
 
 // `down`, `move` and `up` get what a tool reads of a pointer event.

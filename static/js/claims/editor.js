@@ -1,4 +1,5 @@
 // Puts one photo on the screen, and connects the controls that change its masks.
+import { $ } from "../dom.js";
 import { isTyping } from "../keys.js";
 import { Classes } from "./classes.js";
 import * as drafts from "./drafts.js";
@@ -7,7 +8,6 @@ import { MaskDocument } from "./document.js";
 import { Stage } from "./stage.js";
 import { Tools } from "./tools.js";
 
-const $ = (selector) => document.querySelector(selector);
 const on = (selector, action) => $(selector).addEventListener("click", action);
 
 export class Editor {

@@ -1,33 +1,20 @@
 // Gets photos ready before their turn.
-import { failure, headers, post } from "../api.js";
+import { get, post } from "../api.js";
+import { keepLoading } from "../retry.js";
 
 const PREPARED_AHEAD = 3;
-
-export async function get(url) {
-  const response = await fetch(url, { headers: headers(), signal: AbortSignal.timeout(30000) }).catch(() => null);
-  const answer = await response?.json().catch(() => null);
-  if (!response?.ok || !answer) throw failure(response?.ok === false ? response.status : 0, answer);
-  return answer;
-}
 
 // Starts loading a card's photo and masks, and calls `changed` when both are there or a try has failed.
 export function preload(card, changed) {
   const image = Object.assign(new Image(), { alt: card.file, className: "photo" });
-  const loaded = (card.loaded = { image, editor: null, error: null });
-  const load = async (tries) => {
+  const attempt = async () => {
     image.src = card.image_url;
-    try {
-      const [editor] = await Promise.all([get(card.editor_url), image.decode()]);
-      // Those masks would belong to another picture.
-      if (editor.revision !== card.revision) loaded.error = new Error("A newer photo has taken its place. Reload the page to get it.");
-      else Object.assign(loaded, { editor, error: null });
-    } catch (error) {
-      loaded.error = Object.assign(new Error(`${error.message} Still trying.`), { signedOut: error.signedOut });
-      setTimeout(load, Math.min(1000 * tries, 10000), tries + 1);
-    }
-    changed();
+    const [editor] = await Promise.all([get(card.editor_url), image.decode()]);
+    if (editor.revision === card.revision) return { editor };
+    // Those masks belong to another picture, and no further try would change that.
+    return { ready: false, replaced: true, error: new Error("A newer photo has taken its place. Reload the page to get it.") };
   };
-  load(1);
+  keepLoading((card.loaded = { image }), attempt, changed);
 }
 
 // A cookie lasts as long as the browser does, in every tab, and needs no room in its storage.

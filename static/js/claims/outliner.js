@@ -1,11 +1,11 @@
 // The click tool: the server turns clicks and a box into an outline, which is painted once it is accepted.
-import { post } from "../api.js";
-import { get, noteClickToolUsed } from "./loading.js";
+import { get, post } from "../api.js";
+import { $ } from "../dom.js";
+import { noteClickToolUsed } from "./loading.js";
 import { pin } from "./names.js";
 import { border, where } from "./regions.js";
 import { decode } from "./runs.js";
 
-const $ = (selector) => document.querySelector(selector);
 const DRAG_PX = 6;
 const [POLL_MS, SLOW_POLL_MS, QUICK_POLLS] = [50, 250, 60];
 

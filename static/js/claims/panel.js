@@ -1,7 +1,7 @@
 // Says in words where the work stands, and offers only the controls that apply.
+import { $ } from "../dom.js";
 import { BACKGROUND } from "./layer.js";
 
-const $ = (selector) => document.querySelector(selector);
 const TOOL_HELP = {
   select: "Click any segment to change it.",
   click: "Click a thing, or drag a box round it. More clicks add to it; Shift-click or right-click leaves out.",

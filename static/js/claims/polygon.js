@@ -1,8 +1,8 @@
 // The polygon tool: a click for each corner.
+import { $ } from "../dom.js";
 import { pin } from "./names.js";
 import { enclosed } from "./regions.js";
 
-const $ = (selector) => document.querySelector(selector);
 const SNAP_PX = 8;
 
 export class Polygon {

@@ -1,13 +1,13 @@
 // The claims review screen: which photo is on it, and what is decided about that photo.
-import { Queue } from "../queue.js";
+import { $ } from "../dom.js";
 import * as outbox from "../outbox.js";
-import { decision, showNotes, whyNothing } from "../workbench.js";
+import { Queue } from "../queue.js";
+import { Workbench, whyQueueIsEmpty } from "../workbench.js";
 import { ClaimQueue } from "./claim-queue.js";
 import * as drafts from "./drafts.js";
 import { Editor } from "./editor.js";
 import { prepare, preload } from "./loading.js";
 
-const $ = (selector) => document.querySelector(selector);
 const EMPTY = {
   none: ["No photos yet", "Import a claim's photos, and they appear here."],
   rest: ["Nothing to review just now", "The other photos appear here as soon as they are ready."],
@@ -15,19 +15,17 @@ const EMPTY = {
 };
 
 const claim = JSON.parse($("#claim").textContent);
-const load = (card) => preload(card, draw);
-const queue = claim ? new ClaimQueue(claim, load) : new Queue($("#stage").dataset.queue, {}, load);
+const queue = claim ? new ClaimQueue(preload, claim) : new Queue(preload);
 const editor = new Editor();
+const workbench = new Workbench(queue, { show, whyFailed, whyEmpty, update, decide: ({ label }) => decide(label) });
 
-let shown = null;
-let shownAt = 0;
+function whyFailed({ file, loaded: { error, replaced } }) {
+  if (error.signedOut) return ["You are signed out", "Reload the page to sign in. Your work is kept."];
+  return ["This photo does not load", `${file}: ${error.message}${replaced ? "" : " Still trying."} You can skip it.`];
+}
 
-function whyNoPhoto(card) {
-  const error = card?.loaded.error;
-  if (error?.signedOut) return ["You are signed out", "Reload the page to sign in. Your work is kept."];
-  if (error) return ["This photo does not load", `${card.file}: ${error.message} You can skip it.`];
-  if (card || !(claim || queue.state)) return ["Loading…", ""];
-  if (!claim) return whyNothing(queue.state, "photo", EMPTY);
+function whyEmpty() {
+  if (!claim) return whyQueueIsEmpty(queue.state, "photo", EMPTY);
   if (!claim.photos.length) return ["This claim has no photos", "Import some under its reference."];
   if (queue.refused) return ["Not everything was saved", "The message above says why. What you drew is kept for when you open that photo again."];
   return ["That was the claim's last photo", "The claim opens as soon as everything is saved."];
@@ -38,23 +36,14 @@ function counts() {
   return queue.state && `${queue.state.labelled.toLocaleString()} of ${queue.state.total.toLocaleString()} reviewed`;
 }
 
-function drawCard(card) {
+function show(card) {
   editor.show(card);
   $("#file").textContent = $("#file").title = card?.file ?? "";
   Object.assign($("#reference"), { textContent: card?.claim ?? claim?.reference ?? "", href: card?.claim_url ?? claim?.url ?? "" });
-  $("#standing").textContent = card?.label ? `Already ${card.label}` : card?.loaded.editor.blind ? "Audit" : "";
-  showNotes(card);
-  shownAt = performance.now();
+  $("#review-state").textContent = card?.label ? `Already ${card.label}` : card?.loaded.editor.blind ? "Audit" : "";
 }
 
-function draw() {
-  const card = queue.current;
-  const visible = card?.loaded.editor ? card : null;
-  if (visible !== shown) drawCard((shown = visible));
-  $("#skip").disabled = !visible && !card?.loaded.error;
-  $("#undo").disabled = !queue.history.length;
-  $("#nothing").hidden = Boolean(visible);
-  [$("#nothing h2").textContent, $("#nothing p").textContent] = whyNoPhoto(card);
+function update() {
   $("#counts").textContent = counts() ?? $("#counts").textContent;
   prepare(queue.cards);
 }
@@ -65,7 +54,7 @@ function decide(label, masks) {
   // Undo brings the photo back as it was left. A skipped one keeps its draft; the outbox has the others'.
   card.loaded.work = editor.doc?.changed ? editor.doc.work : null;
   if (label !== "skip") drafts.forget(card);
-  queue.decide({ ...decision(label, shownAt), ...(masks && { masks }) });
+  queue.decide({ ...workbench.decision(label), ...(masks && { masks }) });
 }
 
 function save(wholly) {
@@ -81,9 +70,6 @@ function save(wholly) {
 
 $("#save").addEventListener("click", () => save(true));
 $("#save-marks").addEventListener("click", () => save(false));
-$("#unusable").addEventListener("click", () => decide("unusable"));
-$("#skip").addEventListener("click", () => decide("skip"));
-$("#undo").addEventListener("click", () => queue.undo());
 
 // A button that kept the focus after a click would take the next Enter for itself.
 addEventListener("mousedown", (event) => {
@@ -93,7 +79,5 @@ addEventListener("mousedown", (event) => {
 });
 
 editor.tools.addEventListener("change", () => prepare(queue.cards));
-outbox.events.addEventListener("refused", draw);
-queue.addEventListener("change", draw);
-queue.refill();
-draw();
+outbox.events.addEventListener("refused", () => workbench.draw());
+workbench.start();

@@ -1,10 +1,10 @@
 // The photo and all that is shown on it, and the controls for how it is viewed.
+import { $ } from "../dom.js";
 import { Zoom } from "../zoom.js";
 import { namesFor, patchesOf } from "./names.js";
 import { Overlay } from "./overlay.js";
 import { border } from "./regions.js";
 
-const $ = (selector) => document.querySelector(selector);
 const heatButtons = [...document.querySelectorAll("[data-heat]")];
 
 export class Stage {

@@ -1,12 +1,12 @@
 // The tool in hand, and the pointer events that reach it. Fires "change".
 // A tool may have down, move and up; one that builds a shape has pending, acceptable, accept, back and cancel.
+import { $ } from "../dom.js";
 import { Brush } from "./brush.js";
 import { followCross } from "./cross.js";
 import { BACKGROUND } from "./layer.js";
 import { Outliner } from "./outliner.js";
 import { Polygon } from "./polygon.js";
 
-const $ = (selector) => document.querySelector(selector);
 const CLICK_PX = 5;
 
 // A drag is left to the zoom.

@@ -1,22 +1,16 @@
 // Shows one rendering, with the model's hints, the most similar ok one, and its other views.
+import { get } from "../api.js";
+import { $ } from "../dom.js";
+import { keepLoading } from "../retry.js";
 import { Zoom } from "../zoom.js";
 
-const $ = (selector) => document.querySelector(selector);
 const picture = (src, more) => Object.assign(new Image(), more, src && { src });
 
 // Starts loading a card's images, and calls `changed` when the rendering is ready or has failed.
 export function preload(card, changed) {
   const image = picture(null, { alt: card.file, className: "rendering" });
-  const loaded = (card.loaded = { image, ready: false, failed: false });
-  const load = async (tries) => {
-    image.src = card.image_url;
-    await image.decode().then(
-      () => Object.assign(loaded, { ready: true, failed: false }),
-      () => (loaded.failed = setTimeout(load, Math.min(1000 * tries, 10000), tries + 1)),
-    );
-    changed();
-  };
-  load(1);
+  const loaded = (card.loaded = { image });
+  keepLoading(loaded, () => Object.assign(image, { src: card.image_url }).decode(), changed);
   loaded.heat = picture(card.heat_url, { id: "heat", alt: "", className: "hint", hidden: !card.heat_url });
   loaded.nearestOk = picture(card.nearest_ok_url, { id: "nearest-ok", alt: $("#nearest-ok").alt, hidden: true });
 }
@@ -84,7 +78,7 @@ export class Viewer extends EventTarget {
     this.dispatchEvent(new Event("change"));
     if (!on) return;
     others.textContent = "Loading…";
-    const views = await fetch(card.other_views_url).then((response) => (response.ok ? response.json() : null), () => null);
+    const views = await get(card.other_views_url).catch(() => null);
     if (card !== this.card) return;
     others.textContent = views?.length ? "" : views ? "This configuration has no other view." : "The other views do not load.";
     const shown = views?.length ? [{ ...card, view: `${card.view} (this one)` }, ...views] : [];

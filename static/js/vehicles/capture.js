@@ -1,5 +1,6 @@
 // The driver's page: a live camera with an outline where the browser allows it, else the phone's own camera.
-const $ = (selector) => document.querySelector(selector);
+import { $ } from "../dom.js";
+
 const words = JSON.parse($("#words").textContent);
 const [video, picker, address] = [$("video"), $("input"), $("main").dataset.send];
 // How soon to ask again. The checks take a second, while a person can give or take back a verdict at any time.

@@ -1,8 +1,8 @@
 // The moderator's choice of plate, reference and driver, and the line that says what approving does with them.
+import { $ } from "../dom.js";
 import * as drafts from "../drafts.js";
 import * as outbox from "../outbox.js";
 
-const $ = (selector) => document.querySelector(selector);
 const [plate, line] = [$("#plate"), $("#filing")];
 const boxes = { reference: $("#replaces"), driver: $("#takes-over") };
 const nameFor = (item) => `filing/${item}`;
