@@ -4,10 +4,10 @@ import os.path
 import posixpath
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from reviewapp.imports import bulk
-from reviewapp.imports.plan import Attachment
+from reviewapp.imports import bulk, tables
+from reviewapp.imports.plan import Attachment, Report
 from reviewapp.projects.models import Project
 
 
@@ -73,3 +73,30 @@ def match(
         return ends.get(path.casefold()) or shorter
 
     return [paths or loosely(spellings) for paths, spellings in zip(found, meanings, strict=True)]
+
+
+def pair_rows(
+    project: Project,
+    source: Attachment,
+    rows: Sequence[tables.Row],
+    arriving: Collection[str],
+    report: Report,
+    *,
+    narrow: Callable[[tables.Row, list[str]], list[str]] | None = None,
+) -> list[tuple[tables.Row, str]]:
+    """Each row whose `file` cell means exactly one file, with that file's path. The others are reported.
+
+    `narrow` uses a row's other cells to choose among several files. With it, the rows that stay ambiguous
+    are reported on a line of their own.
+    """
+    matches = match(project, source, [row.cells["file"] for row in rows], arriving)
+    paired, unmatched, ambiguous = [], list[str](), list[str]()
+    for row, found in zip(rows, matches, strict=True):
+        paths = (narrow(row, found) or found) if narrow and len(found) > 1 else found
+        if len(paths) == 1:
+            paired.append((row, paths[0]))
+        else:
+            (ambiguous if narrow and paths else unmatched).append(row.where())
+    report.note(f"Rows of {source.name} that match no file{'' if narrow else ', or several'}", unmatched)
+    report.note(f"Rows of {source.name} that match several files, so they need the folder too", ambiguous)
+    return paired

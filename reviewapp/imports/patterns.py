@@ -6,27 +6,34 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 from reviewapp.base.refusals import Refused
+from reviewapp.imports.plan import ImportOptions, Report
 
 # Each can try every split of a name, so their number bounds the time that one path takes.
 MAX_WILDCARDS = 4
 
 
 def reader(
-    pattern: str, *, origin: str, fields: Sequence[str], greedy: str
+    order: ImportOptions, report: Report, *, fields: Sequence[str], greedy: str
 ) -> Callable[[str], dict[str, str] | None]:
-    """A function from a path to its fields, or to None if it does not fit.
+    """A function from a path to the fields that the import's pattern finds in it: none, without a pattern.
 
-    Where a separator could belong to either of two fields, the `greedy` one takes it.
+    A path that does not fit is refused in the report, and gives None. Where a separator could belong to
+    either of two fields, the `greedy` one takes it.
     """
-    # Paths are composed, while macOS types accents apart.
-    pattern = unicodedata.normalize("NFC", pattern).strip("/")
+    if not order.pattern:
+        return lambda path: {}
+    # Paths are stored in Unicode NFC, while macOS types accents as separate characters.
+    pattern = unicodedata.normalize("NFC", order.pattern).strip("/")
     expression = _compile(pattern, fields, greedy)
 
     def read(path: str) -> dict[str, str] | None:
         suffix = PurePosixPath(path).suffix
         name = path if PurePosixPath(pattern).suffix.lower() == suffix.lower() else path.removesuffix(suffix)
-        found = expression.fullmatch("/".join([origin, *name.split("/")][-pattern.count("/") - 1 :]))
-        return found.groupdict() if found else None
+        tail = [order.origin, *name.split("/")][-pattern.count("/") - 1 :]
+        if found := expression.fullmatch("/".join(tail)):
+            return found.groupdict()
+        report.refuse(path, f"does not fit the pattern {order.pattern}")
+        return None
 
     return read
 

@@ -32,6 +32,10 @@ class Row:
     line: int
     cells: dict[str, str]
 
+    def where(self, column: str = "file") -> str:
+        """How an import's report names this row."""
+        return f"line {self.line}, {self.cells[column][:200]}"
+
 
 @dataclass(frozen=True)
 class Table:
@@ -42,6 +46,11 @@ class Table:
 def spreadsheet_safe(text: str) -> str:
     """Puts an apostrophe before text that a spreadsheet would run as a formula. `read` takes it off."""
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def plain(text: str) -> str:
+    """A cell without what typing adds: capitals, full-width letters, extra spaces and a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
 
 
 def read(

@@ -3,8 +3,8 @@
 import pytest
 
 from reviewapp.base.refusals import Refused
-from reviewapp.imports.plan import Place
-from reviewapp.projects.models import Group, Item
+from reviewapp.imports.plan import ImportOptions, Place, Report
+from reviewapp.projects.models import Group, Item, Project
 from reviewapp.renderings.io import importing
 from reviewapp.review import decisions
 from tests import pictures
@@ -31,13 +31,14 @@ def labelled():
     ],
 )
 def test_a_path_gives_model_view_and_configuration(pattern, path, place):
-    assert importing.reader(pattern, origin="origin")(path) == Place(*place)
+    planned = importing.plan(Project(), ImportOptions(origin="origin", pattern=pattern), [path], Report())
+    assert planned.places == {path: Place(*place)}
 
 
 @pytest.mark.parametrize("pattern", ["plain", "{colour}", "{view}/{view}", "{view}*a*b*c*d"])
 def test_a_pattern_that_makes_no_sense_is_refused(pattern):
     with pytest.raises(Refused, match="A pattern"):
-        importing.reader(pattern, origin="")
+        importing.plan(Project(), ImportOptions(pattern=pattern), [], Report())
 
 
 def test_a_file_that_does_not_fit_the_pattern_is_named(bring):

@@ -8,11 +8,9 @@ from io import BytesIO
 
 from PIL import Image
 
-from ml.progress import silent
 from reviewapp.claims.demo import synthetic
-from reviewapp.imports import importer
-from reviewapp.imports.plan import Attachment, ImportOptions
-from reviewapp.imports.sources import SourceFile
+from reviewapp.imports.demo import import_demo
+from reviewapp.imports.plan import Attachment
 from reviewapp.projects import demo, lifecycle
 from reviewapp.review.models import Source
 
@@ -53,6 +51,5 @@ def add() -> None:
     if project.pk and project.decisions.filter(source=Source.IMPORTED).exists():
         return
     photos = list(synthetic.claims(CLAIMS, seed=0))
-    entries = [SourceFile(f"{p.claim}/{p.name}", 0, "", partial(_encode, p.image, "JPEG")) for p in photos]
-    order = ImportOptions(labels=Attachment("masks.zip", masks(photos[:LABELLED_PHOTOS])))
-    importer.run(project=project, entries=entries, order=order, progress=silent)
+    images = {f"{photo.claim}/{photo.name}": partial(_encode, photo.image, "JPEG") for photo in photos}
+    import_demo(project, images, labels=Attachment("masks.zip", masks(photos[:LABELLED_PHOTOS])))

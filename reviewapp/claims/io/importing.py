@@ -76,12 +76,8 @@ def _claims(project: Project, order: ImportOptions, paths: Sequence[str], report
 
 def _named_by_paths(order: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:
     if order.pattern:
-        read = patterns.reader(order.pattern, origin=order.origin, fields=["claim"], greedy="claim")
-        found = {path: read(path) for path in paths}
-        for path in [path for path, fields in found.items() if fields is None]:
-            report.refuse(path, f"does not fit the pattern {order.pattern}")
-        return {path: fields["claim"] for path, fields in found.items() if fields}
-
+        read = patterns.reader(order, report, fields=["claim"], greedy="claim")
+        return {path: found["claim"] for path in dict.fromkeys(paths) if (found := read(path))}
     files = [PurePosixPath(path) for path in paths]
     crowd = Counter(file.parent for file in files)
 
@@ -102,13 +98,9 @@ def _read_claims(
     project: Project, source: Attachment, table: tables.Table, planned: Plan, report: Report
 ) -> None:
     rows = [row for row in table.rows if row.cells["claim"]]
-    matches = matching.match(project, source, [row.cells["file"] for row in rows], planned.places)
-    said, unmatched = defaultdict[str, dict[str, int]](dict), []
-    for row, paths in zip(rows, matches, strict=True):
-        if len(paths) == 1:
-            said[paths[0]][row.cells["claim"]] = row.line
-        else:
-            unmatched.append(f"line {row.line}, {row.cells['file'][:200]}")
+    said = defaultdict[str, dict[str, int]](dict)
+    for row, path in matching.pair_rows(project, source, rows, planned.places, report):
+        said[path][row.cells["claim"]] = row.line
     for path in sorted(said.keys() & planned.places.keys()):
         (reference, line), *others = said[path].items()
         if not others and references.is_valid(reference):
@@ -117,6 +109,5 @@ def _read_claims(
         del planned.places[path]
         fault = " puts it in several claims" if others else f", line {line}: a {references.RULE}"
         report.refuse(path, source.name + fault)
-    report.note(f"Rows of {source.name} that match no file, or several", unmatched)
     unlisted = [f"{path} in {place.group}" for path, place in planned.places.items() if path not in said]
     report.note(f"Files to which {source.name} gives no claim", unlisted)

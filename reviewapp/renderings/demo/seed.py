@@ -3,10 +3,8 @@
 import csv
 from io import BytesIO, StringIO
 
-from ml.progress import silent
-from reviewapp.imports import importer
-from reviewapp.imports.plan import Attachment, ImportOptions
-from reviewapp.imports.sources import SourceFile
+from reviewapp.imports.demo import import_demo
+from reviewapp.imports.plan import Attachment
 from reviewapp.projects import demo, lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.renderings.demo import synthetic
@@ -21,13 +19,12 @@ def add() -> None:
     if Project.objects.filter(slug=SLUG, groups__details__has_key="paint").exists():
         return
     project.retrain_every = 20
-    entries, table = [], StringIO()
+    images, table = {}, StringIO()
     writer = csv.DictWriter(table, ["configuration", *synthetic.OPTIONS])
     writer.writeheader()
     for car in synthetic.renderings(CONFIGURATIONS, seed=0):
         file = BytesIO()
         car.image.save(file, "JPEG", quality=92)
-        entries.append(SourceFile(f"Synthetic/{car.view}/{car.configuration}.jpg", 0, "", file.getvalue))
+        images[f"Synthetic/{car.view}/{car.configuration}.jpg"] = file.getvalue
         writer.writerow({"configuration": car.configuration, **car.options})
-    order = ImportOptions(options=Attachment("options.csv", table.getvalue().encode()))
-    importer.run(project=project, entries=entries, order=order, progress=silent)
+    import_demo(project, images, options=Attachment("options.csv", table.getvalue().encode()))

@@ -1,8 +1,7 @@
 """Plans an import of renderings: their places, and the labels and options that CSV files give them."""
 
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -31,15 +30,15 @@ SPELLINGS = {
 }
 # Model and view share one index entry, which PostgreSQL bounds.
 MAX_NAME = 200
+PLACE_FIELDS = ("model", "view", "configuration")
 
 
 def plan(project: Project, order: ImportOptions, files: Sequence[str], report: Report) -> Plan:
-    place_of, planned = reader(order.pattern, origin=order.origin), Plan()
+    # Views are often called exterior_front, so the view takes a separator that either field could have.
+    read, planned = patterns.reader(order, report, fields=PLACE_FIELDS, greedy="view"), Plan()
     for path in files:
-        if place := place_of(path):
-            planned.places[path] = place
-        else:
-            report.refuse(path, f"does not fit the pattern {order.pattern}")
+        if (found := read(path)) is not None:
+            planned.places[path] = _place(path, found, order)
     if order.labels:
         _read_labels(project, order.labels, planned, report)
     if order.options:
@@ -47,36 +46,42 @@ def plan(project: Project, order: ImportOptions, files: Sequence[str], report: R
     return planned
 
 
+def _place(path: str, found: dict[str, str], order: ImportOptions) -> Place:
+    """What the pattern has not `found` comes from the path: car model/view/configuration.png."""
+    file = PurePosixPath(path)
+    folders = file.parent.parts or (order.origin or "main",)
+    return Place(
+        family=found.get("model", "" if order.pattern else "/".join(folders[:-1])),
+        scope=found.get("view", folders[-1]),
+        group=found.get("configuration", file.stem),
+    )
+
+
+def _in_named_folders(row: tables.Row, paths: list[str]) -> list[str]:
+    folders = {row.cells.get(column, "").casefold() for column in ("model", "view")} - {""}
+    return [path for path in paths if folders <= set(path.casefold().split("/"))]
+
+
 def _read_labels(project: Project, source: Attachment, planned: Plan, report: Report) -> None:
     required = [["file"], ["label", "view", "model", "configuration"]]
     table = tables.read(source.data, name=source.name, columns=LABEL_COLUMNS, required=required)
     if "label" not in table.headers:
         report.notes.append(f"{source.name} has no column named “label”, so it labels nothing.")
-    matches = matching.match(project, source, [row.cells["file"] for row in table.rows], planned.places)
-    unmatched: list[str] = []
-    unclear: list[str] = []
-    unknown, wordy, misplaced = [], [], {}
+    paired = matching.pair_rows(project, source, table.rows, planned.places, report, narrow=_in_named_folders)
+    unknown, long_notes, misplaced = [], [], {}
     said: defaultdict[str, dict[str, Label]] = defaultdict(dict)
-    for row, candidates in zip(table.rows, matches, strict=True):
-        cells = defaultdict(str, row.cells)
-        where = f"line {row.line}, {cells['file'][:200]}"
-        if len(candidates) > 1:
-            folders = {cells[column].casefold() for column in ("model", "view")} - {""}
-            candidates = [c for c in candidates if folders <= set(c.casefold().split("/"))] or candidates
-        if len(candidates) != 1:
-            (unclear if candidates else unmatched).append(where)
-            continue
-        (path,) = candidates
+    for row, path in paired:
+        cells, where = defaultdict(str, row.cells), row.where()
         if path in planned.places:
-            if any(len(cells[column]) > MAX_NAME for column in ("model", "view", "configuration")):
+            if any(len(cells[column]) > MAX_NAME for column in PLACE_FIELDS):
                 misplaced[path] = row.line
                 continue
             planned.places[path] = _as_columns_say(planned.places[path], cells)
         if not cells["label"] and cells[AMBIGUOUS].casefold() == "true":  # As our own export has it.
             cells["label"] = AMBIGUOUS
-        if label := SPELLINGS.get(_plain(cells["label"].replace(".", ""))):
+        if label := SPELLINGS.get(tables.plain(cells["label"].replace(".", ""))):
             if len(cells["note"]) > MAX_NOTE:
-                wordy.append(where)
+                long_notes.append(where)
                 continue
             said[path][label] = Label(label, cells["note"], revision=_revision(cells["revision"]))
         elif cells["label"]:
@@ -87,10 +92,10 @@ def _read_labels(project: Project, source: Attachment, planned: Plan, report: Re
         limit = f"a model, view or configuration can have at most {MAX_NAME} characters"
         report.refuse(path, f"{source.name}, line {line}: {limit}")
     planned.labels = {path: next(iter(labels.values())) for path, labels in said.items() if len(labels) == 1}
-    report.note(f"Rows of {source.name} that match no file", unmatched)
-    report.note(f"Rows of {source.name} that match several files, so they need the folder too", unclear)
     report.note(f"Rows of {source.name} whose label is not ok, defective or ambiguous", unknown)
-    report.note(f"Rows of {source.name} left out because their note has over {MAX_NOTE:,} characters", wordy)
+    report.note(
+        f"Rows of {source.name} left out because their note has over {MAX_NOTE:,} characters", long_notes
+    )
     report.note("Files left unlabelled because rows disagree", [p for p in said if p not in planned.labels])
 
 
@@ -102,15 +107,10 @@ def _revision(cell: str) -> int | None:
         return None
 
 
-def _plain(text: str) -> str:
-    """Without what typing adds: capitals, full-width letters, extra spaces and a final full stop."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
-
-
 def _as_columns_say(place: Place, cells: dict[str, str]) -> Place:
     fields = {"family": cells["model"], "scope": cells["view"], "group": cells["configuration"]}
     # "Exterior_Front" in a spreadsheet and the folder exterior_front are one view.
-    differing = {f: n for f, n in fields.items() if n and _plain(n) != _plain(getattr(place, f))}
+    differing = {f: n for f, n in fields.items() if n and tables.plain(n) != tables.plain(getattr(place, f))}
     return replace(place, **differing)
 
 
@@ -132,9 +132,11 @@ def _read_options(project: Project, source: Attachment, planned: Plan, report: R
     unmatched, disagreeing = [], {}
     for row in table.rows:
         options = {
-            _plain(column): value for column, value in row.cells.items() if column not in columns and value
+            tables.plain(column): value
+            for column, value in row.cells.items()
+            if column not in columns and value
         }
-        model, where = row.cells.get("model", ""), f"line {row.line}, {row.cells['configuration'][:200]}"
+        model, where = row.cells.get("model", ""), row.where("configuration")
         same_name = by_name[row.cells["configuration"].casefold()]
         matches = [key for key in same_name if not model or key[0].casefold() in ("", model.casefold())]
         if not matches:
@@ -146,24 +148,3 @@ def _read_options(project: Project, source: Attachment, planned: Plan, report: R
         del planned.group_details[key]
     report.note(f"Rows of {source.name} that match no configuration", unmatched)
     report.note("Configurations left without options because rows disagree", list(disagreeing.values()))
-
-
-FIELDS = ("model", "view", "configuration")
-
-
-def reader(pattern: str, *, origin: str) -> Callable[[str], Place | None]:
-    """A function from a path to its place, or to None if it does not fit the pattern."""
-    # Views are often called exterior_front.
-    read = patterns.reader(pattern, origin=origin, fields=FIELDS, greedy="view") if pattern else None
-
-    def place(path: str) -> Place | None:
-        file = PurePosixPath(path)
-        folders = file.parent.parts or (origin or "main",)
-        if read is None:
-            return Place(family="/".join(folders[:-1]), scope=folders[-1], group=file.stem)
-        if (found := read(path)) is None:
-            return None
-        parts = {"model": "", "view": folders[-1], "configuration": file.stem} | found
-        return Place(family=parts["model"], scope=parts["view"], group=parts["configuration"])
-
-    return place

@@ -4,10 +4,8 @@ from functools import partial
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from ml.progress import silent
-from reviewapp.imports import importer
-from reviewapp.imports.plan import Attachment, ImportOptions
-from reviewapp.imports.sources import SourceFile
+from reviewapp.imports.demo import import_demo
+from reviewapp.imports.plan import Attachment
 from reviewapp.projects import demo, lifecycle
 from reviewapp.vehicles.demo import synthetic
 from reviewapp.vehicles.services import submitting
@@ -31,10 +29,10 @@ def add() -> None:
     if project.pk and project.verifications.filter(key=f"demo-{len(REQUESTS) - 1}").exists():
         return
     numbered = list(enumerate(ON_FILE.items(), 1))
-    entries = [SourceFile(f"V-{n}.jpg", 0, "", partial(synthetic.photo, *car, shot=1)) for n, car in numbered]
+    images = {f"V-{n}.jpg": partial(synthetic.photo, *car, shot=1) for n, car in numbered}
     rows = "".join(f"V-{n}.jpg,V-{n},D-{n},{plate}\n" for n, (_, plate) in numbered)
     table = Attachment("vehicles.csv", f"file,vehicle,driver,plate\n{rows}".encode())
-    importer.run(project=project, entries=entries, order=ImportOptions(options=table), progress=silent)
+    import_demo(project, images, options=table)
     for number, (vehicle, driver, draw) in enumerate(REQUESTS):
         photo = submitting.received(SimpleUploadedFile("photo.jpg", draw()))
         submitting.submit(project=project, photo=photo, vehicle=vehicle, driver=driver, key=f"demo-{number}")

@@ -44,19 +44,15 @@ def plan(project: Project, order: ImportOptions, paths: Sequence[str], report: R
         # Importing again without verdicts must not put photos on file that were refused, or still wait.
         if line.file in imported and not line.verdict:
             line.verdict = OPEN
-    by_pattern = order.pattern and patterns.reader(
-        order.pattern, origin=order.origin, fields=["vehicle", "driver", "plate"], greedy="vehicle"
-    )
+    by_pattern = patterns.reader(order, report, fields=["vehicle", "driver", "plate"], greedy="vehicle")
     # A file that a row names as its reference belongs to that row's vehicle.
     owners = {line.reference: line for line in lines if line.reference}
     dossiers: defaultdict[str, Dossier] = defaultdict(Dossier)
     planned, arriving, usable, spoiled = Plan(), set(paths), [], set()
     for line in sorted(lines, key=lambda line: line.file in owners):
-        if by_pattern and line.file:
-            if (found := by_pattern(line.file)) is None:
-                report.refuse(line.file, f"does not fit the pattern {order.pattern}")
-                continue
-            line.fill(found)
+        if (found := by_pattern(line.file) if line.file else {}) is None:
+            continue
+        line.fill(found)
         if line.file in owners:
             line.fill({"vehicle": owners[line.file].vehicle})
         line.vehicle = line.vehicle or _by_path(line).strip()

@@ -1,6 +1,5 @@
 """Reads the CSV files of an import of vehicles."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -81,7 +80,7 @@ def read(project: Project, order: ImportOptions, arriving: Sequence[str], report
 
 
 def _plain(word: str) -> str:
-    return "_".join(unicodedata.normalize("NFKC", word).casefold().rstrip(".").replace("-", " ").split())
+    return "_".join(tables.plain(word).replace("-", " ").split())
 
 
 def _refuse_unread_verdicts(table: tables.Table, name: str) -> None:
