@@ -26,7 +26,7 @@ def recounted(project):
 
 
 def found(project, **asked):
-    return [str(claim) for claim in searching.whole(searching.matching(project, **asked))]
+    return [str(claim) for claim in searching.full_rows(searching.matching(project, **asked))]
 
 
 def test_any_piece_of_a_reference_finds_it_in_any_case(project):

@@ -31,7 +31,7 @@ def lay(project, stock):
             Forwarded.objects.bulk_create(
                 Forwarded(item=items[n], revision=revision, pile=pile, likeness=1, odd=False) for n in numbers
             )
-        events.piles_laid(scope)
+        events.clusters_rebuilt(scope)
         return [data["count"] for data in heard("defect_group.found")]
 
     return run

@@ -53,7 +53,7 @@ def plainly_waiting():
 
 def check_counts(project, user):
     scopes, scored = list(project.scopes.all()), list(Prediction.objects.select_related("item"))
-    assert inbox.by_pile(scopes) == plainly_waiting()
+    assert inbox.by_cluster(scopes) == plainly_waiting()
     assert inbox.waiting(scopes).count() == plainly_waiting().total() < Forwarded.objects.count()
     said = {
         (scope, label): n

@@ -59,10 +59,10 @@ def test_the_rest_of_a_known_fault_is_offered_under_its_name(project, confirm, r
     first = confirm(40)
     retrain()
     scopes = list(project.scopes.all())
-    (stack,) = inbox.stacks(scopes, inbox.sizes(scopes))
+    (stack,) = inbox.summaries(scopes, inbox.sizes(scopes))
     assert (stack.count, stack.pile.resembles.name) == (60, "Red door")
     assert confirm(name="red DOOR")["id"] == first["id"]
-    assert not inbox.by_pile(scopes)
+    assert not inbox.by_cluster(scopes)
 
 
 def test_new_renders_show_whether_a_fault_is_gone(

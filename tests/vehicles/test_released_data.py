@@ -22,7 +22,7 @@ def approved(project, on_file, verify, moderator):
     project.verifications.update(verdict="approved")
     vehicle = project.vehicles.get()
     with transaction.atomic():
-        register.amend(
+        register.add(
             [Registration(vehicle=vehicle, approved=item, driver="D2", plate="XY 1", reference=item)]
         )
     return item

@@ -56,7 +56,7 @@ def _photo(
     panels = [_VALUES[name] for name, _, _ in cars.PARTS[view] if name in _PANELS]
     for panel in chance.sample(panels, marks):
         kind = chance.choice(list(DAMAGE))
-        damage[_harm(chance, pixels, parts == panel, DAMAGE[kind])] = kind
+        damage[_draw_damage(chance, pixels, parts == panel, DAMAGE[kind])] = kind
     camera = _camera(chance, view)
     exposed = (pixels * chance.uniform(0.85, 1.1)).clip(0, 255).astype(np.uint8)
     image = Image.fromarray(cv2.warpAffine(exposed, camera, SIZE, borderMode=cv2.BORDER_REPLICATE))
@@ -77,7 +77,7 @@ def _parts(view: str) -> Mask:
     return np.asarray(mask)
 
 
-def _harm(
+def _draw_damage(
     chance: random.Random, pixels: NDArray[np.float32], panel: NDArray[np.bool_], kind: str
 ) -> NDArray[np.bool_]:
     """Draws one scratch or dent well inside the panel, and gives the pixels that it covers."""

@@ -66,7 +66,7 @@ def labels(
         f"Files left unlabelled because {source.name} lists them twice", [p for p in said if said[p][1:]]
     )
     report.note(f"Images left unlabelled because of a bad cell in {source.name}", list(found.faults))
-    name_faults = {c.name: fault for c in found.categories if (fault := classes.name_fault(c.name))}
+    name_faults = {c.name: fault for c in found.categories if (fault := classes.name_error(c.name))}
     usable = [category for category in found.categories if category.name not in name_faults]
 
     @cache

@@ -54,18 +54,20 @@ def with_layer(content: Content, layer: str, values: Mask, looked_for: Collectio
 def summarised(item: Item, content: Content, **decoded: Mask) -> Content:
     """`decoded` holds those of its layers that the caller has as arrays."""
     size = rle.editing_size(item.image)
-    parts, harm = (
+    parts, damage_mask = (
         resize(decoded[layer], size) if layer in decoded else mask(content, layer, size)
         for layer in Layer.values
     )
     damaged = None
     if (
         parts is not None
-        and harm is not None
-        and UNKNOWN not in harm
-        and UNKNOWN not in parts[harm != BACKGROUND]
+        and damage_mask is not None
+        and UNKNOWN not in damage_mask
+        and UNKNOWN not in parts[damage_mask != BACKGROUND]
     ):
-        damaged = sorted(damage.damaged_parts(damage.pieces(parts, harm, np.broadcast_to(0.0, parts.shape))))
+        damaged = sorted(
+            damage.damaged_parts(damage.pieces(parts, damage_mask, np.broadcast_to(0.0, parts.shape)))
+        )
     return {**content, "damaged": damaged}
 
 
@@ -90,7 +92,7 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
             continue
         new = rle.decode(sent[layer], (width, height))
         used = set(compress(sent[layer][::2], sent[layer][1::2]))
-        sought = _sought(sent, layer)
+        sought = _classes_looked_for(sent, layer)
         known = {BACKGROUND, UNKNOWN, *(c.value for c in categories if c.layer == layer)}
         if strange := used.union(sought or ()) - known:
             raise Refused(f"There is no class {min(strange)} among the {layer}.")
@@ -107,7 +109,7 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
     return summarised(item, content, **decoded)
 
 
-def _sought(sent: Mapping[str, Any], layer: str) -> set[int] | None:
+def _classes_looked_for(sent: Mapping[str, Any], layer: str) -> set[int] | None:
     """The classes that the sender's background rules out, if they name them."""
     values = sent.get(f"{layer}_classes")
     if values is None:

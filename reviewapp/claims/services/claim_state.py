@@ -82,4 +82,4 @@ def _is_contradicted(claim: Claim) -> bool:
     if REVIEWED not in labels or UNUSABLE in labels:
         return UNUSABLE in labels
     found = findings.damaged_parts(claim.project, its_photos)
-    return findings.gist(found) != findings.gist(parts(claim, its_photos))
+    return findings.summary(found) != findings.summary(parts(claim, its_photos))

@@ -76,7 +76,7 @@ def _locked(project: Project) -> list[Category]:
     return of(project)
 
 
-def name_fault(name: str) -> str:
+def name_error(name: str) -> str:
     """Why no class can be called this, or ""."""
     if plain(name) and len(name) <= MAX_NAME and is_printable(name):
         return ""
@@ -115,7 +115,7 @@ def adopt(project: Project, incoming: Sequence[labels.Category]) -> list[Categor
     """The project's class for each of a file's, made where there is none. Unused defaults make way."""
     known, adopted = _locked(project), []
     for each in incoming:
-        if fault := name_fault(each.name):
+        if fault := name_error(each.name):
             raise Refused(fault)
         layer = _layer(each, known)
         same = _called(each.name, [c for c in known if c.layer == layer])
@@ -133,7 +133,7 @@ def adopt(project: Project, incoming: Sequence[labels.Category]) -> list[Categor
 
 
 def _check_name(known: Sequence[Category], name: str, *, but: int | None = None) -> None:
-    if fault := name_fault(name):
+    if fault := name_error(name):
         raise Refused(fault)
     if plain(name) == "background":
         raise Refused("The background needs no class.")
@@ -159,7 +159,7 @@ def add(*, project: Project, layer: str, name: str, by: User | None = None) -> N
     entries.record(AuditAction.CLASSES, f"{_subject(category)}“{name}” added", by=by, project=project)
 
 
-def _standing(category: Category) -> str:
+def _last_change(category: Category) -> str:
     logged = AuditEntry.objects.filter(project=category.project_id, action=AuditAction.CLASSES)
     last = logged.filter(detail__startswith=_subject(category)).select_related("by").order_by("pk").last()
     # Only an import changes a class without an entry.
@@ -177,7 +177,7 @@ def edit(
     changes = [f"renamed “{name}”"] * (name != category.name)
     changes += ["retired" if retired else "brought back"] * (retired != category.retired)
     if changes:
-        etags.check(etag, category.etag, _standing(category))
+        etags.check(etag, category.etag, _last_change(category))
         detail = f"{_subject(category)}“{category.name}” {' and '.join(changes)}"
         entries.record(AuditAction.CLASSES, detail, by=by, project=category.project)
     _check_name(known, name, but=category.pk)

@@ -15,15 +15,15 @@ from reviewapp.projects.models import Item, Permission, Project
 from reviewapp.review import predictions
 
 
-def standing(claim: Claim) -> Closing | None:
+def current(claim: Claim) -> Closing | None:
     last = claim.closings.filter(undone_at=None).select_related("reviewer").last()
     return last if last and (last.round == claim.round or last.outcome == Outcome.ESCALATED) else None
 
 
 def etag(claim: Claim, photos: Sequence[Item], parts: Sequence[dict[str, Any]]) -> str:
     """Of all that a person goes by when they close the claim."""
-    closing, decisions = standing(claim), [photo.decision_id for photo in photos]
-    return etags.of(claim.round, closing and closing.pk, decisions, findings.gist(parts), claim.unreadable)
+    closing, decisions = current(claim), [photo.decision_id for photo in photos]
+    return etags.of(claim.round, closing and closing.pk, decisions, findings.summary(parts), claim.unreadable)
 
 
 def unchecked(claim: Claim, photos: Sequence[Item]) -> list[Item]:
@@ -55,7 +55,7 @@ def close(
     claim = claim_state.lock(project, claim_id)
     if round not in (None, claim.round):
         raise Conflict("New photos have arrived for this claim. Look at them before you close it.")
-    last = standing(claim)
+    last = current(claim)
     if last and (last.reviewer, last.outcome, last.note) == (reviewer, outcome, note):
         return claim
     if last and last.outcome == Outcome.ACCEPTED and not may_undo(project, last, reviewer):
@@ -72,7 +72,7 @@ def close(
     claim.closings.create(round=claim.round, reviewer=reviewer, outcome=outcome, note=note, parts=parts)
     if claim.route == Route.AUTOMATIC and outcome != Outcome.ACCEPTED:
         claim_state.take_over(claim)
-    _follow_standing(claim)
+    _apply_current(claim)
     return claim
 
 
@@ -80,14 +80,14 @@ def _check_seen(
     sent: str | None, claim: Claim, photos: Sequence[Item], parts: Sequence[dict[str, Any]], *, veiled: bool
 ) -> None:
     lines = []
-    if last := standing(claim):
+    if last := current(claim):
         lines.append(
             f"{last.get_outcome_display()} by {last.reviewer}{f': “{last.note}”' if last.note else '.'}"
         )
     if people := {str(p.decision.reviewer) for p in photos if p.decision and p.decision.reviewer_id}:
         lines.append(f"Photos were reviewed by {', '.join(sorted(people))}.")
     if not veiled:
-        lines.append(f"The damaged parts are: {'; '.join(findings.gist(parts)) or 'none'}.")
+        lines.append(f"The damaged parts are: {'; '.join(findings.summary(parts)) or 'none'}.")
     lines += [f"{path} could not be read." for path in claim.unreadable]
     etags.check(sent, etag(claim, photos, parts), "\n".join(lines))
 
@@ -102,7 +102,7 @@ def undo(*, project: Project, claim_id: int, reviewer: User, closing: int) -> Cl
     claim = claim_state.lock(project, claim_id)
     if claim.closings.filter(pk=closing, undone_by=reviewer).exists():
         return claim
-    last = standing(claim)
+    last = current(claim)
     if last is None or last.pk != closing:
         raise Conflict("That closing no longer stands. The claim's history shows what has happened since.")
     if not may_undo(project, last, reviewer):
@@ -111,12 +111,12 @@ def undo(*, project: Project, claim_id: int, reviewer: User, closing: int) -> Cl
     last.save(update_fields=["undone_by", "undone_at"])
     if claim.route == Route.AUTOMATIC:
         claim_state.take_over(claim)
-    _follow_standing(claim)
+    _apply_current(claim)
     return claim
 
 
-def _follow_standing(claim: Claim) -> None:
-    last = standing(claim)
+def _apply_current(claim: Claim) -> None:
+    last = current(claim)
     claim.outcome = last.outcome if last else ""
     # Only acceptance is final; an escalated claim's list follows the corrections that are still to come.
     claim.settled_parts = last.parts if last and last.outcome == Outcome.ACCEPTED else None

@@ -40,51 +40,51 @@ def _known(item: Item, layer: str) -> tuple[Mask, NDArray[np.float32]]:
     return values, doubt
 
 
-class Sighting(NamedTuple):
+class Detection(NamedTuple):
     photo: Item
     piece: damage.Piece
     confirmed: bool  # A person has said both what the damage is and which part it lies on.
 
 
-def _sightings(item: Item) -> list[Sighting]:
+def _detections(item: Item) -> list[Detection]:
     if item.label == UNUSABLE:
         return []
     if not item.label and (predicted := readings.pieces(predictions.of(item))):
-        return [Sighting(item, piece, False) for piece in predicted.listed]
-    harm, harm_doubt = _known(item, Layer.DAMAGE)
-    if not harm.any():
+        return [Detection(item, piece, False) for piece in predicted.listed]
+    damage_mask, damage_doubt = _known(item, Layer.DAMAGE)
+    if not damage_mask.any():
         return []
     parts, part_doubt = _known(item, Layer.PARTS)
-    doubt = np.maximum(part_doubt, harm_doubt)
+    doubt = np.maximum(part_doubt, damage_doubt)
 
     def within(where: NDArray[np.bool_]) -> list[damage.Piece]:
-        return damage.pieces(parts, harm * where, doubt) if where.any() else []
+        return damage.pieces(parts, damage_mask * where, doubt) if where.any() else []
 
-    unconfirmed = within((harm_doubt == 0) & (part_doubt > 0)) + damage.sizeable(within(harm_doubt > 0))
+    unconfirmed = within((damage_doubt == 0) & (part_doubt > 0)) + damage.sizeable(within(damage_doubt > 0))
     return [
-        *(Sighting(item, piece, True) for piece in within(doubt == 0)),
-        *(Sighting(item, piece, False) for piece in unconfirmed),
+        *(Detection(item, piece, True) for piece in within(doubt == 0)),
+        *(Detection(item, piece, False) for piece in unconfirmed),
     ]
 
 
 def damaged_parts(project: Project, photos: Sequence[Item]) -> list[dict[str, Any]]:
     """Largest first. Photos show the same damage again, so area and confidence are those of the best view."""
     part_names, kind_names = classes.names(project, Layer.PARTS), classes.names(project, Layer.DAMAGE)
-    seen: defaultdict[int, dict[str, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
+    seen: defaultdict[int, dict[str, list[Detection]]] = defaultdict(lambda: defaultdict(list))
     for photo in photos:
-        for sighting in _sightings(photo):
-            seen[sighting.piece.part][kind_names[sighting.piece.kind]].append(sighting)
+        for detection in _detections(photo):
+            seen[detection.piece.part][kind_names[detection.piece.kind]].append(detection)
     rows = (_row(None if part == BACKGROUND else part_names[part], kinds) for part, kinds in seen.items())
     return sorted(rows, key=lambda row: -row["share_of_photo"])
 
 
-def _row(part: str | None, kinds: Mapping[str, Sequence[Sighting]]) -> dict[str, Any]:
+def _row(part: str | None, kinds: Mapping[str, Sequence[Detection]]) -> dict[str, Any]:
     """Of a kind of damage that a person has confirmed, only their masks count."""
     confirmed = {kind: theirs for kind, each in kinds.items() if (theirs := [s for s in each if s.confirmed])}
     counted = {**kinds, **confirmed}.values()
     views = defaultdict(list)
-    for sighting in chain(*counted):
-        views[sighting.photo.path].append(sighting.piece)
+    for detection in chain(*counted):
+        views[detection.photo.path].append(detection.piece)
     return {
         "part": part,
         "damage": sorted(kinds),
@@ -97,6 +97,6 @@ def _row(part: str | None, kinds: Mapping[str, Sequence[Sighting]]) -> dict[str,
     }
 
 
-def gist(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+def summary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     """What a list says, without the figures that every new mask moves a little."""
     return sorted(f"{row['part'] or 'no known part'} ({', '.join(row['damage'])})" for row in rows)

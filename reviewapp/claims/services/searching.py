@@ -20,7 +20,7 @@ def matching(project: Project, *, reference: str = "", status: str = "") -> Quer
     return found.only("pk").order_by("-pk")
 
 
-def whole(found: Iterable[Claim]) -> list[Claim]:
+def full_rows(found: Iterable[Claim]) -> list[Claim]:
     claims = Claim.objects.filter(pk__in=[claim.pk for claim in found])
     return list(claims.select_related("group").defer("settled_parts").order_by("-pk"))
 

@@ -117,7 +117,7 @@ class OnnxSerializer(serializers.Serializer):
 
 
 def _whole(request: Request, claim: Claim) -> dict[str, Any]:
-    photos, closing = claim_state.photos(claim), closings.standing(claim)
+    photos, closing = claim_state.photos(claim), closings.current(claim)
     parts = claim_state.parts(claim, photos)
     etag = closings.etag(claim, photos, parts)
     if blinding.veil(photos, request.user):
@@ -169,7 +169,7 @@ def claims(request: Request, slug: str) -> Response:
             validated(SearchSerializer, request.query_params),
         )
         before = asked.pop("before")
-        found = searching.whole(searching.matching(project, **asked).filter(pk__lt=before)[:100])
+        found = searching.full_rows(searching.matching(project, **asked).filter(pk__lt=before)[:100])
         return Response(ClaimSummarySerializer(found, many=True).data)
     project, sent = (
         claims_project(request, slug, Permission.SUBMIT),

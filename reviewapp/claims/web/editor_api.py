@@ -20,7 +20,7 @@ from reviewapp.base.api import validated
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.models import Layer
 from reviewapp.claims.services import annotations, classes, readings, rle
-from reviewapp.claims.web import opinion_pictures
+from reviewapp.claims.web import pictures
 from reviewapp.images.api import PRIVATE_CACHE
 from reviewapp.jobs import job_queue
 from reviewapp.jobs.models import Job
@@ -177,7 +177,7 @@ def _opinion(item: Item, layer: str, which: str) -> bytes:
     assert draw.first is not None
     assert draw.second is not None
     own, other = (draw.first, draw.second) if which == OPINIONS[0] else (draw.second, draw.first)
-    return opinion_pictures.drawn(item, layer, own.content or {}, other.content or {})
+    return pictures.compared(item, layer, own.content or {}, other.content or {})
 
 
 def _start(request: Request, item: Item, *, kind: str, subject: str, keep: int, **arguments: Any) -> Response:

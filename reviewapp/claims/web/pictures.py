@@ -1,14 +1,18 @@
 """A photo with its parts outlined and its damage hatched, for a claim's page and report."""
 
+from functools import cache
 from io import BytesIO
+from pathlib import Path
 
 import cv2
+import matplotlib as mpl
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
+from ml.segments.masks import within
 from reviewapp.claims.models import UNUSABLE, Layer
-from reviewapp.claims.services import findings, rle
+from reviewapp.claims.services import agreement, annotations, classes, findings, rle
 from reviewapp.images import files
 from reviewapp.projects.models import Item
 
@@ -25,12 +29,53 @@ def marked(item: Item, *, blind: bool) -> bytes:
     pixels = cv2.resize(files.pixels(item.project, item.image.sha256, max(size)), size)
     if item.label != UNUSABLE and not blind:
         known = findings.best_known(item)
-        parts, harm = (np.where(known[layer][0] == UNKNOWN, BACKGROUND, known[layer][0]) for layer in Layer)
+        parts, damage = (np.where(known[layer][0] == UNKNOWN, BACKGROUND, known[layer][0]) for layer in Layer)
         line = max(2, max(size) // 350)
         pixels[_edges(parts, line + 2)] //= 2
         pixels[_edges(parts, line)] = 255
         stripes = np.add.outer(np.arange(size[1]), np.arange(size[0])) % (5 * line) < line
-        pixels[((harm != BACKGROUND) & stripes) | _edges(harm, line + 1)] = ORANGE
+        pixels[((damage != BACKGROUND) & stripes) | _edges(damage, line + 1)] = ORANGE
     file = BytesIO()
     Image.fromarray(pixels).save(file, "JPEG", quality=88)
+    return file.getvalue()
+
+
+COMPARISON_SIDE = 640
+TINT = 0.4
+NAME_HEIGHT = 13
+_COLOURS = np.array(mpl.colormaps["tab20"](np.arange(256) * 7 % 20)[:, :3] * 255)
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont:
+    """Pillow's own has Latin letters only."""
+    return ImageFont.truetype(Path(mpl.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), NAME_HEIGHT)
+
+
+def compared(item: Item, layer: str, own: annotations.Content, other: annotations.Content) -> bytes:
+    """Each class tinted and named, what was not reviewed darkened, and what the other lacks striped."""
+    size = within((item.image.width, item.image.height), COMPARISON_SIDE)
+    pixels = cv2.resize(files.pixels(item.project, item.image.sha256, max(size)), size)
+    ours, theirs = (
+        np.full(size[::-1], UNKNOWN, np.uint8) if mask is None else mask
+        for mask in (annotations.mask(own, layer, size), annotations.mask(other, layer, size))
+    )
+    marked = (ours != BACKGROUND) & (ours != UNKNOWN)
+    pixels[marked] = (1 - TINT) * pixels[marked] + TINT * _COLOURS[ours[marked]]
+    pixels[ours == UNKNOWN] //= 3
+    pixels[cv2.morphologyEx(ours, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0] = 255
+    stripes = np.add.outer(np.arange(size[1]), np.arange(size[0])) % 10 < 3
+    for astray in agreement.only_ours(layer, ours, theirs):
+        pixels[astray & stripes] = ORANGE
+    picture, file = Image.fromarray(pixels), BytesIO()
+    pen, names = ImageDraw.Draw(picture), classes.names(item.project, layer)
+    for value in np.unique(ours[marked]).tolist():
+        depth = cv2.distanceTransform(np.pad(ours == value, 1).astype(np.uint8), cv2.DIST_L1, 3)
+        y, x = divmod(int(depth.argmax()), depth.shape[1])
+        # Above a region that its name would cover.
+        place = x, y if depth.max() > NAME_HEIGHT else max(y - int(depth.max()) - NAME_HEIGHT, NAME_HEIGHT)
+        left, top, right, bottom = pen.textbbox(place, names[value], _font(), "mm")
+        pen.rectangle((left - 3, top - 2, right + 3, bottom + 2), "#10141a")
+        pen.text(place, names[value], "white", _font(), "mm")
+    picture.save(file, "JPEG", quality=88)
     return file.getvalue()

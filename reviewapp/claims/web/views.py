@@ -47,7 +47,7 @@ def claims(request: HttpRequest, slug: str) -> HttpResponse:
     form.is_valid()
     asked = {name: value for name, value in form.cleaned_data.items() if value}
     page = paging.newest_first(request, searching.matching(project, **asked))
-    found = searching.whole(page["rows"])
+    found = searching.full_rows(page["rows"])
     photos = Item.objects.filter(group__in=[claim.group_id for claim in found]).values("group")
     counts = {
         row["group"]: row for row in photos.annotate(all=Count("pk"), seen=Count("pk", filter=~Q(label="")))
@@ -67,7 +67,7 @@ def _just_closed(request: HttpRequest, project: Project) -> Closing | None:
     """The closing that led here, while its author can still take it back."""
     wanted = request.GET.get("closed", "")
     claim = project.claims.filter(pk=int(wanted[:18])).first() if wanted.isdecimal() else None
-    closing = closings.standing(claim) if claim else None
+    closing = closings.current(claim) if claim else None
     return closing if closing and closing.reviewer == request.user else None
 
 
@@ -80,7 +80,7 @@ def claim(
     processing = found.reason == Reason.UNPROCESSED and scoring.exists()
     if getattr(request, "htmx", False):
         return HttpResponse(status=204) if processing else HttpResponseClientRefresh()
-    photos, closing = claim_state.photos(found), closings.standing(found)
+    photos, closing = claim_state.photos(found), closings.current(found)
     parts, hidden = claim_state.parts(found, photos), closings.hidden(found, photos)
     noted, user = notes.by_item(photos), people.signed_in(request)
     history = list(found.closings.select_related("reviewer", "undone_by").order_by("-pk"))

@@ -28,7 +28,7 @@ def key(item_id: int, revision: int) -> int:
     return item_id * REVISIONS + revision
 
 
-def _lot(project: Project, path: str) -> float:
+def _random_rank(project: Project, path: str) -> float:
     return heldout.lot(project, "audit", path)
 
 
@@ -39,7 +39,7 @@ def _is_imported(item: Item) -> bool:
 def in_random_order(project: Project, items: Sequence[Item]) -> list[int]:
     """Indices of the held-out items."""
     held_out = (index for index, item in enumerate(items) if item.split == Split.HELD_OUT)
-    return sorted(held_out, key=lambda index: _lot(project, items[index].path))
+    return sorted(held_out, key=lambda index: _random_rank(project, items[index].path))
 
 
 def forwarded(predictions: Sequence[Prediction]) -> NDArray[np.bool_]:
@@ -93,11 +93,14 @@ def keep_frame(
     listed = sorted(
         [
             *(
-                (_lot(project, item.path), keys[i], int(strata[i]), _is_imported(item))
+                (_random_rank(project, item.path), keys[i], int(strata[i]), _is_imported(item))
                 for i, item in enumerate(items)
                 if item.split == Split.HELD_OUT
             ),
-            *((_lot(project, earlier[k].path), k, replaced[k], earlier[k].imported) for k in replaced),
+            *(
+                (_random_rank(project, earlier[k].path), k, replaced[k], earlier[k].imported)
+                for k in replaced
+            ),
         ]
     )
     shuffled, arrivals = [row[1] for row in listed], _arrivals(version.scope_id)

@@ -17,7 +17,7 @@ CONFIRMED = Event("defect_group.confirmed", "A person confirms a new fault")
 EVENTS = [FOUND, CONFIRMED]
 
 
-class Known(TypedDict):
+class AnnouncedGroup(TypedDict):
     """A defect group that has been seen, however its renderings have been piled since."""
 
     box: list[float]
@@ -25,9 +25,9 @@ class Known(TypedDict):
     members: dict[str, int]
 
 
-def piles_laid(scope: Scope) -> None:
+def clusters_rebuilt(scope: Scope) -> None:
     """Call it in the transaction that lays the piles, while the scope is locked."""
-    outbox.announce(scope.project, FOUND, _new_piles(scope))
+    outbox.announce(scope.project, FOUND, _new_clusters(scope))
 
 
 def fault_confirmed(fault: Fault, count: int) -> None:
@@ -36,36 +36,36 @@ def fault_confirmed(fault: Fault, count: int) -> None:
     outbox.announce(fault.project, CONFIRMED, [outbox.Notice(data)])
 
 
-def _new_piles(scope: Scope) -> Iterator[outbox.Notice]:
-    laid: defaultdict[int, dict[str, int]] = defaultdict(dict)
+def _new_clusters(scope: Scope) -> Iterator[outbox.Notice]:
+    by_cluster: defaultdict[int, dict[str, int]] = defaultdict(dict)
     members = Forwarded.objects.filter(pile__scope=scope).order_by("odd", "-likeness")
     for pile_id, item_id, revision in members.values_list("pile", "item", "revision"):
-        laid[pile_id][str(item_id)] = revision
+        by_cluster[pile_id][str(item_id)] = revision
     memo = outbox.memo(scope.project, f"piles {scope.pk}")
-    known = _still_there(scope, memo.said, {item for members in laid.values() for item in members})
+    known = _still_there(scope, memo.said, {item for members in by_cluster.values() for item in members})
     new = []
     # The one-offs have no box, and are no group.
     for pile in scope.piles.filter(box__isnull=False).select_related("resembles").order_by("pk"):
         assert pile.box is not None
-        if group := _continued(known, pile.box, laid[pile.pk]):
+        if group := _same_group(known, pile.box, by_cluster[pile.pk]):
             group["box"] = pile.box
-            group["members"].update(laid[pile.pk])
+            group["members"].update(by_cluster[pile.pk])
             continue
-        new.append(Known(box=pile.box, members=laid[pile.pk]))
+        new.append(AnnouncedGroup(box=pile.box, members=by_cluster[pile.pk]))
         if not (pile.resembles and pile.resembles.state == Fault.State.OPEN):
-            yield _notice(scope, pile, [int(item) for item in laid[pile.pk]])
+            yield _notice(scope, pile, [int(item) for item in by_cluster[pile.pk]])
     memo.said = known + new
     memo.save()
 
 
-def _still_there(scope: Scope, known: Sequence[Known], forwarded: set[str]) -> list[Known]:
+def _still_there(scope: Scope, known: Sequence[AnnouncedGroup], forwarded: set[str]) -> list[AnnouncedGroup]:
     """Less the renderings that were made again and came out well, so that a fault's return is news."""
     well = scope.items.filter(
         revision__gt=1, prediction__revision=F("revision"), prediction__unfamiliar=False
     )
-    mended = {str(pk): now for pk, now in well.values_list("pk", "revision") if str(pk) not in forwarded}
+    fixed = {str(pk): now for pk, now in well.values_list("pk", "revision") if str(pk) not in forwarded}
     for group in known:
-        group["members"] = {item: was for item, was in group["members"].items() if mended.get(item, 0) <= was}
+        group["members"] = {item: was for item, was in group["members"].items() if fixed.get(item, 0) <= was}
     return [group for group in known if group["members"]]
 
 
@@ -73,7 +73,9 @@ def _overlap(a: Sequence[float], b: Sequence[float]) -> bool:
     return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
 
 
-def _continued(known: Sequence[Known], box: Sequence[float], members: dict[str, int]) -> Known | None:
+def _same_group(
+    known: Sequence[AnnouncedGroup], box: Sequence[float], members: dict[str, int]
+) -> AnnouncedGroup | None:
     """The group that this pile is, grown, shrunk, split, merged or rendered again with the same fault."""
     shares = []
     for group in known:
@@ -83,8 +85,8 @@ def _continued(known: Sequence[Known], box: Sequence[float], members: dict[str, 
             (group, {item for item in common if same_place or members[item] == group["members"][item]})
         )
     mostly_seen = 2 * len({item for _, shared in shares for item in shared}) > len(members)
-    heirs = [(g, shared) for g, shared in shares if mostly_seen or 2 * len(shared) > len(g["members"])]
-    return max(heirs, key=lambda pair: len(pair[1]))[0] if heirs else None
+    candidates = [(g, shared) for g, shared in shares if mostly_seen or 2 * len(shared) > len(g["members"])]
+    return max(candidates, key=lambda pair: len(pair[1]))[0] if candidates else None
 
 
 def _notice(scope: Scope, pile: DefectCluster, item_ids: Sequence[int]) -> outbox.Notice:

@@ -46,7 +46,7 @@ class Status(StrEnum):
 _RENDERED_AGAIN = Q(item__revision__gt=F("revision"))
 
 
-def _standing() -> QuerySet[Finding]:
+def _latest_findings() -> QuerySet[Finding]:
     # A fault confirmed again in a newer render is followed from there.
     newer = Finding.objects.filter(
         fault=OuterRef("fault"), item=OuterRef("item"), revision__gt=OuterRef("revision")
@@ -116,28 +116,28 @@ class FaultReport:
 def findings(*fault_ids: int) -> QuerySet[Finding]:
     # Naming the items keeps the planner from reading all of a project's to join some thousands.
     items = Finding.objects.filter(fault__in=fault_ids).values("item")
-    return _standing().filter(among(items, "item"), fault__in=fault_ids)
+    return _latest_findings().filter(among(items, "item"), fault__in=fault_ids)
 
 
 def of(faults: QuerySet[Fault]) -> list[FaultReport]:
     """The open ones first, and the largest of those."""
-    covers = _standing().filter(fault=OuterRef("pk")).order_by("item")
+    covers = _latest_findings().filter(fault=OuterRef("pk")).order_by("item")
     pictured = faults.select_related("confirmed_by", "changed_by").annotate(
         covers=ArraySubquery(covers.values(cover=JSONObject(sha256="image__sha256", box="box"))[:COVERS])
     )
-    dossiers = {fault.pk: FaultReport(fault, fault.covers) for fault in pictured}
-    rows = findings(*dossiers).annotate(status=_status())
+    reports = {fault.pk: FaultReport(fault, fault.covers) for fault in pictured}
+    rows = findings(*reports).annotate(status=_status())
     counted = list(rows.values_list("fault", "item__scope", "status").annotate(ids=ArrayAgg("item__group")))
     names = dict(Scope.objects.filter(pk__in={row[1] for row in counted}).values_list("pk", "name"))
     for fault, scope, status, group_ids in counted:
-        dossier = dossiers[fault]
-        dossier.found[Status(status)] += len(group_ids)
-        dossier.group_ids.update(group_ids)
-        dossier.views = sorted({*dossier.views, names[scope]})
-    return sorted(dossiers.values(), key=lambda d: (d.fault.state != Fault.State.OPEN, -d.found.total()))
+        report = reports[fault]
+        report.found[Status(status)] += len(group_ids)
+        report.group_ids.update(group_ids)
+        report.views = sorted({*report.views, names[scope]})
+    return sorted(reports.values(), key=lambda d: (d.fault.state != Fault.State.OPEN, -d.found.total()))
 
 
-def sightings(fault: Fault, start: int, stop: int) -> list[Finding]:
+def findings_page(fault: Fault, start: int, stop: int) -> list[Finding]:
     """A slice of its findings, each with a `status`. Those that were rendered again come first."""
     order = [*(status for status in Status if status != Status.PRESENT), Status.PRESENT]
     place = Func(

@@ -131,7 +131,7 @@ def edit(*, fault: Fault, by: User, changes: Mapping[str, str], etag: str = "") 
     with _one_at_a_time(fault.project):
         fault.refresh_from_db()
         if _differs(fault, changes):
-            etags.check(etag, etag_of(fault), _standing(fault))
+            etags.check(etag, etag_of(fault), _last_change(fault))
         others = fault.project.faults.filter(family=fault.family).exclude(pk=fault.pk)
         if "name" in changes and others.filter(name__iexact=changes["name"]).exists():
             raise Refused(f"Another fault of this car model is named “{changes['name']}”.")
@@ -148,7 +148,7 @@ def _change(fault: Fault, by: User, changes: Mapping[str, str]) -> None:
         fault.refresh_from_db()
 
 
-def _standing(fault: Fault) -> str:
+def _last_change(fault: Fault) -> str:
     who, note = (
         fault.changed_by or fault.confirmed_by,
         f"the note “{fault.note}”" if fault.note else "no note",

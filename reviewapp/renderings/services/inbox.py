@@ -25,7 +25,7 @@ WHOLE_IMAGE = [0, 0, 1, 1]
 
 
 @dataclass(frozen=True)
-class Size:
+class ClusterSize:
     # Of a pile, or for what was found by hand of a view.
     pk: int
     count: int
@@ -33,7 +33,7 @@ class Size:
 
 
 @dataclass(frozen=True)
-class Stack:
+class ClusterSummary:
     """A pile as it stands now, less what has been decided since it was laid."""
 
     pile: DefectCluster
@@ -44,7 +44,7 @@ class Stack:
     by_hand: bool = False
 
 
-def _departed(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
+def _exited(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
     """Members of these views' piles that have been confirmed, cleared or replaced."""
     confirmed = Finding.objects.filter(item=OuterRef("item"), revision=OuterRef("revision"))
     still_open = Q(item__revision=F("revision"), item__label__in=["", DEFECTIVE])
@@ -54,18 +54,18 @@ def _departed(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
 
 def waiting(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
     """In their piles' order: the most typical first, and the odd ones last."""
-    members = Forwarded.objects.filter(pile__scope__in=scopes).exclude(pk__in=_departed(scopes).values("pk"))
+    members = Forwarded.objects.filter(pile__scope__in=scopes).exclude(pk__in=_exited(scopes).values("pk"))
     return members.order_by("odd", "-likeness", "item_id")
 
 
 def _sizes(scopes: Sequence[Scope]) -> list[tuple[int, int, bool, int]]:
     """Rows of pile, scope, whether it is of one-offs, and a number. A pile's add up to what waits in it."""
-    laid = DefectCluster.objects.filter(scope__in=scopes).values_list(
+    totals = DefectCluster.objects.filter(scope__in=scopes).values_list(
         "pk", "scope", IsNull(F("box"), True), "size"
     )
-    left = _departed(scopes).values_list("pile", "pile__scope", IsNull(F("pile__box"), True))
+    left = _exited(scopes).values_list("pile", "pile__scope", IsNull(F("pile__box"), True))
     # One statement, so that both halves are of the same piles.
-    return list(laid.union(left.annotate(gone=Count("pk") * -1), all=True))
+    return list(totals.union(left.annotate(gone=Count("pk") * -1), all=True))
 
 
 def by_scope(scopes: Sequence[Scope]) -> Counter[int]:
@@ -75,7 +75,7 @@ def by_scope(scopes: Sequence[Scope]) -> Counter[int]:
     return found
 
 
-def by_pile(scopes: Sequence[Scope]) -> dict[int, int]:
+def by_cluster(scopes: Sequence[Scope]) -> dict[int, int]:
     """How many wait in each pile that has any: the largest first, and the piles of one-offs last."""
     found: Counter[tuple[bool, int]] = Counter()
     for pile, _, one_offs, count in _sizes(scopes):
@@ -84,43 +84,45 @@ def by_pile(scopes: Sequence[Scope]) -> dict[int, int]:
     return {pile: -negated for _, negated, pile in ordered}
 
 
-def _pile_stacks(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[Stack]:
+def _cluster_summaries(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[ClusterSummary]:
     first = waiting(scopes).filter(pile=OuterRef("pk")).values("item")[:COVERS]
     listed = DefectCluster.objects.filter(pk__in=sizes).select_related("scope", "resembles")
     piles = {pile.pk: pile for pile in listed.annotate(first=ArraySubquery(first))}
     shown = Item.objects.filter(among(item for pile in piles.values() for item in pile.first))
     covers = {cover["pk"]: dict(cover) for cover in shown.values("pk", sha256=F("image__sha256"))}
     return [
-        Stack(piles[pk], count, [covers[item] for item in piles[pk].first if item in covers])
+        ClusterSummary(piles[pk], count, [covers[item] for item in piles[pk].first if item in covers])
         for pk, count in sizes.items()
         if pk in piles
     ]
 
 
-def sizes(scopes: Sequence[Scope]) -> list[Size]:
+def sizes(scopes: Sequence[Scope]) -> list[ClusterSize]:
     """Of all that the inbox lists: each view's defects that were found by hand, and then the piles."""
     by_hand = hand_found.by_scope(scopes)
     return [
-        *(Size(scope.pk, by_hand[scope.pk], by_hand=True) for scope in scopes if by_hand[scope.pk]),
-        *(Size(pile, count, by_hand=False) for pile, count in by_pile(scopes).items()),
+        *(ClusterSize(scope.pk, by_hand[scope.pk], by_hand=True) for scope in scopes if by_hand[scope.pk]),
+        *(ClusterSize(pile, count, by_hand=False) for pile, count in by_cluster(scopes).items()),
     ]
 
 
-def stacks(scopes: Sequence[Scope], listed: Sequence[Size]) -> list[Stack]:
+def summaries(scopes: Sequence[Scope], listed: Sequence[ClusterSize]) -> list[ClusterSummary]:
     """`listed` is a part of `sizes`."""
     return [
-        *_hand_found_stacks(scopes, {size.pk: size.count for size in listed if size.by_hand}),
-        *_pile_stacks(scopes, {size.pk: size.count for size in listed if not size.by_hand}),
+        *_hand_found_summaries(scopes, {size.pk: size.count for size in listed if size.by_hand}),
+        *_cluster_summaries(scopes, {size.pk: size.count for size in listed if not size.by_hand}),
     ]
 
 
-def _hand_found_stacks(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[Stack]:
+def _hand_found_summaries(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[ClusterSummary]:
 
     def covers(scope: Scope) -> list[dict[str, Any]]:
         return list(map(dict, hand_found.waiting([scope]).values("pk", sha256=F("image__sha256"))[:COVERS]))
 
     return [
-        Stack(DefectCluster(scope=s), sizes[s.pk], covers(s), by_hand=True) for s in scopes if s.pk in sizes
+        ClusterSummary(DefectCluster(scope=s), sizes[s.pk], covers(s), by_hand=True)
+        for s in scopes
+        if s.pk in sizes
     ]
 
 

@@ -95,11 +95,11 @@ class FaultSerializer(serializers.Serializer):
         help_text=f"Over-represented options in up to {MOST_COMPARED:,} random renderings; null without any."
     )
 
-    def get_renderings(self, dossier: fault_reports.FaultReport) -> dict[str, int]:
-        return {status.value: count for status, count in dossier.counts}
+    def get_renderings(self, report: fault_reports.FaultReport) -> dict[str, int]:
+        return {status.value: count for status, count in report.counts}
 
-    def get_causes(self, dossier: fault_reports.FaultReport) -> list[dict[str, Any]] | None:
-        found = fault_reports.suspects(dossier.fault).causes
+    def get_causes(self, report: fault_reports.FaultReport) -> list[dict[str, Any]] | None:
+        found = fault_reports.suspects(report.fault).causes
         return None if found is None else list(map(asdict, found))
 
 
@@ -139,7 +139,9 @@ def piles(request: Request, slug: str) -> Response:
     return Response(found, headers={} if missing.up_to_date else {UNCHECKED: str(missing.count)})
 
 
-def _piles(scopes: list[Scope], sizes: list[inbox.Size], most: int | None) -> dict[inbox.Size, Any]:
+def _piles(
+    scopes: list[Scope], sizes: list[inbox.ClusterSize], most: int | None
+) -> dict[inbox.ClusterSize, Any]:
     wanted = {size.pk: size for size in sizes if not size.by_hand}
     member = JSONObject(
         id="item", revision="revision", file="item__path", odd="odd", decision="item__decision"
@@ -151,7 +153,9 @@ def _piles(scopes: list[Scope], sizes: list[inbox.Size], most: int | None) -> di
     return {wanted[pile["pk"]]: {k: v for k, v in pile.items() if k != "pk"} for pile in found}
 
 
-def _found_by_hand(scopes: list[Scope], sizes: list[inbox.Size], most: int | None) -> dict[inbox.Size, Any]:
+def _found_by_hand(
+    scopes: list[Scope], sizes: list[inbox.ClusterSize], most: int | None
+) -> dict[inbox.ClusterSize, Any]:
     def as_pile(scope: Scope) -> dict[str, Any]:
         items = hand_found.waiting([scope]).values(
             "id", "revision", "decision", file=F("path"), odd=Value(True)

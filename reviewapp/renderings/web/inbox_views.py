@@ -29,23 +29,23 @@ from reviewapp.review import listing
 from reviewapp.review.decisions import MAX_NOTE
 from reviewapp.training import unchecked
 
-STACKS_A_PAGE = 24
+PILES_A_PAGE = 24
 FAULTS_A_PAGE = 12
 GRID = 200
-SIGHTINGS_A_PAGE = 120
+FINDINGS_A_PAGE = 120
 
 
-def forwarded(request: HttpRequest, slug: str) -> HttpResponse:
+def inbox_page(request: HttpRequest, slug: str) -> HttpResponse:
     project = renderings_project(request, slug, Permission.SEE)
     form = ViewForm(project, request.GET)
     scopes = listing.scopes_of(project, **form.chosen())
     sizes, behind = inbox.sizes(scopes), unchecked.by_scope(project)
-    page = Paginator(sizes, STACKS_A_PAGE).get_page(request.GET.get("page"))
+    page = Paginator(sizes, PILES_A_PAGE).get_page(request.GET.get("page"))
     context = {
         "project": project,
         "form": form,
         "page": page,
-        "stacks": inbox.stacks(scopes, list(page)),
+        "stacks": inbox.summaries(scopes, list(page)),
         "total": sum(size.count for size in sizes),
         "trained": any(scope.active_version_id for scope in scopes),
         "untrained": [scope for scope in scopes if not scope.active_version_id],
@@ -85,7 +85,7 @@ def pile(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
             in_order, grids.cards(project, in_order, people.signed_in(request)), strict=True
         )
     ]
-    total = inbox.by_pile([found.scope]).get(found.pk, 0)
+    total = inbox.by_cluster([found.scope]).get(found.pk, 0)
     return _grid(request, project, found, cards=tiles, total=total, item_id=item_id, draft=f"pile/{item_id}")
 
 
@@ -170,14 +170,16 @@ def fault(request: HttpRequest, slug: str, fault_id: int) -> HttpResponse:
             faults.edit(fault=found, by=by, changes=form.changes(), etag=form.cleaned_data["etag"])
             messages.success(request, "Saved.")
             return redirect("renderings:fault", slug, fault_id)
-    (dossier,) = fault_reports.of(project.faults.filter(pk=fault_id))
-    page = Paginator(range(dossier.found.total()), SIGHTINGS_A_PAGE).get_page(request.GET.get("page"))
+    (report,) = fault_reports.of(project.faults.filter(pk=fault_id))
+    page = Paginator(range(report.found.total()), FINDINGS_A_PAGE).get_page(request.GET.get("page"))
     context = {
         "project": project,
         "form": form,
-        "dossier": dossier,
+        "dossier": report,
         "page": page,
-        "sightings": fault_reports.sightings(dossier.fault, max(page.start_index() - 1, 0), page.end_index()),
+        "sightings": fault_reports.findings_page(
+            report.fault, max(page.start_index() - 1, 0), page.end_index()
+        ),
     }
     return render(request, "renderings/fault.html", context)
 

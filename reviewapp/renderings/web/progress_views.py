@@ -11,7 +11,7 @@ from reviewapp.renderings.web.forms import ViewForm
 from reviewapp.renderings.web.views import renderings_project
 from reviewapp.review import listing
 
-STACKS_REPORTED = 24
+PILES_REPORTED = 24
 
 
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
@@ -65,7 +65,7 @@ def sign_off(request: HttpRequest, slug: str) -> HttpResponse:
         "car": cars[0],
         "open": still_open,
         "fixed": [d for d in confirmed if d not in still_open],
-        "stacks": inbox.stacks(scopes, sizes[:STACKS_REPORTED]),
+        "stacks": inbox.summaries(scopes, sizes[:PILES_REPORTED]),
         "piles": len(sizes),
         "drift": inbox.drift(project, scopes),
     }

@@ -20,7 +20,7 @@ ODD_BY = 0.15
 
 
 def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
-    looks = ordering.signatures(predictions)
+    signatures = ordering.signatures(predictions)
     index_of = {(item.pk, item.revision): index for index, item in enumerate(items)}
     confirmed = defaultdict(list)
     for fault, *revision in Finding.objects.filter(item__scope=scope).values_list(
@@ -30,13 +30,17 @@ def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) 
         if index is not None and items[index].label == DEFECTIVE:
             confirmed[fault].append(index)
     placed = {index for indices in confirmed.values() for index in indices}
-    known = {fault: groups.centre(looks[indices]) for fault, indices in confirmed.items()}
+    known = {fault: groups.centre(signatures[indices]) for fault, indices in confirmed.items()}
 
     arrived = np.array(
-        [i for i, pair in enumerate(zip(items, predictions, strict=True)) if i not in placed and _due(*pair)],
+        [
+            i
+            for i, pair in enumerate(zip(items, predictions, strict=True))
+            if i not in placed and _belongs_in_inbox(*pair)
+        ],
         int,
     )
-    numbers, likeness = groups.cluster(looks[arrived])
+    numbers, likeness = groups.cluster(signatures[arrived])
     scope.piles.all().delete()
     members = []
     for number in np.unique(numbers):
@@ -44,7 +48,7 @@ def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) 
         pile = DefectCluster(scope=scope)
         if number != groups.LONERS:
             pile.box = np.median([predictions[i].details["box"] for i in indices], axis=0).round(4).tolist()
-            pile.resembles_id = _nearest(groups.centre(looks[indices]), known)
+            pile.resembles_id = _nearest(groups.centre(signatures[indices]), known)
         pile.save()
         typical = np.median(alike)
         for index, cosine in zip(indices, alike, strict=True):
@@ -54,10 +58,10 @@ def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) 
             members.append(Forwarded(item=item, revision=item.revision, pile=pile, likeness=cosine, odd=odd))
     Forwarded.objects.bulk_create(members, batch_size=5000)
     hand_found.renew(scope)
-    events.piles_laid(scope)
+    events.clusters_rebuilt(scope)
 
 
-def _due(item: Item, prediction: Prediction) -> bool:
+def _belongs_in_inbox(item: Item, prediction: Prediction) -> bool:
     """A batch in a new paint would all look defective, so the unfamiliar go to the queue instead."""
     if item.label:
         return item.label == DEFECTIVE

@@ -25,19 +25,19 @@ def by_predictions(
     project: Project, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
 ) -> Ranking:
     candidates = [i for i, item in enumerate(items) if item.split == Split.TRAINING and is_open(item)]
-    margins, looks = np.array([prediction.margin for prediction in predictions]), signatures(predictions)
-    asked = [candidates[i] for i in acquisition.order(margins[candidates], looks[candidates], seed=0)]
-    strange = [index for index in asked if predictions[index].unfamiliar]
-    examples = [strange[i] for i in _varied(looks[strange], DRIFT_EXAMPLES)]
+    margins, vectors = np.array([prediction.margin for prediction in predictions]), signatures(predictions)
+    asked = [candidates[i] for i in acquisition.order(margins[candidates], vectors[candidates], seed=0)]
+    unfamiliar = [index for index in asked if predictions[index].unfamiliar]
+    examples = [unfamiliar[i] for i in _varied(vectors[unfamiliar], DRIFT_EXAMPLES)]
     # What the examples teach may settle the other unfamiliar ones, so those wait for the next model.
-    rest = [i for i in asked if not predictions[i].unfamiliar] + [i for i in strange if i not in examples]
+    rest = [i for i in asked if not predictions[i].unfamiliar] + [i for i in unfamiliar if i not in examples]
     order = [*((index, Source.DRIFT) for index in examples), *((index, Source.ACQUISITION) for index in rest)]
     return merge(items, order, audits.audit_order(project, version, items))
 
 
-def _varied(looks: NDArray[np.float16], count: int) -> list[int]:
+def _varied(vectors: NDArray[np.float16], count: int) -> list[int]:
     """Indices of the most typical of these signatures, and then each time of the least like those chosen."""
-    points = looks.astype(np.float32)
+    points = vectors.astype(np.float32)
     if not len(points):
         return []
     chosen = [int((points @ points.mean(axis=0)).argmax())]

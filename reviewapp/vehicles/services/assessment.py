@@ -18,7 +18,7 @@ MIN_EACH = 10
 TPR_SLACK = 0.05
 
 
-class Trial(NamedTuple):
+class HeldOutResult(NamedTuple):
     good: bool
     weight: float
     approved: bool
@@ -30,7 +30,9 @@ def is_approvable(codes: Collection[str]) -> bool:
     return "no_reference" not in codes
 
 
-def _trials(items: Sequence[Item], opinions: Sequence[Prediction | None]) -> dict[int, Trial]:
+def _held_out_results(
+    items: Sequence[Item], opinions: Sequence[Prediction | None]
+) -> dict[int, HeldOutResult]:
     held_out = {
         item.pk: (item, opinion)
         for item, opinion in zip(items, opinions, strict=True)
@@ -39,7 +41,9 @@ def _trials(items: Sequence[Item], opinions: Sequence[Prediction | None]) -> dic
     # A photo that someone picked out to overrule is no part of a random sample.
     sampled = Verification.objects.filter(pk__in=held_out, weight__gt=0).values_list("pk", "weight", "codes")
     return {
-        pk: Trial(item.label == APPROVED, weight, opinion.label == APPROVED, opinion.details["stopped_by"])
+        pk: HeldOutResult(
+            item.label == APPROVED, weight, opinion.label == APPROVED, opinion.details["stopped_by"]
+        )
         for pk, weight, codes in sampled
         if is_approvable(codes)
         for item, opinion in [held_out[pk]]
@@ -52,8 +56,8 @@ def shortfall(good: int, bad: int) -> str:
     return " and ".join(f"{count} more {words}" for count, words in needs if count > 0)
 
 
-def _figures(trials: dict[int, Trial]) -> dict[str, Any]:
-    seen = Counter((trial.approved, trial.weight, trial.good) for trial in trials.values())
+def _figures(results: dict[int, HeldOutResult]) -> dict[str, Any]:
+    seen = Counter((result.approved, result.weight, result.good) for result in results.values())
     kinds = sorted({key[:2] for key in seen})
     strata = [rates.Stratum(*kind, seen[*kind, True], seen[*kind, False]) for kind in kinds]
     good, bad = sum(stratum.good for stratum in strata), sum(stratum.bad for stratum in strata)
@@ -63,23 +67,28 @@ def _figures(trials: dict[int, Trial]) -> dict[str, Any]:
         "bad": bad,
         "missing": missing,
         "rates": None if missing else rates.estimate(strata),
-        "costs": Counter(name for trial in trials.values() if trial.good for name in trial.stopped_by),
-        "stops": Counter(name for trial in trials.values() if not trial.good for name in trial.stopped_by),
-        "adds": Counter(t.stopped_by[0] for t in trials.values() if not t.good and len(t.stopped_by) == 1),
+        "costs": Counter(name for result in results.values() if result.good for name in result.stopped_by),
+        "stops": Counter(
+            name for result in results.values() if not result.good for name in result.stopped_by
+        ),
+        "adds": Counter(t.stopped_by[0] for t in results.values() if not t.good and len(t.stopped_by) == 1),
     }
 
 
 def keep(version: ModelVersion, items: Sequence[Item], opinions: Sequence[Prediction]) -> None:
-    figures, active = _figures(_trials(items, opinions)), version.scope.active_version
+    figures, active = _figures(_held_out_results(items, opinions)), version.scope.active_version
     made: dict[str, Any] = {"figures": figures}
     if active and active != version:
-        theirs = _figures(_trials(items, [predictions.of(item) for item in items]))
+        theirs = _figures(_held_out_results(items, [predictions.of(item) for item in items]))
         made["contest"] = {"against": active.number, "theirs": theirs, "ours": figures}
     Assessment.objects.update_or_create(version=version, defaults={"figures": figures}, create_defaults=made)
 
 
 def promotion_blocker(items: Sequence[Item], opinions: Sequence[Prediction]) -> str:
-    new, old = _trials(items, opinions), _trials(items, [predictions.of(item) for item in items])
+    new, old = (
+        _held_out_results(items, opinions),
+        _held_out_results(items, [predictions.of(item) for item in items]),
+    )
     figures = _figures(new)
     if figures["missing"]:
         return (

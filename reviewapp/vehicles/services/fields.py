@@ -41,6 +41,6 @@ class ChoicesSerializer(serializers.Serializer):
     driver = serializers.BooleanField(default=None, allow_null=True)
 
 
-class RulingSerializer(ChoicesSerializer):
+class VerdictDetailsSerializer(ChoicesSerializer):
     reason = Name()
     on_file_etag = Name()

@@ -40,7 +40,7 @@ def issue(
     project.capture_links.filter(last=None, expires_at__lt=timezone.now()).delete()
     link = project.capture_links.create(
         digest=digest(secret),
-        vehicle=register.named(project, [vehicle])[vehicle],
+        vehicle=register.get_or_create(project, [vehicle])[vehicle],
         driver=driver,
         declared=plate,
         language=language,

@@ -28,14 +28,14 @@ class OnFile(NamedTuple):
         return cls(row.plate, row.driver, row.reference_id)
 
 
-def named(project: Project, external_ids: Collection[str]) -> dict[str, Vehicle]:
+def get_or_create(project: Project, external_ids: Collection[str]) -> dict[str, Vehicle]:
     """These vehicles; those that are new have nothing on file yet."""
     new = [Vehicle(project=project, external_id=name) for name in sorted(external_ids)]
     Vehicle.objects.bulk_create(new, ignore_conflicts=True)
     return {v.external_id: v for v in project.vehicles.filter(external_id__in=external_ids)}
 
 
-def said(registrations: QuerySet[Registration]) -> defaultdict[int, Registration]:
+def merged(registrations: QuerySet[Registration]) -> defaultdict[int, Registration]:
     """By vehicle id, the last thing that these registrations say of each field."""
     sums: defaultdict[int, Registration] = defaultdict(Registration)
     for registration in registrations.select_related("reference").order_by("pk"):
@@ -47,26 +47,26 @@ def said(registrations: QuerySet[Registration]) -> defaultdict[int, Registration
     return sums
 
 
-def apart_from(verification: Verification) -> OnFile:
+def without_approval_of(verification: Verification) -> OnFile:
     """What its vehicle has on file, or would have if this photo had not been approved."""
     if verification.vehicle_id is None:
         return OnFile()
     if not Registration.objects.filter(approved=verification.pk).exists():
         return OnFile.of(Vehicle.objects.get(pk=verification.vehicle_id))
     others = Registration.objects.filter(vehicle=verification.vehicle_id).exclude(approved=verification.pk)
-    return OnFile.of(said(others)[verification.vehicle_id])
+    return OnFile.of(merged(others)[verification.vehicle_id])
 
 
 def by_approval_of(verification: Verification) -> OnFile:
     return OnFile.of(
-        said(Registration.objects.filter(approved=verification.pk))[verification.vehicle_id or 0]
+        merged(Registration.objects.filter(approved=verification.pk))[verification.vehicle_id or 0]
     )
 
 
-def amend(new: Sequence[Registration]) -> None:
+def add(new: Sequence[Registration]) -> None:
     vehicles = _locked({entry.vehicle_id for entry in new})
     Registration.objects.bulk_create(new)
-    _add_up(vehicles)
+    _recompute(vehicles)
 
 
 def follow(item_ids: Collection[int], approvals: Mapping[Verification, Changes]) -> None:
@@ -78,14 +78,14 @@ def follow(item_ids: Collection[int], approvals: Mapping[Verification, Changes])
     made.exclude(approved__in=[found.pk for found, changes in approvals.items() if changes]).delete()
     for verification, changes in approvals.items():
         if changes:
-            _file(verification, changes)
-    _add_up(vehicles)
+            _apply_approval(verification, changes)
+    _recompute(vehicles)
 
 
-def _file(verification: Verification, changes: Changes) -> None:
+def _apply_approval(verification: Verification, changes: Changes) -> None:
     """A change replaces only the value that its moderator saw, so that it undoes nothing registered since."""
     assert verification.vehicle is not None
-    on_file, nothing = apart_from(verification)._asdict(), OnFile()._asdict()
+    on_file, nothing = without_approval_of(verification)._asdict(), OnFile()._asdict()
     own, news = Registration.objects.filter(approved=verification.pk), {}
     for name, empty in nothing.items():
         outdated = own
@@ -106,15 +106,15 @@ def release(item_ids: Collection[int]) -> None:
     vehicles = _locked(list(shown.values_list("vehicle_id", flat=True)))
     shown.update(reference=None)
     Registration.objects.filter(approved__in=item_ids).update(approved=None, approval_erased=True)
-    _add_up(vehicles)
+    _recompute(vehicles)
 
 
 def _locked(ids: Collection[int]) -> list[Vehicle]:
     return list(Vehicle.objects.filter(pk__in=ids).order_by("pk").select_for_update(no_key=True))
 
 
-def _add_up(vehicles: Sequence[Vehicle]) -> None:
-    sums = said(Registration.objects.filter(vehicle__in=vehicles))
+def _recompute(vehicles: Sequence[Vehicle]) -> None:
+    sums = merged(Registration.objects.filter(vehicle__in=vehicles))
     for vehicle in vehicles:
         for name in FIELDS:
             setattr(vehicle, name, getattr(sums[vehicle.pk], name))

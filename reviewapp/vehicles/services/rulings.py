@@ -15,7 +15,7 @@ from reviewapp.projects.models import Item
 from reviewapp.review.models import Decision
 from reviewapp.vehicles.models import VERDICTS, Verification
 from reviewapp.vehicles.services import register
-from reviewapp.vehicles.services.fields import ChoicesSerializer, RulingSerializer
+from reviewapp.vehicles.services.fields import ChoicesSerializer, VerdictDetailsSerializer
 from reviewapp.vehicles.services.register import Changes, OnFile
 
 GROUNDS = {
@@ -31,12 +31,12 @@ def content(item: Item, decision: Decision, sent: Mapping[str, Any]) -> dict[str
         raise Refused(f"Only a verification can be decided, with one of: {', '.join(VERDICTS)}.")
     if not verification.checked_at:
         raise Conflict("This photo is still being checked.")
-    given = validated(RulingSerializer, sent)
+    given = validated(VerdictDetailsSerializer, sent)
     reason, seen = _reason(verification, decision.label, given.pop("reason")), given.pop("on_file_etag")
-    _take_turn(verification)
-    on_file = register.apart_from(verification)
+    _lock_vehicle(verification)
+    on_file = register.without_approval_of(verification)
     changes = _changes(verification, on_file, given, decision.replaces) if decision.label == APPROVED else {}
-    etags.check(seen, etag(on_file), _news(verification, on_file, changes), field="on_file_etag")
+    etags.check(seen, etag(on_file), _conflict_message(verification, on_file, changes), field="on_file_etag")
     plate = given["plate"] or corrected_plate(decision.replaces)
     return {**given, "reason": reason, "plate": plate, "changes": changes}
 
@@ -62,7 +62,7 @@ def _reason(verification: Verification, label: str, given: str) -> str:
     return given or next((code for code in verification.codes if code in grounds), grounds[0])
 
 
-def _take_turn(verification: Verification) -> None:
+def _lock_vehicle(verification: Verification) -> None:
     """One verdict on a vehicle at a time. Its row cannot be locked yet, since the tallies come first."""
     if verification.vehicle_id:
         with connection.cursor() as cursor:
@@ -83,7 +83,7 @@ def _changes(
         reference_id=verification.pk,
     )
     wanted = True if chosen["plate"] else None, chosen["driver"], chosen["reference"]
-    earlier = filed(verification, standing)
+    earlier = changes_of(verification, standing)
     changes: Changes = {}
     for name, old, new, choice in zip(OnFile._fields, on_file, offered, wanted, strict=True):
         if choice is None and earlier is not None:
@@ -94,7 +94,7 @@ def _changes(
     return changes
 
 
-def filed(verification: Verification, decision: Decision | None) -> Changes | None:
+def changes_of(verification: Verification, decision: Decision | None) -> Changes | None:
     """What this decision puts on file, or None unless it is a person's approval."""
     if decision is None or decision.label != APPROVED or decision.reviewer_id is None:
         return None
@@ -105,7 +105,7 @@ def filed(verification: Verification, decision: Decision | None) -> Changes | No
     registered = register.by_approval_of(verification)._asdict()
     if any(registered.values()):
         return {name: {"old": None, "new": new} for name, new in registered.items() if new}
-    return _changes(verification, register.apart_from(verification), choices(said), None)
+    return _changes(verification, register.without_approval_of(verification), choices(said), None)
 
 
 def likely_plate(verification: Verification) -> str:
@@ -121,7 +121,7 @@ def likely_plate(verification: Verification) -> str:
     return read if read and text.key(read) == text.key(of_reference) else ""
 
 
-def _news(verification: Verification, on_file: OnFile, changes: Changes) -> str:
+def _conflict_message(verification: Verification, on_file: OnFile, changes: Changes) -> str:
     plate = f"the plate {on_file.plate}" if on_file.plate else "no plate"
     driver = f"the driver {on_file.driver}" if on_file.driver else "no driver"
     compared = Item.objects.filter(pk=on_file.reference_id or 0, image=verification.reference_id or 0)

@@ -79,7 +79,7 @@ def submit(
             project, [intake.IncomingFile(path, Place("", SCOPE, group), "", photo.sha256, photo.facts)]
         )
         item = project.items.select_related("group").get(path=path)
-        on_file = register.named(project, [vehicle])[vehicle] if vehicle else None
+        on_file = register.get_or_create(project, [vehicle])[vehicle] if vehicle else None
         verification = Verification(item=item, project=project, vehicle=on_file, key=key, digest=digest)
         verification.driver, verification.declared = driver or (on_file.driver if on_file else ""), plate
         if reference:

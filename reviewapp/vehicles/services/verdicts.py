@@ -83,7 +83,7 @@ def _route(verification: Verification, *, label: str) -> None:
     if label:
         verification.refresh_from_db(fields=["change", "corrected_plate", "corrected_key"])
     else:
-        _number(project, [verification])
+        _assign_change_numbers(project, [verification])
         notice = events.verdict(verification, verification.codes, by_person=False)
         outbox.announce(project, events.VERDICT, [notice])
     verification.save()
@@ -117,7 +117,7 @@ def _retakes_before(verification: Verification) -> bool:
     return list(last) == [RETAKE] * (RETAKES_IN_A_ROW - 1)
 
 
-def _number(project: Project, changed: Sequence[Verification]) -> None:
+def _assign_change_numbers(project: Project, changed: Sequence[Verification]) -> None:
     with connection.cursor() as cursor:
         cursor.execute(
             """INSERT INTO vehicles_feed AS feed (project_id, last) VALUES (%s, %s)
@@ -144,10 +144,10 @@ def follow(project: Project, item_ids: Sequence[int]) -> None:
         verification.corrected_plate = rulings.corrected_plate(item.decision)
         verification.corrected_key = text.key(verification.corrected_plate)
         changed.append(verification)
-        approvals[verification] = rulings.filed(verification, item.decision) or {}
+        approvals[verification] = rulings.changes_of(verification, item.decision) or {}
     register.follow(item_ids, approvals)
     if changed:
-        _number(project, changed)
+        _assign_change_numbers(project, changed)
         Verification.objects.bulk_update(changed, ["verdict", "change", "corrected_plate", "corrected_key"])
     # An audit that agrees is no news, and neither are the verdicts that an import brings with its photos.
     if news := [v for v in changed if v.checked_at and (v.verdict, v.corrected_plate) != before[v.pk]]:

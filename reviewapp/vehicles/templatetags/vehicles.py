@@ -26,8 +26,8 @@ def shown_codes(verification: Verification) -> list[str]:
 
 
 @register.filter
-def effects(ruling: dict[str, Any]) -> str:
-    return "; ".join(rulings.in_words(ruling.get("changes", {})))
+def effects(content: dict[str, Any]) -> str:
+    return "; ".join(rulings.in_words(content.get("changes", {})))
 
 
 @register.filter

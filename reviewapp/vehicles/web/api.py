@@ -122,7 +122,7 @@ class NewLinkSerializer(LanguageSerializer):
 
 def _shown(project: Project, verification: Verification, words: dict[str, str]) -> dict[str, Any]:
     item = verification.item
-    ruling = item.decision.content if item.decision and item.label in VERDICTS else None
+    details = item.decision.content if item.decision and item.label in VERDICTS else None
     return {
         "id": verification.pk,
         "status": "done" if verification.verdict else "pending",
@@ -130,8 +130,8 @@ def _shown(project: Project, verification: Verification, words: dict[str, str]) 
         "reasons": [{"code": code, "message": words[code]} for code in verdicts.standing_codes(verification)],
         "plate": verification.plate or None,
         "similarity": verification.similarity,
-        "decided_by": "person" if ruling else "checks" if verification.verdict in VERDICTS else None,
-        "corrected_plate": (ruling and ruling["plate"]) or None,
+        "decided_by": "person" if details else "checks" if verification.verdict in VERDICTS else None,
+        "corrected_plate": (details and details["plate"]) or None,
         "vehicle": verification.vehicle and verification.vehicle.external_id,
         "driver": verification.driver or None,
         "idempotency_key": verification.key or None,

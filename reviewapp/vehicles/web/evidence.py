@@ -13,7 +13,7 @@ from reviewapp.projects.models import Item, Project
 from reviewapp.review import blinding
 from reviewapp.vehicles.models import Inspection, Verification
 from reviewapp.vehicles.services import register, verdicts
-from reviewapp.vehicles.web import filing
+from reviewapp.vehicles.web import on_file_form
 
 HISTORY = 6
 CHECKS = {
@@ -90,21 +90,21 @@ def _remark(name: str, found: dict[str, Any]) -> str:
 def of(verification: Verification, viewer: User) -> dict[str, Any]:
     project, history = verification.project, verification.history
     second_opinion = blinding.veil([verification.item], viewer)
-    blind, on_file = verification.is_blind, register.apart_from(verification)
+    blind, on_file = verification.is_blind, register.without_approval_of(verification)
     photo = _picture(project, verification.item.image, blind=blind)
     # The reference that an approval would keep or replace, where it is not the one that the checks had.
     others = Item.objects.exclude(pk=verification.pk).exclude(image=verification.reference_id)
     current = others.filter(pk=on_file.reference_id or 0).select_related("image").first()
     shown = verification.reference or (current and current.image)
     reference = _picture(project, shown) if shown else None
-    left = {} if second_opinion else filing.left_behind(verification)
+    left = {} if second_opinion else on_file_form.earlier_choices(verification)
     return {
         "verification": verification,
         "blind": blind,
         "photo": photo,
         "reference": reference,
         "other_reference": current,
-        "form": filing.start(verification, on_file) | {"chosen": left.pop(viewer, {})},
+        "form": on_file_form.initial(verification, on_file) | {"chosen": left.pop(viewer, {})},
         "left_by_others": left.items(),
         **_plates(verification, photo.plate, on_file.plate or (reference.plate if reference else "")),
         # What the records say, no photo shows. So a blind moderator is told too.

@@ -33,7 +33,7 @@ def check(attempt: Attempt, verification_id: int) -> None:
     verification.version = version = verification.item.scope.active_version
     assert version is not None
     try:
-        judgement = _judged(verification, loading.model(version))
+        judgement = _judge(verification, loading.model(version))
     except DatabaseFault:
         raise
     except Exception as error:
@@ -54,7 +54,7 @@ def check(attempt: Attempt, verification_id: int) -> None:
             predictions.store(version.pk, [verification.item], [opinion(judgement)])
 
 
-def _judged(verification: Verification, model: Model) -> verdict.Judgement:
+def _judge(verification: Verification, model: Model) -> verdict.Judgement:
     vehicle, registered = verification.vehicle, ""
     if vehicle:
         registered = vehicle.plate

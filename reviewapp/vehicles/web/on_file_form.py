@@ -10,9 +10,9 @@ from reviewapp.vehicles.services import rulings
 from reviewapp.vehicles.services.register import OnFile
 
 
-def start(verification: Verification, on_file: OnFile) -> dict[str, Any]:
+def initial(verification: Verification, on_file: OnFile) -> dict[str, Any]:
     """`on_file` leaves out this photo's approval. `defaults` are what approving does by itself."""
-    approved = rulings.filed(verification, verification.item.decision) is not None
+    approved = rulings.changes_of(verification, verification.item.decision) is not None
     if verification.vehicle is None:
         after = OnFile(plate=rulings.corrected_plate(verification.item.decision))
     elif approved:
@@ -36,7 +36,7 @@ def start(verification: Verification, on_file: OnFile) -> dict[str, Any]:
     }
 
 
-def left_behind(verification: Verification) -> dict[User, dict[str, Any]]:
+def earlier_choices(verification: Verification) -> dict[User, dict[str, Any]]:
     """By person, what they chose with their last skip or verdict, until an approval settles it."""
     item = verification.item
     if item.label == APPROVED:

@@ -39,7 +39,7 @@ _YES, _NO = {"yes", "y", "true", "1", "x"}, {"", "no", "n", "false", "0"}
 
 
 @dataclass
-class Line:
+class ImportRow:
     """What is said about one photo, or about a vehicle alone. Paths are the project's."""
 
     file: str = ""
@@ -58,7 +58,7 @@ class Line:
         for name, value in fields.items():
             setattr(self, name, getattr(self, name) or value.strip())
 
-    def trouble(self) -> str:
+    def error(self) -> str:
         limits = {"vehicle": MAX_NAME, "driver": MAX_NAME, "make_model": MAX_NAME, "plate": MAX_PLATE}
         for name, limit in (limits | {"note": MAX_NOTE}).items():
             if len(getattr(self, name)) > limit:
@@ -69,13 +69,13 @@ class Line:
         return "" if self.vehicle else "its row names no vehicle"
 
 
-def read(project: Project, order: ImportOptions, arriving: Sequence[str], report: Report) -> list[Line]:
+def read(project: Project, order: ImportOptions, arriving: Sequence[str], report: Report) -> list[ImportRow]:
     """The lines of both files. Only the labels file, which a client may not send, can hold verdicts."""
     return [
         line
         for source, verdicts in ((order.options, False), (order.labels, True))
         if source
-        for line in _lines(project, source, arriving, report, verdicts=verdicts)
+        for line in _rows_of(project, source, arriving, report, verdicts=verdicts)
     ]
 
 
@@ -91,9 +91,9 @@ def _refuse_unread_verdicts(table: tables.Table, name: str) -> None:
             raise tables.BadTable(f"{name}: “{title}” seems to hold verdicts. Name it verdict, or remove it.")
 
 
-def _lines(
+def _rows_of(
     project: Project, source: Attachment, arriving: Sequence[str], report: Report, *, verdicts: bool
-) -> list[Line]:
+) -> list[ImportRow]:
     required = [["file", "vehicle", "reference"]]
     table = tables.read(source.data, name=source.name, columns=COLUMNS, required=required)
     if not verdicts and "verdict" in table.headers:
@@ -108,7 +108,7 @@ def _lines(
     meanings = dict(zip(written, matching.match(project, source, written, arriving), strict=True)) | {
         "": [""]
     }
-    lines: list[Line] = []
+    lines: list[ImportRow] = []
     unmatched, unknown = [], []
     meant: set[str] = set()
     said: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
@@ -130,7 +130,7 @@ def _lines(
             unknown.append(f"{where}, “{cells['verdict'][:50]}”")
             verdict = OPEN
         known = reason in GROUNDS.get(verdict, ())
-        line = Line(
+        line = ImportRow(
             file=files[0],
             reference=references[0],
             vehicle=cells["vehicle"],
@@ -144,11 +144,13 @@ def _lines(
         )
         lines.append(line)
         said[line.file].add((line.vehicle, line.verdict))
-    disagreeing = {file for file, stories in said.items() if file and len(stories) > 1}
+    disagreeing = {file for file, versions in said.items() if file and len(versions) > 1}
     for line in lines:
         line.verdict = OPEN if line.file in disagreeing else line.verdict
     # Any of the files that an ambiguous row may mean could be the one that was refused.
-    lines += [Line(file=file, verdict=OPEN) for file in sorted(meant.intersection(arriving) - said.keys())]
+    lines += [
+        ImportRow(file=file, verdict=OPEN) for file in sorted(meant.intersection(arriving) - said.keys())
+    ]
     report.note(f"Rows of {source.name} that match no file, or several", unmatched)
     report.note(
         f"Rows of {source.name} whose verdict is not approved, retake or rejected: checked anew", unknown
