@@ -110,7 +110,7 @@ class DefectCluster(models.Model):
         return f"pile in {self.scope}"
 
 
-class Forwarded(models.Model):
+class ClusterMember(models.Model):
     item = models.OneToOneField("projects.Item", models.DO_NOTHING, primary_key=True)
     revision = models.PositiveIntegerField()
     pile = models.ForeignKey(DefectCluster, models.CASCADE, related_name="members", db_index=False)
@@ -119,13 +119,14 @@ class Forwarded(models.Model):
     odd = models.BooleanField()
 
     class Meta:
+        db_table = "renderings_forwarded"
         indexes = [models.Index(fields=["pile", "odd", "-likeness", "item"], name="forwarded_in_order")]
 
     def __str__(self) -> str:
         return f"{self.item_id} in {self.pile_id}"
 
 
-class Departure(models.Model):
+class InboxExit(models.Model):
     """A rendering that may have left the inbox since its view's piles were laid.
 
     Every member of a pile that no longer waits has one, so a pile is counted by looking at these alone.
@@ -136,8 +137,11 @@ class Departure(models.Model):
     item = models.ForeignKey("projects.Item", models.DO_NOTHING, db_constraint=False, related_name="+")
     scope = models.ForeignKey("projects.Scope", models.CASCADE, db_constraint=False, related_name="+")
 
+    class Meta:
+        db_table = "renderings_departure"
+
     def __str__(self) -> str:
-        return f"departure of {self.item_id}"
+        return f"exit of {self.item_id}"
 
 
 class HandFound(models.Model):

@@ -1,6 +1,6 @@
 import pytest
 
-from reviewapp.renderings.models import Forwarded
+from reviewapp.renderings.models import ClusterMember
 from reviewapp.renderings.services import events
 from reviewapp.review.models import Prediction
 from reviewapp.training.models import ModelVersion
@@ -28,8 +28,9 @@ def lay(project, stock):
         scope.piles.all().delete()
         for box, numbers in piles:
             pile = scope.piles.create(box=box, resembles=resembles)
-            Forwarded.objects.bulk_create(
-                Forwarded(item=items[n], revision=revision, pile=pile, likeness=1, odd=False) for n in numbers
+            ClusterMember.objects.bulk_create(
+                ClusterMember(item=items[n], revision=revision, pile=pile, likeness=1, odd=False)
+                for n in numbers
             )
         events.clusters_rebuilt(scope)
         return [data["count"] for data in heard("defect_group.found")]

@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from reviewapp.projects.models import Permission
-from reviewapp.renderings.models import Finding, Forwarded, HeldOutLabel
+from reviewapp.renderings.models import ClusterMember, Finding, HeldOutLabel
 from reviewapp.renderings.services import faults, inbox, metrics, progress
 from reviewapp.renderings.services.grids import Ticked
 from reviewapp.renderings.worker import clustering
@@ -44,7 +44,7 @@ def plainly_waiting():
     confirmed = set(Finding.objects.values_list("item", "revision"))
     return Counter(
         member.pile_id
-        for member in Forwarded.objects.select_related("item")
+        for member in ClusterMember.objects.select_related("item")
         if member.item.label in ("", "defective")
         and member.revision == member.item.revision
         and (member.pk, member.revision) not in confirmed
@@ -54,7 +54,7 @@ def plainly_waiting():
 def check_counts(project, user):
     scopes, scored = list(project.scopes.all()), list(Prediction.objects.select_related("item"))
     assert inbox.by_cluster(scopes) == plainly_waiting()
-    assert inbox.waiting(scopes).count() == plainly_waiting().total() < Forwarded.objects.count()
+    assert inbox.waiting(scopes).count() == plainly_waiting().total() < ClusterMember.objects.count()
     said = {
         (scope, label): n
         for scope, own in predictions.counts_by_scope(project).items()

@@ -8,7 +8,7 @@ from django.db.models import F
 from django.urls import reverse
 
 from reviewapp.projects.models import Scope
-from reviewapp.renderings.models import DefectCluster, Fault, Forwarded
+from reviewapp.renderings.models import ClusterMember, DefectCluster, Fault
 from reviewapp.webhooks import outbox
 from reviewapp.webhooks.events import Event
 
@@ -38,7 +38,7 @@ def fault_confirmed(fault: Fault, count: int) -> None:
 
 def _new_clusters(scope: Scope) -> Iterator[outbox.Notice]:
     by_cluster: defaultdict[int, dict[str, int]] = defaultdict(dict)
-    members = Forwarded.objects.filter(pile__scope=scope).order_by("odd", "-likeness")
+    members = ClusterMember.objects.filter(pile__scope=scope).order_by("odd", "-likeness")
     for pile_id, item_id, revision in members.values_list("pile", "item", "revision"):
         by_cluster[pile_id][str(item_id)] = revision
     memo = outbox.memo(scope.project, f"piles {scope.pk}")

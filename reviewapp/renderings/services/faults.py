@@ -13,7 +13,7 @@ from reviewapp.base.idlists import among
 from reviewapp.base.refusals import Refused, Stale
 from reviewapp.projects.models import Project
 from reviewapp.renderings.labels import DEFECTIVE
-from reviewapp.renderings.models import Departure, Fault, Finding
+from reviewapp.renderings.models import Fault, Finding, InboxExit
 from reviewapp.renderings.services import events, inbox
 from reviewapp.renderings.services.grids import Ticked
 from reviewapp.review import decisions
@@ -113,7 +113,7 @@ def confirm(
             for i in items
         ]
         Finding.objects.bulk_create(findings, ignore_conflicts=True)
-        Departure.objects.bulk_create(Departure(item=item, scope_id=item.scope_id) for item in items)
+        InboxExit.objects.bulk_create(InboxExit(item=item, scope_id=item.scope_id) for item in items)
     return fault, outcome
 
 

@@ -8,12 +8,12 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 from reviewapp.base.idlists import among
 from reviewapp.projects.models import Item, Scope
 from reviewapp.renderings.labels import DEFECTIVE
-from reviewapp.renderings.models import Finding, Forwarded, HandFound
+from reviewapp.renderings.models import ClusterMember, Finding, HandFound
 
 
 def _unsorted(items: QuerySet[Item]) -> QuerySet[Item]:
     same_image = {"item": OuterRef("pk"), "revision": OuterRef("revision")}
-    piled, confirmed = Forwarded.objects.filter(**same_image), Finding.objects.filter(**same_image)
+    piled, confirmed = ClusterMember.objects.filter(**same_image), Finding.objects.filter(**same_image)
     return items.filter(~Exists(piled), ~Exists(confirmed), label=DEFECTIVE)
 
 

@@ -13,7 +13,7 @@ from reviewapp.accounts.models import User
 from reviewapp.base.idlists import among
 from reviewapp.projects.models import Item, Permission, Project, Scope, Split
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
-from reviewapp.renderings.models import DefectCluster, Departure, Finding, Forwarded
+from reviewapp.renderings.models import ClusterMember, DefectCluster, Finding, InboxExit
 from reviewapp.renderings.services import hand_found
 from reviewapp.review import predictions
 from reviewapp.review.models import Prediction, Source
@@ -44,17 +44,19 @@ class ClusterSummary:
     by_hand: bool = False
 
 
-def _exited(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
+def _exited(scopes: Sequence[Scope]) -> QuerySet[ClusterMember]:
     """Members of these views' piles that have been confirmed, cleared or replaced."""
     confirmed = Finding.objects.filter(item=OuterRef("item"), revision=OuterRef("revision"))
     still_open = Q(item__revision=F("revision"), item__label__in=["", DEFECTIVE])
-    noted = Departure.objects.filter(scope__in=scopes).values("item")
-    return Forwarded.objects.filter(among(noted, "item"), ~still_open | Exists(confirmed))
+    noted = InboxExit.objects.filter(scope__in=scopes).values("item")
+    return ClusterMember.objects.filter(among(noted, "item"), ~still_open | Exists(confirmed))
 
 
-def waiting(scopes: Sequence[Scope]) -> QuerySet[Forwarded]:
+def waiting(scopes: Sequence[Scope]) -> QuerySet[ClusterMember]:
     """In their piles' order: the most typical first, and the odd ones last."""
-    members = Forwarded.objects.filter(pile__scope__in=scopes).exclude(pk__in=_exited(scopes).values("pk"))
+    members = ClusterMember.objects.filter(pile__scope__in=scopes).exclude(
+        pk__in=_exited(scopes).values("pk")
+    )
     return members.order_by("odd", "-likeness", "item_id")
 
 

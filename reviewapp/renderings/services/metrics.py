@@ -79,7 +79,9 @@ def evidence(views: Sequence[Sequence[audit.Stratum]]) -> Evidence:
         return Evidence(missing=f"Not enough evidence yet: {_checks(coverage.missing)} needed.")
     found, count = _simulated(coverage.covered), coverage.left_out
     intervals = {"Recall": found.recall, "Precision": found.precision, "F2": found.f2}
-    figures = [Figure(name, **vars(interval)) for name, interval in intervals.items()]
+    figures = [
+        Figure(name, interval.value, interval.low, interval.high) for name, interval in intervals.items()
+    ]
     rest = (
         f"The figures leave out {count:,} rendering{'s' * (count > 1)} that the spot checks do not speak for "
         f"yet: {_checks(sum(coverage.due))} needed."

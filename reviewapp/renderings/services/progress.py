@@ -8,7 +8,8 @@ from itertools import groupby
 import numpy as np
 from django.db.models import Count, Exists, OuterRef, Prefetch, Q, Sum
 
-from ml.renderings import audit, cohorts
+from ml.interval import Interval
+from ml.renderings import cohorts
 from reviewapp.base.idlists import among
 from reviewapp.projects import label_counts
 from reviewapp.projects.models import Project, Scope
@@ -63,7 +64,7 @@ class CarProgress:
     views: list[ViewProgress]
     # Of the views that have a model.
     evidence: Evidence
-    unfound: audit.Interval | None
+    unfound: Interval | None
     advice: str
     time: str
 
@@ -148,16 +149,15 @@ def by_car_model(project: Project, *, only: str | None = None) -> list[CarProgre
             can_check=can_check,
         )
         found, still_open = sum(caught_by_hand[s] for s in trained), sum(counts[s][""] for s in trained)
-        unfound = audit.Interval(
-            *(min(max(m - found, 0), still_open) for m in vars(estimate.missed).values())
-        )
+        missed = estimate.missed.value, estimate.missed.low, estimate.missed.high
+        unfound = Interval(*(min(max(m - found, 0), still_open) for m in missed))
         return CarProgress(name, views, evidence, unfound, advice, time)
 
     return [car(name, list(its_scopes)) for name, its_scopes in groupby(scopes, lambda scope: scope.family)]
 
 
 def advise(
-    f2: audit.Interval,
+    f2: Interval,
     *,
     rise: float | None,
     fewest_labels: int,
@@ -190,7 +190,7 @@ def _earlier_versions(active: Sequence[ModelVersion]) -> dict[int, ModelVersion]
     return {version.scope_id: version for version in ModelVersion.objects.filter(among(ids)).only("scope")}
 
 
-def curves(project: Project, family: str) -> dict[str, list[tuple[int, audit.Interval]]]:
+def curves(project: Project, family: str) -> dict[str, list[tuple[int, Interval]]]:
     """For each view, the F2 of its versions by their labels, all judged by today's held-out labels."""
     shown, light = {}, ModelVersion.objects.only("scope", "number", "label_count")
     for scope in project.scopes.filter(family=family).prefetch_related(Prefetch("versions", light)):

@@ -10,7 +10,7 @@ from ml.renderings import groups
 from ml.renderings.acquisition import SAME_FAULT
 from reviewapp.projects.models import Item, Scope
 from reviewapp.renderings.labels import DEFECTIVE
-from reviewapp.renderings.models import DefectCluster, Finding, Forwarded
+from reviewapp.renderings.models import ClusterMember, DefectCluster, Finding
 from reviewapp.renderings.services import events, hand_found, wording
 from reviewapp.renderings.worker import ordering
 from reviewapp.review.models import Prediction
@@ -55,8 +55,10 @@ def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) 
             item = items[index]
             unsure = not item.label and predictions[index].score < wording.SURE
             odd = pile.box is None or unsure or cosine < typical - ODD_BY
-            members.append(Forwarded(item=item, revision=item.revision, pile=pile, likeness=cosine, odd=odd))
-    Forwarded.objects.bulk_create(members, batch_size=5000)
+            members.append(
+                ClusterMember(item=item, revision=item.revision, pile=pile, likeness=cosine, odd=odd)
+            )
+    ClusterMember.objects.bulk_create(members, batch_size=5000)
     hand_found.renew(scope)
     events.clusters_rebuilt(scope)
 

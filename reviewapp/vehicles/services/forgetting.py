@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import connection
 
+from reviewapp.base.batching import batched
 from reviewapp.projects.models import Project
 
 _DRIVER = """
@@ -39,6 +40,6 @@ def forget(project: Project) -> None:
         for key, gone in _GONE.items():
             cursor.execute(_STALE.format(key=key, gone=gone), {"project": project.pk})
             ids = [pk for (pk,) in cursor.fetchall()]
-            for start in range(0, len(ids), BATCH):
-                batch: dict[str, Any] = {"project": project.pk, "ids": ids[start : start + BATCH]}
+            for some in batched(ids, BATCH):
+                batch: dict[str, Any] = {"project": project.pk, "ids": some}
                 cursor.execute(_MEND.format(key=key, gone=gone), batch)

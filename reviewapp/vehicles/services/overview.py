@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import Count, F, OuterRef, Q, Subquery
 
+from ml.interval import Interval
 from ml.vehicles import rates, reasons
 from ml.vehicles.reasons import APPROVED, REJECTED, RETAKE, REVIEW
 from reviewapp.projects.models import Item, Project
@@ -53,7 +54,7 @@ class Overview:
     automatic: int
     # Those that only shadow mode kept from being automatic.
     shadowed: int
-    tpr_and_fpr: tuple[rates.Rate, rates.Rate] | None
+    tpr_and_fpr: tuple[Interval, Interval] | None
     missing: str
     # Of the photos that the rates are about, those that people have judged and have yet to judge.
     sample: int
@@ -85,7 +86,7 @@ def _size(kinds: Iterable[Kind]) -> int:
     return sum(kind.size for kind in kinds)
 
 
-def _rates(kinds: Sequence[Kind]) -> tuple[tuple[rates.Rate, rates.Rate] | None, str]:
+def _rates(kinds: Sequence[Kind]) -> tuple[tuple[Interval, Interval] | None, str]:
     """The rates, or else what is missing. A photo that someone picked out is no part of the sample.
 
     The queue has the riskiest first, so a judged photo stands only for those of the same advice and risk.

@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db import connection
-
 from ml.vehicles import reasons
 from ml.vehicles.plates import text
 from ml.vehicles.reasons import APPROVED, REJECTED, RETAKE
-from reviewapp.base import etags
+from reviewapp.base import etags, locks
 from reviewapp.base.api import validated
 from reviewapp.base.refusals import Conflict, Refused
 from reviewapp.projects.models import Item
@@ -65,10 +63,7 @@ def _reason(verification: Verification, label: str, given: str) -> str:
 def _lock_vehicle(verification: Verification) -> None:
     """One verdict on a vehicle at a time. Its row cannot be locked yet, since the tallies come first."""
     if verification.vehicle_id:
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT pg_advisory_xact_lock(hashtext(%s), 0)", [f"vehicle {verification.vehicle_id}"]
-            )
+        locks.for_transaction(f"vehicle {verification.vehicle_id}")
 
 
 def _changes(

@@ -10,12 +10,12 @@ import numpy as np
 import PIL.Image
 from django.conf import settings
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db import connection
 from django.dispatch import receiver
 
 from ml.vehicles import inspection, serialization
 from ml.vehicles.index import Index
 from ml.vehicles.photo import Photo, Pixels
+from reviewapp.base import locks
 from reviewapp.erasure import caches, pending_deletions
 from reviewapp.images import decoding, files
 from reviewapp.images.models import Image
@@ -57,12 +57,12 @@ def of(project: Project, image: Image) -> inspection.Inspection:
     if found.plate:
         PIL.Image.fromarray(found.plate.picture).save(jpeg := BytesIO(), "JPEG", quality=92)
         row.plate, row.plate_jpeg = found.plate.text, jpeg.getvalue()
-    with pending_deletions.unless_erased(image) as wanted, connection.cursor() as cursor:
+    with pending_deletions.unless_erased(image) as wanted:
         if not wanted:
             return found
         files.keep(project, SHELF, image.sha256, serialization.dumps(found))
         # Rows commit in the order of their ids, or a catalogue that reads on from the last would miss one.
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s), 2)", [str(project.pk)])
+        locks.for_transaction(f"inspections of project {project.pk}")
         Inspection.objects.filter(image=image).delete()
         row.save()
     return found
