@@ -6,7 +6,7 @@ from PIL import Image
 from reviewapp.claims.services import classes
 from tests import pictures
 from tests.claims import painted
-from tests.claims.test_masks import CATEGORIES, SQUARE, coco, stored
+from tests.claims.io.test_masks import CATEGORIES, SQUARE, coco, stored
 
 DENT = coco([[20, 5, 30, 5, 30, 15]], categories=[{"id": 1, "name": "dent"}], category=1)
 

@@ -12,7 +12,7 @@ from reviewapp.claims.services import classes
 from reviewapp.projects.models import Project
 from tests import pictures
 from tests.claims import painted
-from tests.claims.test_masks import CATEGORIES, SQUARE, coco, exported, stored
+from tests.claims.io.test_masks import CATEGORIES, SQUARE, coco, exported, stored
 from tests.imports.test_names import NO_BREAK, PERSIAN
 
 

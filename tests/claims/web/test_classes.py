@@ -6,7 +6,7 @@ from PIL import Image
 
 from reviewapp.claims.services import annotations, classes, rle
 from tests.claims import painted
-from tests.claims.test_masks import CATEGORIES, SQUARE, coco, exported, stored
+from tests.claims.io.test_masks import CATEGORIES, SQUARE, coco, exported, stored
 
 PAGE = "/projects/cars/claims/classes/"
 
