@@ -1,0 +1,1 @@
+"""Segments the parts and the damage in an insurance claim's photos."""

@@ -1,10 +1,16 @@
+"""The claims workflow's tables.
+
+A claim is a group, and its photos are the group's items. Each photo has two layers of masks, parts and
+damage. After scoring, a claim is routed: it is settled automatically, or waits for a person to close it.
+"""
+
 from django.conf import settings
 from django.db import models
 
 from reviewapp.base import etags
 
 REVIEWED = "reviewed"
-# Not a car, or too poor a photo. It teaches nothing and shows no damage.
+# Not a car, or too poor a photo. It is not trained on, and counts as showing no damage.
 UNUSABLE = "unusable"
 
 
@@ -14,7 +20,7 @@ class Layer(models.TextChoices):
 
 
 class Category(models.Model):
-    """A class of part or of damage. Never deleted, so that a value in a mask means one thing for good."""
+    """A class of part or of damage. It is never deleted, so that stored masks keep their meaning."""
 
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="categories")
     layer = models.CharField(max_length=10, choices=Layer)
@@ -23,7 +29,7 @@ class Category(models.Model):
     name = models.CharField(max_length=100)
     # Label files and segmenters go on using a name after it has been changed here.
     former_names = models.JSONField(default=list)
-    # As they stood in the file that it came from.
+    # The id and supercategory that it had in the imported file, which exports write again.
     number = models.BigIntegerField(null=True)
     supercategory = models.CharField(max_length=100, blank=True)
     # Not offered and not trained, but kept in the masks that have it.
@@ -64,8 +70,8 @@ class Reason(models.TextChoices):
     CONFIDENT = "confident", "All damage lies on segments that the model is sure of."
 
 
-# The reasons that tell what the model has found.
-_VERDICTS = {
+# The reasons that reveal what the model has found.
+_REVEALING_REASONS = {
     Reason.UNEXPECTED,
     Reason.NO_DAMAGE,
     Reason.BACKGROUND,
@@ -91,19 +97,20 @@ class Claim(models.Model):
 
     group = models.OneToOneField("projects.Group", models.CASCADE, primary_key=True, related_name="claim")
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="claims", db_index=False)
-    # Goes up whenever its photos change, which routes and opens the claim again.
+    # Incremented whenever its photos change, which reopens the claim and routes it again.
     round = models.PositiveIntegerField(default=1)
     # Paths of photos that were sent but could not be read, or that an import has not reached yet.
     unreadable = models.JSONField(default=list)
     route = models.CharField(max_length=10, choices=Route, default=Route.PERSON)
     reason = models.CharField(max_length=30, choices=Reason, default=Reason.UNPROCESSED)
-    # This round's closing, if any. An escalation outlasts its round.
+    # The outcome of this round's closing, if any. An escalation carries over to the next round.
     outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
-    # The damaged parts as they stood when it was closed or went automatic. Later models change nothing.
+    # The damaged parts, frozen when it was accepted or settled automatically. Later models do not change
+    # them.
     settled_parts = models.JSONField(null=True)
     routed_by = models.ForeignKey("training.ModelVersion", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
-    # The reference in capitals, written by a trigger, so that a search can read it from an index.
+    # The reference in upper case, copied here by a trigger so that a search needs only an index.
     capitals = models.TextField(db_default="")
 
     class Meta:
@@ -122,17 +129,17 @@ class Claim(models.Model):
 
     @property
     def reason_shown(self) -> str:
-        """For people, who must review a held-out claim without knowing what the model makes of it."""
-        if self.group.held_out and self.reason in _VERDICTS:
+        """The reason for pages. A held-out claim is reviewed blind, so the model's finding is hidden."""
+        if self.group.held_out and self.reason in _REVEALING_REASONS:
             return "It is in the random audit, which hides what the model found."
         return self.get_reason_display()
 
 
 class ClaimCount(models.Model):
-    """Written only by triggers on the claims. The rows of one kind add up to the number of such claims.
+    """Counts of claims by route, outcome and reason. Only triggers on the claims table write here.
 
-    There are several where transactions overlapped, since none waits for another's row. A kind's last
-    row goes with its last claim.
+    Sum the rows of one combination to get its count. Overlapping transactions each add a row rather than wait
+    for a shared one. A combination's last row is deleted with its last claim.
     """
 
     project = models.ForeignKey("projects.Project", models.DO_NOTHING, db_constraint=False, related_name="+")
@@ -146,7 +153,7 @@ class ClaimCount(models.Model):
 
 
 class Closing(models.Model):
-    """A person's word on a claim. Changing one's mind is a new row."""
+    """A person's outcome for a claim. Changing it adds a row, and undoing it marks the row."""
 
     claim = models.ForeignKey(Claim, models.CASCADE, related_name="closings")
     round = models.PositiveIntegerField()
@@ -165,7 +172,7 @@ class Closing(models.Model):
 
 
 class Dismissal(models.Model):
-    """A person's word that a claim does not need a file that could not be read. It holds for its round."""
+    """Records that a person let a claim go on without an unreadable file. It holds for that round only."""
 
     claim = models.ForeignKey(Claim, models.CASCADE, related_name="dismissals")
     round = models.PositiveIntegerField()
@@ -178,12 +185,13 @@ class Dismissal(models.Model):
 
 
 class Assessment(models.Model):
-    """What is known of one version's quality."""
+    """The evaluation of one model version, from which the threshold for automatic routing is derived."""
 
     version = models.OneToOneField("training.ModelVersion", models.CASCADE, related_name="assessment")
     # The paper's figures on the photos that were held out and labelled when it was trained.
     figures = models.JSONField()
-    # [doubt, wrong] for each claim: training claims out of fold, and held-out claims as of the last scoring.
+    # For each claim, [its uncertainty, whether its predicted damaged parts were wrong]. Training claims are
+    # predicted out of fold; held-out claims are as of the last scoring.
     training_trials = models.JSONField()
     held_out_trials = models.JSONField()
 

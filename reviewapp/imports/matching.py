@@ -27,6 +27,7 @@ def _lies_outside(spellings: list[str], source: Attachment) -> bool:
 
 
 def _tails(path: str) -> list[str]:
+    """The path, and each shorter one that is left when leading folders are dropped."""
     parts = path.casefold().split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
@@ -57,7 +58,7 @@ def match(
     if any(not arriving or path in arriving for paths in found for path in paths):
         return found
 
-    # The file counts from some other folder. Only now are the ends of paths compared: earlier, a row
+    # The table's paths are relative to some other folder, so compare their ends. This comes last, or a row
     # for test/a.png could have labelled pool/a.png.
     ends, whole = defaultdict(list), defaultdict(list)
     for path in arriving or known:

@@ -1,0 +1,1 @@
+"""Finds defects in the renderings of a car configurator."""

@@ -1,17 +1,28 @@
+"""The renderings workflow's tables.
+
+A scope is one view of a car model, and a group is one configuration. A rendering that the model finds
+defective is "forwarded" to the inbox, where similar defects are clustered and a person confirms them as a
+fault. The screens and the API call a cluster a pile.
+"""
+
 from django.conf import settings
 from django.db import models
 
 
 class AuditFrame(models.Model):
-    """The held-out renderings by which one version is judged, stratified by that version's scores."""
+    """The sampling frame of held-out renderings on which one model version is evaluated.
+
+    The version's scores put each rendering in one of three strata: forwarded, doubted or cleared. Renderings
+    that arrive after spot checks have begun form cohorts of their own (see `ml.renderings.cohorts`).
+    """
 
     version = models.OneToOneField("training.ModelVersion", models.CASCADE, related_name="audit_frame")
-    # For each stratum of each cohort: its `size`, how many of the keys are its `held_out` renderings, and
-    # perhaps the places among those of the images that have been `replaced`.
+    # One object for each stratum of each cohort: its `size`, how many of `keys` belong to it (`held_out`),
+    # and optionally the positions, among those, of the images that have been `replaced`.
     strata = models.JSONField()
     # Big-endian 64-bit numbers, item id * 2^24 + revision: stratum by stratum, each in random order.
     keys = models.BinaryField(default=b"")
-    # The score that parts the doubted from the cleared.
+    # The score that separates the doubted stratum from the cleared one.
     doubted_above = models.FloatField(null=True)
     # Pairs of key and stratum, for the labelled held-out images that newer renders have replaced.
     replaced = models.JSONField(default=list)
@@ -21,7 +32,7 @@ class AuditFrame(models.Model):
 
 
 class HeldOutLabel(models.Model):
-    """What the decisions on one revision of a held-out rendering come to. A trigger writes it."""
+    """The current label of one revision of a held-out rendering. A trigger on decisions maintains it."""
 
     pk = models.CompositePrimaryKey("item_id", "revision")
     item = models.ForeignKey(
@@ -29,9 +40,9 @@ class HeldOutLabel(models.Model):
     )
     revision = models.PositiveIntegerField()
     scope = models.ForeignKey("projects.Scope", models.CASCADE, db_constraint=False, related_name="+")
-    # "skip" if it was skipped and has no label, and "" once that or the label is taken back.
+    # "skip" if it was only skipped, and "" after the skip or the label has been undone.
     label = models.CharField(max_length=30, blank=True)
-    # One of those decisions was a spot check, or imported.
+    # Whether any decision on it was a spot check or an imported label.
     checked = models.BooleanField()
 
     def __str__(self) -> str:
@@ -39,13 +50,13 @@ class HeldOutLabel(models.Model):
 
 
 class TimeSpent(models.Model):
-    """By one person on one view, without breaks. A trigger on decisions adds to it."""
+    """One person's labelling time on one view, without breaks. A trigger on decisions adds to it."""
 
     pk = models.CompositePrimaryKey("scope_id", "reviewer")
     scope = models.ForeignKey(
         "projects.Scope", models.CASCADE, db_constraint=False, db_index=False, related_name="+"
     )
-    # Only so that no reviewer waits for another's row.
+    # Part of the key only so that reviewers never wait for each other's row locks.
     reviewer = models.BigIntegerField()
     milliseconds = models.BigIntegerField()
 
@@ -54,7 +65,7 @@ class TimeSpent(models.Model):
 
 
 class Fault(models.Model):
-    """A confirmed group: one fault of a car model, in all the renderings that show it."""
+    """A defect of a car model that a person has confirmed and named. Its findings show where it occurs."""
 
     class State(models.TextChoices):
         OPEN = "open"
@@ -67,7 +78,7 @@ class Fault(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     confirmed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT)
     confirmed_at = models.DateTimeField(auto_now_add=True)
-    # Of the last change to its name, note or state.
+    # Who last changed its name, note or state, and when.
     changed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     changed_at = models.DateTimeField(null=True)
 
@@ -76,7 +87,7 @@ class Fault(models.Model):
 
 
 class Finding(models.Model):
-    """A fault as it was seen in one revision of a rendering. It goes when that is relabelled."""
+    """A fault seen in one revision of a rendering. It is deleted if that stops being labelled defective."""
 
     fault = models.ForeignKey(Fault, models.CASCADE, related_name="findings", db_index=False)
     item = models.ForeignKey("projects.Item", models.DO_NOTHING, related_name="findings", db_index=False)
@@ -94,13 +105,13 @@ class Finding(models.Model):
 
 
 class DefectCluster(models.Model):
-    """Forwarded renderings of one view that look like one fault. Every scoring lays the piles anew."""
+    """Renderings of one view that seem to show the same defect. Each scoring rebuilds the clusters."""
 
     scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="piles")
-    # Where its renderings' faults are. The pile of those that resemble no other has none.
+    # The median box of its members' defects. Null for the cluster of outliers that resemble nothing else.
     box = models.JSONField(null=True)
     resembles = models.ForeignKey(Fault, models.SET_NULL, null=True, related_name="+")
-    # Its number of members, waiting or not. A trigger keeps it.
+    # The number of members, decided or not. A trigger maintains it.
     size = models.BigIntegerField(db_default=0)
 
     class Meta:
@@ -111,11 +122,14 @@ class DefectCluster(models.Model):
 
 
 class ClusterMember(models.Model):
+    """A rendering's place in a cluster. The row stays until the next rebuild, even once it is decided."""
+
     item = models.OneToOneField("projects.Item", models.DO_NOTHING, primary_key=True)
     revision = models.PositiveIntegerField()
     pile = models.ForeignKey(DefectCluster, models.CASCADE, related_name="members", db_index=False)
+    # Its cosine similarity to the nearest cluster.
     likeness = models.FloatField()
-    # Unlike the rest of its pile, or only just forwarded: it is not ticked until someone ticks it.
+    # Unlike the rest of its cluster, or scored with low confidence. Its checkbox starts unticked.
     odd = models.BooleanField()
 
     class Meta:
@@ -127,11 +141,11 @@ class ClusterMember(models.Model):
 
 
 class InboxExit(models.Model):
-    """A rendering that may have left the inbox since its view's piles were laid.
+    """Marks a rendering that may have left the inbox since its view's clusters were built.
 
-    Every member of a pile that no longer waits has one, so a pile is counted by looking at these alone.
-    They are noted apart from the piles, so that no decision waits while those are laid. Triggers add them
-    for new labels and images, and clear them when piles are laid.
+    To count what waits in a cluster, we check only the marked renderings and subtract those that have left.
+    The marks have their own table so that no decision waits for a rebuild of the clusters. Triggers add a
+    mark for each new label or image, and a rebuild clears them.
     """
 
     item = models.ForeignKey("projects.Item", models.DO_NOTHING, db_constraint=False, related_name="+")
@@ -145,9 +159,9 @@ class InboxExit(models.Model):
 
 
 class HandFound(models.Model):
-    """A rendering that was labelled defective, and may lie in no pile and belong to no fault.
+    """Marks a rendering that a person labelled defective, and that may be in no cluster and no fault yet.
 
-    Like departures, these are noted apart from the piles, and only say where to look.
+    As with `InboxExit`, a row only says which renderings to check, and lives apart from the clusters.
     """
 
     item = models.ForeignKey("projects.Item", models.DO_NOTHING, db_constraint=False, related_name="+")

@@ -1,0 +1,1 @@
+"""Verifies that a driver's photo shows the vehicle on file."""

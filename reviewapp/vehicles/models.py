@@ -1,9 +1,16 @@
+"""The vehicles workflow's tables.
+
+A driver sends a photo, which becomes an item and a `Verification`. The checks compare it with the vehicle's
+reference photo and plate, and approve it, ask for a retake or flag it for a moderator. In shadow mode the
+checks run, but people decide every photo.
+"""
+
 from django.db import models
 from django.db.models import Q
 
 from ml.vehicles.reasons import APPROVED, REJECTED, RETAKE
 
-# What people decide. An imported photo that the project trusts without a verdict is on file.
+# The verdicts that people can give. An imported photo that is trusted without one is labelled ON_FILE.
 VERDICTS = (APPROVED, RETAKE, REJECTED)
 ON_FILE = "on_file"
 TRUSTED = (APPROVED, ON_FILE)
@@ -13,7 +20,7 @@ MAX_PLATE = 30
 
 
 class Vehicle(models.Model):
-    """All but the external id is what its registrations add up to."""
+    """A vehicle on file. Its fields, other than `external_id`, are recomputed from its registrations."""
 
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="vehicles", db_index=False)
     external_id = models.CharField(max_length=MAX_NAME)
@@ -36,12 +43,12 @@ class Vehicle(models.Model):
 
 
 class Registration(models.Model):
-    """What one import or one approval said about a vehicle. An empty field says nothing."""
+    """What one import or approval put on file for a vehicle. Later rows win; empty fields are ignored."""
 
     vehicle = models.ForeignKey(Vehicle, models.CASCADE, related_name="registrations")
-    # The photo whose approval this is, so that it goes when that is taken back. None for an import.
+    # The approved photo, so that undoing the approval deletes this row. Null for an import.
     approved = models.ForeignKey("projects.Item", models.DO_NOTHING, null=True, related_name="+")
-    # Also None once that photo is erased, and then this tells it from an import.
+    # Erasing that photo also sets `approved` to null. This flag then tells the row from an import.
     approval_erased = models.BooleanField(default=False, db_default=False)
     driver = models.CharField(max_length=MAX_NAME, blank=True)
     plate = models.CharField(max_length=MAX_PLATE, blank=True)
@@ -53,16 +60,17 @@ class Registration(models.Model):
 
 
 class Inspection(models.Model):
-    """What searches and screens need of a processed image. The whole inspection is a file in storage."""
+    """What searches and screens need of the networks' output for an image. The rest is a stored file."""
 
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="+", db_index=False)
     image = models.OneToOneField("images.Image", models.DO_NOTHING, related_name="inspection")
+    # Names the networks and settings that made it. An image is inspected again when they change.
     recipe = models.TextField()
     box = models.JSONField(null=True)
     facing = models.CharField(max_length=20, blank=True)
     plate = models.TextField(blank=True)
     plate_jpeg = models.BinaryField()
-    # float16 unit vectors, for copies and for look-alikes.
+    # float16 unit vectors: one finds copies of the photo, and the other finds similar cars.
     fingerprint = models.BinaryField()
     look = models.BinaryField()
 
@@ -74,6 +82,8 @@ class Inspection(models.Model):
 
 
 class Verification(models.Model):
+    """A request to verify one photo, with the results of the checks and the verdict."""
+
     item = models.OneToOneField("projects.Item", models.DO_NOTHING, primary_key=True)
     project = models.ForeignKey(
         "projects.Project", models.CASCADE, related_name="verifications", db_index=False
@@ -81,9 +91,9 @@ class Verification(models.Model):
     vehicle = models.ForeignKey(Vehicle, models.DO_NOTHING, null=True, related_name="verifications")
     driver = models.CharField(max_length=MAX_NAME, blank=True)
     declared = models.CharField(max_length=MAX_PLATE, blank=True)
-    # The one it brought, or else the vehicle's at the time of the checks.
+    # The reference photo sent with the request, or else the vehicle's at the time of the checks.
     reference = models.ForeignKey("images.Image", models.DO_NOTHING, null=True, related_name="+")
-    # The sender's own name for the request, and a digest of what it held.
+    # The sender's idempotency key, and a hash of the request's content.
     key = models.CharField(max_length=MAX_NAME, blank=True)
     digest = models.CharField(max_length=64, blank=True)
     imported = models.BooleanField(default=False)
@@ -93,21 +103,21 @@ class Verification(models.Model):
     checked_at = models.DateTimeField(null=True)
     version = models.ForeignKey("training.ModelVersion", models.DO_NOTHING, null=True, related_name="+")
     checks = models.JSONField(default=dict)
-    # What the project's history said: the record that the checks were given, and the photos behind it.
+    # What earlier photos showed: the `record` given to the checks, and the photos and drivers behind it.
     history = models.JSONField(default=dict)
     plate = models.TextField(blank=True)
     plate_key = models.TextField(blank=True)
     similarity = models.FloatField(null=True)
     codes = models.JSONField(default=list)
-    # The checks' verdict, and the one that was given: in shadow mode, for instance, they differ.
+    # The checks' verdict, and the one returned to the sender. They differ in shadow mode, for instance.
     advice = models.CharField(max_length=10, blank=True)
     answer = models.CharField(max_length=10, blank=True)
-    # How many verifications this one stands for among those sent to people; 0 if it was not sent.
+    # Sampling weight: 1 if flagged, 1 / audit share for a spot check, 0 if it was not sent to people.
     weight = models.FloatField(default=0)
     # Whether it was checked in shadow mode.
     shadow = models.BooleanField(default=False, db_default=False)
 
-    # A person's verdict if there is one, else the answer; and its place in the feed of changes.
+    # A person's verdict if there is one, or else `answer`. `change` is its position in the changes feed.
     verdict = models.CharField(max_length=10, blank=True)
     change = models.BigIntegerField(null=True)
     # The plate that was typed with that person's verdict.
@@ -144,12 +154,12 @@ class Verification(models.Model):
 
     @property
     def is_blind(self) -> bool:
-        """Whether pages must keep to themselves what the checks said."""
+        """Whether pages must hide the checks' results, because a person has yet to audit this photo."""
         return self.is_audited and not self.item.label
 
 
 class Feed(models.Model):
-    """The last number given to a change. Its row lock makes changes commit in the order of their numbers."""
+    """The counter behind `Verification.change`. Its row lock makes changes commit in numerical order."""
 
     project = models.OneToOneField("projects.Project", models.CASCADE, primary_key=True, related_name="+")
     last = models.BigIntegerField(default=0)
@@ -159,6 +169,8 @@ class Feed(models.Model):
 
 
 class CaptureLink(models.Model):
+    """A secret URL at which a driver sends a photo. `digest` hashes the secret; `last` is the last photo."""
+
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="capture_links")
     digest = models.CharField(max_length=64, unique=True)
     vehicle = models.ForeignKey(Vehicle, models.CASCADE, related_name="+")
@@ -180,13 +192,13 @@ class CaptureLink(models.Model):
 
 
 class Assessment(models.Model):
-    """What held-out verdicts say about a version."""
+    """One model version's rates, measured against people's verdicts on held-out photos."""
 
     version = models.OneToOneField(
         "training.ModelVersion", models.CASCADE, primary_key=True, related_name="+"
     )
     figures = models.JSONField()
-    # The same of the version that was active when this one was trained, and of this one on that day.
+    # The figures of this version and of the then active one, both as of the day that this one was trained.
     contest = models.JSONField(null=True)
 
     def __str__(self) -> str:

@@ -1,0 +1,1 @@
+"""Synthetic data, and the demo project made from it."""

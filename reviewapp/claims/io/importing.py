@@ -65,7 +65,7 @@ def plan(project: Project, order: ImportOptions, entries: Sequence[SourceFile], 
 
 
 def _claims(project: Project, order: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:
-    """Each path's reference. A claim that bears its folder's very name keeps it, valid or not."""
+    """Each path's claim reference. An existing claim named exactly like its folder is used, valid or not."""
     written = _named_by_paths(order, paths, report)
     altered = {name: valid for name in set(written.values()) if (valid := references.from_path(name)) != name}
     if altered and project.pk:

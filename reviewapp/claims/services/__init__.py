@@ -1,0 +1,1 @@
+"""The rules and queries that pages, the API and workers share."""

@@ -24,7 +24,7 @@ NEGLIGIBLE = {Layer.PARTS.value: 0.002, Layer.DAMAGE.value: damage.MIN_AREA}
 
 
 def only_ours(layer: str, ours: Mask, theirs: Mask) -> Iterator[NDArray[np.bool_]]:
-    """For each class of which too much is in our mask only, where. Only what both have reviewed counts."""
+    """For each class that differs too much, the pixels in our mask only. Unreviewed ones are ignored."""
     known = (ours != UNKNOWN) & (theirs != UNKNOWN)
     reach = np.ones((2 * round(LEEWAY * max(ours.shape)) + 1,) * 2, np.uint8)
     for value in set(np.flatnonzero(np.bincount(ours[known])).tolist()) - {BACKGROUND}:

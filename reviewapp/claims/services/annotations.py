@@ -31,7 +31,7 @@ def of(item: Item) -> Content:
 
 
 def is_whole(item: Item) -> bool:
-    """Whether a person has said all that its claim needs to know of this photo."""
+    """Whether a person has marked the photo unusable, or reviewed enough of it to list its damaged parts."""
     return item.label == UNUSABLE or of(item).get("damaged") is not None
 
 
@@ -52,7 +52,7 @@ def with_layer(content: Content, layer: str, values: Mask, looked_for: Collectio
 
 
 def summarised(item: Item, content: Content, **decoded: Mask) -> Content:
-    """`decoded` holds those of its layers that the caller has as arrays."""
+    """The content with `damaged` worked out. `decoded` has layers that the caller already holds as arrays."""
     size = rle.editing_size(item.image)
     parts, damage_mask = (
         resize(decoded[layer], size) if layer in decoded else mask(content, layer, size)
@@ -72,7 +72,7 @@ def summarised(item: Item, content: Content, **decoded: Mask) -> Content:
 
 
 def edited(item: Item, before: Content, sent: Any) -> Content:
-    """The content that stands, with the layers that a person sent in their place."""
+    """The previous content, with the layers that a person sent replacing the stored ones."""
     if not isinstance(sent, dict) or all(sent.get(layer) is None for layer in Layer.values):
         raise Refused("A reviewed photo needs `masks`, with `width`, `height`, and `parts` or `damage`.")
     size = sent.get("width"), sent.get("height")
@@ -101,7 +101,7 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
         old, looked_for = mask(before, layer), set(classes.active(categories, layer))
         decoded[layer] = new = _keeping_detail(old, new)
         if old is not None and (UNKNOWN in used or np.array_equal(old, resize(new, old.shape[::-1]))):
-            # Background that nobody has looked at again still means only what it meant.
+            # The background was not reviewed again, so it rules out only the classes that it did before.
             looked_for = set(before[layer]["classes"])
         elif sought is not None:
             looked_for = sought.union(before[layer]["classes"]) if old is not None else sought
@@ -110,7 +110,7 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
 
 
 def _classes_looked_for(sent: Mapping[str, Any], layer: str) -> set[int] | None:
-    """The classes that the sender's background rules out, if they name them."""
+    """The classes that the sender checked for, if named. Background in their mask rules out only these."""
     values = sent.get(f"{layer}_classes")
     if values is None:
         return None

@@ -8,7 +8,7 @@ from reviewapp.review import predictions
 
 
 def is_blind(photo: Item) -> bool:
-    """Whether the model has an opinion of this photo that a person has yet to give theirs on."""
+    """Whether this held-out photo has a prediction to hide, because nobody has reviewed its damage yet."""
     if (
         photo.split != Split.HELD_OUT
         or photo.label == UNUSABLE

@@ -1,4 +1,4 @@
-"""What a claim holds, and how it follows its photos and the decisions on them."""
+"""A claim's status, photos and damaged parts, and how new photos and decisions change them."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,7 +14,7 @@ from reviewapp.projects.models import Item, Project, Split
 from reviewapp.review import listing, schedule
 
 MAX_PHOTOS = 100
-# Parts of the claims list, by what has become of a claim.
+# The filter for each status in the claims list.
 STATUSES: dict[str, dict[str, str]] = {
     "open": {"route": Route.PERSON, "outcome": ""},
     "automatic": {"route": Route.AUTOMATIC, "outcome": ""},
@@ -45,14 +45,14 @@ def admit(project: Project, items: Sequence[Item]) -> None:
 
 
 def lock(project: Project, claim_id: int) -> Claim:
-    # The group before the claim, as erasure takes them.
+    # Lock the group before the claim. Erasure locks in that order, and the reverse could deadlock.
     if not project.groups.select_for_update(no_key=True).filter(pk=claim_id):
         raise Conflict("This claim has just been erased.")
     return project.claims.select_for_update(no_key=True).get(pk=claim_id)
 
 
 def take_over(claim: Claim) -> None:
-    """An automatic claim goes back to people."""
+    """Hand an automatically settled claim back to people."""
     claim.route, claim.reason, claim.routed_by, claim.settled_parts = Route.PERSON, Reason.IN_HAND, None, None
     claim.save(update_fields=["route", "reason", "routed_by", "settled_parts"])
     routing.route_again(claim.project, claim.project.claims.filter(pk=claim.pk))

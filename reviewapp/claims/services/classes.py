@@ -62,7 +62,7 @@ def active(categories: Sequence[Category], layer: str) -> list[int]:
 
 
 def listed(project: Project) -> list[Category]:
-    """Without the defaults that an import displaced."""
+    """The project's classes, without the defaults that an import displaced."""
     return [c for c in of(project) if not (c.placeholder and c.retired)]
 
 
@@ -84,7 +84,7 @@ def name_error(name: str) -> str:
 
 
 def _new(project: Project, known: list[Category], layer: str, name: str, *, displacing: bool) -> Category:
-    """When the values run out, it takes that of an unused default which is, or is about to be, displaced."""
+    """A new class with the next free mask value. If there is none, an unused default class is reused."""
     taken = {c.value for c in known if c.layer == layer}
     value = BACKGROUND if plain(name) == "background" else next(v for v in count(1) if v not in taken)
     if value < UNKNOWN:
@@ -112,7 +112,7 @@ def _layer(incoming: labels.Category, known: Sequence[Category]) -> str:
 
 @transaction.atomic
 def adopt(project: Project, incoming: Sequence[labels.Category]) -> list[Category]:
-    """The project's class for each of a file's, made where there is none. Unused defaults make way."""
+    """The project's class for each of a file's, created where needed. Unused defaults are then retired."""
     known, adopted = _locked(project), []
     for each in incoming:
         if fault := name_error(each.name):

@@ -16,12 +16,13 @@ from reviewapp.review import predictions
 
 
 def current(claim: Claim) -> Closing | None:
+    """The closing that is in force: the last one not undone, if it is of this round or an escalation."""
     last = claim.closings.filter(undone_at=None).select_related("reviewer").last()
     return last if last and (last.round == claim.round or last.outcome == Outcome.ESCALATED) else None
 
 
 def etag(claim: Claim, photos: Sequence[Item], parts: Sequence[dict[str, Any]]) -> str:
-    """Of all that a person goes by when they close the claim."""
+    """Covers all that a person sees when closing the claim, so that a stale page is noticed."""
     closing, decisions = current(claim), [photo.decision_id for photo in photos]
     return etags.of(claim.round, closing and closing.pk, decisions, findings.summary(parts), claim.unreadable)
 
@@ -51,7 +52,7 @@ def close(
     etag: str | None = None,
     blind: bool = False,
 ) -> Claim:
-    """`round` and `etag` name what the person saw, and `blind` says that it left out what is `hidden`."""
+    """`round` and `etag` name what the person saw. `blind` says that the `hidden` photos were left out."""
     claim = claim_state.lock(project, claim_id)
     if round not in (None, claim.round):
         raise Conflict("New photos have arrived for this claim. Look at them before you close it.")
@@ -61,7 +62,7 @@ def close(
     if last and last.outcome == Outcome.ACCEPTED and not may_undo(project, last, reviewer):
         raise NotAllowed(f"{last.reviewer} has accepted this claim; only an admin can change that.")
     photos = claim_state.photos(claim)
-    # Of an automatic or accepted claim people see the frozen list, not what a newer model makes of it.
+    # For an automatic or accepted claim, people see the frozen list and not a newer model's.
     parts, veiled = claim_state.parts(claim, photos), blind and bool(hidden(claim, photos))
     if outcome == Outcome.ACCEPTED and unchecked(claim, photos):
         raise Conflict("The model has not looked at all of this claim's photos yet. Wait, or review them.")
@@ -98,7 +99,7 @@ def may_undo(project: Project, closing: Closing, reviewer: User) -> bool:
 
 @transaction.atomic
 def undo(*, project: Project, claim_id: int, reviewer: User, closing: int) -> Claim:
-    """The closing before this one stands again, if there is one. The claim stays with people."""
+    """Undo a closing, which puts the previous one back in force. The claim stays with people."""
     claim = claim_state.lock(project, claim_id)
     if claim.closings.filter(pk=closing, undone_by=reviewer).exists():
         return claim

@@ -16,7 +16,7 @@ def routed(project: Project, claims: Iterable[Claim]) -> None:
 
 
 def once_a_round(project: Project, claims: Iterable[Claim]) -> Iterator[Claim]:
-    """For claims whose rows do not show whether they have been routed before."""
+    """Yields each claim once a round, for claims whose rows do not show whether they were announced."""
     for claim in claims:
         memo = outbox.memo(project, f"claim {claim.pk}")
         if memo.said != [claim.round]:

@@ -16,12 +16,12 @@ from reviewapp.claims.services import annotations, classes, readings, rle
 from reviewapp.projects.models import Item, Project
 from reviewapp.review import predictions
 
-# No doubt at all stands for a person's word, however sure the model is.
+# An uncertainty of 0 marks a person's pixels, so the model's is kept above it.
 _LEAST_DOUBT = 1e-6
 
 
 def best_known(item: Item) -> dict[str, tuple[Mask, NDArray[np.float32]]]:
-    """By layer, at the editing size: people's mask with the corrected one in its gaps, and its doubt."""
+    """By layer, (mask, uncertainty) at the editing size: a person's mask, with the model's in its gaps."""
     return {layer: _known(item, layer) for layer in Layer.values}
 
 
@@ -41,6 +41,8 @@ def _known(item: Item, layer: str) -> tuple[Mask, NDArray[np.float32]]:
 
 
 class Detection(NamedTuple):
+    """One piece of damage on one part, in one photo."""
+
     photo: Item
     piece: damage.Piece
     confirmed: bool  # A person has said both what the damage is and which part it lies on.
@@ -79,7 +81,7 @@ def damaged_parts(project: Project, photos: Sequence[Item]) -> list[dict[str, An
 
 
 def _row(part: str | None, kinds: Mapping[str, Sequence[Detection]]) -> dict[str, Any]:
-    """Of a kind of damage that a person has confirmed, only their masks count."""
+    """One part's row. For a kind of damage that a person has confirmed, only their masks count."""
     confirmed = {kind: theirs for kind, each in kinds.items() if (theirs := [s for s in each if s.confirmed])}
     counted = {**kinds, **confirmed}.values()
     views = defaultdict(list)
@@ -98,5 +100,5 @@ def _row(part: str | None, kinds: Mapping[str, Sequence[Detection]]) -> dict[str
 
 
 def summary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    """What a list says, without the figures that every new mask moves a little."""
+    """The parts and kinds of damage alone, without the figures that every new mask moves a little."""
     return sorted(f"{row['part'] or 'no known part'} ({', '.join(row['damage'])})" for row in rows)

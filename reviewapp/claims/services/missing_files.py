@@ -1,4 +1,4 @@
-"""A claim must not be settled on some of its photos, while another is unreadable or still to come."""
+"""Tracks a claim's unreadable and not yet imported files, so that it is not settled without them."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -23,20 +23,20 @@ def note(
     stored: set[str],
     refused: set[str],
 ) -> None:
-    """After each batch of an import. `missing` has the paths that each claim expects, by its reference."""
+    """Update `Claim.unreadable` after a batch of an import. `missing` has each reference's expected paths."""
     if order.group and not stored:
         return  # A request that brings no photo is refused, and changes nothing.
     lifecycle.lock(project)
     names = {places[path].group for path in stored | refused}
     for path in stored:
         missing[places[path].group].discard(path)
-    # Names are indexed by project.
+    # The filter on the group's project lets PostgreSQL use the index of group names.
     named = project.claims.filter(group__project=project, group__name__in=names)
     for claim in named.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"):
         before, now = set(claim.unreadable), missing[claim.group.name]
         same = project.claims.filter(pk=claim.pk)
         if claim.outcome not in UNDECIDED:
-            # A new photo would have opened it, and no other file undoes what a person has decided.
+            # It is still closed, so it got no new photo. An unreadable file does not reopen it.
             now = set()
         elif claim.reason not in (Reason.UNPROCESSED, Reason.NO_MODEL):
             # It got no new photo in this batch, and those to come may all be known ones.

@@ -1,4 +1,4 @@
-"""A model's reading of a photo, as a prediction stores it."""
+"""Converts between the model's output for a photo (a `Reading`) and the `Prediction` row that stores it."""
 
 from collections.abc import Mapping
 from io import BytesIO
@@ -66,7 +66,7 @@ def is_read(prediction: Prediction | None) -> bool:
 
 
 def completed(prediction: Prediction) -> dict[str, Any]:
-    """Its details. An earlier release stored no listed pieces, but the masks still give them."""
+    """The prediction's details. An earlier release did not store `listed`, so the masks supply it."""
     if "listed" in prediction.details:
         return dict(prediction.details)
     found, size = layers(prediction), rle.editing_size(prediction.item.image)

@@ -57,10 +57,10 @@ def trials(
     surprising: Collection[int],
     split: Split,
 ) -> list[routing.Trial]:
-    """The claims that lie wholly in one split, judged by these pieces (by item id) against people's masks.
+    """The uncertainty of each claim that lies wholly in `split`, and whether its damaged parts were wrong.
 
-    `surprising` are the ids of the items with an unexpected region.
-    A photo that was sent again under another reference is no new evidence, so it counts in one claim only.
+    `pieces` is the predicted damage by item id, and `surprising` has the items with an unexpected region. A
+    photo that was sent again under another reference is no new evidence, so it counts in one claim only.
     """
     given = among(item.pk for item in items if item.split == split)
     reviewed = project.items.filter(given, split=split, label=REVIEWED)
@@ -94,9 +94,9 @@ def reopen(project: Project, claims: QuerySet[Claim]) -> None:
     """Their photos have changed, so what was decided no longer holds. Only a person ends an escalation."""
     trained = project.scopes.filter(active_version__isnull=False).exists()
     reason = Reason.UNPROCESSED if trained else Reason.NO_MODEL
-    # In the order in which decisions lock them, which an update alone would not keep.
+    # Lock in id order, as decisions do, to avoid deadlocks. An UPDATE alone locks in any order.
     list(claims.select_for_update(of=["self"], no_key=True).order_by("pk").values_list("pk"))
-    # Where there is a model, the scoring that follows gives the route; only a change is news before that.
+    # With a model, the next scoring announces the route, so only the loss of an automatic one is sent now.
     news = claims.filter(route=Route.AUTOMATIC) if trained else claims
     events.routed(project, _as_reopened(news, reason))
     claims.update(
@@ -121,7 +121,7 @@ def route_open_claims(project: Project, version: ModelVersion, claim_ids: Collec
 
 
 def route_again(project: Project, claims: QuerySet[Claim]) -> None:
-    """Gives each the reason that holds after what a person has just done. Only scoring settles a claim."""
+    """Update each claim's reason after a person's action. Only scoring can make a claim automatic."""
     _route(project, claims, settled_by=None)
 
 
@@ -147,7 +147,7 @@ def _route(project: Project, claims: QuerySet[Claim], *, settled_by: ModelVersio
             claim.reason = reason
             changed.append(claim)
     Claim.objects.bulk_update(changed, ["route", "reason", "routed_by", "settled_parts"], batch_size=500)
-    # Where no photo is still waiting to be scored, that one could not be processed is the final word.
+    # If no photo still waits to be scored, "unprocessed" is the final reason, and is announced.
     stuck = (
         c for c in unprocessed if all(predictions.of(p) or p.image.set_aside for p in photos[c.group_id])
     )
@@ -156,7 +156,7 @@ def _route(project: Project, claims: QuerySet[Claim], *, settled_by: ModelVersio
 
 @dataclass
 class _Router:
-    """Most decisions need no more than the photos' labels, so the rest is loaded when it is asked for."""
+    """Finds a claim's reason. Labels alone decide most cases, so everything else is loaded lazily."""
 
     project: Project
     claims: QuerySet[Claim]
@@ -201,7 +201,7 @@ class _Router:
             return Reason.OFF
         if claim.group.held_out:
             return Reason.AUDIT
-        # Whoever has taken a decision back still has the claim in hand.
+        # A claim stays with people even after their decisions on it are undone.
         if claim.reason in (Reason.IN_HAND, Reason.UNUSABLE):
             return Reason.IN_HAND
         return Reason.CLOSED_BEFORE if claim.pk in self._closed_before else Reason.CONFIDENT

@@ -12,7 +12,7 @@ from reviewapp.projects.models import Project
 
 
 def matching(project: Project, *, reference: str = "", status: str = "") -> QuerySet[Claim]:
-    """Newest first, and only their keys, so that a search reads an index and no rows. See `whole`."""
+    """Newest first. Only keys are selected, so that a search reads just an index. See `full_rows`."""
     found = Claim.objects.filter(project=project, **claim_state.STATUSES.get(status, {}))
     if reference:
         # Not LIKE, for which PostgreSQL may expect few matches, and read the table instead of the index.

@@ -9,7 +9,7 @@ from reviewapp.claims.models import REVIEWED, UNDECIDED, Reason, Route
 from reviewapp.projects.models import Item, Project, Scope, Split
 
 RECENT = 2000
-# The held-out ones among this many. Whole stretches of time, so that they stay a random sample.
+# Held-out claims are taken from this many newest. A whole span of time keeps them a random sample.
 EVIDENCE = 10_000
 
 

@@ -1,0 +1,1 @@
+"""Pages, forms, URLs and API views."""

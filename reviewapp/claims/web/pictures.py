@@ -1,4 +1,4 @@
-"""A photo with its parts outlined and its damage hatched, for a claim's page and report."""
+"""Draws masks on a photo: for a claim's page and report, and to compare two people's reviews."""
 
 from functools import cache
 from io import BytesIO

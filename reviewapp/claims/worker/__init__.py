@@ -1,0 +1,1 @@
+"""Code that only workers run, since it may load torch."""

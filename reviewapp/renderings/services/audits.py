@@ -1,4 +1,4 @@
-"""Draws up, after each scoring, the held-out renderings by which a version is judged."""
+"""Builds each version's `AuditFrame` after scoring, and orders the spot checks."""
 
 from bisect import bisect
 from collections.abc import Mapping, Sequence
@@ -43,7 +43,7 @@ def in_random_order(project: Project, items: Sequence[Item]) -> list[int]:
 
 
 def forwarded(predictions: Sequence[Prediction]) -> NDArray[np.bool_]:
-    # The unfamiliar do not reach the inbox, so a defect among them has not been found.
+    # Unfamiliar renderings do not reach the inbox, so a defect among them counts as missed.
     return np.array([p.label == DEFECTIVE and not p.unfamiliar for p in predictions], bool)
 
 
@@ -52,13 +52,13 @@ def _scores(predictions: Sequence[Prediction]) -> NDArray[np.float64]:
 
 
 def _cell_of_each(frame: AuditFrame) -> dict[int, int]:
-    """By key. Cells are the three strata of each cohort."""
+    """Each held-out rendering's cell, by key. A cell is one of the three strata of one cohort."""
     cells = np.repeat(np.arange(len(frame.strata)), [cell["held_out"] for cell in frame.strata])
     return dict(zip(np.frombuffer(frame.keys, KEY).tolist(), cells.tolist(), strict=True))
 
 
 def known_strata(version: ModelVersion) -> dict[int, int]:
-    """Where the version put the held-out images that it has scored, replaced or not, by key."""
+    """The stratum of each held-out image that the version has scored, replaced ones included, by key."""
     frame = AuditFrame.objects.filter(version=version).first()
     if frame is None:
         return {}
@@ -72,10 +72,10 @@ def keep_frame(
     predictions: Sequence[Prediction],
     on_replaced: Mapping[int, Prediction] | None = None,
 ) -> None:
-    """`on_replaced` holds a new version's opinions of replaced held-out images, by key. It keeps them."""
+    """Save the version's frame. `on_replaced` has its predictions for replaced held-out images, by key."""
     scores, sent_on = _scores(predictions), forwarded(predictions)
     cut = AuditFrame.objects.filter(version=version).values_list("doubted_above", flat=True).first()
-    # A version keeps its first, or each import would move renderings between strata and cut their samples.
+    # The first cut stays, or each import would move renderings between strata and shorten their samples.
     cut = audit.doubted_above(scores, sent_on) if cut is None else cut
     keys, strata = [key(item.pk, item.revision) for item in items], audit.stratify(scores, sent_on, cut)
 
@@ -137,7 +137,7 @@ def keep_frame(
 
 
 def _arrivals(scope_id: int) -> dict[int, int]:
-    """How many of the view's spot checks each image came after, by key, where that is any."""
+    """By key, how many of the view's spot checks preceded each image. Those before the first are omitted."""
     items = HeldOutLabel.objects.filter(scope=scope_id, checked=True).values("item")
     checks = Decision.objects.filter(among(items, "item"), source__in=[Source.AUDIT, Source.IMPORTED])
     times: list[datetime] = sorted(checks.values_list("created_at", flat=True))

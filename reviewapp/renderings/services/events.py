@@ -18,7 +18,7 @@ EVENTS = [FOUND, CONFIRMED]
 
 
 class AnnouncedGroup(TypedDict):
-    """A defect group that has been seen, however its renderings have been piled since."""
+    """A defect that has been seen before. It is remembered across rebuilds, so that it is announced once."""
 
     box: list[float]
     # The revision in which each item was last in its pile, by the item's id.
@@ -26,7 +26,7 @@ class AnnouncedGroup(TypedDict):
 
 
 def clusters_rebuilt(scope: Scope) -> None:
-    """Call it in the transaction that lays the piles, while the scope is locked."""
+    """Announce new clusters. Call it in the transaction that rebuilds them, while the scope is locked."""
     outbox.announce(scope.project, FOUND, _new_clusters(scope))
 
 
@@ -44,7 +44,7 @@ def _new_clusters(scope: Scope) -> Iterator[outbox.Notice]:
     memo = outbox.memo(scope.project, f"piles {scope.pk}")
     known = _still_there(scope, memo.said, {item for members in by_cluster.values() for item in members})
     new = []
-    # The one-offs have no box, and are no group.
+    # The cluster of outliers has no box, and is not announced.
     for pile in scope.piles.filter(box__isnull=False).select_related("resembles").order_by("pk"):
         assert pile.box is not None
         if group := _same_group(known, pile.box, by_cluster[pile.pk]):
@@ -59,7 +59,7 @@ def _new_clusters(scope: Scope) -> Iterator[outbox.Notice]:
 
 
 def _still_there(scope: Scope, known: Sequence[AnnouncedGroup], forwarded: set[str]) -> list[AnnouncedGroup]:
-    """Less the renderings that were made again and came out well, so that a fault's return is news."""
+    """Drop the members whose new render came out well, so that a fault that returns is announced again."""
     well = scope.items.filter(
         revision__gt=1, prediction__revision=F("revision"), prediction__unfamiliar=False
     )
@@ -76,7 +76,7 @@ def _overlap(a: Sequence[float], b: Sequence[float]) -> bool:
 def _same_group(
     known: Sequence[AnnouncedGroup], box: Sequence[float], members: dict[str, int]
 ) -> AnnouncedGroup | None:
-    """The group that this pile is, grown, shrunk, split, merged or rendered again with the same fault."""
+    """The known group that this cluster continues, though it may have grown, shrunk, split or merged."""
     shares = []
     for group in known:
         same_place = _overlap(box, group["box"])

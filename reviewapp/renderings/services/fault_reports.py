@@ -120,7 +120,7 @@ def findings(*fault_ids: int) -> QuerySet[Finding]:
 
 
 def of(faults: QuerySet[Fault]) -> list[FaultReport]:
-    """The open ones first, and the largest of those."""
+    """A report for each fault: open faults first, and then by their number of renderings."""
     covers = _latest_findings().filter(fault=OuterRef("pk")).order_by("item")
     pictured = faults.select_related("confirmed_by", "changed_by").annotate(
         covers=ArraySubquery(covers.values(cover=JSONObject(sha256="image__sha256", box="box"))[:COVERS])

@@ -24,7 +24,7 @@ KEEP = "keep"
 
 @contextmanager
 def _one_at_a_time(project: Project) -> Iterator[None]:
-    """A row's lock would not do: two people may make or rename faults to the same name."""
+    """Lock all of a project's faults. With row locks, two people could give two faults the same name."""
     with locks.held(f"faults of {project.pk}"), transaction.atomic():
         yield
 
@@ -34,12 +34,15 @@ def filed_etag(findings: Iterable[Finding] = ()) -> str:
 
 
 def findings_on(item_ids: Iterable[int]) -> QuerySet[Finding]:
-    """On these renderings' newest images."""
+    """The findings on these renderings' newest revisions."""
     return Finding.objects.filter(among(item_ids, "item"), revision=F("item__revision"))
 
 
 def _unless_filed(ticked: Ticked, findings: Sequence[Finding], overruling: str) -> Mapping[int, int]:
-    """The renderings to go on with. An item's own etag tells of its label only, not of its faults."""
+    """The ticked renderings to act on. Raises `Stale` if someone has since added any of them to a fault.
+
+    An item's etag covers only its label, so its findings have an etag of their own.
+    """
     filed = {finding.item_id for finding in findings}
     rest = {item: revision for item, revision in ticked.revisions.items() if item not in filed}
     if ticked.filed == KEEP:
@@ -64,7 +67,7 @@ def relabel(
 ) -> decisions.Outcome:
     with _one_at_a_time(project):
         ending = [] if label == DEFECTIVE else _filed(project, ticked)
-        # `record_many` asks about those whose label has changed too.
+        # Where the label has changed too, `record_many` raises the conflict instead.
         unseen = [f for f in ending if ticked.etags.get(f.item_id) == etags.of(f.item.decision_id)]
         return decisions.record_many(
             project=project,

@@ -1,4 +1,4 @@
-"""Renderings in a form: what a person is shown of them, and what they had seen when they ticked."""
+"""Grids of renderings with checkboxes: the cards that are shown, and the selection that comes back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,17 +15,17 @@ from reviewapp.review.models import Lease, Source
 
 @dataclass(frozen=True)
 class Ticked:
-    # By item id. A caller that leaves an etag out asks for no check of it.
+    # Both by item id. An item without an etag is not checked for a colleague's changes.
     revisions: Mapping[int, int]
     etags: Mapping[int, str] = field(default_factory=dict)
     # The answer to "Keep or overrule?" about their labels.
     overrule: str = ""
-    # The etag of the faults that they were seen to belong to, or the answer to the question about those.
+    # The etag of their findings as the page showed them, or "keep" to leave out those already in a fault.
     filed: str = ""
 
 
 def cards(project: Project, items: Sequence[Item], user: User) -> list[dict[str, Any]]:
-    """With notes. What this person holds for a spot check or a second opinion gives no answer away."""
+    """Cards with notes. One that the user holds for a spot check or a second opinion hides the answer."""
     held = Lease.objects.filter(item__in=items, reviewer=user, expires_at__gt=timezone.now())
     spot_checks = set(held.filter(source=Source.AUDIT).values_list("item", flat=True))
     labelled = {item.pk for item in items if item.label}

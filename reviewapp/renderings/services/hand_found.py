@@ -32,6 +32,6 @@ def note(items: QuerySet[Item]) -> None:
 
 
 def renew(scope: Scope) -> None:
-    """Call it once the piles are laid. In this order, a label that is given meanwhile keeps its row."""
+    """Call it after rebuilding the clusters. Deleting first keeps the row of a label given meanwhile."""
     HandFound.objects.filter(scope=scope).delete()
     note(_unsorted(scope.items.all()))

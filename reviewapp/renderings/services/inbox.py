@@ -1,4 +1,4 @@
-"""What waits for a QA manager's final word."""
+"""The inbox: clusters of probable defects that wait for a QA manager, and other renderings to look at."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ WHOLE_IMAGE = [0, 0, 1, 1]
 
 @dataclass(frozen=True)
 class ClusterSize:
-    # Of a pile, or for what was found by hand of a view.
+    # The cluster's id, or the scope's if `by_hand`.
     pk: int
     count: int
     by_hand: bool
@@ -34,13 +34,13 @@ class ClusterSize:
 
 @dataclass(frozen=True)
 class ClusterSummary:
-    """A pile as it stands now, less what has been decided since it was laid."""
+    """A cluster as the inbox lists it, without the members that have been decided since it was built."""
 
     pile: DefectCluster
     count: int
     # The `pk` and `sha256` of its first few renderings.
     covers: list[dict[str, Any]]
-    # Labelled defective and not sorted yet. The pile is then an unsaved one of their view.
+    # Labelled defective and not clustered yet. `pile` is then an unsaved cluster of their view.
     by_hand: bool = False
 
 
@@ -53,7 +53,7 @@ def _exited(scopes: Sequence[Scope]) -> QuerySet[ClusterMember]:
 
 
 def waiting(scopes: Sequence[Scope]) -> QuerySet[ClusterMember]:
-    """In their piles' order: the most typical first, and the odd ones last."""
+    """The undecided members of these views' clusters: the most typical first, and the odd ones last."""
     members = ClusterMember.objects.filter(pile__scope__in=scopes).exclude(
         pk__in=_exited(scopes).values("pk")
     )
@@ -61,12 +61,12 @@ def waiting(scopes: Sequence[Scope]) -> QuerySet[ClusterMember]:
 
 
 def _sizes(scopes: Sequence[Scope]) -> list[tuple[int, int, bool, int]]:
-    """Rows of pile, scope, whether it is of one-offs, and a number. A pile's add up to what waits in it."""
+    """Rows of (cluster, scope, holds outliers, count). A cluster's counts add up to what waits in it."""
     totals = DefectCluster.objects.filter(scope__in=scopes).values_list(
         "pk", "scope", IsNull(F("box"), True), "size"
     )
     left = _exited(scopes).values_list("pile", "pile__scope", IsNull(F("pile__box"), True))
-    # One statement, so that both halves are of the same piles.
+    # One statement, so that both halves see the same clusters even during a rebuild.
     return list(totals.union(left.annotate(gone=Count("pk") * -1), all=True))
 
 
@@ -78,7 +78,7 @@ def by_scope(scopes: Sequence[Scope]) -> Counter[int]:
 
 
 def by_cluster(scopes: Sequence[Scope]) -> dict[int, int]:
-    """How many wait in each pile that has any: the largest first, and the piles of one-offs last."""
+    """How many wait in each cluster that has any: the largest first, and the clusters of outliers last."""
     found: Counter[tuple[bool, int]] = Counter()
     for pile, _, one_offs, count in _sizes(scopes):
         found[one_offs, pile] += count
@@ -100,7 +100,7 @@ def _cluster_summaries(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> lis
 
 
 def sizes(scopes: Sequence[Scope]) -> list[ClusterSize]:
-    """Of all that the inbox lists: each view's defects that were found by hand, and then the piles."""
+    """The size of each entry in the inbox: each view's defects that were found by hand, then the clusters."""
     by_hand = hand_found.by_scope(scopes)
     return [
         *(ClusterSize(scope.pk, by_hand[scope.pk], by_hand=True) for scope in scopes if by_hand[scope.pk]),
@@ -109,7 +109,7 @@ def sizes(scopes: Sequence[Scope]) -> list[ClusterSize]:
 
 
 def summaries(scopes: Sequence[Scope], listed: Sequence[ClusterSize]) -> list[ClusterSummary]:
-    """`listed` is a part of `sizes`."""
+    """What the page shows of each entry in `listed`, which is a slice of `sizes`."""
     return [
         *_hand_found_summaries(scopes, {size.pk: size.count for size in listed if size.by_hand}),
         *_cluster_summaries(scopes, {size.pk: size.count for size in listed if not size.by_hand}),
@@ -138,7 +138,7 @@ def drift(project: Project, scopes: Sequence[Scope]) -> list[tuple[Scope, int]]:
     strange = Prediction.objects.filter(scope__in=scopes, unfamiliar=True)
     found = Counter(dict(strange.values_list("scope").annotate(count=Count("*"))))
     if found:
-        # The labelled are fewer to go through than the open.
+        # Subtracting the labelled ones reads fewer rows than counting the unlabelled.
         labelled = strange.filter(among(predictions.at_odds(project).values("item"), "item")).exclude(
             item__label=""
         )

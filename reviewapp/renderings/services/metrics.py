@@ -1,4 +1,4 @@
-"""Judges versions by today's labels of the held-out renderings in their frames."""
+"""Estimates each version's recall, precision and F2 from the current labels of its audit frame."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -54,7 +54,7 @@ def _sample(stratum: dict[str, Any], labels: NDArray[np.int64], checked: NDArray
     return audit.Stratum(stratum["size"], ok + defective, defective, int((~decided).sum()), replaced)
 
 
-# It depends on nothing but its argument, and most samples are the same from one page view to the next.
+# The estimate is a pure function, and most samples are the same from one page view to the next.
 _simulated = lru_cache(4096)(audit.estimate)
 
 
@@ -69,7 +69,7 @@ def _checks(count: int) -> str:
 
 
 def evidence(views: Sequence[Sequence[audit.Stratum]]) -> Evidence:
-    """Beside figures, `missing` says which renderings they leave out."""
+    """The figures, or what they still need. Where there are figures, `missing` says what they leave out."""
     coverage = cohorts.coverage(views)
     if coverage.missing > sum(stratum.waiting for view in views for stratum in view):
         return Evidence(

@@ -1,4 +1,4 @@
-"""Can I stop? Each car model's quality, what is probably still unfound, and what it has cost."""
+"""Whether labelling can stop: each car model's quality, its probably unfound defects, and the time spent."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -47,8 +47,8 @@ def suspects(item_ids: Collection[int]) -> Suspects:
 
     found = compare(affected, set(item_ids))
     if found:
-        # Piles follow looks, and one fault looks different under another light. So a cause has to hold
-        # with the defects that nearly resemble these counted in, or it only explains how they were piled.
+        # Clusters follow appearance, and one fault looks different under another light. A cause must still
+        # hold when similar defects are counted in, or it only explains how they were clustered.
         alike = {item for scope in scopes for item in _lookalikes(scope, own, MOST_COMPARED // len(scopes))}
         wider = compare(affected | _options(alike.difference(own)), alike.union(item_ids))
         found = [
@@ -58,7 +58,7 @@ def suspects(item_ids: Collection[int]) -> Suspects:
 
 
 def _options(item_ids: Collection[int]) -> dict[int, Options]:
-    """Of these renderings' configurations, by group id."""
+    """The options of these renderings' configurations, by group id."""
     described = Group.objects.filter(among(Item.objects.filter(among(item_ids)).values("group")))
     return dict(described.exclude(details={}).values_list("pk", "details"))
 

@@ -1,4 +1,4 @@
-"""The labels of images that a newer render has replaced. They are as true of those images as they were."""
+"""Labels of images that a newer render has replaced. They still serve for training and evaluation."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -23,12 +23,12 @@ class Label:
     label: str
     decision_id: int
     imported: bool
-    # Its own: the image that replaced it may be in neither split, or the other way round.
+    # The old image's split, which may differ from that of the image that replaced it.
     split: Split
 
 
 def labels(scope: Scope) -> list[Label]:
-    """Ok or defective, the newest first. Where an image has stood at a path twice, its last label counts."""
+    """The ok and defective ones, newest first. If an image was at a path twice, its last label counts."""
     said = Decision.objects.filter(project=scope.project_id, item__scope=scope).exclude(action=Action.SKIP)
     last = said.filter(revision__lt=F("item__revision")).order_by("item", "-revision", "-pk")
     image = Revision.objects.filter(item=OuterRef("item"), number=OuterRef("revision")).values("image")
@@ -72,10 +72,10 @@ def labels(scope: Scope) -> list[Label]:
 
 
 def adding_to(training_items: Sequence[Item], earlier: Sequence[Label]) -> list[Label]:
-    """Those of `labels` that train beside these items: the newest of each class that a path still lacks.
+    """The `earlier` labels to train on beside these items: for each path, the newest of a class it lacks.
 
-    Two renders with one label are nearly the same image. Each would vouch for the other, and the learner
-    would take its task for easier than it is.
+    Two renders with the same label are near duplicates. In cross-validation each would predict the other, and
+    the learner would overrate itself.
     """
     taken = {(item.pk, item.label) for item in training_items}
     # An image that was replaced after the items were read is among them already.
@@ -90,7 +90,7 @@ def adding_to(training_items: Sequence[Item], earlier: Sequence[Label]) -> list[
 
 
 def images(item_ids: Collection[int]) -> dict[int, list[str]]:
-    """The hashes of all that have stood at each of these items' paths, the newest first."""
+    """The hashes of every revision of these items, by item id, newest first."""
     revisions = Revision.objects.filter(among(item_ids, "item")).order_by("-number")
     found = defaultdict(list)
     for item_id, sha256 in revisions.values_list("item", "image__sha256"):

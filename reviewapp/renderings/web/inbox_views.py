@@ -57,7 +57,7 @@ def inbox_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _pile_of(project: Project, item_id: int) -> DefectCluster | None:
-    """Piles are laid anew after every scoring, so an address names a rendering in one."""
+    """Each scoring rebuilds the clusters with new ids, so a URL names a cluster by one of its renderings."""
     return (
         DefectCluster.objects.filter(members=item_id, scope__project=project).select_related("scope").first()
     )
@@ -120,7 +120,7 @@ def found_by_hand(request: HttpRequest, slug: str, scope_id: int) -> HttpRespons
 
 
 def pile_cause(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
-    """Loaded after its page, which it would hold up."""
+    """The suspected options, loaded separately so that they do not delay the page."""
     found = _pile_of(renderings_project(request, slug, Permission.SEE), item_id)
     if found is None:
         raise Http404

@@ -1,4 +1,4 @@
-"""Sorts a view's predicted and labelled defects into the inbox's piles, after each scoring."""
+"""Rebuilds the inbox's clusters from a view's predicted and labelled defects, after each scoring."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from reviewapp.renderings.services import events, hand_found, wording
 from reviewapp.renderings.worker import ordering
 from reviewapp.review.models import Prediction
 
-# A member this much less like its pile than the typical one is odd.
+# A member is odd if its similarity to its cluster is this far below the members' median.
 ODD_BY = 0.15
 
 
@@ -64,7 +64,7 @@ def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) 
 
 
 def _belongs_in_inbox(item: Item, prediction: Prediction) -> bool:
-    """A batch in a new paint would all look defective, so the unfamiliar go to the queue instead."""
+    """Unfamiliar renderings go to the queue instead: a batch in a new paint would all look defective."""
     if item.label:
         return item.label == DEFECTIVE
     return prediction.label == DEFECTIVE and not prediction.unfamiliar

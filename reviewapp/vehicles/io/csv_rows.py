@@ -70,7 +70,7 @@ class ImportRow:
 
 
 def read(project: Project, order: ImportOptions, arriving: Sequence[str], report: Report) -> list[ImportRow]:
-    """The lines of both files. Only the labels file, which a client may not send, can hold verdicts."""
+    """The rows of both files. Only the labels file, which a client may not send, can hold verdicts."""
     return [
         line
         for source, verdicts in ((order.options, False), (order.labels, True))

@@ -62,7 +62,7 @@ def plan(project: Project, order: ImportOptions, paths: Sequence[str], report: R
         else:
             usable.append(row)
     for row in usable:
-        # Its other row must not get a photo trusted whose refusal may stand in the row that was left out.
+        # If one of a photo's rows was refused, skip the others: the refused one may have rejected the photo.
         if row.file and row.file in spoiled:
             continue
         by_vehicle[row.vehicle].rows.append(row)
@@ -135,7 +135,7 @@ def _store_some(project: Project, by_vehicle: dict[str, VehicleImport]) -> None:
                 setattr(entry, column, getattr(row, column) or getattr(entry, column))
         if given.named or vehicle.reference_id is None:
             entry.reference = items.get(given.reference)
-        # Only news is registered, so that importing a file again undoes nothing that people did since.
+        # Only changed values are registered, so that importing a file again undoes nothing done since.
         for column in register.FIELDS:
             if getattr(entry, column) == getattr(imported[vehicle.pk], column):
                 setattr(entry, column, getattr(Registration(), column))

@@ -1,4 +1,4 @@
-"""What held-out verdicts say about a version: its rates, and what each check adds or costs."""
+"""Evaluates a version against held-out verdicts: its rates, and the photos that each check stops."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -12,13 +12,15 @@ from reviewapp.review.models import Prediction
 from reviewapp.training.models import ModelVersion
 from reviewapp.vehicles.models import VERDICTS, Assessment, Verification
 
-# Of photos that people approved, and of those that they did not.
+# Rates need this many photos that people approved, and as many that they did not.
 MIN_EACH = 10
 # A version may approve this share fewer of the good photos than the active one, and still replace it.
 TPR_SLACK = 0.05
 
 
 class HeldOutResult(NamedTuple):
+    """One held-out photo: whether a person approved it (`good`), and whether the version did (`approved`)."""
+
     good: bool
     weight: float
     approved: bool

@@ -13,6 +13,7 @@ from reviewapp.projects.models import Item, Project, Revision
 from reviewapp.vehicles.models import CaptureLink, Registration, Vehicle, Verification
 from reviewapp.vehicles.services import register
 
+# The folder in storage that holds the inspections.
 SHELF = "inspections"
 # Still being checked, or flagged.
 _UNDECIDED = Q(verdict__in=["", REVIEW])
@@ -21,7 +22,7 @@ _UNDECIDED = Q(verdict__in=["", REVIEW])
 def _release(project: Project, item_ids: Sequence[int], *more: str) -> Traces:
     register.release(item_ids)
     checks = project.jobs.filter(kind="verify", subject__in=[str(pk) for pk in item_ids])
-    # One that is running holds back the purge, and is soon forgotten like all its kind.
+    # A running job delays the purge, and is deleted soon after it ends, like every verify job.
     checks.exclude(state=Job.State.RUNNING).delete()
     found = list(Verification.objects.filter(pk__in=item_ids).values_list("declared", "reference"))
     return Traces(
@@ -93,7 +94,7 @@ class ErasableVerification(Erasable):
         return Item.objects.filter(pk__in=ids)
 
     def release(self, project: Project, ids: Sequence[int], item_ids: Sequence[int], *, aged: bool) -> Traces:
-        # Age leaves an old reference with the younger verifications that it is the evidence for.
+        # Erasing by age keeps an old reference for the newer verifications whose evidence it is.
         if not aged:
             _take_from_later_ones(Verification.objects.filter(pk__in=item_ids))
         return _release(project, item_ids)
@@ -110,13 +111,13 @@ class ErasableVerification(Erasable):
 
 
 def _take_from_later_ones(going: QuerySet[Verification]) -> None:
-    """Its vehicle's others that were compared with it keep their verdict, but not its photo or plate."""
+    """Remove an erased reference's photo and plate from later verifications. Their verdicts stay."""
     images = Revision.objects.filter(item__in=going.values("pk")).values("image")
     later = Verification.objects.filter(vehicle__in=going.values("vehicle"), reference__in=images)
     changed = list(later.order_by("pk").select_for_update(no_key=True).only("checks", "history"))
     for verification in changed:
         verification.reference = None
-        # Without it they are not judged again, which would count the missing reference against a model.
+        # Without a record they are not evaluated again, so the missing reference counts against no model.
         verification.history.pop("record", None)
         if plate := verification.checks.get("plate"):
             plate["evidence"]["reference"] = ""

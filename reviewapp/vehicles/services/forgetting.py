@@ -30,12 +30,12 @@ _MEND = """
         WHERE NOT ({gone})
     )) WHERE item_id = ANY(%(ids)s)"""
 
-# A decision on one of these verifications waits for them all.
+# Batches are small because a decision on any verification in one waits for the whole batch.
 BATCH = 500
 
 
 def forget(project: Project) -> None:
-    """Found by what no longer exists, so that no list of erased names has to be kept."""
+    """Looks for entries whose photo or driver no longer exists, so that no list of erased names is needed."""
     with connection.cursor() as cursor:
         for key, gone in _GONE.items():
             cursor.execute(_STALE.format(key=key, gone=gone), {"project": project.pk})

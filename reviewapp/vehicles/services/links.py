@@ -36,7 +36,7 @@ def issue(
     """The link and its path. Only a hash of the secret is kept."""
     lifecycle.lock(project)
     secret = secret or secrets.token_urlsafe(32)
-    # One that has brought a photo goes with that photo, since a person may yet ask for another.
+    # A used link is kept as long as its photo, since a moderator may still ask for a retake.
     project.capture_links.filter(last=None, expires_at__lt=timezone.now()).delete()
     link = project.capture_links.create(
         digest=digest(secret),
@@ -69,7 +69,8 @@ def prolong(decided: Sequence[Verification]) -> None:
 
 def use(link: CaptureLink, photo: submitting.Sent) -> None:
     with lifecycle.import_lock(link.project), transaction.atomic():
-        # Not the link's row: a verdict locks that after the tallies, which a new photo needs too.
+        # Lock the project and not the link's row. A verdict locks the label counts and then the link, and a
+        # new photo needs the label counts too, so the two could deadlock.
         lifecycle.lock(link.project)
         get_object_or_404(CaptureLink, pk=link.pk)
         link.refresh_from_db(fields=["last"])

@@ -1,4 +1,4 @@
-"""How the checks have done lately. Each answer was given before any person's, so none has seen its label."""
+"""How the checks have done lately. They answered before any person did, so their answers are a fair test."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -24,7 +24,7 @@ DECIDED = (REJECTED, RETAKE, APPROVED)
 
 
 class Kind(NamedTuple):
-    """Verifications that no figure tells apart."""
+    """A group of verifications that are alike in every field that the figures use."""
 
     advice: str
     answer: str

@@ -29,14 +29,14 @@ class OnFile(NamedTuple):
 
 
 def get_or_create(project: Project, external_ids: Collection[str]) -> dict[str, Vehicle]:
-    """These vehicles; those that are new have nothing on file yet."""
+    """The vehicles with these external ids. Those that are created have nothing on file yet."""
     new = [Vehicle(project=project, external_id=name) for name in sorted(external_ids)]
     Vehicle.objects.bulk_create(new, ignore_conflicts=True)
     return {v.external_id: v for v in project.vehicles.filter(external_id__in=external_ids)}
 
 
 def merged(registrations: QuerySet[Registration]) -> defaultdict[int, Registration]:
-    """By vehicle id, the last thing that these registrations say of each field."""
+    """By vehicle id, an unsaved registration with the newest non-empty value of each field."""
     sums: defaultdict[int, Registration] = defaultdict(Registration)
     for registration in registrations.select_related("reference").order_by("pk"):
         if registration.reference and registration.reference.label not in TRUSTED:
@@ -70,7 +70,7 @@ def add(new: Sequence[Registration]) -> None:
 
 
 def follow(item_ids: Collection[int], approvals: Mapping[Verification, Changes]) -> None:
-    """Of these items, the `approvals` put their changes on file, and the rest have theirs taken back."""
+    """Bring these items' registrations up to date: `approvals` are applied, and all others withdrawn."""
     made = Registration.objects.filter(approved__in=item_ids)
     affected = made | Registration.objects.filter(reference__in=item_ids)
     changing = [found.vehicle_id for found, changes in approvals.items() if changes and found.vehicle_id]
@@ -101,7 +101,7 @@ def _apply_approval(verification: Verification, changes: Changes) -> None:
 
 
 def release(item_ids: Collection[int]) -> None:
-    """These photos are about to be erased. What their approvals put on file stays, but for the reference."""
+    """Detach photos that are about to be erased. The plates and drivers that they put on file stay."""
     shown = Registration.objects.filter(reference__in=item_ids)
     vehicles = _locked(list(shown.values_list("vehicle_id", flat=True)))
     shown.update(reference=None)

@@ -23,7 +23,7 @@ GROUNDS = {
 
 
 def content(item: Item, decision: Decision, sent: Mapping[str, Any]) -> dict[str, Any]:
-    """A choice that is left out stays as the standing verdict has it."""
+    """The decision's content. A choice that the request leaves out is kept from the previous verdict."""
     verification = Verification.objects.filter(pk=item.pk).select_related("vehicle").first()
     if verification is None or decision.label not in VERDICTS:
         raise Refused(f"Only a verification can be decided, with one of: {', '.join(VERDICTS)}.")
@@ -61,7 +61,7 @@ def _reason(verification: Verification, label: str, given: str) -> str:
 
 
 def _lock_vehicle(verification: Verification) -> None:
-    """One verdict on a vehicle at a time. Its row cannot be locked yet, since the tallies come first."""
+    """One verdict on a vehicle at a time. A row lock would break the lock order: label counts come first."""
     if verification.vehicle_id:
         locks.for_transaction(f"vehicle {verification.vehicle_id}")
 
@@ -104,7 +104,7 @@ def changes_of(verification: Verification, decision: Decision | None) -> Changes
 
 
 def likely_plate(verification: Verification) -> str:
-    """For a vehicle that has none on file. There is none where the driver and the photos disagree."""
+    """The plate to put on file for a vehicle without one, or '' if the driver and the photos disagree."""
     # In a blind moderator's plate field, the reading would give the checks away.
     read = "" if verification.is_audited else verification.plate
     of_reference = verification.checks.get("plate", {}).get("evidence", {}).get("reference", "")

@@ -63,7 +63,7 @@ def submit(
     content = [photo.sha256, reference and reference.sha256, vehicle, driver, plate]
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
     with lifecycle.import_lock(project), transaction.atomic():
-        # A file that no row names could never be erased.
+        # A repeated request stores no files, since a file that no row names could never be erased.
         if not (key and project.verifications.filter(key=key).exists()):
             for sent in filter(None, [photo, reference]):
                 files.store(project, sent.sha256, sent.data)

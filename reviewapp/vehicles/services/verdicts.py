@@ -26,12 +26,12 @@ RETAKES_IN_A_ROW = 3
 # The queue is in order of arrival, with the riskiest counted as this much older. So whatever has
 # waited longer than this comes before anything new.
 HEAD_START = timedelta(hours=4)
-# Nobody waits for an audit, and a skipped photo has had its turn.
+# Spot checks and skipped photos count as this much newer, since they are less urgent.
 SET_BACK = timedelta(hours=1)
 
 
 def conclude(verification: Verification) -> bool:
-    """In a transaction: answer a verification whose advice and codes are set, unless it has its answer."""
+    """Answer and route a checked verification, inside a transaction. Returns False if it has an answer."""
     project, item = verification.project, verification.item
     ranking.hold_generation([item.scope_id])
     standings = decisions.lock(project, [item.pk])
@@ -52,7 +52,7 @@ def give_up(verification: Verification, trouble: str) -> None:
 
 
 def rescue() -> None:
-    """Give people the photos whose job ended without an answer, as when they kept killing its worker."""
+    """Flag for people the photos whose job ended without an answer, as when they keep crashing workers."""
     its_jobs = Job.objects.filter(kind="verify", subject=Cast(OuterRef("pk"), CharField()))
     pending = Verification.objects.filter(checked_at=None, imported=False)
     for verification in pending.exclude(Exists(its_jobs.filter(state__in=OPEN))):
@@ -95,7 +95,7 @@ def _queue(verification: Verification, as_of: datetime) -> None:
 
 
 def same_car(verification: Verification) -> Q:
-    """By its vehicle where it has one, since an index lists those in order."""
+    """Filters for the same car's verifications: by vehicle if it has one, since that has an ordered index."""
     if verification.vehicle_id:
         return Q(vehicle=verification.vehicle_id)
     return Q(item__group=verification.item.group_id)
@@ -107,7 +107,7 @@ def same_sender(verification: Verification) -> Q:
 
 
 def with_plate(keys: Collection[str]) -> Q:
-    """As it was read, or as a moderator corrected it."""
+    """Filters for these plates, as they were read or as a moderator corrected them."""
     return Q(plate_key__in=keys) | Q(corrected_key__in=keys)
 
 

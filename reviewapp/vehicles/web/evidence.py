@@ -107,7 +107,7 @@ def of(verification: Verification, viewer: User) -> dict[str, Any]:
         "form": on_file_form.initial(verification, on_file) | {"chosen": left.pop(viewer, {})},
         "left_by_others": left.items(),
         **_plates(verification, photo.plate, on_file.plate or (reference.plate if reference else "")),
-        # What the records say, no photo shows. So a blind moderator is told too.
+        # These come from the records and cannot be seen in the photo, so a blind moderator gets them too.
         "copies": project.images.filter(pk__in=history.get("copy_of", [])),
         "other_drivers": sorted({*history.get("photo_drivers", ()), *history.get("plate_drivers", ())}),
         "earlier": _earlier(verification, only_older=second_opinion),
@@ -143,7 +143,7 @@ def _opinion(verification: Verification) -> dict[str, Any]:
 
 
 def _earlier(verification: Verification, *, only_older: bool) -> list[Verification]:
-    """Of its car or its driver. Asked for one by one, because no index serves both."""
+    """Other verifications of its car or its driver, in two queries because no index serves both."""
     others = verdicts.search(verification.project).exclude(pk=verification.pk)
     if only_older:
         # A photo that followed would give away that a retake was asked for.

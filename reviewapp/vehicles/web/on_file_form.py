@@ -37,7 +37,7 @@ def initial(verification: Verification, on_file: OnFile) -> dict[str, Any]:
 
 
 def earlier_choices(verification: Verification) -> dict[User, dict[str, Any]]:
-    """By person, what they chose with their last skip or verdict, until an approval settles it."""
+    """What each person chose with their last skip or verdict. Empty once the photo is approved."""
     item = verification.item
     if item.label == APPROVED:
         return {}

@@ -66,7 +66,7 @@ def _judge(verification: Verification, model: Model) -> verdict.Judgement:
 
 
 def judged_again(verification: Verification, photo: Inspection, model: Model) -> verdict.Judgement:
-    """By this model, against the reference and the history of the day."""
+    """Run this model's checks, against the reference and the history stored with the verification."""
     project, reference = verification.project, verification.reference
     return verdict.judge(
         photo,

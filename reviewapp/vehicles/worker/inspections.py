@@ -1,4 +1,4 @@
-"""Each image is inspected once, and found again by what it shows. Importing this loads torch."""
+"""Runs the networks once on each image, caches the result, and indexes it. Importing this loads torch."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -70,7 +70,7 @@ def of(project: Project, image: Image) -> inspection.Inspection:
 
 @dataclass
 class Catalogue:
-    """Image ids by fingerprint and by look."""
+    """In-memory nearest-neighbour indexes of image ids, and the id of the last inspection loaded."""
 
     fingerprints: Index = field(default_factory=Index)
     looks: Index = field(default_factory=Index)
@@ -82,7 +82,7 @@ _catalogues: defaultdict[tuple[int, datetime], Catalogue] = defaultdict(Catalogu
 
 
 def catalogue(project: Project) -> Catalogue:
-    """Of all that any worker has inspected so far."""
+    """The project's catalogue, after loading what any worker has inspected since the last call."""
     known = _catalogues[project.pk, project.created_at]
     rows = Inspection.objects.filter(project=project, recipe=recipe()).order_by("pk")
     columns: Any = rows.values_list("pk", "image_id", "fingerprint", "look")
