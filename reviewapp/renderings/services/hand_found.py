@@ -18,6 +18,7 @@ def _unsorted(items: QuerySet[Item]) -> QuerySet[Item]:
 
 
 def waiting(scopes: Sequence[Scope]) -> QuerySet[Item]:
+    """Renderings that people have labelled defective, and that are in no cluster and no fault yet."""
     noted = HandFound.objects.filter(scope__in=scopes).values("item")
     return _unsorted(Item.objects.filter(among(noted))).order_by("path")
 

@@ -35,7 +35,11 @@ BATCH = 500
 
 
 def forget(project: Project) -> None:
-    """Looks for entries whose photo or driver no longer exists, so that no list of erased names is needed."""
+    """Remove erased photos and drivers from the histories of other verifications.
+
+    It looks for entries that name something which no longer exists, so no list of erased names has to be
+    kept. It is SQL because the ORM cannot filter the elements of a JSON array.
+    """
     with connection.cursor() as cursor:
         for key, gone in _GONE.items():
             cursor.execute(_STALE.format(key=key, gone=gone), {"project": project.pk})

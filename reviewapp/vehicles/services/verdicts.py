@@ -118,6 +118,7 @@ def _retakes_before(verification: Verification) -> bool:
 
 
 def _assign_change_numbers(project: Project, changed: Sequence[Verification]) -> None:
+    # SQL, because the ORM has no upsert that adds to a column and returns the sum.
     with connection.cursor() as cursor:
         cursor.execute(
             """INSERT INTO vehicles_feed AS feed (project_id, last) VALUES (%s, %s)

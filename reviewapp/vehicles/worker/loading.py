@@ -12,6 +12,7 @@ PROJECTS_AT_ONCE = 16
 
 
 def model(version: ModelVersion) -> Model:
+    """The version's model, kept in memory between verifications."""
     return _model(version, version.folder)
 
 
