@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from ml.progress import silent
+from ml.progress import Progress
 from reviewapp.imports import importer
 from reviewapp.imports.plan import Attachment, ImportOptions
 from reviewapp.imports.sources import SourceFile
@@ -12,6 +12,7 @@ from reviewapp.projects.models import Project
 def import_demo(
     project: Project,
     images: Mapping[str, Callable[[], bytes]],
+    progress: Progress,
     *,
     labels: Attachment | None = None,
     options: Attachment | None = None,
@@ -19,4 +20,4 @@ def import_demo(
     """`images` has, for each path, a function that gives the file."""
     entries = [SourceFile(path, 0, "", read) for path, read in images.items()]
     order = ImportOptions(labels=labels, options=options)
-    importer.run(project=project, entries=entries, order=order, progress=silent)
+    importer.run(project=project, entries=entries, order=order, progress=progress)

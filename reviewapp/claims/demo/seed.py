@@ -8,6 +8,7 @@ from io import BytesIO
 
 from PIL import Image
 
+from ml.progress import silent
 from reviewapp.claims.demo import synthetic
 from reviewapp.imports.demo import import_demo
 from reviewapp.imports.plan import Attachment
@@ -52,4 +53,4 @@ def add() -> None:
         return
     photos = list(synthetic.claims(CLAIMS, seed=0))
     images = {f"{photo.claim}/{photo.name}": partial(_encode, photo.image, "JPEG") for photo in photos}
-    import_demo(project, images, labels=Attachment("masks.zip", masks(photos[:LABELLED_PHOTOS])))
+    import_demo(project, images, silent, labels=Attachment("masks.zip", masks(photos[:LABELLED_PHOTOS])))

@@ -19,6 +19,7 @@ from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
 from reviewapp.base.api import validated
 from reviewapp.claims.io import exporting
+from reviewapp.claims.io.exporting import SOURCES
 from reviewapp.claims.models import Claim, Outcome
 from reviewapp.claims.services import (
     claim_state,
@@ -32,7 +33,6 @@ from reviewapp.claims.services import (
 )
 from reviewapp.claims.web.editor_api import TAGS
 from reviewapp.claims.web.views import claims_project
-from reviewapp.exports.text import SOURCES
 from reviewapp.projects.models import Permission
 from reviewapp.review import blinding
 from reviewapp.review.cards import ItemSerializer, card

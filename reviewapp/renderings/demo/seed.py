@@ -3,6 +3,7 @@
 import csv
 from io import BytesIO, StringIO
 
+from ml.progress import silent
 from reviewapp.imports.demo import import_demo
 from reviewapp.imports.plan import Attachment
 from reviewapp.projects import demo, lifecycle
@@ -27,4 +28,4 @@ def add() -> None:
         car.image.save(file, "JPEG", quality=92)
         images[f"Synthetic/{car.view}/{car.configuration}.jpg"] = file.getvalue
         writer.writerow({"configuration": car.configuration, **car.options})
-    import_demo(project, images, options=Attachment("options.csv", table.getvalue().encode()))
+    import_demo(project, images, silent, options=Attachment("options.csv", table.getvalue().encode()))

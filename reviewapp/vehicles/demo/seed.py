@@ -4,6 +4,7 @@ from functools import partial
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from ml.progress import silent
 from reviewapp.imports.demo import import_demo
 from reviewapp.imports.plan import Attachment
 from reviewapp.projects import demo, lifecycle
@@ -32,7 +33,7 @@ def add() -> None:
     images = {f"V-{n}.jpg": partial(synthetic.photo, *car, shot=1) for n, car in numbered}
     rows = "".join(f"V-{n}.jpg,V-{n},D-{n},{plate}\n" for n, (_, plate) in numbered)
     table = Attachment("vehicles.csv", f"file,vehicle,driver,plate\n{rows}".encode())
-    import_demo(project, images, options=table)
+    import_demo(project, images, silent, options=table)
     for number, (vehicle, driver, draw) in enumerate(REQUESTS):
         photo = submitting.received(SimpleUploadedFile("photo.jpg", draw()))
         submitting.submit(project=project, photo=photo, vehicle=vehicle, driver=driver, key=f"demo-{number}")
