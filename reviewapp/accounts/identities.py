@@ -2,14 +2,14 @@
 
 import re
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from reviewapp.accounts import invitations, people
 from reviewapp.accounts.models import Identity, Invitation, User
 from reviewapp.accounts.oidc import Person
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
-from reviewapp.base import etags
+from reviewapp.base import etags, locks
 from reviewapp.base.refusals import Conflict, NotAllowed
 
 
@@ -68,9 +68,8 @@ def disconnect(*, user: User, by: User, etag: str | None = None) -> None:
 
 
 def _find(person: Person) -> Identity | None:
-    """It stays theirs, or free, until the transaction ends: two tabs can return at once."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s), 1)", [f"identity {person.subject}"])
+    """Locked until the transaction ends, since two tabs can return from the provider at once."""
+    locks.for_transaction(f"identity {person.subject}")
     identity = Identity.objects.filter(issuer=person.issuer, subject=person.subject).first()
     if identity and not identity.user.is_active:
         raise NotAllowed(f"The account “{identity.user.username}” is switched off. Ask an admin.")

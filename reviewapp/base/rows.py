@@ -1,38 +1,9 @@
-"""Hand-written SQL and its rows, for the queries that every request or decision makes.
+"""Prepared statements, for the hand-written SQL that every lease and decision runs."""
 
-The ORM takes several times longer to write such a query and read its row than PostgreSQL takes to run it.
-"""
-
-import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
-from itertools import islice
-from typing import Any, Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from django.db import connections
-from django.db.models import Field, JSONField, Model
-
-M = TypeVar("M", bound=Model)
-
-
-class Columns(Generic[M]):
-    """A model's columns under a table alias. As a string, it is their part of a SELECT."""
-
-    def __init__(self, model: type[M], alias: str, *, deferred: Collection[str] = ()) -> None:
-        fields = [field for field in model._meta.concrete_fields if field.name not in deferred]
-        self._model, self._names = model, [field.attname for field in fields]
-        self._json = [index for index, field in enumerate(fields) if isinstance(field, JSONField)]
-        self._sql = ", ".join(f"{alias}.{field.column}" for field in fields)
-
-    def __str__(self) -> str:
-        return self._sql
-
-    def read(self, row: Iterator[Any]) -> M:
-        """The row's next columns. Where an outer join found nothing, the instance has no `pk`."""
-        values = list(islice(row, len(self._names)))
-        for index in self._json:
-            values[index] = values[index] and json.loads(values[index])
-        return self._model.from_db("default", self._names, values)
 
 
 def fetch(query: str, parameters: Sequence[Any] | Mapping[str, Any]) -> list[tuple[Any, ...]]:
@@ -54,19 +25,3 @@ def fetch(query: str, parameters: Sequence[Any] | Mapping[str, Any]) -> list[tup
 def array(parameter: str, of: str = "bigint") -> str:
     """A list parameter for `fetch`. If the planner saw its length, it would plan each call anew."""
     return f"(SELECT %({parameter})s::{of}[])::{of}[]"
-
-
-@cache
-def _insertion(model: type[Model]) -> tuple[list[Field], str]:
-    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
-    columns, places = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
-    return fields, f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({places}) RETURNING id"
-
-
-def insert(instance: Model) -> None:
-    fields, query = _insertion(type(instance))
-    database = connections["default"]
-    ((instance.pk,),) = fetch(
-        query, [f.get_db_prep_save(f.pre_save(instance, True), database) for f in fields]
-    )
-    instance._state.adding, instance._state.db = False, database.alias

@@ -6,15 +6,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from io import BytesIO
 
 import pi_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
-from reviewapp.images import jpeg
-
-SHORT_BYTES = 4096
 MAX_BYTES = 200_000_000
 MAX_PIXELS = 150_000_000
 # JPEG's own limit, so that every image that is accepted can be encoded for the browser.
@@ -71,22 +67,12 @@ def check_size(size: int) -> None:
 
 def inspect(data: bytes) -> Facts:
     """Proves that the whole file can be decoded, and returns its upright size and true type."""
-    check_size(len(data))
-    essence = jpeg.without_scan(data)
-    # The images of one renderer differ only in their scans.
-    return (_remembered_facts if len(essence) <= SHORT_BYTES else _facts)(essence)
-
-
-def _facts(data: bytes) -> Facts:
     with _opened(data) as image:
         width, height = image.size
         _load(image, at_least=(1, 1))
         if _turn(image) in _SIDEWAYS:
             width, height = height, width
         return Facts(width, height, EXTENSIONS[_format(image)])
-
-
-_remembered_facts = lru_cache(maxsize=32)(_facts)
 
 
 def upright(data: bytes, longest: int | None = None) -> Image.Image:

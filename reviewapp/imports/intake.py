@@ -8,7 +8,6 @@ from django.db import connection, transaction
 
 from reviewapp.images.decoding import Facts
 from reviewapp.images.models import Image
-from reviewapp.imports import bulk
 from reviewapp.imports.plan import Place
 from reviewapp.projects import heldout, label_counts, lifecycle
 from reviewapp.projects.models import Group, Item, Project, Revision, Scope
@@ -48,7 +47,7 @@ def admit(project: Project, arrivals: Sequence[IncomingFile]) -> None:
             group = item.group if item else groups[place.family, place.group]
             images[arrival.sha256] = image = _image(project, arrival, held_out=group.held_out)
             unknown.append(image)
-    bulk.insert(unknown)
+    Image.objects.bulk_create(unknown)
 
     new, replaced, restamped = [], [], []
     counts: Counter[tuple[int, str]] = Counter()
@@ -70,13 +69,15 @@ def admit(project: Project, arrivals: Sequence[IncomingFile]) -> None:
         item.split = heldout.split(group_held_out=item.group.held_out, image_held_out=item.image.held_out)
         counts[item.scope_id, ""] += 1
 
-    bulk.insert(new)
+    Item.objects.bulk_create(new)
     Item.objects.bulk_update(restamped, ["stamp"])
     Item.objects.bulk_update(
         replaced, ["image", "stamp", "split", "revision", "decision", "label", "skipped"]
     )
     Prediction.objects.filter(item__in=replaced).delete()
-    bulk.insert([Revision(item_id=i.pk, number=i.revision, image_id=i.image_id) for i in new + replaced])
+    Revision.objects.bulk_create(
+        Revision(item_id=i.pk, number=i.revision, image_id=i.image_id) for i in new + replaced
+    )
     project.workflow.admitted(project, new + replaced)
     if project.workflow.queues_arrivals:
         ranking.enqueue([item.pk for item in new + replaced])
@@ -117,5 +118,5 @@ def _groups(
             held_out = splits.get(arrival.sha256, heldout.draws(project, family, name))
             groups[key] = Group(project_id=project.pk, family=family, name=name, held_out=held_out)
         splits.setdefault(arrival.sha256, groups[key].held_out)
-    bulk.insert([group for group in groups.values() if group.pk is None])
+    Group.objects.bulk_create(group for group in groups.values() if group.pk is None)
     return groups

@@ -17,7 +17,7 @@ from reviewapp.accounts.models import User
 from reviewapp.base import outages, storage
 from reviewapp.base.refusals import Conflict, Refused, TooLarge
 from reviewapp.images import decoding
-from reviewapp.imports import bulk, importer, sources, tables
+from reviewapp.imports import importer, sources, tables
 from reviewapp.imports.models import StagedFile
 from reviewapp.imports.plan import Attachment, ImportOptions
 from reviewapp.imports.sources import SourceFile
@@ -49,7 +49,7 @@ def stage(
     with lifecycle.import_lock(project):
         stored_as = default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", spool)
         shared = {"project_id": project.pk, "user_id": user.pk, "upload": upload, "stored_as": stored_as}
-        bulk.insert(
+        StagedFile.objects.bulk_create(
             [
                 StagedFile(**shared, part=part, path=path, offset=f.offset, size=f.size or 0)
                 for part, path, f in sent

@@ -5,7 +5,7 @@ import uuid
 from datetime import timedelta
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Case, Exists, F, OuterRef, QuerySet, When
 from django.db.models.functions import Now
 from django.shortcuts import get_object_or_404
@@ -13,6 +13,7 @@ from django.shortcuts import get_object_or_404
 from reviewapp.accounts.models import User
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
+from reviewapp.base import locks
 from reviewapp.jobs import registry
 from reviewapp.jobs.celery import WAKE, app
 from reviewapp.jobs.models import OPEN, Job
@@ -36,8 +37,8 @@ def request(
     join_running: bool = False,
 ) -> Job:
     """A new job, or the same one if it is waiting already (with `join_running`: or under way)."""
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s), 0)", [f"{project.pk} {kind} {subject}"])
+    with transaction.atomic():
+        locks.for_transaction(f"job {project.pk} {kind} {subject}")
         states = OPEN if join_running else [Job.State.QUEUED]
         transaction.on_commit(lambda: wake(registry.job_types()[kind].lane.name))
         # Locked, so that a waiting job cannot start before the change that it is asked to follow is visible.

@@ -5,14 +5,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import DatabaseError, IntegrityError, connection, transaction
+from django.db import DatabaseError, IntegrityError, transaction
 from django.db.models import CASCADE
 from psycopg.errors import DeadlockDetected, ForeignKeyViolation
 
 from reviewapp.accounts.models import User
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
-from reviewapp.base import storage
+from reviewapp.base import locks, storage
+from reviewapp.base.batching import batched
 from reviewapp.base.refusals import Conflict, Refused
 from reviewapp.projects import folders
 from reviewapp.projects.models import DeletedProject, Item, Member, Project
@@ -75,8 +76,7 @@ def save_draft(project: Project, *, by: User | None = None) -> None:
 
 def lock(project: Project) -> None:
     """Until this transaction ends, nobody else adds items to the project or deletes it."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [project.pk])
+    locks.for_transaction(f"project {project.pk}")
 
 
 def _require(project: Project) -> None:
@@ -150,8 +150,8 @@ def _empty(project: Project) -> None:
     owned: list[Any] = [r.related_model for r in Project._meta.related_objects if r.on_delete is CASCADE]
     for model in [Item, *owned]:
         ids = list(model.objects.filter(project=project).values_list("pk", flat=True))
-        for start in range(0, len(ids), DELETED_AT_ONCE):
-            model.objects.filter(pk__in=ids[start : start + DELETED_AT_ONCE]).delete()
+        for batch in batched(ids, DELETED_AT_ONCE):
+            model.objects.filter(pk__in=batch).delete()
 
 
 @transaction.atomic

@@ -102,10 +102,7 @@ def lock_one(item: Item) -> LockedItem:
 
 def apply(project: Project, changes: Sequence[tuple[LockedItem, Decision]]) -> None:
     """Store labels and make them stand. One for an image that has since been replaced stays with it."""
-    if len(changes) == 1:
-        rows.insert(changes[0][1])
-    else:
-        Decision.objects.bulk_create([decision for _, decision in changes])
+    Decision.objects.bulk_create([decision for _, decision in changes])
     current = [
         (standing, decision) for standing, decision in changes if decision.revision == standing.revision
     ]

@@ -7,29 +7,27 @@ from django.db import connection
 from django.db.models import QuerySet
 from psycopg.types.json import Jsonb
 
+from reviewapp.base.idlists import among
 from reviewapp.projects.models import Item, Project
 from reviewapp.review.models import LabelScore, Prediction, PredictionCount
 
-_OPINION = ["label", "score", "uncertainty", "margin", "unfamiliar", "signature", "heat"]
-_COLUMNS = ["item_id", "revision", "version_id", "project_id", "scope_id", "details", *_OPINION]
+_OUTPUTS = ["label", "score", "uncertainty", "margin", "unfamiliar", "signature", "heat"]
+_COLUMNS = ["item_id", "revision", "version_id", "project_id", "scope_id", "details", *_OUTPUTS]
 
 
 def store(version_id: int, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
     """Replace these items' predictions. Call it in a transaction that has locked the scope."""
-    with connection.cursor() as cursor, connection.wrap_database_errors:
-        # No image changes while the scope is locked, but one may have been replaced or erased before.
-        ids = [item.pk for item in items]
-        cursor.execute("SELECT id, revision FROM projects_item WHERE id = ANY(%s)", [ids])
-        newest = dict(cursor.fetchall())
-        current = [(i, p) for i, p in zip(items, predictions, strict=True) if newest.get(i.pk) == i.revision]
-        cursor.execute(
-            "DELETE FROM training_prediction WHERE item_id = ANY(%s)", [[i.pk for i, _ in current]]
-        )
-        with cursor.copy(f"COPY training_prediction ({', '.join(_COLUMNS)}) FROM STDIN") as copy:
-            for item, prediction in current:
-                subject = (item.pk, item.revision, version_id, item.project_id, item.scope_id)
-                opinion = (getattr(prediction, name) for name in _OPINION)
-                copy.write_row((*subject, Jsonb(prediction.details), *opinion))
+    # No image changes while the scope is locked, but one may have been replaced or erased before.
+    newest = dict(Item.objects.filter(among(item.pk for item in items)).values_list("pk", "revision"))
+    current = [(i, p) for i, p in zip(items, predictions, strict=True) if newest.get(i.pk) == i.revision]
+    Prediction.objects.filter(among(item.pk for item, _ in current)).delete()
+    # COPY, since a scoring writes the predictions of a whole scope, heat maps included.
+    statement = f"COPY training_prediction ({', '.join(_COLUMNS)}) FROM STDIN"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
+        for item, prediction in current:
+            subject = (item.pk, item.revision, version_id, item.project_id, item.scope_id)
+            outputs = (getattr(prediction, name) for name in _OUTPUTS)
+            copy.write_row((*subject, Jsonb(prediction.details), *outputs))
 
 
 def of(item: Item) -> Prediction | None:

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection, transaction
+from django.db.models import Q
 
 from reviewapp.base import rows
-from reviewapp.projects.models import Scope, Split
+from reviewapp.base.batching import batched
+from reviewapp.base.idlists import among
+from reviewapp.projects.models import Item, Scope, Split
 from reviewapp.review.models import QueueEntry, Source
 
 # Ranked items come first, then those that no ranking has seen yet, then the skipped.
@@ -100,13 +103,11 @@ def publish(*, scope: Scope, ranking: Ranking, confirm: Callable[[], None] = lam
             transaction.set_rollback(True)
             return False
         # Catch up with what was decided, skipped, undone or imported while the order was computed.
-        names = {"generation": generation, "scope": scope.pk}
+        closed = Item.objects.filter(~Q(label="") | Q(skipped=True), scope=scope).values("pk")
+        QueueEntry.objects.filter(among(closed, "item"), generation=generation).delete()
         cursor.execute(
-            """DELETE FROM review_queueentry WHERE generation = %(generation)s AND item_id = ANY(ARRAY(
-                   SELECT id FROM projects_item WHERE scope_id = %(scope)s AND (label <> '' OR skipped)))""",
-            names,
+            _ENQUEUE.format(which="i.scope_id = %(scope)s"), {"generation": generation, "scope": scope.pk}
         )
-        cursor.execute(_ENQUEUE.format(which="i.scope_id = %(scope)s"), names)
         Scope.objects.filter(pk=scope.pk).update(generation=generation)
         confirm()
     live = Scope.objects.filter(pk=scope.pk).values("generation")
@@ -139,8 +140,8 @@ def _amend(scope: Scope, ranking: Ranking, confirm: Callable[[], None]) -> bool:
     moves += [
         (item_id, UNRANKED + secrets.randbelow(10**9), source) for item_id, (_, source) in before.items()
     ]
-    for start in range(0, len(moves), AMENDED_AT_ONCE):
-        columns = zip(*moves[start : start + AMENDED_AT_ONCE], strict=True)
+    for batch in batched(moves, AMENDED_AT_ONCE):
+        columns = zip(*batch, strict=True)
         with transaction.atomic(), connection.cursor() as cursor:
             if not current.exists():
                 return False

@@ -1,9 +1,10 @@
 import random
+from io import BytesIO
 
 import pytest
 from PIL import Image
 
-from reviewapp.images import decoding, jpeg
+from reviewapp.images import decoding
 from tests import pictures
 
 
@@ -13,11 +14,20 @@ def noise(**options):
     )
 
 
-def verdict(data):
+def is_accepted(data):
     try:
-        return decoding.inspect(data)
-    except decoding.BadImage as error:
-        return str(error)
+        decoding.inspect(data)
+    except decoding.BadImage:
+        return False
+    return True
+
+
+def decodes_in_full(data):
+    try:
+        Image.open(BytesIO(data), formats=["JPEG"]).load()
+    except (OSError, Image.DecompressionBombError):
+        return False
+    return True
 
 
 def damaged(data, chance):
@@ -26,16 +36,15 @@ def damaged(data, chance):
     return chance.choice([data[:at], data[:at] + stray + data[at + chance.randrange(60) :]])
 
 
-@pytest.mark.parametrize("options", [{}, {"restart_marker_blocks": 2}])
-def test_the_short_check_gives_the_verdict_of_decoding_everything(options, monkeypatch):
+@pytest.mark.parametrize("options", [{}, {"restart_marker_blocks": 2}, {"progressive": True}])
+def test_a_damaged_file_is_refused_just_when_it_cannot_be_decoded_in_full(options):
     whole, chance = noise(**options), random.Random(0)
-    assert len(jpeg.without_scan(whole)) < len(whole) - 400
     files = [whole, *(damaged(whole, chance) for _ in range(500))]
-    short = list(map(verdict, files))
-    monkeypatch.setattr(jpeg, "without_scan", bytes)
-    assert short == list(map(verdict, files))
-    assert {type(found) for found in short} == {str, decoding.Facts}
+    accepted = list(map(is_accepted, files))
+    assert accepted == list(map(decodes_in_full, files))
+    assert set(accepted) == {True, False}
 
 
-def test_a_progressive_file_is_left_whole():
-    assert jpeg.without_scan(noise(progressive=True)) == noise(progressive=True)
+def test_a_file_that_ends_in_its_scan_is_refused():
+    with pytest.raises(decoding.BadImage, match="damaged or truncated"):
+        decoding.inspect(noise()[:-200])

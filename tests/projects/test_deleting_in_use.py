@@ -12,7 +12,8 @@ from django.db import connection
 from reviewapp.base import storage
 from reviewapp.exports import batches
 from reviewapp.images import decoding, files
-from reviewapp.imports import bulk, importer
+from reviewapp.imports import importer
+from reviewapp.imports.models import StagedFile
 from reviewapp.jobs import job_queue
 from reviewapp.projects import folders, lifecycle
 from reviewapp.projects.models import DeletedProject, Project
@@ -59,7 +60,8 @@ def test_the_command_says_so_and_leaves_no_file(delete_before, tmp_path, module,
 
 
 @pytest.mark.parametrize(
-    ("module", "name"), [(default_storage, "save"), (bulk, "insert"), (job_queue, "request")]
+    ("module", "name"),
+    [(default_storage, "save"), (StagedFile.objects, "bulk_create"), (job_queue, "request")],
 )
 def test_an_upload_is_told(delete_before, api, reviewer, module, name):
     client, sent = api(reviewer), {"files": SimpleUploadedFile("a.png", pictures.tiny(1))}
