@@ -1,4 +1,4 @@
-"""Whatever makes or uses a way into an account locks it first, so that none slips past switching it off."""
+"""Code that creates or uses a credential locks the account first, so as not to race its deactivation."""
 
 from reviewapp.accounts.models import User
 from reviewapp.base.refusals import Conflict

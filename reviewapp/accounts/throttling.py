@@ -50,6 +50,7 @@ class PerMinute(BaseThrottle):
         if (sender := self.sender(request)) is None:
             return True
         minute = int(time.time() // 60)
+        # The ORM's upsert can only overwrite a count, not add to it.
         with connection.cursor() as cursor:
             cursor.execute(
                 """INSERT INTO accounts_rate AS rate (sender, minute, count) VALUES (%s, %s, 1)

@@ -1,4 +1,4 @@
-"""Conditions on ids that PostgreSQL answers by looking up each one, whatever it expects to find."""
+"""A filter on a list of ids that makes PostgreSQL look up each id, whatever its row estimates are."""
 
 from collections.abc import Iterable
 from typing import Any

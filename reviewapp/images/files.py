@@ -16,12 +16,12 @@ from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 
 THUMBNAIL = 480
-# Shelves that are filled again on demand.
+# Subfolders whose files are made again on demand.
 REBUILT = THUMBNAILS, CONVERTED = "thumbnails", "converted"
 
 
-def name(project: Project, shelf: str, sha256: str) -> str:
-    return f"{project.folder}/{shelf}/{sha256[:2]}/{sha256}"
+def name(project: Project, subfolder: str, sha256: str) -> str:
+    return f"{project.folder}/{subfolder}/{sha256[:2]}/{sha256}"
 
 
 def _read(stored: str) -> bytes:
@@ -49,13 +49,13 @@ def original(project: Project, sha256: str) -> bytes:
     return _read(name(project, "originals", sha256))
 
 
-def keep(project: Project, shelf: str, sha256: str, data: bytes) -> None:
+def keep(project: Project, subfolder: str, sha256: str, data: bytes) -> None:
     """Store something that was made from an image, in place of what was made before."""
-    default_storage.save(name(project, shelf, sha256), ContentFile(data))
+    default_storage.save(name(project, subfolder, sha256), ContentFile(data))
 
 
-def derived(project: Project, shelf: str, sha256: str) -> bytes:
-    return _read(name(project, shelf, sha256))
+def derived(project: Project, subfolder: str, sha256: str) -> bytes:
+    return _read(name(project, subfolder, sha256))
 
 
 def pixels(project: Project, sha256: str, longest: int) -> NDArray[np.uint8]:

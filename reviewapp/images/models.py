@@ -10,7 +10,7 @@ class Image(models.Model):
     # Of the upright image, as is every coordinate.
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
-    # The side of the first group that showed this image.
+    # Taken from the first group that showed this image, and never changed.
     held_out = models.BooleanField()
     # It has crashed workers, so no model is run on it.
     set_aside = models.BooleanField(default=False, db_default=False)

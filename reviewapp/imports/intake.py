@@ -27,45 +27,45 @@ class IncomingFile:
 
 
 @transaction.atomic
-def admit(project: Project, arrivals: Sequence[IncomingFile]) -> None:
+def admit(project: Project, files: Sequence[IncomingFile]) -> None:
     lifecycle.lock(project)
-    known = project.items.filter(path__in=[arrival.path for arrival in arrivals])
+    known = project.items.filter(path__in=[file.path for file in files])
     ranking.hold_generation(list(known.values_list("scope_id", flat=True).distinct()))
     locked = known.select_related("group", "image").select_for_update(of=["self"], no_key=True)
     items = {item.path: item for item in locked.order_by("pk")}
     # A file that was found unchanged may have been erased since.
-    arrivals = [arrival for arrival in arrivals if arrival.facts or arrival.path in items]
-    fresh = [arrival for arrival in arrivals if arrival.path not in items]
-    images = {image.sha256: image for image in project.images.filter(sha256__in={a.sha256 for a in arrivals})}
+    files = [file for file in files if file.facts or file.path in items]
+    fresh = [file for file in files if file.path not in items]
+    images = {image.sha256: image for image in project.images.filter(sha256__in={a.sha256 for a in files})}
     scopes, groups = _scopes(project, fresh), _groups(project, fresh, images)
     ranking.hold_generation([scope.pk for scope in scopes.values()])
 
     unknown = []
-    for arrival in arrivals:
-        if arrival.sha256 not in images:
-            item, place = items.get(arrival.path), arrival.place
+    for file in files:
+        if file.sha256 not in images:
+            item, place = items.get(file.path), file.place
             group = item.group if item else groups[place.family, place.group]
-            images[arrival.sha256] = image = _image(project, arrival, held_out=group.held_out)
+            images[file.sha256] = image = _image(project, file, held_out=group.held_out)
             unknown.append(image)
     Image.objects.bulk_create(unknown)
 
     new, replaced, restamped = [], [], []
     counts: Counter[tuple[int, str]] = Counter()
-    for arrival in arrivals:
-        item, place = items.get(arrival.path), arrival.place
+    for file in files:
+        item, place = items.get(file.path), file.place
         if item is None:
             scope, group = scopes[place.family, place.scope], groups[place.family, place.group]
-            item = Item(project=project, path=arrival.path, scope=scope, group=group)
+            item = Item(project=project, path=file.path, scope=scope, group=group)
             new.append(item)
-        elif item.image.sha256 == arrival.sha256:
-            item.stamp = arrival.stamp
+        elif item.image.sha256 == file.sha256:
+            item.stamp = file.stamp
             restamped.append(item)
             continue
         else:
             counts[item.scope_id, item.label] -= 1
             item.revision, item.decision, item.label, item.skipped = item.revision + 1, None, "", False
             replaced.append(item)
-        item.image, item.stamp = images[arrival.sha256], arrival.stamp
+        item.image, item.stamp = images[file.sha256], file.stamp
         item.split = heldout.split(group_held_out=item.group.held_out, image_held_out=item.image.held_out)
         counts[item.scope_id, ""] += 1
 
@@ -87,36 +87,36 @@ def admit(project: Project, arrivals: Sequence[IncomingFile]) -> None:
 
 
 def _replan() -> None:
-    """The items have doubled. Plans that were prepared for a few of them cannot wait for autovacuum."""
+    """Refresh the statistics when the items have doubled, or prepared plans would suit a smaller table."""
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE (SKIP_LOCKED) projects_item, review_queueentry")
 
 
-def _image(project: Project, arrival: IncomingFile, *, held_out: bool) -> Image:
+def _image(project: Project, file: IncomingFile, *, held_out: bool) -> Image:
     # Only a file whose image the project already has goes unchecked.
-    assert arrival.facts is not None
-    return Image(project_id=project.pk, sha256=arrival.sha256, held_out=held_out, **vars(arrival.facts))
+    assert file.facts is not None
+    return Image(project_id=project.pk, sha256=file.sha256, held_out=held_out, **vars(file.facts))
 
 
-def _scopes(project: Project, arrivals: Sequence[IncomingFile]) -> dict[tuple[str, str], Scope]:
-    wanted = sorted({(arrival.place.family, arrival.place.scope) for arrival in arrivals})
+def _scopes(project: Project, files: Sequence[IncomingFile]) -> dict[tuple[str, str], Scope]:
+    wanted = sorted({(file.place.family, file.place.scope) for file in files})
     return {key: project.scopes.get_or_create(family=key[0], name=key[1])[0] for key in wanted}
 
 
 def _groups(
-    project: Project, arrivals: Sequence[IncomingFile], images: dict[str, Image]
+    project: Project, files: Sequence[IncomingFile], images: dict[str, Image]
 ) -> dict[tuple[str, str], Group]:
-    """A new group is held out by lot, unless its first image is known: then it joins that image's split."""
-    places = [arrival.place for arrival in arrivals]
+    """A hash of its name decides if a new group is held out. If its first image is known, that decides."""
+    places = [file.place for file in files]
     named = project.groups.filter(name__in={p.group for p in places}, family__in={p.family for p in places})
     stored = named.defer("details")
     groups = {(group.family, group.name): group for group in stored}
     splits = {sha256: image.held_out for sha256, image in images.items()}
-    for arrival in arrivals:
-        key = family, name = arrival.place.family, arrival.place.group
+    for file in files:
+        key = family, name = file.place.family, file.place.group
         if key not in groups:
-            held_out = splits.get(arrival.sha256, heldout.draws(project, family, name))
+            held_out = splits.get(file.sha256, heldout.draws(project, family, name))
             groups[key] = Group(project_id=project.pk, family=family, name=name, held_out=held_out)
-        splits.setdefault(arrival.sha256, groups[key].held_out)
+        splits.setdefault(file.sha256, groups[key].held_out)
     Group.objects.bulk_create(group for group in groups.values() if group.pk is None)
     return groups

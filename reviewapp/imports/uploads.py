@@ -62,7 +62,7 @@ def started(project: Project, user: User, upload: uuid.UUID) -> Job | None:
 
 
 def start(*, project: Project, user: User, upload: uuid.UUID, arguments: dict[str, Any]) -> Job:
-    """`arguments` are fields of the import's `Order`."""
+    """`arguments` are fields of `ImportOptions`."""
     if not project.staged_files.filter(user=user, upload=upload).exists():
         raise Refused("Send at least one image, zip, labels file or options file.")
     return job_queue.request(

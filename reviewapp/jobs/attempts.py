@@ -33,9 +33,9 @@ class Stopped(BaseException):
 
 
 class Attempt:
-    def __init__(self, job: Job, watcher: Progress = silent) -> None:
+    def __init__(self, job: Job, on_progress: Progress = silent) -> None:
         self.job = job
-        self._watcher = watcher
+        self._on_progress = on_progress
         self._row = Job.objects.filter(pk=job.pk, token=job.token)
         self._progress = {"stage": job.stage, "done": 0, "total": 0}
         self._stop = threading.Event()
@@ -45,7 +45,7 @@ class Attempt:
         if self._stop.is_set() or stopping.is_set():
             raise Stopped
         self._progress = {"stage": stage, "done": int(done), "total": int(total)}
-        self._watcher(stage, done, total)
+        self._on_progress(stage, done, total)
 
     def confirm(self) -> None:
         """Last step of a transaction: abandon it unless this attempt still holds the job."""
@@ -65,8 +65,8 @@ class Attempt:
             self.confirm()
 
     def run(self) -> None:
-        heart = threading.Thread(target=self._beat, daemon=True)
-        heart.start()
+        heartbeat = threading.Thread(target=self._beat, daemon=True)
+        heartbeat.start()
         try:
             with lifecycle.refused_if_deleted(self.job.project):
                 result = import_string(self.job.type.handler)(self)
@@ -80,9 +80,9 @@ class Attempt:
             self._finish(Job.State.FAILED, error=str(reason))
         except Exception as error:
             # Someone who watches in a terminal would rather be told than kept waiting.
-            if (outage := outages.behind(error)) and self._watcher is silent:
+            if (outage := outages.behind(error)) and self._on_progress is silent:
                 log.warning("%s waits. %s: %s", self.job, outage.title, error)
-                self._sit_out(outage)
+                self._wait_for(outage)
                 return
             log.exception("%s failed", self.job)
             if (
@@ -93,14 +93,14 @@ class Attempt:
                 connection.close()
                 self._row.update(state=Job.State.QUEUED, token=None, crash_count=F("crash_count") + 1)
             else:
-                said = f"{type(error).__name__}: {error}"
-                self._finish(Job.State.FAILED, error=said, crash_count=F("crash_count") + 1)
+                message = f"{type(error).__name__}: {error}"
+                self._finish(Job.State.FAILED, error=message, crash_count=F("crash_count") + 1)
         finally:
             self._over.set()
-            heart.join()
+            heartbeat.join()
 
-    def _sit_out(self, outage: outages.Outage) -> None:
-        """Wait, then put the job back with nothing held against it."""
+    def _wait_for(self, outage: outages.Outage) -> None:
+        """Wait until the database answers, then queue the job again without counting a crash."""
         self._progress = {"stage": f"{outage.title}. This will go on by itself", "done": 0, "total": 0}
         while True:
             connection.close()
@@ -117,7 +117,7 @@ class Attempt:
     def _beat(self) -> None:
         job_type = self.job.type
         # Someone who watches in a terminal is waiting for this very job.
-        preemptible = job_type.preemptible and self._watcher is silent
+        preemptible = job_type.preemptible and self._on_progress is silent
         while not self._over.wait(BEAT_SECONDS):
             try:
                 alive = self._row.update(heartbeat_at=Now(), **self._progress)

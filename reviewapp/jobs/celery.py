@@ -15,15 +15,15 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "reviewapp.settings")
 
 WAKE = "walkaround.wake"
 # For a broker that does not answer. A request waits meanwhile, and can do without its message.
-PATIENCE_SECONDS = 2
+TIMEOUT_SECONDS = 2
 
 
 def _redis() -> dict[str, Any]:
     options = {
         # While the broker is down, a request would wait six seconds to send a message that it can do without.
         "max_retries": 0,
-        "socket_connect_timeout": PATIENCE_SECONDS,
-        "socket_timeout": PATIENCE_SECONDS,
+        "socket_connect_timeout": TIMEOUT_SECONDS,
+        "socket_timeout": TIMEOUT_SECONDS,
     }
     # Left alone, kombu checks no certificate. The URL's `ssl_` options take the place of this one, and
     # redis-py then checks the certificate and its host name unless they say otherwise.
@@ -53,7 +53,7 @@ def configuration() -> dict[str, Any]:
         "broker_heartbeat": 0,  # A worker is silent for as long as its job runs.
         # A process's threads take turns to send, since by default each of these is a database connection.
         "broker_pool_limit": 1,
-        "broker_pool_acquire_timeout": PATIENCE_SECONDS,
+        "broker_pool_acquire_timeout": TIMEOUT_SECONDS,
         "task_ignore_result": True,
         "task_publish_retry": False,  # Workers also look for jobs whose message was lost.
         "worker_cancel_long_running_tasks_on_connection_loss": True,

@@ -57,7 +57,7 @@ def wake(lane: str) -> None:
 
 
 def waiting(lane: str) -> QuerySet[Job]:
-    """Jobs that could start now, the most urgent first. A job waits while its twin is running."""
+    """Jobs that could start now, the most urgent first. One waits while an identical job runs."""
     twin = Job.objects.filter(
         state=Job.State.RUNNING,
         project=OuterRef("project"),
@@ -113,9 +113,9 @@ def restart(*, job: Job) -> None:
 
 
 def recover() -> None:
-    """Hand the jobs of workers that went silent to others, unless they keep killing their worker."""
+    """Queue again the jobs whose heartbeat has stopped. A job fails when its worker has died too often."""
     lost = Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=Now() - SILENCE)
-    # Each of these deaths counts against the image in hand, so the job cannot go on dying for ever.
+    # These crashes count against the image that was being tried (see `quarantine`), not against the job.
     lost.filter(quarantine__has_key="in_hand").update(state=Job.State.QUEUED, token=None)
     lost.filter(crash_count__gte=MAX_CRASHES - 1).update(
         state=Job.State.FAILED,

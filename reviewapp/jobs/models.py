@@ -8,7 +8,7 @@ from reviewapp.jobs import registry
 
 
 class Job(models.Model):
-    """The truth about a piece of background work; Celery's message only wakes a worker."""
+    """A piece of background work. This row holds all of its state; Celery's message only wakes a worker."""
 
     class Kind(StrEnum):
         """The core's kinds. Workflows add their own."""

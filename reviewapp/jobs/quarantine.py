@@ -1,6 +1,6 @@
 """Finds the image that keeps killing a job's worker, by trying the images one at a time.
 
-The job's row names the image in hand before it is touched, so whoever takes the job over knows it.
+Each image's name is saved in the job's row before it is tried, so the next attempt knows which one crashed.
 """
 
 from collections.abc import Callable, Mapping
@@ -10,11 +10,11 @@ from typing import Any
 from reviewapp.base.refusals import Refused
 from reviewapp.jobs.attempts import Attempt
 
-# One death is more often a restart of the machine than a bad image, and screening is slow.
+# One death is more often a restart of the machine than a bad image, and the search is slow.
 AFTER_CRASHES = 2
-# Nor is an image blamed for a death that merely happened while it was in hand.
+# An image is blamed only after this many crashes, since one can be a coincidence.
 STRIKES = 2
-# If this many kill it before one is survived, the fault is the machine's or the model's.
+# If the first this many images all crash the worker, the fault is the machine's or the model's.
 IN_A_ROW = 5
 REASON = "it crashed the worker twice"
 

@@ -14,10 +14,12 @@ def lot(project: Project, *names: str) -> float:
 
 
 def draws(project: Project, family: str, group: str) -> bool:
+    """Whether a new group is held out. `imports.intake` asks once, and stores the answer with the group."""
     return lot(project, "group", family, group) < SHARE
 
 
 def split(*, group_held_out: bool, image_held_out: bool) -> Split:
+    """An image keeps the split of its first group. In a group of the other split, it is used for neither."""
     if group_held_out != image_held_out:
         return Split.NEITHER
     return Split.HELD_OUT if group_held_out else Split.TRAINING

@@ -1,3 +1,5 @@
+"""Keeps the number of items with each label in each scope, so that no page has to count them."""
+
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
@@ -10,6 +12,7 @@ def shift(changes: Mapping[tuple[int, str], int]) -> None:
     # One order of locking for everyone, so that two writers cannot deadlock.
     changed = sorted((scope, label, change) for (scope, label), change in changes.items() if change)
     if changed:
+        # The ORM's upsert can only overwrite a count, not add to it.
         rows.fetch(
             f"""INSERT INTO projects_tally (scope_id, label, count)
                 VALUES {", ".join(["(%s, %s, %s)"] * len(changed))}
@@ -20,8 +23,8 @@ def shift(changes: Mapping[tuple[int, str], int]) -> None:
 
 def by_scope(project: Project) -> defaultdict[int, Counter[str]]:
     counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for tally in LabelCount.objects.filter(scope__project=project):
-        counts[tally.scope_id][tally.label] = tally.count
+    for row in LabelCount.objects.filter(scope__project=project):
+        counts[row.scope_id][row.label] = row.count
     return counts
 
 

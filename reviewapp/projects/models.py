@@ -138,7 +138,7 @@ class Item(models.Model):
     split = models.CharField(max_length=10, choices=Split, db_column="side")
     # Size and times of the file it was read from, so that a second import need not read it.
     stamp = models.CharField(max_length=100, blank=True)
-    # The decision that stands, and its label.
+    # The current decision, and its label.
     decision = models.ForeignKey("review.Decision", models.DO_NOTHING, null=True, related_name="+")
     label = models.CharField(max_length=30, blank=True)
     skipped = models.BooleanField(default=False)
@@ -158,7 +158,7 @@ class Item(models.Model):
 
 
 class Revision(models.Model):
-    """Each image that has stood at an item's path."""
+    """One of the images that an item's path has had, numbered from 1."""
 
     item = models.ForeignKey(Item, models.CASCADE, related_name="revisions", db_index=False)
     number = models.PositiveIntegerField()

@@ -1,4 +1,4 @@
-"""Keeps the first opinion from whoever holds an item for the second."""
+"""Hides an item's label from the person who has leased it to give a second opinion."""
 
 from collections.abc import Sequence
 from typing import Any

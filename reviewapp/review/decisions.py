@@ -1,4 +1,4 @@
-"""Records what people decide. The rows are history; each item points at the one that stands."""
+"""Records what people decide. Decisions are an append-only history; each item points at its current one."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -44,9 +44,9 @@ class LockedItem:
     predicted: str | None
     score: float | None
     version: int | None
-    # The project's share of second opinions, and the item's revisions that were drawn for one.
+    # The project's share of second opinions, and the item's revisions that were chosen for one.
     share: int | None
-    drawn: list[int]
+    second_reviewed: list[int]
 
     def new(self, project: Project, reviewer: User | None, **fields: Any) -> Decision:
         leased = reviewer is not None and self.leased_to == reviewer.pk
@@ -64,8 +64,8 @@ class LockedItem:
     def etag(self) -> str:
         return etags.of(self.decision_id)
 
-    def is_with(self, reviewer: User, revision: int | None) -> bool:
-        """Whether the image is theirs to label in the usual way: they hold it, or their label stands."""
+    def belongs_to(self, reviewer: User, revision: int | None) -> bool:
+        """Whether the image is theirs to label in the usual way: they hold it, or its label is theirs."""
         return reviewer.pk in (self.leased_to, self.decided_by) and revision in (None, self.revision)
 
     def open_to(self, project: Project, reviewer: User) -> bool:
@@ -74,7 +74,9 @@ class LockedItem:
 
 
 def lock(project: Project, item_ids: Sequence[int]) -> list[LockedItem]:
-    # Two statements, so that the second sees what whoever held the lock before has written.
+    """Lock these items until the transaction ends, and read them. Erased items are left out."""
+    # Two statements, so that the second sees what whoever held the lock before has written. Both are prepared
+    # SQL because every decision runs them, and the second takes longer to plan than to run.
     which = f"i.id = ANY({rows.array('ids')}) AND i.project_id = %(project)s"
     named = {"ids": list(item_ids), "project": project.pk}
     rows.fetch(f"SELECT FROM projects_item i WHERE {which} ORDER BY id FOR NO KEY UPDATE", named)
@@ -95,39 +97,39 @@ def lock(project: Project, item_ids: Sequence[int]) -> list[LockedItem]:
 
 
 def lock_one(item: Item) -> LockedItem:
-    for standing in lock(item.project, [item.pk]):
-        return standing
+    for locked in lock(item.project, [item.pk]):
+        return locked
     raise Conflict("This image has just been erased.")
 
 
 def apply(project: Project, changes: Sequence[tuple[LockedItem, Decision]]) -> None:
-    """Store labels and make them stand. One for an image that has since been replaced stays with it."""
+    """Store labels and make them current. A label for an image that has been replaced is only stored."""
     Decision.objects.bulk_create([decision for _, decision in changes])
-    current = [
-        (standing, decision) for standing, decision in changes if decision.revision == standing.revision
-    ]
-    ranking.withdraw([standing.item_id for standing, _ in current])
-    _point_at(
+    current = [(locked, decision) for locked, decision in changes if decision.revision == locked.revision]
+    ranking.withdraw([locked.item_id for locked, _ in current])
+    _set_current(
         project,
-        [(standing, decision.pk, decision.label) for standing, decision in current],
+        [(locked, decision.pk, decision.label) for locked, decision in current],
         new=[decision for _, decision in current],
     )
 
 
-def _point_at(
+def _set_current(
     project: Project, changes: Sequence[tuple[LockedItem, int | None, str]], new: Sequence[Decision] = ()
 ) -> None:
+    """Point each item at a decision id and a label, and update everything that depends on its label."""
     if not changes:
         return
     counts: Counter[tuple[int, str]] = Counter()
-    for standing, _, label in changes:
-        counts[standing.scope_id, standing.label] -= 1
-        counts[standing.scope_id, label] += 1
+    for locked, _, label in changes:
+        counts[locked.scope_id, locked.label] -= 1
+        counts[locked.scope_id, label] += 1
     columns: dict[str, Any] = {
-        "items": [standing.item_id for standing, _, _ in changes],
+        "items": [locked.item_id for locked, _, _ in changes],
         "decisions": [decision for _, decision, _ in changes],
         "labels": [label for _, _, label in changes],
     }
+    # SQL, because `bulk_update` would write a CASE with a branch for each item and column.
     rows.fetch(
         f"""WITH counted AS ({throughput.COUNT})
             UPDATE projects_item i SET decision_id = new.decision, label = new.label, skipped = false
@@ -136,11 +138,11 @@ def _point_at(
             WHERE i.id = new.item""",
         columns | throughput.counted(project, new),
     )
-    for standing, decision_id, _ in changes:
-        if standing.revision in standing.drawn:
-            second_reviews.follow(project, standing.item_id, standing.revision, decision_id)
+    for locked, decision_id, _ in changes:
+        if locked.revision in locked.second_reviewed:
+            second_reviews.follow(project, locked.item_id, locked.revision, decision_id)
     label_counts.shift(counts)
-    project.workflow.decided(project, [standing.item_id for standing, _, _ in changes])
+    project.workflow.decided(project, [locked.item_id for locked, _, _ in changes])
 
 
 def _check_label(project: Project, label: str) -> None:
@@ -148,45 +150,45 @@ def _check_label(project: Project, label: str) -> None:
         raise Refused(f"“{label}” is not a label here. Use one of: {', '.join(project.workflow.labels)}.")
 
 
-def _sent_before(item: Item, standing: LockedItem, reviewer: User, key: str, meaning: str) -> Decision | None:
-    """`meaning` is a label, or the action where there is none."""
+def _sent_before(item: Item, locked: LockedItem, reviewer: User, key: str, meaning: str) -> Decision | None:
+    """What was stored under this idempotency key. `meaning` is the label, or for no label the action."""
     found = rows.fetch(_BY_KEY, [item.pk, reviewer.pk, key]) if key else []
     earlier = Decision.objects.get(pk=found[0][0]) if found else None
-    if key and standing.drawn and not earlier:
+    if key and locked.second_reviewed and not earlier:
         earlier = opinions.sent_before(item, reviewer, key)
     if earlier and meaning != (earlier.label if earlier.action == Action.LABEL else earlier.action):
         raise Conflict("This key was already used for a different decision.")
     return earlier
 
 
-def _news(changed: Sequence[LockedItem]) -> str:
-    """What stands on these items, for someone who has not seen it."""
+def _describe_changes(changed: Sequence[LockedItem]) -> str:
+    """Who gave these items their current labels, for someone who saw earlier ones."""
     shown = changed[:5]
-    stand = Decision.objects.filter(pk__in=[standing.decision_id or 0 for standing in shown])
-    authors = dict(stand.values_list("pk", "reviewer__username"))
+    current = Decision.objects.filter(pk__in=[locked.decision_id or 0 for locked in shown])
+    authors = dict(current.values_list("pk", "reviewer__username"))
     lines = []
-    for standing in shown:
-        if standing.decision_id is None:
-            lines.append(f"The label of {standing.path} has been taken back.")
+    for locked in shown:
+        if locked.decision_id is None:
+            lines.append(f"The label of {locked.path} has been taken back.")
             continue
-        author = authors[standing.decision_id] or "An import"
-        note = f", with the note “{standing.note}”" if standing.note else ""
-        lines.append(f"{author} has labelled {standing.path} {standing.label}{note}.")
+        author = authors[locked.decision_id] or "An import"
+        note = f", with the note “{locked.note}”" if locked.note else ""
+        lines.append(f"{author} has labelled {locked.path} {locked.label}{note}.")
     if more := len(changed) - len(shown):
         lines.append(f"{more:,} more have changed.")
     return "\n".join(lines)
 
 
 def _check_replacing(
-    project: Project, standing: LockedItem, reviewer: User, etag: str, overrule: bool | None
+    project: Project, locked: LockedItem, reviewer: User, etag: str, overrule: bool | None
 ) -> None:
-    if not standing.open_to(project, reviewer):
+    if not locked.open_to(project, reviewer):
         raise NotAllowed(
-            f"Someone else has labelled {standing.path} {standing.label}; only an admin can change that."
+            f"Someone else has labelled {locked.path} {locked.label}; only an admin can change that."
         )
-    anothers = standing.decided_by not in (None, reviewer.pk)
-    if etag not in ("", standing.etag) or (anothers and overrule is False):
-        raise Stale(_news([standing]), overrule_with={"etag": standing.etag, "overrule": True})
+    by_another = locked.decided_by not in (None, reviewer.pk)
+    if etag not in ("", locked.etag) or (by_another and overrule is False):
+        raise Stale(_describe_changes([locked]), overrule_with={"etag": locked.etag, "overrule": True})
 
 
 def record(
@@ -214,44 +216,44 @@ def record(
     with transaction.atomic():
         if label == SKIP:
             ranking.hold_generation([item.scope_id])
-        standing = lock_one(item)
-        if earlier := _sent_before(item, standing, reviewer, key, label):
+        locked = lock_one(item)
+        if earlier := _sent_before(item, locked, reviewer, key, label):
             return earlier
-        said: dict[str, Any] = {"note": note, "duration_ms": duration_ms, "key": key}
-        if standing.drawn and not overrule and not standing.is_with(reviewer, revision):
-            draw = opinions.asked_for(item, reviewer, named=revision, newest=standing.revision)
-            if draw and label == SKIP:
-                return opinions.skip(draw, reviewer, **said)
-            if draw:
+        fields: dict[str, Any] = {"note": note, "duration_ms": duration_ms, "key": key}
+        if locked.second_reviewed and not overrule and not locked.belongs_to(reviewer, revision):
+            second_review = opinions.asked_for(item, reviewer, named=revision, newest=locked.revision)
+            if second_review and label == SKIP:
+                return opinions.skip(second_review, reviewer, **fields)
+            if second_review:
                 return opinions.give(
-                    draw, item, reviewer, standing.decision_id, more or {}, label=label, **said
+                    second_review, item, reviewer, locked.decision_id, more or {}, label=label, **fields
                 )
-        decision = standing.new(project, reviewer, label=label, revision=revision, **said)
+        decision = locked.new(project, reviewer, label=label, revision=revision, **fields)
         if label == SKIP:
             decision.content = project.workflow.skip_content(more or {})
-            return _skip(standing, decision)
+            return _skip(locked, decision)
         decision.content = project.workflow.decision_content(item, decision, more or {})
-        if decision.revision == standing.revision:
-            repeated = (standing.decided_by, standing.label, standing.note) == (reviewer.pk, label, note)
+        if decision.revision == locked.revision:
+            repeated = (locked.decided_by, locked.label, locked.note) == (reviewer.pk, label, note)
             if repeated and decision.replaces and decision.replaces.content == decision.content:
                 return decision.replaces
-            _check_replacing(project, standing, reviewer, etag, overrule)
-        apply(project, [(standing, decision)])
-        first = decision.revision == standing.revision and not standing.label
-        if standing.share and first and standing.revision not in standing.drawn:
-            second_reviews.by_lot(item, decision, standing.share)
+            _check_replacing(project, locked, reviewer, etag, overrule)
+        apply(project, [(locked, decision)])
+        first = decision.revision == locked.revision and not locked.label
+        if locked.share and first and locked.revision not in locked.second_reviewed:
+            second_reviews.sample(item, decision, locked.share)
     schedule.retrain_if_due(project)
     return decision
 
 
-def _skip(standing: LockedItem, decision: Decision) -> Decision:
+def _skip(locked: LockedItem, decision: Decision) -> Decision:
     decision.action, decision.label, decision.replaces_id = Action.SKIP, "", None
     decision.save()
-    if not standing.label and decision.revision == standing.revision:
-        Item.objects.filter(pk=standing.item_id).update(skipped=True)
-        ranking.put(standing.item_id, position=ranking.SKIPPED + 2**30 + decision.pk, source=decision.source)
-        Lease.objects.filter(item_id=standing.item_id, reviewer=decision.reviewer).delete()
-        decision.project.workflow.decided(decision.project, [standing.item_id])
+    if not locked.label and decision.revision == locked.revision:
+        Item.objects.filter(pk=locked.item_id).update(skipped=True)
+        ranking.put(locked.item_id, position=ranking.SKIPPED + 2**30 + decision.pk, source=decision.source)
+        Lease.objects.filter(item_id=locked.item_id, reviewer=decision.reviewer).delete()
+        decision.project.workflow.decided(decision.project, [locked.item_id])
     return decision
 
 
@@ -285,63 +287,63 @@ def record_many(
         raise Refused(f"Label at most {MAX_AT_ONCE:,} images at once.")
     outcome, open_items, changed = Outcome([], [], [], []), [], []
     with transaction.atomic():
-        for standing in lock(project, list(revisions)):
-            if revisions[standing.item_id] != standing.revision:
-                outcome.replaced.append(standing.path)
-            elif standing.label == label and source != Source.SECOND_LOOK and note in ("", standing.note):
-                outcome.labelled.append(standing.item_id)
-            elif not standing.open_to(project, reviewer):
-                outcome.theirs.append(standing.path)
-            elif seen and seen.get(standing.item_id, "") not in ("", standing.etag):
-                changed.append(standing)
+        for locked in lock(project, list(revisions)):
+            if revisions[locked.item_id] != locked.revision:
+                outcome.replaced.append(locked.path)
+            elif locked.label == label and source != Source.SECOND_LOOK and note in ("", locked.note):
+                outcome.labelled.append(locked.item_id)
+            elif not locked.open_to(project, reviewer):
+                outcome.theirs.append(locked.path)
+            elif seen and seen.get(locked.item_id, "") not in ("", locked.etag):
+                changed.append(locked)
             else:
-                open_items.append(standing)
-        changed.sort(key=lambda standing: standing.path)
-        asked_about = etags.of([(standing.item_id, standing.decision_id) for standing in changed])
+                open_items.append(locked)
+        changed.sort(key=lambda locked: locked.path)
+        asked_about = etags.of([(locked.item_id, locked.decision_id) for locked in changed])
         if overrule == asked_about:
             open_items += changed
         elif overrule == NOTHING:
-            outcome.kept.extend(standing.path for standing in changed)
+            outcome.kept.extend(locked.path for locked in changed)
         elif changed:
             keep = {"overrule": NOTHING} if len(changed) < len(revisions) else None
-            raise Stale(_news(changed), overrule_with={"overrule": asked_about}, keep_with=keep)
-        said = {"label": label, "source": source, "note": note}
-        apply(project, [(s, s.new(project, reviewer, revision=s.revision, **said)) for s in open_items])
-        outcome.labelled.extend(standing.item_id for standing in open_items)
+            raise Stale(_describe_changes(changed), overrule_with={"overrule": asked_about}, keep_with=keep)
+        fields = {"label": label, "source": source, "note": note}
+        apply(project, [(s, s.new(project, reviewer, revision=s.revision, **fields)) for s in open_items])
+        outcome.labelled.extend(locked.item_id for locked in open_items)
     schedule.retrain_if_due(project)
     return outcome
 
 
 @transaction.atomic
 def undo(*, item: Item, reviewer: User, key: str = "", undoes: str = "") -> Decision:
-    """Take back the item's label or skip. An item left without a label returns to the reviewer's hands.
+    """Take back the item's label or skip. An item left without a label is leased to the reviewer again.
 
     `undoes` is the key of the decision that is meant, so that no other is taken back unseen.
     """
     project = item.project
     ranking.hold_generation([item.scope_id])
-    standing = lock_one(item)
-    if earlier := _sent_before(item, standing, reviewer, key, Action.UNDO):
+    locked = lock_one(item)
+    if earlier := _sent_before(item, locked, reviewer, key, Action.UNDO):
         return earlier
-    if standing.drawn and (draw := opinions.to_undo(item, reviewer)):
-        return opinions.undo(draw, item, reviewer, standing.decision_id, key)
-    undone = item.decisions.filter(pk=standing.decision_id or 0).first()
-    if undone is None and standing.skipped:
+    if locked.second_reviewed and (second_review := opinions.to_undo(item, reviewer)):
+        return opinions.undo(second_review, item, reviewer, locked.decision_id, key)
+    undone = item.decisions.filter(pk=locked.decision_id or 0).first()
+    if undone is None and locked.skipped:
         undone = item.decisions.filter(action=Action.SKIP, reviewer=reviewer).last()
     if undone is None:
         raise Conflict(f"There is nothing to undo on {item.path}.")
-    if not standing.open_to(project, reviewer):
+    if not locked.open_to(project, reviewer):
         raise NotAllowed(f"Someone else has labelled {item.path}; only an admin can undo that.")
     if undoes not in ("", undone.key):
-        raise Conflict(f"Nothing was undone, since another decision stands. {_news([standing])}")
+        raise Conflict(f"Nothing was undone, since another decision stands. {_describe_changes([locked])}")
     own = item.decisions.filter(reviewer=reviewer).last()
     if own and own.action == Action.SKIP and undone.reviewer_id != reviewer.pk:
         # They mean their skip, and may never have seen this label.
-        raise Conflict(f"{item.path} has been labelled {standing.label} since you skipped it.")
+        raise Conflict(f"{item.path} has been labelled {locked.label} since you skipped it.")
 
     label = undone.replaces.label if undone.replaces else ""
-    fields = {"action": Action.UNDO, "source": undone.source, "revision": standing.revision, "key": key}
-    decision = standing.new(project, reviewer, label=label, replaces_id=undone.pk, **fields)
+    fields = {"action": Action.UNDO, "source": undone.source, "revision": locked.revision, "key": key}
+    decision = locked.new(project, reviewer, label=label, replaces_id=undone.pk, **fields)
     decision.save()
     if not label:
         by_split = Source.AUDIT if item.split == Split.HELD_OUT else Source.ACQUISITION
@@ -349,15 +351,15 @@ def undo(*, item: Item, reviewer: User, key: str = "", undoes: str = "") -> Deci
         source = by_split if project.workflow.queues_arrivals else undone.source
         ranking.put(item.pk, position=0, source=source)
         now = timezone.now()
-        lease = {"taken_at": now - queue.FIRST_IN_HAND, "expires_at": now + queue.LEASE, "source": source}
+        lease = {"taken_at": now - queue.BACKDATE, "expires_at": now + queue.LEASE, "source": source}
         Lease.objects.update_or_create(
             item=item,
             defaults={
                 "scope_id": item.scope_id,
                 "reviewer": reviewer,
-                "revision": standing.revision,
+                "revision": locked.revision,
                 **lease,
             },
         )
-    _point_at(project, [(standing, undone.replaces_id, label)])
+    _set_current(project, [(locked, undone.replaces_id, label)])
     return decision

@@ -7,7 +7,7 @@ from reviewapp.jobs.models import Job
 
 
 class Source(models.TextChoices):
-    """How an item came before the person who decided it."""
+    """Why the item was shown to the person who decided it."""
 
     ACQUISITION = "acquisition"
     AUDIT = "audit"
@@ -40,10 +40,10 @@ class Decision(models.Model):
     content = models.JSONField(null=True)
     source = models.CharField(max_length=20, choices=Source)
     duration_ms = models.PositiveIntegerField(null=True)
-    # The label, score and version of the prediction that stood at the time.
+    # The label, score and version of the item's prediction at the time.
     model_said = models.JSONField(null=True)
     replaces = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="+")
-    # The sender's own name for this submission; sending it again stores nothing.
+    # An idempotency key from the sender: sending it again stores nothing.
     key = models.CharField(max_length=100, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -83,7 +83,7 @@ class QueueEntry(models.Model):
 
 
 class Lease(models.Model):
-    """An item in one person's hands. Leases outlive rankings."""
+    """An item that is reserved for one reviewer until `expires_at`. A new ranking does not end a lease."""
 
     item = models.OneToOneField("projects.Item", models.DO_NOTHING, related_name="lease")
     scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="leases")
@@ -142,14 +142,14 @@ class Opinion(models.Model):
 class SecondReviewState(models.TextChoices):
     WAITING = "waiting"
     DISPUTED = "disputed"
-    # The two agree, or the first label no longer stands.
+    # The two agree, or the first label has been replaced or undone.
     CLOSED = "closed"
     # An admin has ruled, after which neither opinion can be changed.
     SETTLED = "settled"
 
 
 class SecondReview(models.Model):
-    """An image that the lot chose for a second opinion. A trigger closes it when the image is replaced."""
+    """An image that was sampled for a second opinion. A trigger closes it when the image is replaced."""
 
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="draws", db_index=False)
     scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="+", db_index=False)
@@ -215,7 +215,7 @@ class Throughput(models.Model):
 
 
 class Prediction(models.Model):
-    """The newest opinion of a model on an item. Apart from the item, so that scoring blocks no decision."""
+    """A model's newest output for an item. It has a table of its own, so that scoring blocks no decision."""
 
     item = models.OneToOneField("projects.Item", models.DO_NOTHING, primary_key=True)
     revision = models.PositiveIntegerField()

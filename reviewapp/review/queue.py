@@ -1,4 +1,8 @@
-"""Hands open items to reviewers, best first, at a cost that does not grow with the project."""
+"""Leases open items to reviewers, best first, at a cost that does not grow with the project.
+
+The statements are SQL because each one finds, locks and leases in a single step, with LATERAL joins and CTEs
+that write. The ORM has neither.
+"""
 
 import random
 from dataclasses import dataclass
@@ -16,13 +20,13 @@ from reviewapp.review.models import Lease
 
 LEASE = timedelta(minutes=10)
 # A lease that is dated back by this much comes before whatever else the reviewer holds.
-FIRST_IN_HAND = 100 * LEASE
+BACKDATE = 100 * LEASE
 # Scopes take turns in runs of this many, because eyes need a moment to adjust to another camera.
 RUN = 10
 # A round is repeated when another reviewer, or a new ranking, got there in the same instant.
 ROUNDS = 20
 # When every item gets a second opinion, those are half of all work. In percent.
-MOST_SECONDS = 50
+MAX_SECOND_REVIEW_SHARE = 50
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ _RENEW = f"""
     SELECT item_id, source, share FROM (SELECT {second_review_sql.SHARE} AS share) policy
     LEFT JOIN (TABLE renewed UNION ALL TABLE seconds) held ON true ORDER BY taken_at, id LIMIT %(count)s"""
 
-_LEASE_SECOND = second_review_sql.LEASE_NEXT.format(scopes=_SCOPES)
+_LEASE_SECOND_REVIEW = second_review_sql.LEASE_NEXT.format(scopes=_SCOPES)
 
 _LEASE_NEXT = f"""
     WITH heads AS MATERIALIZED (
@@ -125,12 +129,12 @@ def take(*, project: Project, reviewer: User, count: int = 1, among: Selection =
     renewed = rows.fetch(_RENEW, parameters())
     held = [Held(item_id, source) for item_id, source, _ in renewed if item_id]
     # Someone who asks for audits only is after evidence about the model.
-    share, any_free = 0 if among.source else min(renewed[0][2], MOST_SECONDS), True
+    share, any_free = 0 if among.source else min(renewed[0][2], MAX_SECOND_REVIEW_SHARE), True
     for _ in range(count + ROUNDS):
         if len(held) == count or not (any_free or share):
             break
         if not any_free or random.random() * 100 < share:
-            if second := rows.fetch(_LEASE_SECOND, parameters()):
+            if second := rows.fetch(_LEASE_SECOND_REVIEW, parameters()):
                 held.append(Held(*second[0]))
             else:
                 share = 0

@@ -29,7 +29,7 @@ class Ranking:
     start: int
 
 
-# A random order, in which held-out items are by that very fact an audit.
+# The order is random, so the held-out items among these count as an audit. The ORM has no INSERT ... SELECT.
 _ENQUEUE = f"""
     INSERT INTO review_queueentry (item_id, scope_id, generation, position, source)
     SELECT i.id, i.scope_id, coalesce(%(generation)s, s.generation),
@@ -41,6 +41,7 @@ _ENQUEUE = f"""
 
 def hold_generation(scope_ids: Sequence[int]) -> None:
     """Keep these scopes' rankings from being switched until this transaction ends."""
+    # Django has no FOR SHARE.
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT FROM projects_scope WHERE id = ANY(%s) ORDER BY id FOR SHARE", [list(scope_ids)]
@@ -68,7 +69,7 @@ def put(item_id: int, *, position: int, source: str) -> None:
 
 
 def withdraw(item_ids: Sequence[int]) -> None:
-    """Take items out of the queue and out of anyone's hands."""
+    """Take items out of the queue and end their leases, in one prepared statement for every decision."""
     # Only the current generation: a worker may be clearing out the last one, and nobody should wait.
     rows.fetch(
         f"""WITH entries AS (
@@ -90,6 +91,7 @@ def publish(*, scope: Scope, ranking: Ranking, confirm: Callable[[], None] = lam
         return _amend(scope, ranking, confirm)
     generation = secrets.randbits(62)
     with transaction.atomic(), connection.cursor() as cursor:
+        # COPY, since a ranking can have a row for every item of the scope.
         columns = "item_id, scope_id, generation, position, source"
         with (
             connection.wrap_database_errors,
@@ -115,7 +117,7 @@ def publish(*, scope: Scope, ranking: Ranking, confirm: Callable[[], None] = lam
     return True
 
 
-# Rows that a reviewer is at are left as they are: nobody waits, and the next ranking gets them.
+# Rows that a reviewer has locked are skipped, so that nobody waits. The next ranking moves them.
 _MOVE = f"""
     WITH free AS (
         SELECT e.item_id, e.generation, new.position, new.source

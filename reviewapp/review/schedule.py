@@ -1,4 +1,4 @@
-"""When training and scoring start."""
+"""Decides when training and scoring start, and requests their jobs."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -31,7 +31,7 @@ _NEW_LABELS = _LABELS.format(after="%(trained)s")
 _TOWARDS_NEXT = _LABELS.format(
     after="greatest(%(trained)s, (SELECT max(due_after) FROM training_job WHERE project_id = %(project)s))"
 )
-# Asked at every decision, so it has to be cheaper than requesting the job again.
+# Every decision asks this, so it is one prepared statement, which is cheaper than requesting the job again.
 _DUE = f"""SELECT ({_TOWARDS_NEXT}), EXISTS (
     SELECT FROM training_job
     WHERE state = 'queued' AND project_id = %(project)s AND kind = '{Job.Kind.TRAIN}')"""
@@ -46,12 +46,12 @@ def newest_decision(project: Project) -> int:
 
 
 def new_labels(project: Project, *, at_most: int) -> int:
-    """Those that no completed training has seen."""
+    """The number of labels that no completed training has seen."""
     return int(_counted(_NEW_LABELS, project, at_most)[0])
 
 
 def labels_to_go(project: Project) -> int:
-    """Until training starts by itself. The last of them is always still to come."""
+    """How many more labels will start a training. It is at least 1, since only a new label starts one."""
     return max(project.retrain_every - int(_counted(_TOWARDS_NEXT, project, project.retrain_every)[0]), 1)
 
 

@@ -10,8 +10,8 @@ _SOURCE = f"""CASE WHEN d.created_at < (
 
 SHARE = "coalesce((SELECT share FROM teams_policy WHERE project_id = %(project)s), 0)"
 
-# It waits for no lock, since a decision takes a draw's and a lease's in either order.
-# `|| ''` keeps the planner on the holder's index, and off the index of all waiting draws.
+# It waits for no lock, since a decision locks the second review and the lease in either order.
+# `|| ''` keeps the planner on the holder's index, and off the index of all waiting second reviews.
 RENEW = f"""
     UPDATE teams_draw d SET expires_at = %(until)s, source = {_SOURCE} WHERE id = ANY(ARRAY(
         SELECT held.id FROM teams_draw held JOIN projects_scope s ON s.id = held.scope_id
@@ -20,9 +20,10 @@ RENEW = f"""
         ORDER BY held.taken_at LIMIT %(count)s FOR UPDATE OF held SKIP LOCKED
     )) RETURNING item_id, source, taken_at, id"""
 
-# Authors below the reviewer and above are two ranges of the index, so their own draws cost nothing however
-# many there are. The scope that they are working on comes first, because another would stand out.
-# Unlike an ordinary lease this one waits for the disk: were it forgotten, an admin's answer would overrule.
+# Nobody reviews their own label. Authors with a lower id and with a higher one are two ranges of the index,
+# so the reviewer's own labels are never read, however many there are. The scope that they are working on
+# comes first, because an image from another would stand out. Unlike an ordinary lease, this one waits for the
+# disk: if a crash lost it, an admin's second opinion would be taken as overruling the first.
 LEASE_NEXT = f"""
     WITH ranges AS MATERIALIZED (
         SELECT s.id, low, high FROM projects_scope s,

@@ -1,4 +1,4 @@
-"""Chooses images for a second opinion, and keeps each draw in line with the label that stands.
+"""Chooses images for a second opinion, and keeps each SecondReview in step with the item's label.
 
 Everything here runs under the item's lock.
 """
@@ -32,7 +32,8 @@ def set_share(*, project: Project, share: int, by: User | None = None, etag: str
         policy.save()
 
 
-def by_lot(item: Item, first: Decision, share: int) -> None:
+def sample(item: Item, first: Decision, share: int) -> None:
+    """Ask for a second opinion on `share` percent of first labels, chosen by a hash of the path."""
     project, source = item.project, first.source
     if heldout.lot(project, "second opinion", item.path, str(first.revision)) * 100 >= share:
         return
@@ -52,38 +53,38 @@ def by_lot(item: Item, first: Decision, share: int) -> None:
     )
 
 
-def follow(project: Project, item_id: int, revision: int, standing_id: int | None) -> None:
-    """Another decision, or none, now stands on a drawn image."""
-    draw = SecondReview.objects.select_for_update().get(item=item_id, revision=revision)
-    if draw.state == SecondReviewState.SETTLED and standing_id != draw.first_id:
+def follow(project: Project, item_id: int, revision: int, current_id: int | None) -> None:
+    """Update an image's second review after its current decision has changed or been undone."""
+    review = SecondReview.objects.select_for_update().get(item=item_id, revision=revision)
+    if review.state == SecondReviewState.SETTLED and current_id != review.first_id:
         return
-    standing = Decision.objects.get(pk=standing_id) if standing_id else None
-    if standing is None:
-        draw.first = None
-    elif person := standing.reviewer_id:
+    current = Decision.objects.get(pk=current_id) if current_id else None
+    if current is None:
+        review.first = None
+    elif person := current.reviewer_id:
         # Anyone else has overruled the first opinion, and that does not change what it was.
-        if draw.first_id is None or person == draw.author_id:
-            draw.first, draw.author_id = standing, person
-        if person not in draw.barred:
-            draw.barred.append(person)
-        if draw.holder_id == person:
-            draw.holder = None
-        if draw.second and draw.second.reviewer_id == draw.author_id:
-            draw.second = None
-    compare(project, draw, standing_id)
+        if review.first_id is None or person == review.author_id:
+            review.first, review.author_id = current, person
+        if person not in review.barred:
+            review.barred.append(person)
+        if review.holder_id == person:
+            review.holder = None
+        if review.second and review.second.reviewer_id == review.author_id:
+            review.second = None
+    compare(project, review, current_id)
 
 
-def compare(project: Project, draw: SecondReview, standing_id: int | None) -> None:
-    """Save the draw, with all that follows from its two opinions."""
-    first, second = draw.first, draw.second
+def compare(project: Project, review: SecondReview, current_id: int | None) -> None:
+    """Compare the two opinions, and save the review with the state that follows."""
+    first, second = review.first, review.second
     if first and second:
-        draw.agrees = project.workflow.agree(first, second.as_decision())
-        draw.checker_id, draw.labels = second.reviewer_id, [first.label, second.label]
-        draw.compared_at = draw.compared_at or timezone.now()
+        review.agrees = project.workflow.agree(first, second.as_decision())
+        review.checker_id, review.labels = second.reviewer_id, [first.label, second.label]
+        review.compared_at = review.compared_at or timezone.now()
     else:
-        draw.agrees, draw.checker_id, draw.labels, draw.compared_at = None, None, [], None
-    if first is None or first.pk != standing_id or draw.agrees:
-        draw.state = SecondReviewState.CLOSED
+        review.agrees, review.checker_id, review.labels, review.compared_at = None, None, [], None
+    if first is None or first.pk != current_id or review.agrees:
+        review.state = SecondReviewState.CLOSED
     else:
-        draw.state = SecondReviewState.DISPUTED if second else SecondReviewState.WAITING
-    draw.save()
+        review.state = SecondReviewState.DISPUTED if second else SecondReviewState.WAITING
+    review.save()

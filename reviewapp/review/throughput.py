@@ -19,7 +19,8 @@ from reviewapp.review.models import Decision, Throughput
 STEP = 1.1
 UNTIMED = -1
 
-# Run as part of the statement that makes a label stand, with the parameters of `counted`.
+# Part of the statement that sets an item's label, with the parameters of `counted`. It is SQL because the
+# ORM's upsert can only overwrite a count, not add to it.
 COUNT = f"""
     INSERT INTO teams_work (project_id, day, reviewer_id, pace, count)
     SELECT %(project)s::bigint, %(day)s::date, *
