@@ -11,10 +11,16 @@ from reviewapp.accounts import locking
 from reviewapp.accounts.models import Token, User
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
+from reviewapp.base import rows
 
 PREFIX = "wk_"
 # Recording every use would turn each read into a write.
 USE_RESOLUTION = timedelta(minutes=5)
+
+# Every API request runs this, so it is prepared.
+_USER = rows.Columns(User, "u")
+_OWNER = f"""SELECT t.id, t.used_at, {_USER} FROM accounts_token t
+             JOIN accounts_user u ON u.id = t.user_id WHERE t.digest = %s AND u.is_active"""
 
 
 def digest(secret: str) -> str:
@@ -42,13 +48,9 @@ def find(secret: str) -> Token | None:
 
 
 def owner(secret: str) -> User | None:
-    try:
-        token = Token.objects.select_related("user").get(digest=digest(secret))
-    except Token.DoesNotExist:
-        return None
-    if not token.user.is_active:
-        return None
-    now = timezone.now()
-    if token.used_at is None or now - token.used_at > USE_RESOLUTION:
-        Token.objects.filter(pk=token.pk).update(used_at=now)
-    return token.user
+    for token_id, used_at, *columns in rows.fetch(_OWNER, [digest(secret)]):
+        now = timezone.now()
+        if used_at is None or now - used_at > USE_RESOLUTION:
+            Token.objects.filter(pk=token_id).update(used_at=now)
+        return _USER.read(iter(columns))
+    return None

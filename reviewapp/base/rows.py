@@ -1,9 +1,38 @@
-"""Prepared statements, for the hand-written SQL that every lease and decision runs."""
+"""Prepared SQL and its rows, for the few queries that every request or decision makes.
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+The ORM takes several times longer to write such a query than PostgreSQL takes to run it: with the ORM's
+queries in place of `Columns`, the review loop takes about twice as long.
+"""
+
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, Generic, TypeVar
 
 from django.db import connections
+from django.db.models import JSONField, Model
+
+M = TypeVar("M", bound=Model)
+
+
+class Columns(Generic[M]):
+    """A model's columns under a table alias. As a string, it is their part of a SELECT."""
+
+    def __init__(self, model: type[M], alias: str, *, deferred: Collection[str] = ()) -> None:
+        fields = [field for field in model._meta.concrete_fields if field.name not in deferred]
+        self._model, self._names = model, [field.attname for field in fields]
+        self._json = [index for index, field in enumerate(fields) if isinstance(field, JSONField)]
+        self._sql = ", ".join(f"{alias}.{field.column}" for field in fields)
+
+    def __str__(self) -> str:
+        return self._sql
+
+    def read(self, row: Iterator[Any]) -> M:
+        """The row's next columns. Where an outer join found nothing, the instance has no `pk`."""
+        values = list(islice(row, len(self._names)))
+        for index in self._json:
+            values[index] = values[index] and json.loads(values[index])
+        return self._model.from_db("default", self._names, values)
 
 
 def fetch(query: str, parameters: Sequence[Any] | Mapping[str, Any]) -> list[tuple[Any, ...]]:

@@ -1,12 +1,14 @@
 """Who may do what. Each function here both fetches an object and authorises it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
 
 from reviewapp.accounts.models import User
-from reviewapp.projects.models import Item, Member, Permission, Project, Role
+from reviewapp.base import rows
+from reviewapp.projects.models import Item, Permission, Project, Role
 
 _WORDS = {
     Permission.SUBMIT: "add images to",
@@ -27,13 +29,23 @@ def _allowed(project: Project, role: str | None) -> frozenset[Permission]:
     return frozenset({Permission.SEE})
 
 
-def _authorise(user: Any, project: Project, may: Permission) -> None:
-    """Sets `project.allowed`. An outsider gets the same answer as for a project that does not exist."""
-    roles = Member.objects.filter(project=project.pk, user=user.pk).values_list("role", flat=True)
-    project.allowed = _allowed(project, Role.ADMIN if user.is_superuser else next(iter(roles), None))
-    if not project.allowed:
-        raise Http404
-    require(project, may)
+# Nearly every request runs one of these, so they are prepared.
+_PROJECT, _ITEM = rows.Columns(Project, "p"), rows.Columns(Item, "i")
+_MEMBERSHIP = "projects_project p LEFT JOIN projects_member m ON m.project_id = p.id AND m.user_id = %s"
+_BY_SLUG = f"SELECT {_PROJECT}, m.role FROM {_MEMBERSHIP} WHERE p.slug = %s"
+_BY_ITEM = f"""SELECT {_PROJECT}, m.role, {_ITEM} FROM {_MEMBERSHIP}
+               JOIN projects_item i ON i.project_id = p.id WHERE i.id = %s"""
+
+
+def _authorised(user: Any, query: str, key: object, may: Permission) -> tuple[Project, Iterator[Any]]:
+    """The project and the rest of its row. Outsiders get the same answer as for one that does not exist."""
+    for row in map(iter, rows.fetch(query, [user.pk, key])):
+        project, role = _PROJECT.read(row), next(row)
+        project.allowed = _allowed(project, Role.ADMIN if user.is_superuser else role)
+        if project.allowed:
+            require(project, may)
+            return project, row
+    raise Http404
 
 
 def require(project: Project, may: Permission) -> None:
@@ -42,20 +54,16 @@ def require(project: Project, may: Permission) -> None:
 
 
 def project_for(user: Any, slug: str, *, may: Permission, kind: str | None = None) -> Project:
-    project = Project.objects.filter(slug=slug).first()
-    if project is None:
-        raise Http404
-    _authorise(user, project, may)
+    project, _ = _authorised(user, _BY_SLUG, slug, may)
     if kind not in (None, project.kind):
         raise Http404
     return project
 
 
 def item_for(user: Any, item_id: int, *, may: Permission) -> Item:
-    item = Item.objects.select_related("project").filter(pk=item_id).first()
-    if item is None:
-        raise Http404
-    _authorise(user, item.project, may)
+    project, row = _authorised(user, _BY_ITEM, item_id, may)
+    item = _ITEM.read(row)
+    item.project = project
     return item
 
 
