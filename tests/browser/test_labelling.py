@@ -110,3 +110,14 @@ def test_markup_in_a_name_or_note_stays_text(bring, reviewer, open_screen):
         screen.page.goto(f"/projects/cars/{path}")
         screen.says(text)
         assert screen.page.locator("main b").count() == 0
+
+
+def test_an_image_that_does_not_load_can_only_be_skipped_until_it_does(screen, items):
+    screen.page.route("**/images/*/", lambda route: route.abort())
+    screen.page.reload()
+    screen.says(f"Still trying {items[0].path}")
+    expect(screen.page.locator("[data-label]:enabled")).to_have_text(["S Skip"])
+    screen.page.unroute("**/images/*/")
+    screen.press("1", on=items[0])
+    screen.shows(items[1])
+    assert screen.saved() == ["ok"]

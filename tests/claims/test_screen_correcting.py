@@ -13,7 +13,7 @@ PHOTO = "new/a.png"
 FRONT_BUMPER, REAR_BUMPER, HOOD, TRUNK, ROOF, WHEEL = 1, 2, 3, 4, 5, 18
 SCRATCH, DENT = 1, 2
 BODY, UNSURE, WORST, CORRECTED = np.s_[4:], np.s_[6:9, 2:6], np.s_[6:9, 12:16], np.s_[6:9, 22:26]
-HARM = np.s_[12:16, 30:36]
+DAMAGED = np.s_[12:16, 30:36]
 
 
 def segmentation(*segments):
@@ -43,7 +43,7 @@ def screen(project, reviewer, bring, review, retrain, browse, monkeypatch):
         (WORST, TRUNK, 0.9, TRUNK, FRONT_BUMPER, HOOD),
         (CORRECTED, ROOF, 0.4, FRONT_BUMPER, FRONT_BUMPER, HOOD),
     )
-    damage = segmentation(background, (HARM, SCRATCH, 0.95, SCRATCH, 0, DENT))
+    damage = segmentation(background, (DAMAGED, SCRATCH, 0.95, SCRATCH, 0, DENT))
     monkeypatch.setattr(painted.Model, "read", lambda *_: Reading(parts, damage, np.float16([1, 0])))
     bring({f"old{n}/a.png": painted.photo(n) for n in range(5)})
     for item in project.items.all():
@@ -70,7 +70,7 @@ def test_doubts_come_worst_first_and_each_takes_one_key_and_no_request(screen):
     screen.says("Everything is reviewed")
     parts, damage = screen.saved(PHOTO)
     assert_array_equal(parts, mask((BODY, FRONT_BUMPER), (UNSURE, WHEEL)))
-    assert_array_equal(damage, mask((HARM, DENT)))
+    assert_array_equal(damage, mask((DAMAGED, DENT)))
 
 
 def test_a_partial_save_holds_only_what_was_checked_and_can_be_finished_later(project, screen):
@@ -104,3 +104,13 @@ def test_peoples_edits_win_over_the_raw_mask_and_over_later_verdicts(screen):
     screen.press("x", "r", "Enter")
     drawn = (np.s_[14:18, 1:5], REAR_BUMPER)
     assert_array_equal(screen.saved(PHOTO)[0], mask(drawn, (UNSURE, HOOD), (WORST, TRUNK), (CORRECTED, ROOF)))
+
+
+def test_a_photo_whose_masks_do_not_load_can_only_be_skipped_until_they_do(screen):
+    screen.page.route("**/masks/", lambda route: route.fulfill(status=503))
+    screen.page.reload()
+    screen.says("The server answered 503. Still trying.", "#nothing")
+    expect(screen.page.locator("[data-label]:enabled")).to_have_text(["S Skip"])
+    screen.page.unroute("**/masks/")
+    screen.shows(PHOTO)
+    expect(screen.page.get_by_role("button", name="Unusable")).to_be_enabled()

@@ -98,3 +98,12 @@ def test_an_admins_stale_page_asks_before_it_overrules(project, verify, rule, br
     expect(page.locator("#notes")).to_contain_text("Stolen")
     expect(page.locator("#note")).to_have_value("")
     assert project.verifications.get().verdict == "rejected"
+
+
+def test_photos_that_do_not_load_can_only_be_skipped_until_they_do(page):
+    page.route("**/evidence/*", lambda route: route.abort())
+    page.reload()
+    expect(page.locator("#nothing")).to_contain_text("These photos do not load")
+    expect(page.locator("[data-label]:enabled")).to_have_text(["S Skip"])
+    page.unroute("**/evidence/*")
+    expect(page.get_by_role("button", name="1 Approve")).to_be_enabled()
