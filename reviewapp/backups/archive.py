@@ -60,12 +60,12 @@ def write(target: Path, progress: Progress) -> int:
     return len(names)
 
 
-def _files_of(remnant_ids: list[int]) -> set[str]:
-    """Of erasures that the dump knows of. An image that came back and went again since may be in the dump."""
+def _files_of(deletion_ids: list[int]) -> set[str]:
+    """The files of these erasures, less those erased again later: the dump may still refer to such."""
     known, later = set[str](), set[str]()
     for these, names in ((PendingDeletion.objects.filter, known), (PendingDeletion.objects.exclude, later)):
-        for remnant in these(pk__in=remnant_ids).select_related("project").iterator(100):
-            names.update(remnant.uploads, pending_deletions.names(remnant.project, remnant.hashes))
+        for deletion in these(pk__in=deletion_ids).select_related("project").iterator(100):
+            names.update(deletion.uploads, pending_deletions.names(deletion.project, deletion.hashes))
     return known - later
 
 
@@ -89,7 +89,7 @@ def _replacing(target: Path) -> Iterator[Path]:
 
 def restore(source: Path, progress: Progress) -> int:
     """Fill an installation that has no project, and count the files. A restore that fails changes nothing."""
-    # Until their rows arrive, the files would seem to be nobody's.
+    # Block deletions: until their rows are loaded, the restored files look like orphans.
     with storage.nothing_deleted(), tempfile.TemporaryDirectory() as scratch:
         _require_empty()
         # A restored project may have the id, and so the folder, of one that was deleted here.

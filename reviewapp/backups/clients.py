@@ -22,7 +22,7 @@ def server_version() -> int:
 
 
 def pg_dump() -> Path:
-    """The oldest that can read the server, since only as new a pg_restore is sure to read what it writes."""
+    """The oldest pg_dump that can read the server: a dump may need a pg_restore that is just as new."""
     needed = server_version()
     found = _at_least(needed, "pg_dump", f"The server is PostgreSQL {needed}")
     return found[min(found)]

@@ -21,7 +21,7 @@ _swept = ""
 
 
 def sweep_if_due() -> None:
-    """After each deletion in the audit log; and hourly, for what a cancelled job wrote as it stopped."""
+    """Sweep after each deletion in the audit log, and hourly for what a cancelled job wrote late."""
     global _swept
     newest = (
         AuditEntry.objects.filter(action=AuditAction.DELETION)
@@ -42,6 +42,6 @@ def sweep_if_due() -> None:
 
 
 def _stored(hashes: set[str]) -> set[str]:
-    # The index starts with the project.
+    # Naming every project lets PostgreSQL use the index, whose first column is the project.
     images = Image.objects.filter(project__in=list(Project.objects.values_list("pk", flat=True)))
     return set(images.filter(sha256__in=hashes).values_list("sha256", flat=True))

@@ -67,7 +67,7 @@ def erase(
 
 
 def _logged_as(kind: Erasable, id: int) -> str:
-    """By number alone, as the log outlives what it describes."""
+    """The start of the audit entry. It gives only the id, because the log outlives the erased data."""
     return f"Erased {kind.wording.noun} number {id}, with "
 
 
@@ -91,10 +91,10 @@ def _latest_change(kind: Erasable, items: QuerySet[Item]) -> str:
 
 
 def _refuse_while_arriving(project: Project, items: QuerySet[Item]) -> None:
-    """The import that brought some of its photos would bring the rest, and with them its name."""
+    """Refuse during an import that brought some of the photos: the rest would bring the name back."""
     newest = Revision.objects.filter(item__in=items).aggregate(at=Max("created_at"))["at"]
     bringing = project.jobs.filter(kind__in=[Job.Kind.IMPORT, "watch"], state__in=OPEN)
-    # Not by when it started, which is its latest attempt's.
+    # By `created_at`, because `started_at` is that of the latest attempt.
     if newest and bringing.filter(started_at__isnull=False, created_at__lte=newest).exists():
         raise Conflict(
             "Nothing was erased: an import that may bring it back is running. Wait, or cancel that."
@@ -102,8 +102,8 @@ def _refuse_while_arriving(project: Project, items: QuerySet[Item]) -> None:
 
 
 def remove(project: Project, kind: Erasable, rows: QuerySet[Any], *, aged: bool) -> tuple[int, int]:
-    """How many of these rows, and of their photos, were erased. The caller has locked the project."""
-    # In the order in which imports, scoring and decisions take these locks.
+    """Erase these rows, and return how many rows and photos went. The caller has locked the project."""
+    # Lock scopes and then items, as imports, scoring and decisions do, to avoid deadlocks.
     ranking.hold_generation(list(project.scopes.values_list("pk", flat=True)))
     relations.locked(kind.items(project, _ids(rows)))
     # Asked again, because someone may have decided one of them while we waited.
@@ -132,7 +132,7 @@ def _remove_items(project: Project, items: Sequence[Item], traces: Traces) -> No
     hashes = list(images.values_list("sha256", flat=True))
     relations.delete(images)
 
-    mentions.drop_clicks(project, item_ids)
+    mentions.drop_ephemeral_jobs(project, item_ids)
     mentions.strike_out(project, words)
     project.pending_deletions.create(hashes=hashes, uploads=mentions.drop_uploads(project, items))
 

@@ -1,4 +1,4 @@
-"""Where jobs and uploads name an item without a foreign key."""
+"""Removes an erased item from jobs and uploads, which refer to it without a foreign key."""
 
 import re
 from collections.abc import Sequence
@@ -12,14 +12,14 @@ from reviewapp.projects.models import Item, Project
 STRUCK = "(erased)"
 
 
-def drop_clicks(project: Project, item_ids: Sequence[int]) -> None:
-    """One that is running holds back the purge, and is soon forgotten like all its kind."""
+def drop_ephemeral_jobs(project: Project, item_ids: Sequence[int]) -> None:
+    """Delete these items' ephemeral jobs. A running one delays the purge, and is deleted soon after."""
     small = project.jobs.filter(kind__in=registry.ephemeral()).exclude(state=Job.State.RUNNING)
     small.filter(arguments__item__in=item_ids).delete()
 
 
 def drop_uploads(project: Project, items: Sequence[Item]) -> list[str]:
-    """Copies that wait to be imported would bring them back. Returns the stored files that are now spare."""
+    """Drop pending uploads that would bring these items back. Returns the stored files left unused."""
     waiting = project.staged_files.filter(path__in=[item.path for item in items])
     names = set(waiting.values_list("stored_as", flat=True))
     waiting.delete()
@@ -35,7 +35,7 @@ def strike_out(project: Project, words: Sequence[str]) -> None:
     if not spellings:
         return
     quoted = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings))})(?!\w)").search
-    # An index of 0 is there unless the list is empty.
+    # A JSON list has an index 0 unless it is empty.
     talkative = Q(result__problems__0__isnull=False) | Q(result__notes__0__isnull=False) | ~Q(error="")
     finished = project.jobs.exclude(state__in=OPEN)
     for job in finished.filter(talkative | Q(quarantine__has_key="culprits")).iterator(100):

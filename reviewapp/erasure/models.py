@@ -23,7 +23,7 @@ class PendingDeletion(models.Model):
 
 
 class Retention(models.Model):
-    """A project without one keeps everything."""
+    """A project's retention period. A project without one keeps everything."""
 
     project = models.OneToOneField("projects.Project", models.CASCADE, primary_key=True, related_name="+")
     days = models.PositiveIntegerField(validators=[MinValueValidator(1), MaxValueValidator(MAX_DAYS)])

@@ -24,7 +24,7 @@ PAUSE_AFTER_FAILURE = timedelta(minutes=5)
 
 
 def names(project: Project, hashes: Collection[str]) -> list[str]:
-    """All files of these images, but for images that have been sent again since."""
+    """The storage names of these images' files, except for images that have been uploaded again since."""
     gone = set(hashes).difference(project.images.filter(sha256__in=hashes).values_list("sha256", flat=True))
     return [
         name
@@ -38,7 +38,7 @@ def names(project: Project, hashes: Collection[str]) -> list[str]:
 
 @contextmanager
 def nothing_arriving(project: Project) -> Iterator[bool]:
-    """Whether no file is on its way in. If so, none starts until the block ends."""
+    """Yields whether no file is being stored. If so, nobody can start storing one until the block ends."""
     with folders.idle(project) as quiet, transaction.atomic():
         if quiet:
             lifecycle.lock(project)
@@ -47,14 +47,14 @@ def nothing_arriving(project: Project) -> Iterator[bool]:
 
 @contextmanager
 def unless_erased(image: Image) -> Iterator[bool]:
-    """Whether to keep what was made from this image. If so, its erasure waits until the block ends."""
+    """Yields whether the image still exists. If so, it cannot be erased until the block ends."""
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SELECT FROM images_image WHERE id = %s FOR KEY SHARE", [image.pk])
         yield bool(cursor.rowcount)
 
 
 def deletable(project: Project) -> QuerySet[PendingDeletion]:
-    """Not those that a job may still read: it would fail, and training can have run for an hour."""
+    """The deletions whose files no running job may read. That job would fail, perhaps after an hour."""
     running = project.jobs.filter(state=Job.State.RUNNING, kind__in=registry.urgent()).exclude(kind=KIND)
     since = running.aggregate(first=Min("started_at"))["first"]
     return (
@@ -67,7 +67,7 @@ def request_purge(project: Project, *, by: User | None = None) -> Job:
 
 
 def request_left_over() -> None:
-    """For files whose job had to wait, failed or was cancelled."""
+    """Request a purge wherever the last one had to wait, failed or was cancelled."""
     for project in Project.objects.filter(Exists(PendingDeletion.objects.filter(project=OuterRef("pk")))):
         lately = Q(finished_at=None) | Q(finished_at__gt=Now() - PAUSE)
         failed = Q(state=Job.State.FAILED, finished_at__gt=Now() - PAUSE_AFTER_FAILURE)

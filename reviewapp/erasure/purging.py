@@ -20,7 +20,7 @@ from reviewapp.review import schedule
 
 # Uploads wait while this many images are deleted.
 IMAGES_AT_ONCE = 20
-# A page that was making a thumbnail when the rows went has stored it by then.
+# Time for a request that was making a thumbnail during the erasure to store it, so that it is deleted too.
 GRACE_SECONDS = 1.0
 TRIES, TRY_SECONDS = 20, 0.05
 LEFT = "The rest follow by themselves, once no backup, import or earlier training is running."
@@ -46,7 +46,7 @@ def _purge(attempt: Attempt) -> dict[str, Any]:
 
 
 def _restart_scoring(project: Project) -> None:
-    """It can take days, and loses next to nothing by starting again without the erased items."""
+    """Requeue running scoring jobs. They can take days, and lose almost nothing by a restart."""
     erased_at = project.pending_deletions.aggregate(newest=Max("created_at"))["newest"]
     running = project.jobs.filter(state=Job.State.RUNNING, started_at__lte=erased_at)
     running.exclude(kind__in=registry.urgent()).update(state=Job.State.QUEUED, token=None)
@@ -55,33 +55,33 @@ def _restart_scoring(project: Project) -> None:
 def _delete_some(attempt: Attempt, ids: list[int]) -> int:
     project, deleted = attempt.job.project, 0
     deadline, finished = time.monotonic() + retention.TURN_SECONDS, list[int]()
-    for remnant in PendingDeletion.objects.filter(pk__in=ids).order_by("pk").iterator(1):
-        if time.monotonic() > deadline or not _delete(attempt, remnant, len(finished), len(ids)):
+    for deletion in PendingDeletion.objects.filter(pk__in=ids).order_by("pk").iterator(1):
+        if time.monotonic() > deadline or not _delete(attempt, deletion, len(finished), len(ids)):
             break
-        finished.append(remnant.pk)
-        deleted += len(remnant.hashes)
+        finished.append(deletion.pk)
+        deleted += len(deletion.hashes)
     if finished:
         with attempt.commit():
             PendingDeletion.objects.filter(pk__in=finished).delete()
-            # The entry also tells every worker to go through its caches.
+            # This audit entry also makes every worker sweep its caches.
             entries.record(
                 AuditAction.DELETION,
                 f"The files of {counted(deleted, 'erased image')}",
                 by=None,
                 project=project,
             )
-            # A ranking or an assessment that was being made may still count them.
+            # A ranking or an evaluation that was under way may still include the erased items.
             schedule.refresh(project.scopes.all())
         caches.sweep_if_due()
     return deleted
 
 
-def _delete(attempt: Attempt, remnant: PendingDeletion, done: int, total: int) -> bool:
-    for name in remnant.uploads:
+def _delete(attempt: Attempt, deletion: PendingDeletion, done: int, total: int) -> bool:
+    for name in deletion.uploads:
         default_storage.delete(name)
-    for start in range(0, len(remnant.hashes), IMAGES_AT_ONCE):
+    for start in range(0, len(deletion.hashes), IMAGES_AT_ONCE):
         attempt.progress("Deleting files", done, total)
-        if not _delete_images(attempt.job.project, remnant.hashes[start : start + IMAGES_AT_ONCE]):
+        if not _delete_images(attempt.job.project, deletion.hashes[start : start + IMAGES_AT_ONCE]):
             return False
     return True
 

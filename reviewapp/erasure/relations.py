@@ -20,7 +20,7 @@ def _rows(relation: ForeignObjectRel, ids: list[int]) -> QuerySet[Any]:
 
 
 def locked(rows: QuerySet[Any]) -> list[int]:
-    """Their ids. Until the transaction ends, nothing new can come to refer to them."""
+    """Lock these rows and return their ids. Until the transaction ends, no new row can refer to them."""
     return list(rows.select_for_update(of=["self"]).order_by("pk").values_list("pk", flat=True))
 
 

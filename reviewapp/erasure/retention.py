@@ -75,7 +75,7 @@ def turn_off(*, project: Project, by: User, etag: str | None = None) -> None:
 
 
 def request_due() -> None:
-    """Workers call this every few seconds. It asks two small tables."""
+    """Request the retention jobs that are due. It reads two small tables, so workers call it often."""
     for period in Retention.objects.filter(due_at__lte=Now()).select_related("project"):
         with transaction.atomic():
             if Retention.objects.filter(pk=period.pk, due_at=period.due_at).update(due_at=Now() + RETRY):
@@ -84,7 +84,7 @@ def request_due() -> None:
 
 
 def request_preview(*, project: Project, days: int, undecided: bool, by: User) -> Job:
-    """A job, since an exact count of a million takes seconds."""
+    """Count in a job, because an exact count of a million rows takes seconds."""
     arguments = {"days": days, "undecided": undecided}
     subject = f"preview {days} {undecided}"
     return job_queue.request(
@@ -132,7 +132,7 @@ class _Turn:
         return idle if self.period.undecided else idle.exclude(kind.undecided())
 
     def erase(self, kind: Erasable) -> bool:
-        """Whether none is left."""
+        """Erase old rows of this kind for one turn, and return whether none is left."""
         noun = kind.wording.noun
         self.attempt.progress(f"Looking for old {noun}s", 0, 1)
         ids = list(self._due(kind).order_by("pk").values_list("pk", flat=True)[:MOST_A_TURN])
@@ -156,7 +156,7 @@ class _Turn:
         return len(ids) < MOST_A_TURN
 
     def _log(self, noun: str, erased: int) -> None:
-        """One entry a turn, true whenever the worker dies."""
+        """Update the turn's one audit entry with each batch, so that it is right even if the worker dies."""
         self.counts[noun] = self.counts.get(noun, 0) + erased
         what = " and ".join(erasing.counted(count, noun) for noun, count in self.counts.items())
         detail = f"Erased {what} after {self.period} without activity"

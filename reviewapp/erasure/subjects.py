@@ -65,7 +65,7 @@ class Erasable(ABC):
 
 
 def untouched(since: datetime, **which: Any) -> Q:
-    """Whether none of these items has had a new image or a decision. Lookups start at `item`."""
+    """Whether none of these items has had a new image or a decision since then. Lookups start at `item`."""
     recent = (rows.filter(created_at__gte=since, **which) for rows in (Revision.objects, Decision.objects))
-    # Not NOT EXISTS, for which PostgreSQL reads all recent rows again for each batch.
+    # With NOT EXISTS, PostgreSQL would read all recent rows again for each batch.
     return Q(*(IsNull(Subquery(rows.values("pk")[:1]), True) for rows in recent))

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from reviewapp.projects.models import Item
 
 ROWS = 2500
-# Each may carry its masks.
+# Fewer whole items than rows, because a decision's content can be large.
 ITEMS = 100
 
 

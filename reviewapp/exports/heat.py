@@ -1,4 +1,4 @@
-"""Heat maps out: a grey PNG for each image, at the image's own size."""
+"""Exports heat maps: a grey PNG for each image, at the image's own size."""
 
 from collections.abc import Callable
 from pathlib import Path

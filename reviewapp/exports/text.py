@@ -4,11 +4,11 @@ import csv
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from io import StringIO
-from itertools import islice
 from typing import Any
 
 from django.db.models import QuerySet
 
+from reviewapp.base.batching import batched
 from reviewapp.exports.interface import exporter_of
 from reviewapp.imports.tables import spreadsheet_safe
 from reviewapp.projects import lifecycle
@@ -20,12 +20,6 @@ SOURCES = ("raw", "corrected", "reviewed")
 ROWS_A_PIECE = 1000
 
 
-def _pieces(rows: Iterable[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
-    remaining = iter(rows)
-    while piece := list(islice(remaining, ROWS_A_PIECE)):
-        yield piece
-
-
 def _safe(column: Sequence[Any]) -> Iterable[Any]:
     """Most columns repeat a few values, so each is looked at once."""
     texts = (cell for cell in set(column) if isinstance(cell, str))
@@ -35,7 +29,7 @@ def _safe(column: Sequence[Any]) -> Iterable[Any]:
 
 def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
     for part in ([columns], rows):
-        for piece in _pieces(part):
+        for piece in batched(part, ROWS_A_PIECE):
             text = StringIO()
             csv.writer(text).writerows(zip(*map(_safe, zip(*piece, strict=True)), strict=True))
             yield text.getvalue()
@@ -43,7 +37,7 @@ def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[st
 
 def as_jsonl(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
     encode = json.JSONEncoder(default=str, check_circular=False).encode
-    for piece in _pieces(rows):
+    for piece in batched(rows, ROWS_A_PIECE):
         yield "".join(encode(dict(zip(columns, row, strict=True))) + "\n" for row in piece)
 
 

@@ -2,16 +2,16 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
-from typing import TypeVar
 
 from django.db import transaction
 
 from ml.progress import Progress
 from reviewapp.base import outages
+from reviewapp.base.batching import batched
 from reviewapp.base.refusals import Refused
 from reviewapp.images import decoding, files
 from reviewapp.imports import intake, old_labels
@@ -31,13 +31,8 @@ CONTENT_BATCH = 25
 # Each thread may hold one decoded image, and some spend their time waiting for the disk.
 THREADS = min((os.cpu_count() or 1) + 2, 8)
 
-T = TypeVar("T")
-# Is given the paths of each batch, in the transaction that stores them.
+# Called with the paths of each batch, in the transaction that stores them.
 OnStored = Callable[[set[str]], None]
-
-
-def _batches(things: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (things[start : start + size] for start in range(0, len(things), size))
 
 
 def run(
@@ -48,7 +43,7 @@ def run(
     progress: Progress,
     on_stored: OnStored = lambda _: None,
 ) -> Report:
-    """Bring files, labels and options in. A new project is saved once the order is understood."""
+    """Import files, labels and options. A new project is saved only once the import has been planned."""
     with lifecycle.refused_if_deleted(project):
         return _run(project, entries, order, progress, on_stored)
 
@@ -137,7 +132,7 @@ def _bring_files(
                     plan.batch_read(stored, refused)
                 on_stored(stored)
 
-    for batch in _batches(entries, BATCH):
+    for batch in batched(entries, BATCH):
         # The threads end first, so that after an interruption none goes on writing.
         with (
             nullcontext() if report.dry_run else lifecycle.import_lock(project),
@@ -185,28 +180,28 @@ def _bring_labels(project: Project, plan: Plan, report: Report, progress: Progre
     unusable: list[str] = []
     paths = list(plan.labels)
     size = CONTENT_BATCH if any(label.content for label in plan.labels.values()) else BATCH
-    for number, batch in enumerate(_batches(paths, size)):
+    for number, batch in enumerate(batched(paths, size)):
         progress("Storing labels", number * size, len(paths))
         with transaction.atomic():
             listed = project.items.filter(path__in=batch)
-            standings = decisions.lock(project, list(listed.values_list("pk", flat=True)))
+            locked_items = decisions.lock(project, list(listed.values_list("pk", flat=True)))
             items = listed.select_related("image", "scope", "decision").in_bulk()
             changes: list[tuple[decisions.LockedItem, Decision]] = []
-            for standing in standings:
-                item, label = items[standing.item_id], plan.labels[standing.path]
+            for locked in locked_items:
+                item, label = items[locked.item_id], plan.labels[locked.path]
                 before = item.decision.content if item.decision else None
                 try:
                     content = label.content(item, before) if label.content else None
                 except Refused as error:
                     unusable.append(f"{item.path}, {error}")
                     continue
-                if (standing.label, before) == (label.label, content):
+                if (locked.label, before) == (label.label, content):
                     continue
-                if standing.decided_by:
-                    overruled.append(standing.path)
+                if locked.decided_by:
+                    overruled.append(locked.path)
                     continue
                 fields = {"label": label.label, "note": label.note, "content": content}
-                changes.append((standing, standing.new(project, None, source=Source.IMPORTED, **fields)))
+                changes.append((locked, locked.new(project, None, source=Source.IMPORTED, **fields)))
                 report.scopes[item.scope.family, item.scope.name] += 0
             decisions.apply(project, changes)
         report.labelled += len(changes)
@@ -215,7 +210,7 @@ def _bring_labels(project: Project, plan: Plan, report: Report, progress: Progre
 
 
 def _bring_details(project: Project, plan: Plan, report: Report) -> None:
-    for batch in _batches(list(plan.group_details), BATCH):
+    for batch in batched(list(plan.group_details), BATCH):
         changed = []
         for group in project.groups.filter(name__in={name for _, name in batch}):
             details = group.details | plan.group_details.get((group.family, group.name), {})

@@ -23,7 +23,7 @@ def values_of(project: Project) -> dict[str, Any]:
 
 
 def etag_of(project: Project) -> str:
-    """With a part for each setting, which tells a colleague's changes from the sender's own."""
+    """An etag with a part for each setting, to tell a colleague's changes from the sender's own."""
     fields = _fields(project)
     return "-".join(etags.of(name, _words(fields[name], value)) for name, value in values_of(project).items())
 
@@ -72,7 +72,7 @@ def _fields(project: Project) -> dict[str, forms.Field]:
 
 
 def _label(project: Project, name: str) -> str:
-    # What follows a colon explains it.
+    # In a field's label, what follows a colon is only an explanation.
     return str(_fields(project)[name].label or pretty_name(name)).partition(":")[0]
 
 

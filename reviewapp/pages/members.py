@@ -15,7 +15,7 @@ def etag_of(member: Member | None) -> str:
 
 
 def etag_field(user: User) -> str:
-    """One form serves everyone, and a colleague's change to one person must not stop a change to another."""
+    """Each member has an etag field, so that a colleague's change to one does not block another's."""
     return f"etag-{user.pk}"
 
 
@@ -30,7 +30,7 @@ def give_role(*, project: Project, user: User, role: str, etag: str | None, by: 
 
 @transaction.atomic
 def remove(*, project: Project, member_id: int, etag: str | None, by: User) -> Member | None:
-    """Who was removed, unless they had gone already."""
+    """Returns the removed member, or None if they had been removed already."""
     _lock(project)
     if member := project.members.filter(pk=member_id).first():
         etags.check(etag, etag_of(member), _standing(project, member.user, member))
@@ -39,7 +39,7 @@ def remove(*, project: Project, member_id: int, etag: str | None, by: User) -> M
 
 
 def _lock(project: Project) -> None:
-    """The project's row, since someone who is no member yet has none."""
+    """Lock the project's row, because someone who is not yet a member has no row to lock."""
     Project.objects.select_for_update(no_key=True).get(pk=project.pk)
 
 

@@ -42,11 +42,11 @@ class Address:
 
     @property
     def url(self) -> str:
-        """For a browser on this machine."""
+        """The URL for a browser on this machine."""
         return f"http://{_bracketed(self._local_ip)}:{self.port}"
 
     def network_urls(self) -> list[str]:
-        """For colleagues, where `url` will not do for them."""
+        """What colleagues on other machines should open, if `url` does not work for them."""
         names = [socket.gethostname(), *_own_ips(socket.AF_INET)] if self.ip.is_unspecified else []
         return [f"http://{name}:{self.port}" for name in names]
 

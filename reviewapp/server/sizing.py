@@ -10,11 +10,11 @@ FEWEST_WEB_PROCESSES, MOST_WEB_PROCESSES = 2, 6
 
 # The most database connections that each can hold. In a web process: its threads', and the broker's.
 PER_WEB_PROCESS = settings.WEB_THREADS + 1
-# Its job's, its heartbeat's, its chores', and the broker's for sending and for receiving.
+# In a worker: one each for the job, the heartbeat and the chores, and two for the broker.
 PER_WORKER = 5
 # In a `quick` worker: the thread that looks for deliveries, and those that send them.
 FOR_WEBHOOKS = 9
-# What `backup`, `import` and the other commands find free, however busy the server is.
+# Kept free for `backup`, `import` and the other commands, however busy the server is.
 FOR_COMMANDS = 10
 
 

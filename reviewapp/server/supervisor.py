@@ -47,8 +47,9 @@ class Child:
         )
         self._running = Tether("kill", "-s", "KILL", "--", f"-{process.pid}"), process
         if self._niceness:
-            # Linux may share the processor between sessions first, and each PostgreSQL connection is one.
-            # It takes one such request in a tenth of a second from an ordinary user.
+            # Linux may share the CPU between sessions first (autogroups), and each PostgreSQL connection
+            # is a session, so the child's session needs the niceness too.
+            # The kernel accepts only one such change per tenth of a second from an ordinary user.
             time.sleep(0.11)
             with suppress(OSError):
                 Path(f"/proc/{process.pid}/autogroup").write_text(str(self._niceness))

@@ -67,7 +67,7 @@ def _chores(lanes: list[str]) -> Iterator[tuple[str, Callable[[], object]]]:
 
 
 def _wake_if_due(lane: str) -> None:
-    """For the jobs that no message will announce: their worker died, or their message was lost."""
+    """Wake a worker for jobs that no message will announce: their worker died, or it was lost."""
     if not _working.locked() and job_queue.waiting(lane).exists():
         job_queue.wake(lane)
 
@@ -81,7 +81,7 @@ def _keep_up(workflow: Workflow, lanes: list[str]) -> None:
 
 
 def _deliver() -> None:
-    """In a thread of its own, so that a slow receiver holds up no job, nor a long job any announcement."""
+    """Send webhooks, in a separate thread so that slow receivers and long jobs do not delay each other."""
     while not attempts.stopping.wait(DELIVERY_SECONDS):
         try:
             close_old_connections()

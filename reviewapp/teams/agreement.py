@@ -14,7 +14,7 @@ from reviewapp.projects.workflow import Evidence, Figure
 from reviewapp.teams import kappa
 
 MIN_PAIRS = 20
-# Kappa rests on the pairs in which someone gave another label than the usual one.
+# Kappa depends on the pairs in which someone gave a label other than the most common one.
 MIN_UNUSUAL = 5
 # Beyond this many, intervals hardly narrow and the page would slow.
 MOST_PAIRS = 20_000
@@ -56,7 +56,7 @@ def rate(pairs: Sequence[Pairs]) -> Evidence:
 
 
 def beyond_chance(pairs: Sequence[Pairs]) -> Evidence:
-    """Of the labels alone: a workflow's own test of agreement has no model of chance."""
+    """Kappa of the labels alone, because `Workflow.agree` has no model of chance agreement."""
     counts: Counter[tuple[str, ...]] = Counter()
     for alike in pairs:
         counts[tuple(alike.labels)] += alike.size

@@ -21,7 +21,7 @@ MOST_COUNTED = 10_000
 
 @dataclass(frozen=True)
 class Output:
-    """Of one person, or with no name of the whole team."""
+    """The figures of one person or, without a name, of the whole team."""
 
     name: str
     decisions: int

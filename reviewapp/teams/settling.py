@@ -20,28 +20,28 @@ def disputes(project: Project) -> QuerySet[SecondReview]:
 
 @transaction.atomic
 def settle(*, item: Item, admin: User, opinion: int) -> Decision:
-    """Decide as the opinion with this id did. Naming it makes sure that it is the one that the admin saw."""
-    project, standing = item.project, decisions.lock_one(item)
-    draw = item.draws.select_for_update().filter(state=SecondReviewState.DISPUTED).first()
-    if draw is None:
+    """Rule in favour of the opinion with this id, which proves that it is the one that the admin saw."""
+    project, locked = item.project, decisions.lock_one(item)
+    review = item.draws.select_for_update().filter(state=SecondReviewState.DISPUTED).first()
+    if review is None:
         raise Conflict("That disagreement has been settled or withdrawn in the meantime.")
-    first, second = draw.first, draw.second
+    first, second = review.first, review.second
     assert first is not None
     assert second is not None
     if opinion not in (first.pk, second.pk):
-        raise Conflict(f"An opinion on {standing.path} has changed in the meantime. Look at it again.")
-    # Beforehand, so that an admin who gave the first opinion is not taken to be changing it.
-    draw.state = SecondReviewState.SETTLED
-    draw.save()
+        raise Conflict(f"An opinion on {locked.path} has changed in the meantime. Look at it again.")
+    # Settle first, so that an admin who gave the first opinion is not taken to be changing it.
+    review.state = SecondReviewState.SETTLED
+    review.save()
     if opinion == second.pk:
-        # Its etags are those of the second reviewer's page. The admin rules on what stands today.
+        # Drop the etags of the second reviewer's page, because the admin rules on the current state.
         more = {name: value for name, value in json.loads(second.sent).items() if not name.endswith("etag")}
         said: dict[str, Any] = {"label": second.label, "note": second.note, "more": more}
-        return decisions.record(item=item, reviewer=admin, revision=draw.revision, overrule=True, **said)
+        return decisions.record(item=item, reviewer=admin, revision=review.revision, overrule=True, **said)
     # In the admin's name, so that only an admin can change it again.
     said = {"label": first.label, "note": first.note, "content": first.content}
-    upheld = standing.new(project, admin, revision=draw.revision, source=Source.SECOND_LOOK, **said)
-    decisions.apply(project, [(standing, upheld)])
+    upheld = locked.new(project, admin, revision=review.revision, source=Source.SECOND_LOOK, **said)
+    decisions.apply(project, [(locked, upheld)])
     return upheld
 
 

@@ -12,7 +12,7 @@ class VersionQuerySet(models.QuerySet["ModelVersion"]):
 
 
 class ModelVersion(models.Model):
-    """Its folder in storage holds all that is needed to use it, and is never changed.
+    """A trained model. Its folder in storage holds all that is needed to use it, and is never changed.
 
     A deleted version loses its folder and keeps its row, because predictions, learning curves and
     the workflows' own rows still refer to it.
@@ -28,11 +28,11 @@ class ModelVersion(models.Model):
     label_count = models.PositiveIntegerField()
     # A digest of what it was trained on, to tell whether training again would change anything.
     fingerprint = models.CharField(max_length=64)
-    # What the held-out labels said on the day.
+    # Its quality on the held-out labels that existed when it was trained.
     metrics = models.JSONField()
     # Why it did not become active when it was trained, if it did not.
     held_back = models.TextField(blank=True)
-    # Its training started by itself, and no admin has activated or pinned it.
+    # True if it was trained automatically, and no admin has activated or pinned it.
     prunable = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True)

@@ -87,7 +87,7 @@ def _fingerprint(data: TrainingSet) -> str:
 
 
 def _train_scope(attempt: Attempt, scope: Scope) -> str:
-    # The scopes before it may have taken hours.
+    # Training the earlier scopes may have taken hours, in which an admin may have activated a version.
     scope.refresh_from_db(fields=["active_version"])
     engine, progress = engine_of(scope), _progress(attempt, scope)
     engine.catch_up(attempt)
@@ -128,7 +128,7 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
         _refresh(attempt, scope)
     except BaseException:
         if not version.held_back:
-            # It is too late to call the version off, and it needs its inbox and its queue.
+            # The version is active already, so a separate job must finish its scoring and ranking.
             schedule.refresh([scope])
         raise
     pruning.prune(scope)
@@ -174,7 +174,7 @@ def _refresh(attempt: Attempt, scope: Scope) -> tuple[int, int]:
 
     Returns how many images that took, and how many of them were scored by this worker.
     """
-    # First, so that all that was asked for by now is in what is read afterwards.
+    # Read the requests first, so that the data read afterwards covers every one of them.
     requests = list(scope.pending_scorings.values_list("pk", flat=True))
     scope.refresh_from_db(fields=["active_version"])
     if scope.active_version is None:

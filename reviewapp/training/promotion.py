@@ -1,4 +1,4 @@
-"""Whether a new version takes the active one's place by itself."""
+"""Decides whether a new version is activated automatically."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,8 @@ from reviewapp.review.models import Prediction
 from reviewapp.training.engine import Engine
 from reviewapp.training.models import ModelVersion
 
-# A few labels come and go with undo and erasure. Held-out labels are often too few to show what more cost.
+# Undo and erasure remove a few labels, which is fine. A larger loss holds the version back, because there are
+# often too few held-out labels to show the harm.
 LEAST_SHARE_OF_LABELS = 0.8
 
 
@@ -19,9 +20,9 @@ def promotion_blocker(
     predictions: Sequence[Prediction],
     evaluation: Any,
 ) -> str:
-    """Why it should wait for an admin, or "".
+    """Why the new version must wait for an admin to activate it, or "".
 
-    The version's scope is locked and as it stands, and the engine's is as it was when training began.
+    `version.scope` is locked and current. `engine.scope` is as it was when training began.
     """
     active = version.scope.active_version
     if active is None:

@@ -30,10 +30,10 @@ def delete(*, version: ModelVersion, by: User, etag: str | None = None) -> None:
 
 @transaction.atomic
 def prune(scope: Scope) -> None:
-    """Delete the scope's prunable versions, but for the newest few."""
+    """Delete the scope's prunable versions, except the newest few."""
     scope = versions.locked(scope.pk)
     prunable = scope.versions.kept().filter(prunable=True).order_by("-number")
-    # Counted apart, so that a run of versions that were held back leaves those to roll back to.
+    # Counted separately, so that a run of held-back versions does not push out those to roll back to.
     old = [*prunable.filter(held_back="")[KEPT:], *prunable.exclude(held_back="")[KEPT:]]
     for version in (version for version in old if version.pk != scope.active_version_id):
         scope.versions.filter(pk=version.pk).update(deleted_at=Now())
@@ -41,7 +41,7 @@ def prune(scope: Scope) -> None:
 
 
 def delete_files() -> None:
-    """Of deleted versions. They wait for a backup, and for jobs that may have begun with that version."""
+    """Delete the files of deleted versions, unless a backup or a job that may read them is running."""
     readers = Job.objects.filter(
         state=Job.State.RUNNING, project=OuterRef("scope__project"), started_at__lte=OuterRef("deleted_at")
     )

@@ -23,7 +23,7 @@ def _images(project: Project) -> list[int]:
 
 
 def listing(project: Project) -> dict[str, Any]:
-    """The first few paths, and whether there are more."""
+    """The paths of the first few quarantined images, and whether there are more."""
     items = Item.objects.filter(image__in=_images(project))
     paths = sorted(items.values_list("path", flat=True)[: MOST_LISTED + 1])
     return {"paths": paths[:MOST_LISTED], "more": len(paths) > MOST_LISTED}
@@ -31,7 +31,7 @@ def listing(project: Project) -> dict[str, Any]:
 
 @transaction.atomic
 def release(*, project: Project) -> int:
-    """Returns how many images get one. Whichever still crashes a worker is set aside again."""
+    """End the quarantine, and count the images. One that still crashes a worker is quarantined again."""
     images = _images(project)
     project.images.filter(pk__in=images).update(set_aside=False)
     schedule.refresh(project.scopes.filter(pk__in=Item.objects.filter(image__in=images).values("scope")))
@@ -39,7 +39,7 @@ def release(*, project: Project) -> int:
 
 
 def set_aside_crashing_images(attempt: Attempt, scopes: list[Scope]) -> list[str]:
-    """If this job keeps dying, set aside what kills it. Returns a line for each such image."""
+    """If this job keeps crashing, quarantine the images that cause it. Returns a report line for each."""
     trials: dict[str, Any] = {}
     with ExitStack() as scorers:
         for scope in scopes if quarantine.due(attempt) else []:

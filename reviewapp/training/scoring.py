@@ -29,7 +29,7 @@ Span = tuple[int, int]
 
 
 class Scorer:
-    """One worker's part. It loads the version when it first needs it."""
+    """Scores items in one worker. It loads the active version when it first needs it."""
 
     def __init__(self, attempt: Attempt, engine: Engine[Any], files: ExitStack) -> None:
         assert engine.scope.active_version is not None
@@ -65,7 +65,7 @@ class Scorer:
         return active
 
     def take(self, span: Span, *, done: int, total: int) -> bool:
-        """Score what a batch still lacks, unless another worker is at it."""
+        """Score a batch's unscored items, unless another worker holds it. False means: no longer active."""
         with locks.held(f"scoring {span[0]}", wait=False) as ours:
             items = load_items(self.engine, unscored(self.engine.scope), Q(pk__range=span)) if ours else []
             return not items or self.score(items, done=done, total=total)
@@ -78,7 +78,7 @@ def scorer(attempt: Attempt, engine: Engine[Any]) -> Iterator[Scorer]:
 
 
 def share_out(ours: Scorer) -> int:
-    """Score all that the version has not seen, with any help there is, and say how many that was."""
+    """Score all unscored items, with the help of idle workers, and return how many there were."""
     engine, job = ours.engine, ours.attempt.job
     ids = list(usable_items(engine, unscored(engine.scope)).order_by("pk").values_list("pk", flat=True))
     starts = range(0, len(ids), engine.batch)

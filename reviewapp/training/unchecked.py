@@ -1,4 +1,4 @@
-"""What the active versions should have scored and have not. It is read from counts, never from the items."""
+"""How many items the active versions have yet to score. It reads stored counts, and never counts items."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -18,11 +18,11 @@ from reviewapp.review.models import PendingScoring, PredictionCount
 @dataclass(frozen=True)
 class Unchecked:
     count: int = 0
-    # Those among them that crashed a worker, and that no scoring will try.
+    # How many of them are quarantined, so that no scoring job will try them.
     set_aside: int = 0
-    # A scoring would change something. With no item left to score, that is the inbox, routes or queue.
+    # A scoring job has work to do: items to score, or else the queue and other derived data to update.
     behind: bool = False
-    # It is behind, and no job is at it.
+    # The scope is behind, and no job is queued or running for it.
     stalled: bool = False
 
     @property

@@ -66,7 +66,7 @@ def fetched(version: ModelVersion) -> Iterator[Path]:
 
 
 def announce_stored(version: ModelVersion) -> None:
-    """Call it in the transaction that saves the version."""
+    """Queue the webhook event. Call it in the transaction that saves the version."""
     _announce(events.MODEL_STORED, version, labels=version.label_count, held_back=version.held_back or None)
 
 
@@ -87,12 +87,12 @@ def make_active(version: ModelVersion, *, by: User | None) -> None:
 
 
 def etag(scope: Scope) -> str:
-    """Of what a page shows about a scope: which version is active, and whether it is pinned."""
+    """An etag of which version is active in the scope, and whether it is pinned."""
     return etags.of(scope.active_version_id, scope.pinned)
 
 
 def locked(scope_id: int) -> Scope:
-    """The scope as it stands. Until the transaction ends, none of its versions is activated or deleted."""
+    """Lock and reload the scope. Until the transaction ends, nobody else activates or deletes a version."""
     return Scope.objects.select_for_update(no_key=True).get(pk=scope_id)
 
 
@@ -107,7 +107,7 @@ def check_etag(scope: Scope, sent: str | None, *, overruling: str) -> None:
 
 
 def _choose(version: ModelVersion) -> None:
-    """What an admin has chosen once stays until an admin deletes it."""
+    """Exempt a version that an admin has chosen from pruning, or refuse if it has been deleted."""
     if not ModelVersion.objects.kept().filter(pk=version.pk).update(prunable=False):
         raise Conflict(f"{version.scope}: {version} has been deleted.")
 

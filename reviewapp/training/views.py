@@ -28,7 +28,7 @@ MOST_COUNTED = 100_000
 
 
 class PinForm(forms.Form):
-    # Without one, it unpins.
+    # Without a version, the scope is unpinned.
     version = forms.IntegerField(min_value=1, required=False)
     etag = forms.CharField(required=False)
 

@@ -50,7 +50,7 @@ def overlap(one: str, other: str) -> bool:
 
 
 def files(source: str) -> Iterator[SourceFile]:
-    """Checked at every look, since a link can be turned elsewhere after the watch was added."""
+    """Checked at every scan, since a link can be repointed after the watch was added."""
     if found := _IN_BUCKET.fullmatch(checked(source)):
         entries = buckets.walk(found[1], f"{found[2][1:]}/" if found[2] else "")
     else:

@@ -17,10 +17,10 @@ class Watch(models.Model):
     minutes = models.PositiveIntegerField(choices=Every, default=Every.TEN_MINUTES)
     due_at = models.DateTimeField(default=timezone.now)
 
-    # Why the last look could not read it, if it could not.
+    # Why the last scan could not read it, if it could not.
     trouble = models.TextField(blank=True)
 
-    # The last look that came to its end: the files it saw, those still being written, and those left out.
+    # The last completed scan: the files it saw, those still being written, and those left out.
     looked_at = models.DateTimeField(null=True)
     files = models.BigIntegerField(default=0)
     waiting = models.BigIntegerField(default=0)
@@ -28,7 +28,7 @@ class Watch(models.Model):
     # [path, reason] of the first few that were left out.
     problems = models.JSONField(default=list)
 
-    # The last look that brought something.
+    # The last scan that imported something.
     brought_at = models.DateTimeField(null=True)
     added = models.BigIntegerField(default=0)
     replaced = models.BigIntegerField(default=0)

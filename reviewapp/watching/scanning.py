@@ -1,15 +1,15 @@
-"""One look at a watched folder: the job that finds what is new and imports it, a batch at a time."""
+"""The job that scans a watched folder and imports its new files, a batch at a time."""
 
 import posixpath
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from django.utils import timezone
 
+from reviewapp.base.batching import batched
 from reviewapp.base.refusals import Refused
 from reviewapp.images.decoding import BadImage
 from reviewapp.imports import importer, sources, uploads
@@ -33,30 +33,29 @@ def run(attempt: Attempt) -> dict[str, Any]:
     watch = attempt.job.project.watches.filter(pk=attempt.job.subject).first()
     if watch is None:
         return {"lines": ["The folder is no longer watched."]}
-    # The watch holds what earlier looks found.
+    # Finished scan jobs can go, because the watch's row holds their results.
     schedule.looks(watch).exclude(state__in=OPEN).delete()
-    look = Look(watch, attempt)
+    scan = Scan(watch, attempt)
     try:
-        for batch in _batches(look.news()):
-            look.bring(_settled(batch))
+        for batch in _batches(scan.changed_files()):
+            scan.import_batch(_settled(batch))
     except (sources.BadSource, Refused) as error:
         # Every member sees a job's error, and only admins need to know the server's paths.
         Watch.objects.filter(pk=watch.pk).update(trouble=str(error))
         raise Refused("A watched folder could not be read. Its page in Settings says why.") from error
-    look.finish()
-    return {"lines": [look.report.summary]}
+    scan.finish()
+    return {"lines": [scan.report.summary]}
 
 
-class Look:
+class Scan:
     def __init__(self, watch: Watch, attempt: Attempt) -> None:
         self.watch, self.attempt, self.report = watch, attempt, Report()
         self._row = Watch.objects.filter(pk=watch.pk)
         self._others = set(watch.project.watches.exclude(pk=watch.pk).values_list("pk", flat=True))
         self._files = self._waiting = 0
 
-    def news(self) -> Iterator[Sighting]:
-        remaining = locations.files(self.watch.source)
-        while entries := list(islice(remaining, BATCH)):
+    def changed_files(self) -> Iterator[Sighting]:
+        for entries in batched(locations.files(self.watch.source), BATCH):
             self._files += len(entries)
             self._progress()
             sightings, left_out = seen_files.recall(self.watch, entries)
@@ -65,14 +64,14 @@ class Look:
             self._waiting += len(sightings)
             yield from sightings
 
-    def bring(self, sightings: Sequence[Sighting]) -> None:
+    def import_batch(self, sightings: Sequence[Sighting]) -> None:
         self._waiting -= len(sightings)
         wanted: dict[str, Sighting] = {}
         for file in sightings:
             self._progress()
             try:
                 path = sources.clean_path(file.entry.path)
-                if self._is_news(file) and wanted.setdefault(path, file) is not file:
+                if self._has_new_content(file) and wanted.setdefault(path, file) is not file:
                     file.reason = "another file has the same path"
             except BadImage as error:
                 file.reason = str(error)
@@ -105,7 +104,7 @@ class Look:
                 # Someone has just copied files there, and should not have to ask again.
                 self._row.update(due_at=timezone.now() + timedelta(seconds=QUIET_SECONDS))
 
-    def _is_news(self, file: Sighting) -> bool:
+    def _has_new_content(self, file: Sighting) -> bool:
         if file.earlier and file.earlier.watch_id in self._others:
             file.lasting = False
             raise BadImage("another watched folder has a file at this path: watch the folder above both")
@@ -136,7 +135,7 @@ class Look:
             entries=entries,
             order=order,
             progress=self.attempt.progress,
-            # At once, or a look that is cancelled would bring them again, even after an erasure.
+            # In the same transaction, or a cancelled scan would import them again, even after an erasure.
             on_stored=lambda paths: seen_files.remember(self.watch, [wanted[path] for path in paths]),
         )
 

@@ -1,4 +1,4 @@
-"""Adding and removing watches, and asking for looks at them."""
+"""Adding and removing watches, and requesting their scans."""
 
 from datetime import timedelta
 
@@ -26,9 +26,9 @@ MAX_WATCHES = 20
 
 @transaction.atomic
 def add(*, project: Project, source: str, pattern: str, minutes: int, by: User) -> Watch:
-    """Whether the source exists is left to the first look: the workers' disk may not be this machine's."""
+    """Whether the source exists is left to the first scan: the workers' disk may not be this machine's."""
     source = locations.checked(source)
-    # A pattern that the workflow cannot read is refused now, and not at every look.
+    # A pattern that the workflow cannot read is refused now, and not at every scan.
     importer.run(
         project=project, entries=[], order=ImportOptions(pattern=pattern, dry_run=True), progress=silent
     )
@@ -63,7 +63,7 @@ def looks(watch: Watch) -> QuerySet[Job]:
 
 def request_look(*, watch: Watch, by: User | None = None) -> Job:
     Watch.objects.filter(pk=watch.pk).update(due_at=timezone.now() + timedelta(minutes=watch.minutes))
-    # Someone who asks may have added files that a running look has passed already.
+    # Someone who asks may have added files that a running scan has passed already.
     return job_queue.request(
         project=watch.project, kind=KIND, subject=str(watch.pk), user=by, join_running=not by
     )

@@ -14,7 +14,7 @@ from reviewapp.watching.models import Refusal, Seen, Watch
 
 @dataclass
 class Sighting:
-    """A file that needs a look, and what came of that."""
+    """A new or changed file, and the outcome of trying to import it."""
 
     entry: SourceFile
     key: uuid.UUID
@@ -27,7 +27,7 @@ class Sighting:
 
 
 def mark(project: Project, data: bytes) -> uuid.UUID:
-    """A hash that can be compared only within the project."""
+    """A salted hash, which can be compared only within the project."""
     digest = hashlib.sha256(project.salt.encode())
     digest.update(data)
     return uuid.UUID(bytes=digest.digest()[:16])
@@ -42,7 +42,8 @@ def recall(watch: Watch, entries: Sequence[SourceFile]) -> tuple[list[Sighting],
             del keyed[key]
     unchanged = [r for r in watch.refusals.filter(key__in=keyed) if keyed[r.key].stamp == r.stamp]
     lively = {dirname(keyed[key].path) for key in keyed.keys() - {refusal.key for refusal in unchanged}}
-    # Beside new files it is tried again: their group must know of a damaged photo, and an .npz needs its own.
+    # A refused file is retried when its folder has new files: their group must learn of a damaged photo,
+    # and a file that accompanies a photo needs that photo.
     left_out = [
         (keyed.pop(refusal.key).path, refusal.reason)
         for refusal in unchanged

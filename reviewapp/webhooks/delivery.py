@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 # Between attempts: about 28 hours in all.
 WAITS = [timedelta(seconds=s) for s in (5, 60, 300, 1800, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 12 * 3600)]
-# These speak of the receiver and not of the one message, as no answer at all does.
+# Statuses which say that the receiver is down, not that one message is bad. None is no answer.
 UNAVAILABLE = (None, 429, 502, 503, 504)
 THREADS = 8
 # After a turn a webhook goes to the back of the line. The lease outlasts it, and ends if its worker dies.

@@ -43,7 +43,7 @@ class Delivery(models.Model):
     message_id = models.UUIDField(default=uuid.uuid4)
     event = models.CharField(max_length=50)
     body = models.TextField()
-    # What it is about. Erasing that erases the delivery.
+    # The group or item that the event is about. Erasing it deletes the delivery.
     group = models.ForeignKey("projects.Group", models.CASCADE, null=True, related_name="+")
     item = models.ForeignKey("projects.Item", models.CASCADE, null=True, related_name="+")
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
@@ -65,7 +65,7 @@ class Delivery(models.Model):
 
 
 class Memo(models.Model):
-    """What has been announced of something that every scoring derives anew. It holds only numbers."""
+    """What was announced about data that each scoring rebuilds, to avoid repeats. It holds only numbers."""
 
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="+", db_index=False)
     subject = models.CharField(max_length=50)

@@ -1,14 +1,14 @@
-"""Writes events down, in the transaction that makes them true. Workers send them later."""
+"""A transactional outbox: events are stored with the change that causes them, and sent later."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from django.db import connection
 from django.utils import timezone
 
+from reviewapp.base.batching import batched
 from reviewapp.projects.models import Project
 from reviewapp.webhooks.events import Event
 from reviewapp.webhooks.models import Delivery, Memo
@@ -26,7 +26,7 @@ class Notice:
 
 
 def announce(project: Project, event: Event, notices: Iterable[Notice]) -> None:
-    """Give it a generator: that is never run where no webhook wants the event."""
+    """Queue an event for its subscribers. If `notices` is a generator, it runs only when there are any."""
     with connection.cursor() as cursor:
         # The lock keeps a webhook's removal from failing the caller's commit.
         cursor.execute(
@@ -40,7 +40,7 @@ def announce(project: Project, event: Event, notices: Iterable[Notice]) -> None:
 
 def write(project: Project, event: Event, notices: Iterable[Notice], webhook_ids: Sequence[int]) -> None:
     rows = (row for notice in notices for row in _deliveries(project, event, notice, webhook_ids))
-    while batch := list(islice(rows, BATCH)):
+    for batch in batched(rows, BATCH):
         Delivery.objects.bulk_create(batch)
 
 
@@ -59,6 +59,6 @@ def _deliveries(project: Project, event: Event, notice: Notice, webhook_ids: Seq
 
 
 def memo(project: Project, subject: str) -> Memo:
-    """The caller holds a lock on the subject, and saves the memo once it has changed it."""
+    """The subject's memo, or a new one. The caller locks the subject, and saves any change."""
     found = Memo.objects.filter(project=project, subject=subject).first()
     return found or Memo(project=project, subject=subject, said=[])

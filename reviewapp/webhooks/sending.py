@@ -58,7 +58,7 @@ def _signed(webhook: Webhook, delivery: Delivery) -> dict[str, str]:
 
 @cache
 def _authorities() -> ssl.SSLContext:
-    """The system's, or those in SSL_CERT_FILE."""
+    """The certificate authorities to trust: the system's, or those in SSL_CERT_FILE."""
     return httpx2.create_ssl_context()
 
 

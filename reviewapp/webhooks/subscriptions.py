@@ -35,7 +35,8 @@ def add(*, project: Project, url: str, events: Sequence[str], secret: str, by: U
 @transaction.atomic
 def remove(*, webhook: Webhook, by: User) -> None:
     this = Webhook.objects.filter(pk=webhook.pk)
-    # The bulk goes under a lock that only senders wait for. Verdicts and routes wait for the second one.
+    # Delete the many deliveries under a lock that blocks only senders. The second lock also blocks every
+    # transaction that announces an event, so it is held briefly.
     if this.select_for_update(no_key=True):
         webhook.deliveries.all().delete()
         this.select_for_update().get().delete()
@@ -47,7 +48,7 @@ def send_test(*, webhook: Webhook) -> None:
 
 
 def send_again(*, deliveries: QuerySet[Delivery]) -> int:
-    """With the same id and body, and all of their retries."""
+    """Queue these deliveries again, with the same id and body and a full set of retries."""
     return deliveries.update(
         state=Delivery.State.WAITING, attempts=0, reason="", due_at=timezone.now(), finished_at=None
     )
