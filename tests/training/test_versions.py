@@ -37,7 +37,7 @@ def test_a_version_records_its_decisions_and_none_is_ambiguous_or_held_out(proje
     bring({}, labels="file,label\n" + "".join(f"{item.path},ambiguous\n" for item in stock(4)))
     with default_storage.open(f"{retrain(30).folder}/version.json") as file:
         used = Decision.objects.filter(pk__in=json.load(file)["decisions"])
-    assert set(used.values_list("label", "item__side")) == {("ok", "training"), ("defective", "training")}
+    assert set(used.values_list("label", "item__split")) == {("ok", "training"), ("defective", "training")}
 
 
 def test_training_again_on_the_same_labels_makes_no_version(retrain, capsys):
