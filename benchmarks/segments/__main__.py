@@ -16,6 +16,7 @@ import torch
 
 from benchmarks.segments import data, report, speckled, speed
 from ml.cache import FeatureCache
+from ml.interval import Interval
 from ml.progress import silent
 from ml.segments import (
     acquisition,
@@ -160,9 +161,7 @@ def _headline(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def _lead(
-    results: Sequence[photo_evaluation.PhotoResult], wrong: meta_classifier.Scores
-) -> list[float] | None:
+def _lead(results: Sequence[photo_evaluation.PhotoResult], wrong: meta_classifier.Scores) -> Interval | None:
     """Both are scored on the same draws, which gives a much narrower interval than their own two suggest."""
     rows = [np.stack([t.uncertainty, t.segments.paper["entropy"]])[:, evidence.counted(t)] for t in results]
     ours, entropy = (evidence.auroc(wrong, scores) for scores in np.hstack(rows))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.segments import data
+from ml.interval import Interval
 from ml.segments import bootstrap, masks
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Example, Mask
 
@@ -71,17 +72,17 @@ def figures(histogram: NDArray[np.float64]) -> dict[str, float]:
     }
 
 
-def measure(photos: Sequence[Pixels]) -> dict[str, list[float] | None]:
+def measure(photos: Sequence[Pixels]) -> dict[str, Interval | None]:
     """`figures` over the pooled pixels, each as [value, low, high] by resampling photos."""
     counts = histograms(photos)
 
-    def interval(name: str) -> list[float] | None:
+    def interval(name: str) -> Interval | None:
         return bootstrap.interval(lambda drawn: _drawn(counts, drawn)[name], range(len(photos)))
 
     return {name: interval(name) for name in ("AUROC", "AP", "FPR95")}
 
 
-def lead(photos: Sequence[Pixels], baseline: Sequence[Pixels], name: str) -> list[float] | None:
+def lead(photos: Sequence[Pixels], baseline: Sequence[Pixels], name: str) -> Interval | None:
     """How far one of `figures` exceeds the baseline's, both scored on the same draws."""
     ours, theirs = histograms(photos), histograms(baseline)
     return bootstrap.interval(

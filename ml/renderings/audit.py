@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.interval import Interval
+
 FORWARDED, DOUBTED, CLEARED = STRATA = range(3)
 # The highest-scoring share of what is not forwarded; most misses are here.
 DOUBTED_SHARE = 0.2
@@ -29,13 +31,6 @@ class Stratum:
     defective: int  # Among the sampled.
     waiting: int = 0  # Held-out renderings that could still be sampled.
     replaced: int = 0  # Among the sampled: rendered again since, and so not part of `size`.
-
-
-@dataclass(frozen=True)
-class Interval:
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)

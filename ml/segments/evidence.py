@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
+from ml.interval import Interval
 from ml.progress import Progress, silent
 from ml.segments import bootstrap, correction, meta_classifier, quality
 from ml.segments.arrays import Example
@@ -125,7 +126,7 @@ def auroc(wrong: NDArray[np.bool_], scores: NDArray[Any]) -> Callable[[NDArray[A
     return area
 
 
-def _pooled_iou(results: Sequence[PhotoResult], first_class: int = 0) -> list[float] | None:
+def _pooled_iou(results: Sequence[PhotoResult], first_class: int = 0) -> Interval | None:
     """The mean over classes, with the pixels of all photos pooled."""
     if not results:
         return None

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ml.interval import Interval
+
 DRAWS = 4000
 
 
@@ -17,13 +19,7 @@ class Stratum(NamedTuple):
     bad: int
 
 
-class Rate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-
-def estimate(strata: Sequence[Stratum], *, unjudged: int = 0) -> tuple[Rate, Rate]:
+def estimate(strata: Sequence[Stratum], *, unjudged: int = 0) -> tuple[Interval, Interval]:
     """The shares of good and of bad photos that the model approves, with 95% Jeffreys intervals.
 
     The strata must hold at least one good and one bad photo. `unjudged` photos were stopped by the model, and
@@ -34,11 +30,11 @@ def estimate(strata: Sequence[Stratum], *, unjudged: int = 0) -> tuple[Rate, Rat
     approved, weight, good, bad = np.array([*strata, *(Stratum(said, 1, 0, 0) for said in unsaid)], float).T
     rng = np.random.default_rng(0)
 
-    def rate(counts: np.ndarray, more: int) -> Rate:
+    def rate(counts: np.ndarray, more: int) -> Interval:
         value = float(weight * counts @ approved / (weight @ counts + more))
         mass = weight * rng.gamma(counts + 0.5, size=(DRAWS, len(counts)))
         low = float(np.quantile(mass @ approved / (mass.sum(axis=1) + unjudged), 0.025))
         high = float(np.quantile(mass @ approved / mass.sum(axis=1), 0.975))
-        return Rate(value, min(low, value), max(high, value))
+        return Interval(value, min(low, value), max(high, value))
 
     return rate(good, unjudged), rate(bad, 0)
