@@ -50,7 +50,8 @@ def fill(clone: Clone) -> None:
         history="t.history || jsonb_build_object('look_alikes', ARRAY[p.id - 1, p.id - 2, p.id - 3])",
         codes=f"""CASE p.advice WHEN 'approved' THEN '[]'
                   WHEN 'retake' THEN {_one_of(MENDABLE, 6)}
-                  ELSE {_one_of(FLAGS, 7)} || CASE WHEN p.n % 4 = 0 THEN {_one_of(MENDABLE, 8)} ELSE '[]' END
+                  ELSE {_one_of(FLAGS, 7)}
+                    || CASE WHEN p.n % 4 = 0 THEN {_one_of(MENDABLE, 8)} ELSE '[]' END
                   END""",
         weight="p.weight",
         verdict="coalesce(nullif(p.label, ''), p.advice)",
