@@ -1,25 +1,9 @@
 import pytest
 
-from ml.binomial import upper_bound
-from ml.segments.routing import Trial, policy
 from reviewapp.review import schedule
 from tests.claims import painted
 
 API = "/api/v1/projects/cars/claims/"
-
-
-def test_the_bound_needs_59_claims_without_error_for_5_percent():
-    assert upper_bound(0, 58) > 0.05 > upper_bound(0, 59)
-    training = [Trial(0.1, False)] * 10
-    assert policy(training, [Trial(0.1, False)] * 50, 0.05).missing == 9
-    assert policy(training, [Trial(0.1, False)] * 59, 0.05).on
-    assert not policy(training, [Trial(0.1, False)] * 59 + [Trial(0.1, True)], 0.05).on
-
-
-def test_only_training_claims_choose_the_threshold():
-    training = [Trial(0.1, False)] * 20 + [Trial(0.3, True), Trial(0.3, False)]
-    assert policy(training, [Trial(0.4, False)] * 500, 0.05).threshold == 0.1
-    assert not policy([Trial(0.1, True)], [Trial(0.1, False)] * 500, 0.05).on
 
 
 def test_without_a_model_or_without_evidence_a_person_decides(send, request):

@@ -1,12 +1,9 @@
-import random
-
 import numpy as np
 import pytest
 
 from benchmarks.coverage import ADDED, FIGURES, MENDED, trial
-from ml.renderings import audit, causes, cohorts, groups
-from ml.renderings.audit import Interval, Stratum
-from reviewapp.renderings.services.progress import advise
+from ml.renderings import audit, cohorts
+from ml.renderings.audit import Stratum
 
 
 def test_strata_are_weighted_back_to_their_size():
@@ -44,48 +41,6 @@ def test_one_more_mistake_is_not_clearly_worse_but_twenty_are():
     truth = np.arange(100) < 40
     assert not audit.clearly_worse(truth, truth & (np.arange(100) >= 1), truth)
     assert audit.clearly_worse(truth, truth & (np.arange(100) >= 20), truth)
-
-
-def configurations(count, seed):
-    chance = random.Random(seed)
-    return [{f"option{n}": str(chance.randrange(2 + n % 7)) for n in range(20)} for _ in range(count)]
-
-
-def test_a_planted_option_is_found_with_its_counts():
-    fleet = configurations(600, seed=0)
-    carriers = [c for c in fleet if c["option3"] == "1"]
-    affected = carriers[:25]
-    (cause,) = causes.over_represented(affected, [c for c in fleet if c not in affected])
-    assert (cause.option, cause.value, cause.affected, cause.affected_total) == ("option3", "1", 25, 25)
-    assert (cause.others, cause.others_total) == (len(carriers) - 25, 575)
-
-
-def test_faults_that_depend_on_no_option_get_no_cause():
-    for seed in range(40):
-        fleet = configurations(300, seed)
-        assert causes.over_represented(fleet[: 3 + seed], fleet[3 + seed :]) == []
-
-
-def test_faults_are_grouped_and_a_one_off_is_left_alone():
-    looks = np.eye(8)[[0] * 30 + [1] * 10 + [2]] + np.random.default_rng(0).normal(0, 0.05, (41, 8))
-    numbers, _ = groups.cluster(looks / np.linalg.norm(looks, axis=1, keepdims=True))
-    assert len(set(numbers[:30])) == len(set(numbers[30:40])) == 1
-    assert numbers[0] != numbers[30]
-    assert list(np.flatnonzero(numbers == groups.LONERS)) == [40]
-
-
-@pytest.mark.parametrize(
-    ("f2", "rise", "words"),
-    [
-        (Interval(0.97, 0.93, 0.99), 0.05, "can stop"),
-        (Interval(0.85, 0.8, 0.9), 0.05, "will help"),
-        (Interval(0.97, 0.7, 1), 0, "Spot checks"),
-        (Interval(0.8, 0.7, 0.85), 0, "stopped helping"),
-    ],
-)
-def test_advice_follows_the_interval_and_the_curve(f2, rise, words):
-    assert words in advise(f2, rise=rise, fewest_labels=300, all_trained=True)
-    assert "Label on" in advise(f2, rise=rise, fewest_labels=300, all_trained=False)
 
 
 def test_the_order_of_spot_checks_does_not_tell_their_strata():

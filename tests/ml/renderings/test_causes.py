@@ -1,0 +1,23 @@
+import random
+
+from ml.renderings import causes
+
+
+def configurations(count, seed):
+    chance = random.Random(seed)
+    return [{f"option{n}": str(chance.randrange(2 + n % 7)) for n in range(20)} for _ in range(count)]
+
+
+def test_a_planted_option_is_found_with_its_counts():
+    fleet = configurations(600, seed=0)
+    carriers = [c for c in fleet if c["option3"] == "1"]
+    affected = carriers[:25]
+    (cause,) = causes.over_represented(affected, [c for c in fleet if c not in affected])
+    assert (cause.option, cause.value, cause.affected, cause.affected_total) == ("option3", "1", 25, 25)
+    assert (cause.others, cause.others_total) == (len(carriers) - 25, 575)
+
+
+def test_faults_that_depend_on_no_option_get_no_cause():
+    for seed in range(40):
+        fleet = configurations(300, seed)
+        assert causes.over_represented(fleet[: 3 + seed], fleet[3 + seed :]) == []
