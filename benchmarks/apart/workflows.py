@@ -19,8 +19,8 @@ MASKED_CLAIMS = 4
 # More than the 50 of a batch.
 BULK_PHOTOS = 70
 # The demo's module needs Django, which this process does not load.
-_ZIP_MASKS = f"""from reviewapp.claims import demo, synthetic
-print(demo.masks(list(synthetic.claims({MASKED_CLAIMS}, seed=0))).hex())"""
+_ZIP_MASKS = f"""from reviewapp.claims.demo import seed, synthetic
+print(seed.masks(list(synthetic.claims({MASKED_CLAIMS}, seed=0))).hex())"""
 
 
 def is_healthy(client: Client) -> bool:

@@ -87,7 +87,7 @@ def workers_paused(server: Server) -> Iterator[None]:
 
 def add_demos(server: Server) -> None:
     """Their real predictions, decisions and verifications are what the large projects are copied from."""
-    shell(server, "; ".join(f"from reviewapp.{kind} import demo; demo.add()" for kind in FILLS))
+    shell(server, "; ".join(f"from reviewapp.{kind}.demo import seed; seed.add()" for kind in FILLS))
     with server.database() as database:
         for _ in patiently("the demos' jobs"):
             if not database.execute(f"SELECT FROM training_job WHERE {OPEN}").rowcount:

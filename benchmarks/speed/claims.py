@@ -29,7 +29,9 @@ def phone_photo(car: Image.Image, seed: int) -> bytes:
 
 def claims(table: Table, tool: Walkaround, size: int) -> None:
     """On the demo project, whose model costs as much a photo as any other. `size` only names the column."""
-    tool.server.command("shell", "--no-imports", "--command", "from reviewapp.claims import demo; demo.add()")
+    tool.server.command(
+        "shell", "--no-imports", "--command", "from reviewapp.claims.demo import seed; seed.add()"
+    )
     for _ in patiently("the demo's training"):
         if not tool.open_jobs():
             break
