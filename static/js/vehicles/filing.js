@@ -8,7 +8,7 @@ const boxes = { reference: $("#replaces"), driver: $("#takes-over") };
 const nameFor = (item) => `filing/${item}`;
 
 let item = null;
-let form = null; // What the server says of that item: see filing.py.
+let form = null; // What the server says of that item: see on_file_form.py.
 
 export const keep = (id, { plate, reference, driver }) => drafts.keep(nameFor(id), { plate, reference, driver });
 export const forget = (id) => drafts.forget(nameFor(id));
