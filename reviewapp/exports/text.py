@@ -15,8 +15,6 @@ from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Item, Project
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
-# Whose masks a workflow with masks exports: the segmenter's, the same after correction, or people's.
-SOURCES = ("raw", "corrected", "reviewed")
 ROWS_A_PIECE = 1000
 
 

@@ -42,14 +42,12 @@ def importer_of(workflow: Workflow) -> Importer:
 def _read_labels(project: Project, csv: Attachment, plan: Plan, report: Report) -> dict[str, Label]:
     columns: dict[str, list[str]] = {"file": [], "label": []}
     rows = tables.read(csv.data, name=csv.name, columns=columns, required=[["file"], ["label"]]).rows
-    rows = [row for row in rows if row.cells["label"]]
-    matches = matching.match(project, csv, [row.cells["file"] for row in rows], plan.places)
-    labels, unusable = defaultdict(set), []
-    for row, paths in zip(rows, matches, strict=True):
-        if len(paths) == 1 and row.cells["label"] in project.workflow.labels:
-            labels[paths[0]].add(row.cells["label"])
-        else:
-            unusable.append(f"line {row.line}")
-    report.note(f"Rows of {csv.name} with an unknown label, or that do not match exactly one file", unusable)
+    labels, unknown = defaultdict(set), []
+    for row, path in matching.pair_rows(project, csv, rows, plan.places, report):
+        if row.cells["label"] in project.workflow.labels:
+            labels[path].add(row.cells["label"])
+        elif row.cells["label"]:
+            unknown.append(row.where())
+    report.note(f"Rows of {csv.name} with an unknown label", unknown)
     report.note("Files left unlabelled because rows disagree", [p for p in labels if len(labels[p]) > 1])
     return {path: Label(found.pop()) for path, found in labels.items() if len(found) == 1}

@@ -110,7 +110,8 @@ def test_the_default_importer_reads_labels_and_reports_the_rows_it_cannot_use(pr
     rows = "file,label\n20.png,dark\n21.png,grey\n22.png,dark\n22.png,light\n23.png,\nnone.png,dark\n"
     report = bring(PHOTOS, labels=rows)
     assert dict(project.items.exclude(label="").values_list("path", "label")) == {"20.png": "dark"}
-    assert [note.rpartition("): ")[2] for note in report.notes] == ["line 3; line 7", "22.png"]
+    cases = [note.rpartition("): ")[2] for note in report.notes]
+    assert cases == ["line 7, none.png", "line 3, 21.png", "22.png"]
 
 
 def test_the_default_importer_refuses_what_it_would_ignore(project, bring):
