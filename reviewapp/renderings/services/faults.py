@@ -8,7 +8,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from reviewapp.accounts.models import User
-from reviewapp.base import etags, locks
+from reviewapp.base import etags, locks, rows
 from reviewapp.base.idlists import among
 from reviewapp.base.refusals import Refused, Stale
 from reviewapp.projects.models import Project
@@ -122,7 +122,13 @@ def confirm(
 
 def retract(item_ids: Sequence[int]) -> None:
     """End the findings on those of these renderings' images that are not labelled defective any more."""
-    findings_on(item_ids).exclude(item__label=DEFECTIVE).delete()
+    # Prepared SQL, since every decision runs it.
+    rows.fetch(
+        f"""DELETE FROM renderings_finding f WHERE item_id = ANY({rows.array("ids")})
+            AND (SELECT revision = f.revision AND label <> '{DEFECTIVE}'
+                 FROM projects_item WHERE id = f.item_id)""",
+        {"ids": list(item_ids)},
+    )
 
 
 def etag_of(fault: Fault) -> str:
