@@ -1,4 +1,4 @@
-"""Pages that make a secret and show it once: a token, an invitation, a webhook or a driver's link.
+"""Pages that make a secret and show it once: a token, an invitation, a webhook or an upload link.
 
 A reload or a double click sends the same form again, and the browser keeps only the last answer. So the
 secret is derived from the form that asked for it: a repeat arrives at the same one, and none need be stored.

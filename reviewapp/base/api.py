@@ -2,18 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
-from io import BytesIO
 from typing import IO, Any
 
-from django.conf import settings
 from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import JSONParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.serializers import Serializer
-
-from reviewapp.base.refusals import TooLarge
 
 MAX_REQUEST_BYTES = 20 * 10**9
 
@@ -31,17 +27,13 @@ def validated(serializer: type[Serializer], data: Any) -> dict[str, Any]:
 
 
 class BoundedJSONParser(JSONParser):
-    """DRF reads a JSON body of any size and depth."""
+    """Refuses JSON that is nested too deeply. `RequestLimitsMiddleware` has checked the body's size."""
 
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        body = stream.read(limit + 1)
-        if len(body) > limit:
-            raise TooLarge(f"A JSON body can have at most {limit:,} bytes.")
         try:
-            return super().parse(BytesIO(body), media_type, parser_context)
+            return super().parse(stream, media_type, parser_context)
         except RecursionError as error:
             raise ParseError("The JSON is nested too deeply.") from error
 

@@ -1,4 +1,4 @@
-"""Which characters the name of a file, a claim, a vehicle or a class may hold."""
+"""Which characters the name of a file, a group or a class may hold."""
 
 import re
 

@@ -24,7 +24,7 @@ MAX_ZIP_ENTRIES = 1_000_000
 MAX_ZIP_INDEX_BYTES = 250_000_000
 MAX_ZIP_EXPANDED_BYTES = 500_000_000_000
 MAX_ZIP_RATIO = 200
-# Uncompressed renderings on a flat background pack very well, and a small archive can do no harm.
+# Uncompressed images on a flat background pack very well, and a small archive can do no harm.
 ZIP_RATIO_APPLIES_FROM_BYTES = 1_000_000_000
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin"}

@@ -81,7 +81,7 @@ class Member(models.Model):
 
 
 class Scope(models.Model):
-    """The part of a project that one model serves: for renderings, a car model (family) and a view (name)."""
+    """The part of a project that one model serves. The API calls `family` `model`, and `name` `view`."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="scopes")
     family = models.CharField(max_length=500, blank=True)
@@ -100,7 +100,7 @@ class Scope(models.Model):
 
 
 class Group(models.Model):
-    """Items that show the same thing, such as the views of one configuration."""
+    """Items that show the same thing, and are therefore held out together."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="groups", db_index=False)
     family = models.CharField(max_length=500, blank=True)

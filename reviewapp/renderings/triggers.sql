@@ -40,8 +40,9 @@ CREATE TRIGGER note_decisions AFTER INSERT ON review_decision REFERENCING NEW TA
 FOR EACH STATEMENT EXECUTE FUNCTION note_decisions();
 
 
--- A rendering that gets a new image, or a label other than `defective`, may have left the inbox. A Departure notes
--- that without touching its cluster, so that no decision waits while a scoring rebuilds the clusters.
+-- A rendering that gets a new image, or a label other than `defective`, may have left the inbox. An InboxExit
+-- (renderings_departure) notes that without touching its cluster, so that no decision waits while a scoring
+-- rebuilds the clusters.
 
 CREATE FUNCTION note_departure() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -55,8 +56,8 @@ WHEN (OLD.revision <> NEW.revision OR OLD.label <> NEW.label AND NEW.label NOT I
 EXECUTE FUNCTION note_departure();
 
 
--- DefectCluster (renderings_pile) keeps its number of members in `size`. The argument is 1 for rows that came
--- and -1 for rows that went.
+-- DefectCluster (renderings_pile) counts its ClusterMembers (renderings_forwarded) in `size`. The argument is 1
+-- for rows that came and -1 for rows that went.
 
 CREATE FUNCTION size_piles() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -72,7 +73,7 @@ CREATE TRIGGER size_deleted AFTER DELETE ON renderings_forwarded REFERENCING OLD
 FOR EACH STATEMENT EXECUTE FUNCTION size_piles('-1');
 
 
--- When a view's clusters are rebuilt, the departures of renderings that are in none of them are deleted.
+-- When a view's clusters are rebuilt, the InboxExits of renderings that are in none of them are deleted.
 
 CREATE FUNCTION renew_departures() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
