@@ -5,7 +5,6 @@ from typing import Any
 from django.db.models import Count
 
 from ml.renderings.learner import MIN_PER_CLASS
-from reviewapp.base.idlists import among
 from reviewapp.images import files
 from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import ImportOptions, Plan, Report
@@ -56,7 +55,7 @@ class Renderings(Workflow):
 
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:
         faults.retract(item_ids)
-        hand_found.note(Item.objects.filter(among(item_ids)))
+        hand_found.note(item_ids)
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         stored = predictions.of(item)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
+from reviewapp.base import rows
 from reviewapp.base.idlists import among
 from reviewapp.projects.models import Item, Scope
 from reviewapp.renderings.labels import DEFECTIVE
@@ -27,12 +28,16 @@ def by_scope(scopes: Sequence[Scope]) -> Counter[int]:
     return Counter(dict(waiting(scopes).order_by().values_list("scope").annotate(Count("pk"))))
 
 
-def note(items: QuerySet[Item]) -> None:
-    defective = items.filter(label=DEFECTIVE).values_list("pk", "scope")
-    HandFound.objects.bulk_create(HandFound(item_id=item, scope_id=scope) for item, scope in defective)
+def note(item_ids: Sequence[int]) -> None:
+    # Prepared SQL, since every decision runs it. `|| ''` keeps the planner off the indexes of labels.
+    rows.fetch(
+        f"""INSERT INTO renderings_handfound (item_id, scope_id) SELECT id, scope_id FROM projects_item
+            WHERE id = ANY({rows.array("ids")}) AND label || '' = '{DEFECTIVE}'""",
+        {"ids": list(item_ids)},
+    )
 
 
 def renew(scope: Scope) -> None:
     """Call it after rebuilding the clusters. Deleting first keeps the row of a label given meanwhile."""
     HandFound.objects.filter(scope=scope).delete()
-    note(_unsorted(scope.items.all()))
+    note(list(_unsorted(scope.items.all()).values_list("pk", flat=True)))
