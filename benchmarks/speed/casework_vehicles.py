@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 
 from benchmarks.speed.casework_cloning import Clone, lot
-from ml.vehicles.reasons import DECEIT, MENDABLE, MISMATCHES
+from ml.vehicles.reasons import FRAUD_CODES, MISMATCHES, RETAKE_CODES
 
 ITEMS_A_VEHICLE = 5
-FLAGS = [*DECEIT, *MISMATCHES, "no_reference", "reference_unclear", "repeated_retakes", "not_checked"]
+FLAGS = [*FRAUD_CODES, *MISMATCHES, "no_reference", "reference_unclear", "repeated_retakes", "not_checked"]
 ITEMS_A_LINK = 50
 FIGURES = {
     **{"good": 300, "bad": 100, "missing": "", "rates": [[0.9, 0.87, 0.93], [0.01, 0, 0.04]]},
@@ -49,9 +49,9 @@ def fill(clone: Clone) -> None:
         version_id=clone.version,
         history="t.history || jsonb_build_object('look_alikes', ARRAY[p.id - 1, p.id - 2, p.id - 3])",
         codes=f"""CASE p.advice WHEN 'approved' THEN '[]'
-                  WHEN 'retake' THEN {_one_of(MENDABLE, 6)}
+                  WHEN 'retake' THEN {_one_of(RETAKE_CODES, 6)}
                   ELSE {_one_of(FLAGS, 7)}
-                    || CASE WHEN p.n % 4 = 0 THEN {_one_of(MENDABLE, 8)} ELSE '[]' END
+                    || CASE WHEN p.n % 4 = 0 THEN {_one_of(RETAKE_CODES, 8)} ELSE '[]' END
                   END""",
         weight="p.weight",
         verdict="coalesce(nullif(p.label, ''), p.advice)",

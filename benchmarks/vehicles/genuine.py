@@ -117,9 +117,11 @@ def report_spoofs(cars: list[Original], household: list[Original], half: int) ->
         }.items():
             found[name].append(traced(edit))
     both = detector.Detector(), trained
-    rows = [[name, *(share([d.judge(t).flagged for t in its]) for d in both)] for name, its in found.items()]
+    rows = [
+        [name, *(share([d.predict(t).flagged for t in its]) for d in both)] for name, its in found.items()
+    ]
     rows.append(
-        ["AUROC on spoofs/", *(auroc(scored, [d.judge(known[e]).score for e in scored]) for d in both)]
+        ["AUROC on spoofs/", *(auroc(scored, [d.predict(known[e]).score for e in scored]) for d in both)]
     )
     print_table(["Flagged", "Untrained", "Trained on half 0 of spoofs/"], rows)
 

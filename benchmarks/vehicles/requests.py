@@ -16,22 +16,22 @@ from benchmarks.markdown import print_row, print_table
 from benchmarks.vehicles import alterations, labelled, scenarios
 from benchmarks.vehicles.labelled import Labelled, share
 from ml.vehicles import quality, reasons
-from ml.vehicles.car import detection, looks
+from ml.vehicles.car import detection, features
 from ml.vehicles.car.matching import Matcher
 from ml.vehicles.inspection import Inspection, inspect
 from ml.vehicles.photo import Photo, Pixels
 from ml.vehicles.plates import reading
 from ml.vehicles.spoof import copies, traces
 from ml.vehicles.spoof.detector import Detector
-from ml.vehicles.verdict import Judgement, Record, judge
+from ml.vehicles.verdict import CheckResults, Record, run_checks
 
-RunChecks = Callable[[Inspection, Inspection | None, Record], Judgement]
+RunChecks = Callable[[Inspection, Inspection | None, Record], CheckResults]
 Inspect = Callable[[Pixels], Inspection]
 
 STAGES = {
     "Vehicle": (detection, "find"),
     "Plate": (reading, "read"),
-    "Look": (looks, "describe"),
+    "Look": (features, "describe"),
     "Quality": (quality, "assess"),
     "Spoof traces": (traces, "measure"),
     "Fingerprint": (copies, "fingerprint"),
@@ -40,14 +40,14 @@ PHONE_PIXELS = 12e6
 TIMED = 8
 
 
-def by_kind(requests: Iterable[scenarios.Request], checked: RunChecks) -> dict[str, list[Judgement]]:
+def by_kind(requests: Iterable[scenarios.Request], checked: RunChecks) -> dict[str, list[CheckResults]]:
     kinds = defaultdict(list)
     for kind, photo, reference, record in requests:
         kinds[kind].append(checked(photo, reference, record))
     return _with_all(kinds)
 
 
-def report_hostile(kinds: dict[str, list[Judgement]]) -> None:
+def report_hostile(kinds: dict[str, list[CheckResults]]) -> None:
     print_table(
         ["Hostile requests, synthetic", "Approved", "Checks that stopped them", "The only check that did"]
     )
@@ -57,7 +57,7 @@ def report_hostile(kinds: dict[str, list[Judgement]]) -> None:
         print_row(kind, _approved(group), _tally(name for names in stops for name in names), alone)
 
 
-def report_honest(kinds: dict[str, list[Judgement]]) -> None:
+def report_honest(kinds: dict[str, list[CheckResults]]) -> None:
     print_table(["Honest requests, synthetic", "Approved", "Reasons for the rest"])
     for kind, group in kinds.items():
         print_row(kind, _approved(group), _tally(code for each in group for code in each.codes))
@@ -112,11 +112,11 @@ def _timed(function: Callable[..., Any], stage: str, spent: dict[str, Any]) -> C
     return call
 
 
-def _with_all(kinds: dict[str, list[Judgement]]) -> dict[str, list[Judgement]]:
+def _with_all(kinds: dict[str, list[CheckResults]]) -> dict[str, list[CheckResults]]:
     return kinds | {"All": [results for group in kinds.values() for results in group]}
 
 
-def _approved(group: list[Judgement]) -> str:
+def _approved(group: list[CheckResults]) -> str:
     return share(sum(each.verdict == reasons.APPROVED for each in group), len(group))
 
 
@@ -129,7 +129,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     rng = np.random.default_rng(0)
-    checked = partial(judge, matcher=Matcher(options.weights), detector=Detector())
+    checked = partial(run_checks, matcher=Matcher(options.weights), detector=Detector())
 
     def inspected(pixels: Pixels) -> Inspection:
         return inspect(Photo(pixels), weights=options.weights)

@@ -19,11 +19,11 @@ from benchmarks.vehicles import sightings, turntable
 from benchmarks.vehicles.sightings import FRAMES, Sighting
 from ml.progress import silent
 from ml.vehicles.car import arcface, cutout, encoder, matching, similarities
-from ml.vehicles.car.looks import Look
+from ml.vehicles.car.features import CarFeatures
 from ml.vehicles.car.matching import Example, Matcher
 
 Pair = tuple[Sighting, Sighting]
-Score = Callable[[Look, Look], float]
+Score = Callable[[CarFeatures, CarFeatures], float]
 
 
 def main() -> None:
@@ -84,7 +84,7 @@ def main() -> None:
         _row(f"Retrained on {name} ({cost}; {kept})", _similarity(matcher), near)
 
 
-def _look(sighting: Sighting) -> Look:
+def _look(sighting: Sighting) -> CarFeatures:
     assert sighting.look
     return sighting.look
 
@@ -118,7 +118,7 @@ def _article(data: Path, weights: Path) -> Score:
     top, known = encoder.top(weights), {}
     arcface.train(top, torch.stack(trunks), [[path.parent.name for path in files]], seed=0, progress=silent)
 
-    def embedding(look: Look) -> torch.Tensor:
+    def embedding(look: CarFeatures) -> torch.Tensor:
         if id(look) not in known:
             known[id(look)] = arcface.embed(top, encoder.trunks([look.arrays]))[0]
         return known[id(look)]

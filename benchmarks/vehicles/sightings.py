@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ml.vehicles.car import detection, looks
-from ml.vehicles.car.looks import Look
+from ml.vehicles.car import detection, features
+from ml.vehicles.car.features import CarFeatures
 from ml.vehicles.photo import Box, Photo, Pixels
 
 FRAMES = 16
@@ -17,7 +17,7 @@ FRAMES = 16
 
 class Sighting(NamedTuple):
     name: str  # Of the car; in `models`, of its model.
-    look: Look | None  # None if no car was found.
+    look: CarFeatures | None  # None if no car was found.
     frame: int = 0  # Sixteenths of a turn from the front.
 
 
@@ -63,23 +63,23 @@ def model_pixels(path: Path) -> Pixels:
     return _pixels(path)[..., ::-1].copy()
 
 
-def _studio(path: Path, weights: Path, relit: bool) -> Look | None:
+def _studio(path: Path, weights: Path, relit: bool) -> CarFeatures | None:
     photo = Photo(
         _relit(_pixels(path), np.random.default_rng(list(path.name.encode()))) if relit else _pixels(path)
     )
     car = detection.find(photo, weights=weights)
-    return looks.describe(photo, car.box, None, weights=weights) if car else None
+    return features.describe(photo, car.box, None, weights=weights) if car else None
 
 
-def _street(path: Path, weights: Path, corners: list[int]) -> Look | None:
+def _street(path: Path, weights: Path, corners: list[int]) -> CarFeatures | None:
     photo = Photo(_pixels(path))
     plate = (np.reshape(corners, (4, 2)) / (photo.width, photo.height)).astype(np.float32)
     car = detection.find(photo, weights=weights)
-    return looks.describe(photo, car.box, plate, weights=weights) if car else None
+    return features.describe(photo, car.box, plate, weights=weights) if car else None
 
 
-def _cropped(path: Path, weights: Path) -> Look:
-    return looks.describe(Photo(model_pixels(path)), Box(0, 0, 1, 1), None, weights=weights)
+def _cropped(path: Path, weights: Path) -> CarFeatures:
+    return features.describe(Photo(model_pixels(path)), Box(0, 0, 1, 1), None, weights=weights)
 
 
 def _pixels(path: Path) -> Pixels:

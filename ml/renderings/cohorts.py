@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ml.renderings import audit
 from ml.renderings.audit import STRATA, Stratum
 
-MOST_COHORTS = 8
+MAX_COHORTS = 8
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def cells(everything: Renderings, held_out: HeldOut) -> list[Cell]:
         bounds.append(stop)
         while len(bounds) > 2:
             least, middle = min((loss(*bounds[i - 1 : i + 2]), i) for i in range(1, len(bounds) - 1))
-            if least > 0 and len(bounds) - 1 <= MOST_COHORTS:
+            if least > 0 and len(bounds) - 1 <= MAX_COHORTS:
                 break
             del bounds[middle]
 

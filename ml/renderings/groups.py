@@ -9,7 +9,7 @@ from ml.renderings.acquisition import SAME_FAULT
 # Linkage needs memory for every pair; beyond this many, a sample finds the groups.
 MAX_LINKED = 3000
 SMALLEST_GROUP = 3
-LONERS = -1
+UNCLUSTERED = -1
 
 
 def centre(signature: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -21,7 +21,7 @@ def centre(signature: NDArray[np.floating]) -> NDArray[np.float32]:
 def cluster(signature: NDArray[np.floating]) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """For unit-length signatures (n, d): each one's group, or LONERS, and its cosine to the nearest group."""
     points = signature.astype(np.float32)
-    groups, similarity = np.full(len(points), LONERS), np.zeros(len(points), np.float32)
+    groups, similarity = np.full(len(points), UNCLUSTERED), np.zeros(len(points), np.float32)
     if len(points) < SMALLEST_GROUP:
         return groups, similarity
     sample = points[np.random.default_rng(0).permutation(len(points))[:MAX_LINKED]]
@@ -32,4 +32,4 @@ def cluster(signature: NDArray[np.floating]) -> tuple[NDArray[np.intp], NDArray[
         return groups, similarity
     cosines = points @ np.stack([centre(sample[found == group]) for group in large]).T
     similarity = cosines.max(axis=1)
-    return np.where(similarity >= SAME_FAULT, cosines.argmax(axis=1), LONERS), similarity
+    return np.where(similarity >= SAME_FAULT, cosines.argmax(axis=1), UNCLUSTERED), similarity

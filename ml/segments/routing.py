@@ -19,7 +19,7 @@ AIM = 0.5
 NEVER = 2.0
 
 
-class Trial(NamedTuple):
+class ClaimOutcome(NamedTuple):
     """A claim's out-of-fold or held-out uncertainty, and whether its predicted damage was wrong."""
 
     doubt: float
@@ -58,13 +58,15 @@ def doubt(listed: Sequence[Piece], raw: Sequence[Piece] = ()) -> float:
     return max(piece.doubt for piece in found)
 
 
-def table(outcomes: Sequence[Trial] | ArrayLike) -> NDArray[np.float64]:
+def table(outcomes: Sequence[ClaimOutcome] | ArrayLike) -> NDArray[np.float64]:
     """(claims, 2): doubt, and 1 for wrong, 0 for right or NaN for not reviewed."""
     return np.asarray(outcomes, float).reshape(-1, 2)
 
 
 def policy(
-    training: Sequence[Trial] | ArrayLike, held_out: Sequence[Trial] | ArrayLike, tolerance: float
+    training: Sequence[ClaimOutcome] | ArrayLike,
+    held_out: Sequence[ClaimOutcome] | ArrayLike,
+    tolerance: float,
 ) -> Policy:
     """Training claims choose the threshold; held-out claims only say whether it may be used."""
     reviewed = table(training)

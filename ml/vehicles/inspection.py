@@ -4,20 +4,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ml.vehicles import quality
-from ml.vehicles.car import detection, looks
+from ml.vehicles.car import detection, features
 from ml.vehicles.photo import Photo
 from ml.vehicles.plates import reading
 from ml.vehicles.spoof import copies, traces
 
 # Stored inspections that were made by another recipe are made again.
-RECIPE = f"1; {looks.RECIPE}; {traces.RECIPE}"
+RECIPE = f"1; {features.RECIPE}; {traces.RECIPE}"
 
 
 @dataclass(frozen=True)
 class Inspection:
     car: detection.Car | None
     plate: reading.Plate | None
-    look: looks.Look | None
+    look: features.CarFeatures | None
     quality: quality.Quality
     traces: traces.Traces
     fingerprint: copies.Fingerprint
@@ -28,7 +28,7 @@ def inspect(photo: Photo, *, weights: Path, detector: str = "") -> Inspection:
     car = detection.find(photo, weights=weights, detector=detector)
     box = car.box if car else None
     plate = reading.read(photo, box, car.others if car else ())
-    look = box and looks.describe(photo, box, plate.corners if plate else None, weights=weights)
+    look = box and features.describe(photo, box, plate.corners if plate else None, weights=weights)
     return Inspection(
         car=car,
         plate=plate,

@@ -37,7 +37,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class CheckResults:
     checks: dict[str, Check]
 
     @property
@@ -53,14 +53,14 @@ class Judgement:
         return self.checks["same_car"].evidence.get("similarity")
 
 
-def judge(
+def run_checks(
     photo: Inspection, reference: Inspection | None, record: Record, *, matcher: Matcher, detector: Detector
-) -> Judgement:
+) -> CheckResults:
     duplicates = {
         "duplicate_photo": record.photo_under_another_driver,
         "duplicate_plate": record.plate_under_another_driver,
     }
-    return Judgement(
+    return CheckResults(
         {
             "quality": Check(photo.quality.faults, photo.quality.measures),
             "spoof": _spoof(photo, reference, record, detector),
@@ -73,7 +73,7 @@ def judge(
 
 
 def _spoof(photo: Inspection, reference: Inspection | None, record: Record, detector: Detector) -> Check:
-    suspicion = detector.judge(photo.traces)
+    suspicion = detector.predict(photo.traces)
     if reference and copies.is_copy(photo.fingerprint, reference.fingerprint):
         kind = "reference"
     elif record.sent_before:

@@ -75,7 +75,7 @@ class Uploads(PerMinute):
         return f"account {request.user.pk}" if request.method == "POST" else None
 
 
-class DriverLinks(PerMinute):
+class UploadLinks(PerMinute):
     # Many phones share one address on a mobile network.
     limit = 120
 

@@ -115,7 +115,7 @@ def _groups(
     for file in files:
         key = family, name = file.place.family, file.place.group
         if key not in groups:
-            held_out = splits.get(file.sha256, heldout.draws(project, family, name))
+            held_out = splits.get(file.sha256, heldout.is_held_out(project, family, name))
             groups[key] = Group(project_id=project.pk, family=family, name=name, held_out=held_out)
         splits.setdefault(file.sha256, groups[key].held_out)
     Group.objects.bulk_create(group for group in groups.values() if group.pk is None)

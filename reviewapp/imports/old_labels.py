@@ -6,8 +6,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from ml.progress import Progress
+from reviewapp.base import textlists
 from reviewapp.images.models import Image
-from reviewapp.imports import bulk
 from reviewapp.imports.plan import Label, Plan, Report
 from reviewapp.projects.models import Item, Project, Revision
 from reviewapp.review.models import Action, Decision, Source
@@ -30,8 +30,8 @@ def hold_back(
         return
     # A dry run has not made the new revisions.
     unstored = replacements if report.dry_run else {}
-    revised = Q(revision__gt=1) | Q(path__in=bulk.array(unstored))
-    items = project.items.filter(revised, path__in=bulk.array(judged))
+    revised = Q(revision__gt=1) | Q(path__in=textlists.array(unstored))
+    items = project.items.filter(revised, path__in=textlists.array(judged))
     ids, held = list(items.order_by("path").values_list("pk", flat=True)), list[str]()
     for start in range(0, len(ids), BATCH):
         progress("Comparing labels with those of earlier images", start, len(ids))

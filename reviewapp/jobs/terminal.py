@@ -31,7 +31,7 @@ def progress_bar() -> Iterator[Progress]:
         yield show
 
 
-def see_through(job: Job, progress: Progress) -> Job:
+def run_or_follow(job: Job, progress: Progress) -> Job:
     """Run a job here, or follow it if a worker has it, until it is over."""
     while job.is_open:
         job_queue.recover()
@@ -46,6 +46,6 @@ def see_through(job: Job, progress: Progress) -> Job:
 
 def complete(job: Job, progress: Progress) -> list[str]:
     """What the job did, line by line; a job that did not finish is refused with its reason."""
-    if see_through(job, progress).state != Job.State.DONE:
+    if run_or_follow(job, progress).state != Job.State.DONE:
         raise Refused(job.error or f"{job.type.title} was cancelled.")
     return list(job.result["lines"])

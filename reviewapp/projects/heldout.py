@@ -7,15 +7,15 @@ from reviewapp.projects.models import Project, Split
 SHARE = 0.15
 
 
-def lot(project: Project, *names: str) -> float:
+def stable_random(project: Project, *names: str) -> float:
     """A number from 0 to 1 that looks random but is always the same for these names in this project."""
     digest = hashlib.blake2b("\0".join(names).encode(), key=project.salt.encode(), digest_size=6).digest()
     return int.from_bytes(digest) / 2**48
 
 
-def draws(project: Project, family: str, group: str) -> bool:
+def is_held_out(project: Project, family: str, group: str) -> bool:
     """Whether a new group is held out. `imports.intake` asks once, and stores the answer with the group."""
-    return lot(project, "group", family, group) < SHARE
+    return stable_random(project, "group", family, group) < SHARE
 
 
 def split(*, group_held_out: bool, image_held_out: bool) -> Split:

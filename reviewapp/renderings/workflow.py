@@ -14,7 +14,7 @@ from reviewapp.projects.workflow import Evidence, Tab, Workflow
 from reviewapp.renderings.demo import seed
 from reviewapp.renderings.io import exporting, importing
 from reviewapp.renderings.labels import AMBIGUOUS, CLASSES, DEFECTIVE, OK
-from reviewapp.renderings.services import faults, hand_found, metrics, superseded, wording
+from reviewapp.renderings.services import faults, inbox, metrics, superseded, wording
 from reviewapp.renderings.services.events import EVENTS
 from reviewapp.renderings.web.forms import SettingsForm
 from reviewapp.review import predictions
@@ -55,7 +55,7 @@ class Renderings(Workflow):
 
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:
         faults.retract(item_ids)
-        hand_found.note(item_ids)
+        inbox.mark_hand_found(item_ids)
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         stored = predictions.of(item)

@@ -194,7 +194,7 @@ def item_decisions(request: Request, item_id: int) -> Response:
     if request.method == "GET":
         item = item_for(request.user, item_id, may=Permission.SEE)
         history = Decision.objects.filter(item=item)
-        if blinding.veil([item], request.user):
+        if blinding.hide_labels([item], request.user):
             history = history.filter(revision__lt=item.revision)
         return Response(
             DecisionSerializer(

@@ -16,13 +16,13 @@ def forget_label(item: Item) -> Item:
     return item
 
 
-def in_hand(items: Sequence[Item]) -> QuerySet[SecondReview]:
+def leased(items: Sequence[Item]) -> QuerySet[SecondReview]:
     return SecondReview.objects.filter(item__in=items, holder__isnull=False, expires_at__gt=timezone.now())
 
 
-def veil(items: Sequence[Item], user: Any) -> bool:
+def hide_labels(items: Sequence[Item], user: Any) -> bool:
     """Forget the labels of the items that this person holds. Returns whether there were any."""
-    held = set(in_hand(items).filter(holder=user).values_list("item", flat=True))
+    held = set(leased(items).filter(holder=user).values_list("item", flat=True))
     for item in items:
         if item.pk in held:
             forget_label(item)

@@ -58,5 +58,5 @@ def items(request: Request, slug: str) -> Response:
 @api_view(["GET"])
 def item(request: Request, item_id: int) -> Response:
     found = item_for(request.user, item_id, may=Permission.SEE)
-    blinding.veil([found], request.user)
+    blinding.hide_labels([found], request.user)
     return Response(card(found.project, found))

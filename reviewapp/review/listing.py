@@ -68,7 +68,7 @@ def filtered(
     elif prediction:
         items = items.filter(prediction__label=prediction)
     if _disagree(label, prediction):
-        items = items.filter(among(predictions.at_odds(project).filter(label=label).values("item")))
+        items = items.filter(among(predictions.disagreements(project).filter(label=label).values("item")))
     return items
 
 
@@ -169,5 +169,5 @@ def _of_each(scopes: QuerySet[Scope], head: QuerySet[Item]) -> QuerySet[Any, Any
 def _by_pairings(project: Project, items: QuerySet[Item], order: _Order, label: str) -> QuerySet[Any, Any]:
     """Labels and scores go together, so a walk by score would pass most predictions before any match."""
     paired = items.filter(pairings__project=project, pairings__label=label, pairings__score__isnull=False)
-    unpaired = predictions.at_odds(project).filter(label=label, score=None)
+    unpaired = predictions.disagreements(project).filter(label=label, score=None)
     return order.head(paired, "pairings__").values("pk").union(unpaired.values("item"), all=True)

@@ -44,6 +44,6 @@ def counts_by_scope(project: Project) -> defaultdict[int, Counter[str]]:
     return counts
 
 
-def at_odds(project: Project) -> QuerySet[LabelScore]:
+def disagreements(project: Project) -> QuerySet[LabelScore]:
     """Among these is every labelled item whose prediction differs from its label, or is unfamiliar."""
     return project.pairings.filter(agrees=False)

@@ -35,7 +35,7 @@ def set_share(*, project: Project, share: int, by: User | None = None, etag: str
 def sample(item: Item, first: Decision, share: int) -> None:
     """Ask for a second opinion on `share` percent of first labels, chosen by a hash of the path."""
     project, source = item.project, first.source
-    if heldout.lot(project, "second opinion", item.path, str(first.revision)) * 100 >= share:
+    if heldout.stable_random(project, "second opinion", item.path, str(first.revision)) * 100 >= share:
         return
     if source == Source.CHOSEN:
         # No queue gives that as its reason.

@@ -19,7 +19,7 @@ from reviewapp.training.models import ModelVersion
 from reviewapp.vehicles.demo import seed
 from reviewapp.vehicles.io import exporting, importing
 from reviewapp.vehicles.models import ON_FILE, VERDICTS, Assessment, Verification
-from reviewapp.vehicles.services import assessment, erasing, forgetting, register, rulings, verdicts
+from reviewapp.vehicles.services import assessment, erasing, registry, verdict_details, verdicts
 from reviewapp.vehicles.services.events import EVENTS
 from reviewapp.vehicles.web.forms import SettingsForm
 
@@ -46,7 +46,7 @@ class VehiclesErasure(Erasure):
         return [files.name(project, erasing.SHELF, sha256)]
 
     def forget(self, project: Project) -> None:
-        forgetting.forget(project)
+        erasing.scrub_histories(project)
 
 
 class Vehicles(Workflow):
@@ -75,16 +75,16 @@ class Vehicles(Workflow):
             project.verifications.filter(pk__in=replaced).delete()
             ranking.withdraw(replaced)
             # Afterwards, because a decision locks the label counts first and its vehicle second.
-            transaction.on_commit(transaction.atomic(lambda: register.follow(replaced, {})))
+            transaction.on_commit(transaction.atomic(lambda: registry.follow(replaced, {})))
         for scope in {item.scope for item in items if item.revision == 1}:
             if scope.active_version_id is None:
                 _start_pretrained(scope)
 
     def decision_content(self, item: Item, decision: Decision, sent: Mapping[str, Any]) -> Any:
-        return rulings.content(item, decision, sent)
+        return verdict_details.content(item, decision, sent)
 
     def skip_content(self, sent: Mapping[str, Any]) -> Any:
-        return rulings.choices(sent)
+        return verdict_details.choices(sent)
 
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:
         verdicts.follow(project, item_ids)

@@ -37,7 +37,7 @@ def test_a_machine_without_its_storage_is_alive_but_not_ready(db, client, monkey
 
 def test_uploads_and_driver_links_are_limited_by_the_minute(reviewer, teammate, api, client, monkeypatch):
     monkeypatch.setattr(throttling.Uploads, "limit", 2)
-    monkeypatch.setattr(throttling.DriverLinks, "limit", 2)
+    monkeypatch.setattr(throttling.UploadLinks, "limit", 2)
     ours, theirs = api(reviewer), api(teammate)
 
     def upload(sender):

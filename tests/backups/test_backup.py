@@ -113,7 +113,7 @@ def test_the_stored_backup_still_opens(transactional_db, signed_in, django_user_
             > 2
         )
     drivers = lifecycle.named("drivers")
-    assert [(v.verdict, verdicts.standing_codes(v)) for v in verdicts.search(drivers)] == [
+    assert [(v.verdict, verdicts.current_codes(v)) for v in verdicts.search(drivers)] == [
         ("rejected", ["different_car"]),
         ("approved", []),
     ]

@@ -50,7 +50,7 @@ def send(project, api, person, run_jobs, trainings):
     names = (f"N/{n}" for n in count())
 
     def post(*photos, reference=None, held_out=False):
-        reference = reference or next(n for n in names if heldout.draws(project, "", n) == held_out)
+        reference = reference or next(n for n in names if heldout.is_held_out(project, "", n) == held_out)
         files = [SimpleUploadedFile("image.png", data) for data in photos]
         opened = client.post(API, {"reference": reference, "photos": files}, format="multipart").json()
         assert opened["route"] == "person"

@@ -86,7 +86,7 @@ def test_a_photo_in_which_the_model_rightly_finds_no_part_can_be_confirmed(proje
     screen.says("Saves that no part is in view")
     screen.press("Enter")
     screen.saved(PHOTO)
-    assert annotations.is_whole(project.items.get(path=PHOTO))
+    assert annotations.is_complete(project.items.get(path=PHOTO))
 
 
 def test_without_a_model_a_person_can_say_that_no_part_is_in_view(project, bring, browse, reviewer):
@@ -94,7 +94,7 @@ def test_without_a_model_a_person_can_say_that_no_part_is_in_view(project, bring
     screen = Screen(browse(reviewer, PATH)).shows(PHOTO)
     screen.press("i", "d", "Enter")
     screen.saved(PHOTO)
-    assert annotations.is_whole(project.items.get())
+    assert annotations.is_complete(project.items.get())
 
 
 @pytest.mark.parametrize("whole_claim", [False, True])

@@ -8,14 +8,14 @@ import numpy as np
 from PIL import Image
 
 from ml.vehicles.car.detection import Car
-from ml.vehicles.car.looks import Look
-from ml.vehicles.car.matching import Likeness, Matcher
+from ml.vehicles.car.features import CarFeatures
+from ml.vehicles.car.matching import Comparison, Matcher
 from ml.vehicles.inspection import Inspection
 from ml.vehicles.photo import Box
 from ml.vehicles.plates.reading import Plate
 from ml.vehicles.quality import Quality
 from ml.vehicles.spoof.copies import Fingerprint
-from ml.vehicles.spoof.detector import Detector, Suspicion
+from ml.vehicles.spoof.detector import Detector, SpoofPrediction
 from ml.vehicles.spoof.traces import Traces
 
 SIDE = 48
@@ -38,7 +38,7 @@ def inspection(car="red", plate="AB123CD", shot=0, faults=(), screen=False, sure
     return Inspection(
         car=car and Car(Box(0.1, 0.1, 0.9, 0.9), 0.9, ()),
         plate=plate and Plate(plate, 0.9, sure, corners, np.zeros((8, 32, 3), np.uint8)),
-        look=car and Look(facing, car, vector(car), {}),
+        look=car and CarFeatures(facing, car, vector(car), {}),
         quality=Quality(tuple(faults), {}),
         traces=Traces(np.array([screen], np.float32)),
         fingerprint=Fingerprint(vector(car, plate, shot), {}),
@@ -56,10 +56,10 @@ def install(monkeypatch):
         return inspection(**scene)
 
     def compare(self, a, b):
-        return Likeness(max(float(a.vector @ b.vector), 0), a.facing != b.facing, {"shape": 0.5})
+        return Comparison(max(float(a.vector @ b.vector), 0), a.facing != b.facing, {"shape": 0.5})
 
-    def judge(self, traces):
-        return Suspicion(float(traces.features[0]), bool(traces.features[0]), "recapture")
+    def predict(self, traces):
+        return SpoofPrediction(float(traces.features[0]), bool(traces.features[0]), "recapture")
 
     def fit_matcher(examples, *, weights, **_):
         seen["examples"].append(examples)
@@ -74,5 +74,5 @@ def install(monkeypatch):
     monkeypatch.setattr("ml.vehicles.car.matching.fit", fit_matcher)
     monkeypatch.setattr("ml.vehicles.spoof.detector.fit", fit_detector)
     monkeypatch.setattr(Matcher, "compare", compare)
-    monkeypatch.setattr(Detector, "judge", judge)
+    monkeypatch.setattr(Detector, "predict", predict)
     return seen

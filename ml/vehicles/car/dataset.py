@@ -12,7 +12,7 @@ from torch import nn
 
 from ml.progress import Progress
 from ml.vehicles.car import arcface, encoder
-from ml.vehicles.car.looks import Look
+from ml.vehicles.car.features import CarFeatures
 
 MIN_GROUPS = 9  # Cars, or models, with two photos or more.
 MAX_PHOTOS = 1000
@@ -24,7 +24,7 @@ DAMPING = 0.02  # A direction with this share of the variance within cars keeps 
 
 @dataclass(frozen=True)
 class Example:
-    load: Callable[[], Look]
+    load: Callable[[], CarFeatures]
     identity: str  # Either may be "".
     make_model: str
 
@@ -52,8 +52,8 @@ def split(examples: Sequence[Example], *, seed: int) -> tuple[list[Example], lis
     return [], []
 
 
-def load(examples: Sequence[Example], progress: Progress) -> list[Look]:
-    cars: list[Look] = []
+def load(examples: Sequence[Example], progress: Progress) -> list[CarFeatures]:
+    cars: list[CarFeatures] = []
     for example in examples:
         progress("reading cars", len(cars), len(examples))
         cars.append(example.load())
@@ -61,7 +61,7 @@ def load(examples: Sequence[Example], progress: Progress) -> list[Look]:
 
 
 def fit_encoder(
-    examples: Sequence[Example], cars: Sequence[Look], *, weights: Path, seed: int, progress: Progress
+    examples: Sequence[Example], cars: Sequence[CarFeatures], *, weights: Path, seed: int, progress: Progress
 ) -> nn.Module:
     top = encoder.top(weights)
     label_sets = [[example.identity for example in examples], [example.make_model for example in examples]]
@@ -69,7 +69,7 @@ def fit_encoder(
     return top
 
 
-def nuisances(examples: Sequence[Example], cars: Sequence[Look]) -> NDArray[np.float32]:
+def nuisances(examples: Sequence[Example], cars: Sequence[CarFeatures]) -> NDArray[np.float32]:
     """(directions, width), scaled for within-class covariance normalisation.
 
     From identities only: how cars of one model differ is what tells them apart.

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.vehicles.car import similarities
-from ml.vehicles.car.looks import Look
+from ml.vehicles.car.features import CarFeatures
 
 MAX_PAIRS = 1500  # Of each kind.
 
 
 def pairs(
-    cars: Sequence[Look], sizes: Sequence[int], *, seed: int
+    cars: Sequence[CarFeatures], sizes: Sequence[int], *, seed: int
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """(pairs, 2) indices into `cars`, which come in groups of these sizes, and which pairs are positives.
 

@@ -15,7 +15,7 @@ from torch import nn
 from ml.progress import Progress
 from ml.vehicles.car import arcface, dataset, encoder, evaluation, similarities
 from ml.vehicles.car.dataset import Example
-from ml.vehicles.car.looks import Look
+from ml.vehicles.car.features import CarFeatures
 from ml.vehicles.car.siglip import WIDTH
 
 # A false approval is the worst outcome, so this is the highest threshold that 85% of true pairs pass on the
@@ -32,7 +32,7 @@ ENCODER_WEIGHTS = (0.0, 0.05, 0.1, 0.2)
 
 
 @dataclass(frozen=True)
-class Likeness:
+class Comparison:
     similarity: float  # 0 to 1, the same either way round.
     too_far: bool  # The angles are too far apart to judge.
     parts: dict[str, float]  # "colour", "shape" and "details", each 0 to 1.
@@ -49,7 +49,7 @@ class Matcher:
     encoder_weight: float = 0.0
     offset: float = 0.0  # Makes a threshold as strict as it is untrained, on the cars held back.
 
-    def compare(self, a: Look, b: Look) -> Likeness:
+    def compare(self, a: CarFeatures, b: CarFeatures) -> Comparison:
         change, colour = similarities.change(a, b), similarities.colour(a, b)
         shape = similarities.shape(a, b, self.nuisances) + SHAPE_ALLOWANCE * change
         details = similarities.details(a, b) + DETAILS_ALLOWANCE * change
@@ -59,7 +59,7 @@ class Matcher:
             first, second = arcface.embed(self.top, encoder.trunks([a.arrays, b.arrays]))
             similarity -= self.encoder_weight * (1 - float(first @ second))
         parts = {"colour": _share(colour), "shape": _share(shape), "details": _share(details)}
-        return Likeness(_share(similarity), similarities.too_far(a, b), parts)
+        return Comparison(_share(similarity), similarities.too_far(a, b), parts)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -28,7 +28,7 @@ CERTAIN = 0.99
 
 
 @dataclass(frozen=True)
-class Suspicion:
+class SpoofPrediction:
     score: float
     flagged: bool
     kind: str  # "screenshot" or "recapture" when flagged.
@@ -40,7 +40,7 @@ class Detector:
     # One for each of `_evidence`. They replace the rule for faint traces; plain ones always count.
     weights: tuple[float, ...] = ()
 
-    def judge(self, traces: Traces) -> Suspicion:
+    def predict(self, traces: Traces) -> SpoofPrediction:
         seen = traces.named()
         faint = cues.second_hand(seen)
         if self.weights:
@@ -48,7 +48,7 @@ class Detector:
         odds = {"screenshot": cues.screenshot(seen), "recapture": max(cues.surface(seen), faint)}
         kind = max(odds, key=odds.__getitem__)
         score = float(expit(odds[kind]))
-        return Suspicion(score, score > self.threshold, kind if score > self.threshold else "")
+        return SpoofPrediction(score, score > self.threshold, kind if score > self.threshold else "")
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -76,8 +76,8 @@ def fit(traces: Sequence[Traces], spoofed: Sequence[bool], groups: Sequence[str]
     unseen = np.zeros(len(truth))
     for train, test in GroupKFold(FOLDS, shuffle=True, random_state=seed).split(evidence, truth, groups):
         detector = learn(train)
-        unseen[test] = [detector.judge(traces[row]).score for row in test]
-    by_rules = np.array([Detector().judge(each).score for each in traces])
+        unseen[test] = [detector.predict(traces[row]).score for row in test]
+    by_rules = np.array([Detector().predict(each).score for each in traces])
     better = roc_auc_score(truth, unseen) > roc_auc_score(truth, by_rules)
     detector, scores = (learn(np.arange(len(truth))), unseen) if better else (Detector(), by_rules)
     # A few dozen real photos cannot show that a threshold under even odds is safe.

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
+from reviewapp.base import textlists
 from reviewapp.claims.io import mask_import
 from reviewapp.claims.services import claim_state, missing_files, references, segmenters
-from reviewapp.imports import bulk, matching, patterns, tables
+from reviewapp.imports import matching, patterns, tables
 from reviewapp.imports.plan import Attachment, ImportOptions, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Project
@@ -69,7 +70,7 @@ def _claims(project: Project, order: ImportOptions, paths: Sequence[str], report
     written = _named_by_paths(order, paths, report)
     altered = {name: valid for name in set(written.values()) if (valid := references.from_path(name)) != name}
     if altered and project.pk:
-        for name in project.groups.filter(name__in=bulk.array(altered)).values_list("name", flat=True):
+        for name in project.groups.filter(name__in=textlists.array(altered)).values_list("name", flat=True):
             del altered[name]
     return {path: altered.get(name, name) for path, name in written.items()}
 

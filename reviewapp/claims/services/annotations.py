@@ -30,7 +30,7 @@ def of(item: Item) -> Content:
     return dict(item.decision.content or {}) if item.decision else {}
 
 
-def is_whole(item: Item) -> bool:
+def is_complete(item: Item) -> bool:
     """Whether a person has marked the photo unusable, or reviewed enough of it to list its damaged parts."""
     return item.label == UNUSABLE or of(item).get("damaged") is not None
 

@@ -32,7 +32,7 @@ def unchecked(claim: Claim, photos: Sequence[Item]) -> list[Item]:
     if claim.settled_parts is not None or not claim.project.scopes.exclude(active_version=None).exists():
         return []
     unscored = (photo for photo in photos if not (predictions.of(photo) or photo.image.set_aside))
-    return [photo for photo in unscored if not annotations.is_whole(photo)]
+    return [photo for photo in unscored if not annotations.is_complete(photo)]
 
 
 def hidden(claim: Claim, photos: Sequence[Item]) -> list[Item]:

@@ -50,13 +50,13 @@ def by_claim(items: Iterable[Item]) -> dict[int, list[Item]]:
     return grouped
 
 
-def trials(
+def evaluate_claims(
     project: Project,
     items: Sequence[Item],
     pieces: Mapping[int, damage.Predicted | None],
     surprising: Collection[int],
     split: Split,
-) -> list[routing.Trial]:
+) -> list[routing.ClaimOutcome]:
     """The uncertainty of each claim that lies wholly in `split`, and whether its damaged parts were wrong.
 
     `pieces` is the predicted damage by item id, and `surprising` has the items with an unexpected region. A
@@ -80,7 +80,7 @@ def trials(
             else damage.damaged_parts(seen.listed) != {p for parts in said for p in parts or []}
         )
         doubt = routing.NEVER if any(photo.pk in surprising for photo in photos) else routing.doubt(*seen)
-        judged.append((routing.Trial(doubt, wrong), {photo.image_id for photo in photos}))
+        judged.append((routing.ClaimOutcome(doubt, wrong), {photo.image_id for photo in photos}))
     kept, counted = [], set[int]()
     # Of claims that share a photo, a wrong one counts before a right one, and that before an unreviewed one.
     for trial, images in sorted(judged, key=lambda pair: (not pair[0].wrong, pair[0].wrong is None)):

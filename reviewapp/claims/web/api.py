@@ -120,7 +120,7 @@ def _whole(request: Request, claim: Claim) -> dict[str, Any]:
     photos, closing = claim_state.photos(claim), closings.current(claim)
     parts = claim_state.parts(claim, photos)
     etag = closings.etag(claim, photos, parts)
-    if blinding.veil(photos, request.user):
+    if blinding.hide_labels(photos, request.user):
         parts = findings.damaged_parts(claim.project, photos)
     return {
         **ClaimSummarySerializer(claim).data,

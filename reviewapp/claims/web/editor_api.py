@@ -83,7 +83,7 @@ def masks(request: Request, slug: str, item_id: int) -> Response:
     item = _photo(request, slug, item_id, Permission.SEE)
     asked = validated(ViewSerializer, request.query_params)
     if not asked["overrule"]:
-        blinding.veil([item], request.user)
+        blinding.hide_labels([item], request.user)
     size, prediction, blind = rle.editing_size(item.image), predictions.of(item), asked["blind"]
     predicted, categories = readings.layers(prediction), classes.of(item.project)
     if blind:

@@ -91,7 +91,7 @@ def claim(
         "parts": findings.damaged_parts(project, [p for p in photos if p not in hidden]) if hidden else parts,
         "hidden": hidden,
         "unchecked": closings.unchecked(found, photos),
-        "unreviewed": sum(not annotations.is_whole(photo) for photo in photos),
+        "unreviewed": sum(not annotations.is_complete(photo) for photo in photos),
         "etag": closings.etag(found, photos, parts),
         "closing": closing,
         "may_undo": closing and closings.may_undo(project, closing, user),

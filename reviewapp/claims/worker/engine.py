@@ -149,7 +149,7 @@ class ClaimsEngine(Engine[Bundle]):
             out_of_fold=keep,
             **resources(),
         )
-        trials = routing.trials(self.project, data.items, pieces, surprising, Split.TRAINING)
+        trials = routing.evaluate_claims(self.project, data.items, pieces, surprising, Split.TRAINING)
         return Bundle(fitted, segmenter, onnx, trials)
 
     def _uploaded(self, stored_as: str) -> Onnx:
@@ -207,7 +207,7 @@ class ClaimsEngine(Engine[Bundle]):
     def _held_out_trials(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Any]:
         pieces = {item.pk: readings.pieces(p) for item, p in zip(items, predictions, strict=True)}
         surprising = {item.pk for item, p in zip(items, predictions, strict=True) if readings.surprises(p)}
-        return routing.trials(self.project, items, pieces, surprising, Split.HELD_OUT)
+        return routing.evaluate_claims(self.project, items, pieces, surprising, Split.HELD_OUT)
 
     def promotion_blocker(
         self, items: Sequence[Item], predictions: Sequence[Prediction], evaluation: Evaluation

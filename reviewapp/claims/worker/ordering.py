@@ -40,7 +40,7 @@ def rank(
     def turn(index: int) -> tuple[bool, float]:
         """Whole claims, since only those tell the error; first those begun, or held up only by the audit."""
         group = items[index].group_id
-        return waiting.get(group) not in (Reason.AUDIT, Reason.IN_HAND), heldout.lot(
+        return waiting.get(group) not in (Reason.AUDIT, Reason.IN_HAND), heldout.stable_random(
             project, "audit", str(group)
         )
 

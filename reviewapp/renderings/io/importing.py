@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from reviewapp.imports import bulk, matching, patterns, tables
+from reviewapp.base import textlists
+from reviewapp.imports import matching, patterns, tables
 from reviewapp.imports.plan import Attachment, ImportOptions, Label, Place, Plan, Report
 from reviewapp.projects.models import Project
 from reviewapp.renderings.labels import AMBIGUOUS, DEFECTIVE, OK
@@ -121,7 +122,7 @@ def _read_options(project: Project, source: Attachment, planned: Plan, report: R
     if project.pk:
         stored = project.groups.values_list("family", "name")
         written = {(row.cells.get("model", ""), row.cells["configuration"]) for row in table.rows}
-        groups.update(stored.filter(name__in=bulk.array({name for _, name in written})))
+        groups.update(stored.filter(name__in=textlists.array({name for _, name in written})))
         # Only a row that names no configuration exactly needs the whole project.
         if written - groups - {("", name) for _, name in groups}:
             groups.update(stored)

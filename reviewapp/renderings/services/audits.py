@@ -29,7 +29,7 @@ def key(item_id: int, revision: int) -> int:
 
 
 def _random_rank(project: Project, path: str) -> float:
-    return heldout.lot(project, "audit", path)
+    return heldout.stable_random(project, "audit", path)
 
 
 def _is_imported(item: Item) -> bool:
@@ -65,7 +65,7 @@ def known_strata(version: ModelVersion) -> dict[int, int]:
     return dict(frame.replaced) | {k: cell % len(audit.STRATA) for k, cell in _cell_of_each(frame).items()}
 
 
-def keep_frame(
+def save_frame(
     project: Project,
     version: ModelVersion,
     items: Sequence[Item],
@@ -155,7 +155,7 @@ def audit_order(project: Project, version: ModelVersion, items: Sequence[Item]) 
     frame = AuditFrame.objects.get(version=version)
     cells = _cell_of_each(frame)
     shares = cohorts.shares([cell["size"] for cell in frame.strata])
-    seed = int(heldout.lot(project, "turns", str(version.scope), str(version.number)) * 2**32)
+    seed = int(heldout.stable_random(project, "turns", str(version.scope), str(version.number)) * 2**32)
     turns = audit.turns(np.array(list(cells.values()), np.intp), shares, seed=seed)
     place = dict(zip(np.array(list(cells), np.int64)[turns].tolist(), range(len(cells)), strict=True))
     return sorted(

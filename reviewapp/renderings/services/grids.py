@@ -29,7 +29,7 @@ def cards(project: Project, items: Sequence[Item], user: User) -> list[dict[str,
     held = Lease.objects.filter(item__in=items, reviewer=user, expires_at__gt=timezone.now())
     spot_checks = set(held.filter(source=Source.AUDIT).values_list("item", flat=True))
     labelled = {item.pk for item in items if item.label}
-    blinding.veil(items, user)
+    blinding.hide_labels(items, user)
     veiled = {item.pk for item in items if item.pk in labelled and not item.label}
     written = notes.by_item([item for item in items if item.pk not in veiled])
     return [

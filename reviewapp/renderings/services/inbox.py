@@ -10,11 +10,11 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.lookups import IsNull
 
 from reviewapp.accounts.models import User
+from reviewapp.base import rows
 from reviewapp.base.idlists import among
 from reviewapp.projects.models import Item, Permission, Project, Scope, Split
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
-from reviewapp.renderings.models import ClusterMember, DefectCluster, Finding, InboxExit
-from reviewapp.renderings.services import hand_found
+from reviewapp.renderings.models import ClusterMember, DefectCluster, Finding, HandFound, InboxExit
 from reviewapp.review import predictions
 from reviewapp.review.models import Prediction, Source
 
@@ -71,7 +71,7 @@ def _sizes(scopes: Sequence[Scope]) -> list[tuple[int, int, bool, int]]:
 
 
 def by_scope(scopes: Sequence[Scope]) -> Counter[int]:
-    found = hand_found.by_scope(scopes)
+    found = hand_found_by_scope(scopes)
     for _, scope, _, count in _sizes(scopes):
         found[scope] += count
     return found
@@ -101,7 +101,7 @@ def _cluster_summaries(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> lis
 
 def sizes(scopes: Sequence[Scope]) -> list[ClusterSize]:
     """The size of each entry in the inbox: each view's defects that were found by hand, then the clusters."""
-    by_hand = hand_found.by_scope(scopes)
+    by_hand = hand_found_by_scope(scopes)
     return [
         *(ClusterSize(scope.pk, by_hand[scope.pk], by_hand=True) for scope in scopes if by_hand[scope.pk]),
         *(ClusterSize(pile, count, by_hand=False) for pile, count in by_cluster(scopes).items()),
@@ -119,7 +119,7 @@ def summaries(scopes: Sequence[Scope], listed: Sequence[ClusterSize]) -> list[Cl
 def _hand_found_summaries(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[ClusterSummary]:
 
     def covers(scope: Scope) -> list[dict[str, Any]]:
-        return list(map(dict, hand_found.waiting([scope]).values("pk", sha256=F("image__sha256"))[:COVERS]))
+        return list(map(dict, hand_found_items([scope]).values("pk", sha256=F("image__sha256"))[:COVERS]))
 
     return [
         ClusterSummary(DefectCluster(scope=s), sizes[s.pk], covers(s), by_hand=True)
@@ -139,7 +139,7 @@ def drift(project: Project, scopes: Sequence[Scope]) -> list[tuple[Scope, int]]:
     found = Counter(dict(strange.values_list("scope").annotate(count=Count("*"))))
     if found:
         # Subtracting the labelled ones reads fewer rows than counting the unlabelled.
-        labelled = strange.filter(among(predictions.at_odds(project).values("item"), "item")).exclude(
+        labelled = strange.filter(among(predictions.disagreements(project).values("item"), "item")).exclude(
             item__label=""
         )
         found -= Counter(dict(labelled.values_list("scope").annotate(count=Count("*"))))
@@ -169,3 +169,34 @@ def disputed(project: Project, items: QuerySet[Item], user: User) -> QuerySet[It
 def box_of(item: Item) -> list[float]:
     prediction = predictions.of(item)
     return list(prediction.details["box"] if prediction else WHOLE_IMAGE)
+
+
+def _unsorted(items: QuerySet[Item]) -> QuerySet[Item]:
+    same_image = {"item": OuterRef("pk"), "revision": OuterRef("revision")}
+    piled, confirmed = ClusterMember.objects.filter(**same_image), Finding.objects.filter(**same_image)
+    return items.filter(~Exists(piled), ~Exists(confirmed), label=DEFECTIVE)
+
+
+def hand_found_items(scopes: Sequence[Scope]) -> QuerySet[Item]:
+    """Renderings that people have labelled defective, and that are in no cluster and no fault yet."""
+    noted = HandFound.objects.filter(scope__in=scopes).values("item")
+    return _unsorted(Item.objects.filter(among(noted))).order_by("path")
+
+
+def hand_found_by_scope(scopes: Sequence[Scope]) -> Counter[int]:
+    return Counter(dict(hand_found_items(scopes).order_by().values_list("scope").annotate(Count("pk"))))
+
+
+def mark_hand_found(item_ids: Sequence[int]) -> None:
+    # Prepared SQL, since every decision runs it. `|| ''` keeps the planner off the indexes of labels.
+    rows.fetch(
+        f"""INSERT INTO renderings_handfound (item_id, scope_id) SELECT id, scope_id FROM projects_item
+            WHERE id = ANY({rows.array("ids")}) AND label || '' = '{DEFECTIVE}'""",
+        {"ids": list(item_ids)},
+    )
+
+
+def refresh_hand_found(scope: Scope) -> None:
+    """Call it after rebuilding the clusters. Deleting first keeps the row of a label given meanwhile."""
+    HandFound.objects.filter(scope=scope).delete()
+    mark_hand_found(list(_unsorted(scope.items.all()).values_list("pk", flat=True)))

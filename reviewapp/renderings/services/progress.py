@@ -18,7 +18,7 @@ from reviewapp.renderings.labels import DEFECTIVE, OK
 from reviewapp.renderings.models import TimeSpent
 from reviewapp.renderings.services import inbox, metrics, wording
 from reviewapp.review.models import QueueEntry, Source
-from reviewapp.review.predictions import at_odds
+from reviewapp.review.predictions import disagreements
 from reviewapp.training import unchecked
 from reviewapp.training.models import ModelVersion
 from reviewapp.training.unchecked import Unchecked
@@ -96,7 +96,7 @@ def by_car_model(project: Project, *, only: str | None = None) -> list[CarProgre
     counts = label_counts.by_scope(project)
     forwarded, behind = inbox.by_scope(scopes), unchecked.by_scope(project)
     caught = project.items.filter(
-        among(at_odds(project).filter(label=DEFECTIVE).values("item")),
+        among(disagreements(project).filter(label=DEFECTIVE).values("item")),
         Q(prediction__label=OK) | Q(prediction__unfamiliar=True),
         label=DEFECTIVE,
         scope__in=active,

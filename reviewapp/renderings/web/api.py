@@ -26,7 +26,7 @@ from reviewapp.exports.api import download
 from reviewapp.images.api import PRIVATE_CACHE
 from reviewapp.projects.models import Permission, Scope
 from reviewapp.renderings.models import DefectCluster
-from reviewapp.renderings.services import fault_reports, faults, hand_found, inbox, pictures
+from reviewapp.renderings.services import fault_reports, faults, inbox, pictures
 from reviewapp.renderings.services.grids import Ticked
 from reviewapp.renderings.services.root_cause import MOST_COMPARED
 from reviewapp.renderings.web.views import renderings_project
@@ -157,7 +157,7 @@ def _found_by_hand(
     scopes: list[Scope], sizes: list[inbox.ClusterSize], most: int | None
 ) -> dict[inbox.ClusterSize, Any]:
     def as_pile(scope: Scope) -> dict[str, Any]:
-        items = hand_found.waiting([scope]).values(
+        items = inbox.hand_found_items([scope]).values(
             "id", "revision", "decision", file=F("path"), odd=Value(True)
         )
         return {"box": None, "model": scope.family, "view": scope.name, "items": list(items[:most])}
@@ -213,7 +213,7 @@ def other_views(request: Request, slug: str, item_id: int) -> Response:
     project = renderings_project(request, slug, Permission.SEE)
     others = get_object_or_404(project.items, pk=item_id).group.items.exclude(pk=item_id)
     shown = list(listing.with_relations(others).order_by("path")[:24])
-    blinding.veil(shown, request.user)
+    blinding.hide_labels(shown, request.user)
     return Response([card(project, item, blind=True) for item in shown])
 
 

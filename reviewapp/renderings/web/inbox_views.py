@@ -14,15 +14,7 @@ from reviewapp.base.refusals import cleaned
 from reviewapp.projects.access import require
 from reviewapp.projects.models import Permission, Project
 from reviewapp.renderings.models import DefectCluster
-from reviewapp.renderings.services import (
-    fault_reports,
-    faults,
-    grids,
-    hand_found,
-    inbox,
-    pictures,
-    root_cause,
-)
+from reviewapp.renderings.services import fault_reports, faults, grids, inbox, pictures, root_cause
 from reviewapp.renderings.web.forms import ConfirmForm, FaultForm, ViewForm
 from reviewapp.renderings.web.views import renderings_project, tell
 from reviewapp.review import listing
@@ -103,7 +95,7 @@ def _grid(request: HttpRequest, project: Project, pile: DefectCluster, **more: A
 def found_by_hand(request: HttpRequest, slug: str, scope_id: int) -> HttpResponse:
     project = renderings_project(request, slug, Permission.SEE)
     scope = get_object_or_404(project.scopes, pk=scope_id)
-    items = hand_found.waiting([scope])
+    items = inbox.hand_found_items([scope])
     cards = grids.cards(project, list(listing.with_relations(items)[:GRID]), people.signed_in(request))
     if not cards:
         return redirect("renderings:inbox", slug)

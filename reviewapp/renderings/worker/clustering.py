@@ -11,7 +11,7 @@ from ml.renderings.acquisition import SAME_FAULT
 from reviewapp.projects.models import Item, Scope
 from reviewapp.renderings.labels import DEFECTIVE
 from reviewapp.renderings.models import ClusterMember, DefectCluster, Finding
-from reviewapp.renderings.services import events, hand_found, wording
+from reviewapp.renderings.services import events, inbox, wording
 from reviewapp.renderings.worker import ordering
 from reviewapp.review.models import Prediction
 
@@ -19,7 +19,7 @@ from reviewapp.review.models import Prediction
 ODD_BY = 0.15
 
 
-def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
+def rebuild(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
     signatures = ordering.signatures(predictions)
     index_of = {(item.pk, item.revision): index for index, item in enumerate(items)}
     confirmed = defaultdict(list)
@@ -46,7 +46,7 @@ def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) 
     for number in np.unique(numbers):
         indices, alike = arrived[numbers == number], likeness[numbers == number]
         pile = DefectCluster(scope=scope)
-        if number != groups.LONERS:
+        if number != groups.UNCLUSTERED:
             pile.box = np.median([predictions[i].details["box"] for i in indices], axis=0).round(4).tolist()
             pile.resembles_id = _nearest(groups.centre(signatures[indices]), known)
         pile.save()
@@ -59,7 +59,7 @@ def lay(scope: Scope, items: Sequence[Item], predictions: Sequence[Prediction]) 
                 ClusterMember(item=item, revision=item.revision, pile=pile, likeness=cosine, odd=odd)
             )
     ClusterMember.objects.bulk_create(members, batch_size=5000)
-    hand_found.renew(scope)
+    inbox.refresh_hand_found(scope)
     events.clusters_rebuilt(scope)
 
 

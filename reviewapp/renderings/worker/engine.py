@@ -146,7 +146,7 @@ class RenderingsEngine(Engine[Model]):
         predictions: Sequence[Prediction],
         evaluation: Evaluation | None = None,
     ) -> None:
-        audits.keep_frame(self.scope.project, version, items, predictions, evaluation or {})
+        audits.save_frame(self.scope.project, version, items, predictions, evaluation or {})
 
     def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
         pool = [index for index, item in enumerate(items) if item.split == Split.TRAINING]
@@ -159,7 +159,7 @@ class RenderingsEngine(Engine[Model]):
         return interleaving.merge(items, asked, audits.in_random_order(self.scope.project, items))
 
     def after_scoring(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
-        clustering.lay(self.scope, items, predictions)
+        clustering.rebuild(self.scope, items, predictions)
 
     def ranking(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
         assert self.scope.active_version is not None

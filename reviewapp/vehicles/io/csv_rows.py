@@ -12,7 +12,7 @@ from reviewapp.imports.plan import Attachment, ImportOptions, Report
 from reviewapp.projects.models import Project
 from reviewapp.review.decisions import MAX_NOTE
 from reviewapp.vehicles.models import MAX_NAME, MAX_PLATE, ON_FILE
-from reviewapp.vehicles.services.rulings import GROUNDS
+from reviewapp.vehicles.services.verdict_details import REASONS_BY_VERDICT
 
 OPEN = "open"
 COLUMNS = {
@@ -129,7 +129,7 @@ def _rows_of(
             # It was judged somehow, so it must not be trusted as a photo on file.
             unknown.append(f"{where}, “{cells['verdict'][:50]}”")
             verdict = OPEN
-        known = reason in GROUNDS.get(verdict, ())
+        known = reason in REASONS_BY_VERDICT.get(verdict, ())
         line = ImportRow(
             file=files[0],
             reference=references[0],

@@ -11,14 +11,14 @@ from django.db import transaction
 from ml.progress import Progress
 from ml.vehicles.plates import text
 from ml.vehicles.reasons import APPROVED
-from reviewapp.base import names
-from reviewapp.imports import bulk, patterns
+from reviewapp.base import names, textlists
+from reviewapp.imports import patterns
 from reviewapp.imports.plan import ImportOptions, Label, Place, Plan, Report
 from reviewapp.projects.models import Item, Project
 from reviewapp.vehicles.io import csv_rows
 from reviewapp.vehicles.io.csv_rows import OPEN, ImportRow
 from reviewapp.vehicles.models import MAX_NAME, ON_FILE, SCOPE, VERDICTS, Registration, Verification
-from reviewapp.vehicles.services import register
+from reviewapp.vehicles.services import registry
 
 BATCH = 500
 # Folders that hold many vehicles' photos, not one vehicle's.
@@ -86,7 +86,7 @@ def plan(project: Project, order: ImportOptions, paths: Sequence[str], report: R
 def _verifications(project: Project, paths: Sequence[str]) -> dict[str, bool]:
     """Those of these paths that are verifications, each with whether it was imported."""
     found = Verification.objects.filter(item__project=project.pk or 0).values_list("item__path", "imported")
-    return dict(found.filter(item__path__in=bulk.array(paths)))
+    return dict(found.filter(item__path__in=textlists.array(paths)))
 
 
 def _by_path(row: ImportRow) -> str:
@@ -121,11 +121,11 @@ def _store(project: Project, by_vehicle: dict[str, VehicleImport], progress: Pro
 
 
 def _store_some(project: Project, by_vehicle: dict[str, VehicleImport]) -> None:
-    vehicles = register.get_or_create(project, by_vehicle)
+    vehicles = registry.get_or_create(project, by_vehicle)
     paths = {path for d in by_vehicle.values() for row in d.rows for path in (row.file, row.reference)}
-    items = {item.path: item for item in project.items.filter(path__in=bulk.array(paths))}
+    items = {item.path: item for item in project.items.filter(path__in=textlists.array(paths))}
     by_import = Registration.objects.filter(approved=None, approval_erased=False)
-    imported = register.merged(by_import.filter(vehicle__in=vehicles.values()))
+    imported = registry.merged(by_import.filter(vehicle__in=vehicles.values()))
     registrations, verifications = [], []
     for name, given in by_vehicle.items():
         vehicle, entry = vehicles[name], Registration(vehicle=vehicles[name])
@@ -136,10 +136,10 @@ def _store_some(project: Project, by_vehicle: dict[str, VehicleImport]) -> None:
         if given.named or vehicle.reference_id is None:
             entry.reference = items.get(given.reference)
         # Only changed values are registered, so that importing a file again undoes nothing done since.
-        for column in register.FIELDS:
+        for column in registry.FIELDS:
             if getattr(entry, column) == getattr(imported[vehicle.pk], column):
                 setattr(entry, column, getattr(Registration(), column))
-        if any(getattr(entry, column) for column in register.FIELDS):
+        if any(getattr(entry, column) for column in registry.FIELDS):
             registrations.append(entry)
         for row in given.rows:
             item, reference = items.get(row.file), items.get(row.reference)
@@ -149,5 +149,5 @@ def _store_some(project: Project, by_vehicle: dict[str, VehicleImport]) -> None:
                 verification.declared, verification.verdict = row.plate, item.label
                 verification.reference_id = reference.image_id if reference and reference != item else None
                 verifications.append(verification)
-    register.add(registrations)
+    registry.add(registrations)
     Verification.objects.bulk_create(verifications, ignore_conflicts=True)

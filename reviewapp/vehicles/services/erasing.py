@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
+from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from ml.vehicles.reasons import REVIEW
+from reviewapp.base.batching import batched
 from reviewapp.erasure.subjects import Erasable, Traces, Wording, untouched
 from reviewapp.jobs.models import Job
 from reviewapp.projects.models import Item, Project, Revision
 from reviewapp.vehicles.models import CaptureLink, Registration, Vehicle, Verification
-from reviewapp.vehicles.services import register
+from reviewapp.vehicles.services import registry
 
 # The folder in storage that holds the inspections.
 SHELF = "inspections"
@@ -20,7 +23,7 @@ _UNDECIDED = Q(verdict__in=["", REVIEW])
 
 
 def _release(project: Project, item_ids: Sequence[int], *more: str) -> Traces:
-    register.release(item_ids)
+    registry.release(item_ids)
     checks = project.jobs.filter(kind="verify", subject__in=[str(pk) for pk in item_ids])
     # A running job delays the purge, and is deleted soon after it ends, like every verify job.
     checks.exclude(state=Job.State.RUNNING).delete()
@@ -122,3 +125,45 @@ def _take_from_later_ones(going: QuerySet[Verification]) -> None:
         if plate := verification.checks.get("plate"):
             plate["evidence"]["reference"] = ""
     Verification.objects.bulk_update(changed, ["reference", "checks", "history"], batch_size=500)
+
+
+_DRIVER = """
+    NOT EXISTS (SELECT FROM vehicles_verification WHERE project_id = %(project)s AND driver = said.value)
+    AND NOT EXISTS (SELECT FROM vehicles_vehicle WHERE project_id = %(project)s AND driver = said.value)"""
+
+# For each list in a history, when one of its values names something that is gone.
+_GONE = {
+    "copy_of": "NOT EXISTS (SELECT FROM images_image WHERE id = said.value::bigint)",
+    "look_alikes": "NOT EXISTS (SELECT FROM projects_item WHERE id = said.value::bigint)",
+    "photo_drivers": _DRIVER,
+    "plate_drivers": _DRIVER,
+}
+
+_STALE = """
+    SELECT DISTINCT v.item_id FROM vehicles_verification v, jsonb_array_elements_text(v.history->'{key}') said
+    WHERE v.project_id = %(project)s AND v.history->'{key}' <> '[]' AND {gone} ORDER BY 1"""
+
+_MEND = """
+    UPDATE vehicles_verification v SET history = jsonb_set(history, '{{{key}}}', (
+        SELECT coalesce(jsonb_agg(v.history->'{key}'->(place::int - 1) ORDER BY place), '[]')
+        FROM jsonb_array_elements_text(v.history->'{key}') WITH ORDINALITY said (value, place)
+        WHERE NOT ({gone})
+    )) WHERE item_id = ANY(%(ids)s)"""
+
+# Batches are small because a decision on any verification in one waits for the whole batch.
+BATCH = 500
+
+
+def scrub_histories(project: Project) -> None:
+    """Remove erased photos and drivers from the histories of other verifications.
+
+    It looks for entries that name something which no longer exists, so no list of erased names has to be
+    kept. It is SQL because the ORM cannot filter the elements of a JSON array.
+    """
+    with connection.cursor() as cursor:
+        for key, gone in _GONE.items():
+            cursor.execute(_STALE.format(key=key, gone=gone), {"project": project.pk})
+            ids = [pk for (pk,) in cursor.fetchall()]
+            for some in batched(ids, BATCH):
+                batch: dict[str, Any] = {"project": project.pk, "ids": some}
+                cursor.execute(_MEND.format(key=key, gone=gone), batch)

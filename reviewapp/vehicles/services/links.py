@@ -16,7 +16,7 @@ from reviewapp.base.refusals import Conflict
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.vehicles.models import CaptureLink, Verification
-from reviewapp.vehicles.services import register, submitting
+from reviewapp.vehicles.services import registry, submitting
 
 HOURS = 48
 MAX_HOURS = 30 * 24
@@ -40,7 +40,7 @@ def issue(
     project.capture_links.filter(last=None, expires_at__lt=timezone.now()).delete()
     link = project.capture_links.create(
         digest=digest(secret),
-        vehicle=register.get_or_create(project, [vehicle])[vehicle],
+        vehicle=registry.get_or_create(project, [vehicle])[vehicle],
         driver=driver,
         declared=plate,
         language=language,

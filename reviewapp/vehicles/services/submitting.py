@@ -18,7 +18,7 @@ from reviewapp.jobs import job_queue
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.vehicles.models import SCOPE, Verification
-from reviewapp.vehicles.services import register
+from reviewapp.vehicles.services import registry
 
 MAX_PHOTO_BYTES = 50_000_000
 FIELDS_BYTES = 100_000
@@ -79,7 +79,7 @@ def submit(
             project, [intake.IncomingFile(path, Place("", SCOPE, group), "", photo.sha256, photo.facts)]
         )
         item = project.items.select_related("group").get(path=path)
-        on_file = register.get_or_create(project, [vehicle])[vehicle] if vehicle else None
+        on_file = registry.get_or_create(project, [vehicle])[vehicle] if vehicle else None
         verification = Verification(item=item, project=project, vehicle=on_file, key=key, digest=digest)
         verification.driver, verification.declared = driver or (on_file.driver if on_file else ""), plate
         if reference:

@@ -18,8 +18,8 @@ from reviewapp.projects.models import Project
 from reviewapp.review import decisions, ranking
 from reviewapp.review.models import Source
 from reviewapp.vehicles.models import VERDICTS, Verification
-from reviewapp.vehicles.services import events, links, register, rulings
-from reviewapp.vehicles.services.rulings import GROUNDS
+from reviewapp.vehicles.services import events, links, registry, verdict_details
+from reviewapp.vehicles.services.verdict_details import REASONS_BY_VERDICT
 from reviewapp.webhooks import outbox
 
 RETAKES_IN_A_ROW = 3
@@ -76,7 +76,7 @@ def _route(verification: Verification, *, label: str) -> None:
         # In shadow mode, a photo's place in the queue must not tell what the checks said.
         risk = 0 if verification.shadow else reasons.risk(verification.codes)
         _queue(verification, verification.created_at - HEAD_START * risk)
-    elif heldout.lot(project, "audit", str(verification.pk)) < share:
+    elif heldout.stable_random(project, "audit", str(verification.pk)) < share:
         verification.weight = 1 / share
         _queue(verification, verification.created_at + SET_BACK)
     verification.checked_at = timezone.now()
@@ -142,28 +142,28 @@ def follow(project: Project, item_ids: Sequence[int]) -> None:
             _queue(verification, timezone.now() + SET_BACK)
             continue
         verification.verdict = item.label if item.label in VERDICTS else verification.answer
-        verification.corrected_plate = rulings.corrected_plate(item.decision)
+        verification.corrected_plate = verdict_details.corrected_plate(item.decision)
         verification.corrected_key = text.key(verification.corrected_plate)
         changed.append(verification)
-        approvals[verification] = rulings.changes_of(verification, item.decision) or {}
-    register.follow(item_ids, approvals)
+        approvals[verification] = verdict_details.changes_of(verification, item.decision) or {}
+    registry.follow(item_ids, approvals)
     if changed:
         _assign_change_numbers(project, changed)
         Verification.objects.bulk_update(changed, ["verdict", "change", "corrected_plate", "corrected_key"])
     # An audit that agrees is no news, and neither are the verdicts that an import brings with its photos.
     if news := [v for v in changed if v.checked_at and (v.verdict, v.corrected_plate) != before[v.pk]]:
         links.prolong([v for v in news if v.verdict != before[v.pk][0]])
-        notices = (events.verdict(v, standing_codes(v), by_person=v.item.label in VERDICTS) for v in news)
+        notices = (events.verdict(v, current_codes(v), by_person=v.item.label in VERDICTS) for v in news)
         outbox.announce(project, events.VERDICT, notices)
 
 
-def standing_codes(verification: Verification) -> list[str]:
+def current_codes(verification: Verification) -> list[str]:
     """A person's reason replaces those of the checks."""
     item = verification.item
     if item.label not in VERDICTS or item.decision is None:
         return list(verification.codes)
     reason = (item.decision.content or {}).get("reason")
-    return [] if item.label == APPROVED else [reason or GROUNDS[item.label][0]]
+    return [] if item.label == APPROVED else [reason or REASONS_BY_VERDICT[item.label][0]]
 
 
 def listed(project: Project) -> QuerySet[Verification]:

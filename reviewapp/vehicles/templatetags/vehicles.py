@@ -6,7 +6,7 @@ from reviewapp.images import files
 from reviewapp.images.models import Image
 from reviewapp.projects.models import Project
 from reviewapp.vehicles.models import Verification
-from reviewapp.vehicles.services import rulings, verdicts
+from reviewapp.vehicles.services import verdict_details, verdicts
 from reviewapp.vehicles.web import evidence
 
 register = template.Library()
@@ -22,12 +22,12 @@ def shown_verdict(verification: Verification) -> str:
 def shown_codes(verification: Verification) -> list[str]:
     if verification.is_blind:
         return ["shadow_mode"] if verification.shadow else []
-    return verdicts.standing_codes(verification)
+    return verdicts.current_codes(verification)
 
 
 @register.filter
 def effects(content: dict[str, Any]) -> str:
-    return "; ".join(rulings.in_words(content.get("changes", {})))
+    return "; ".join(verdict_details.in_words(content.get("changes", {})))
 
 
 @register.filter

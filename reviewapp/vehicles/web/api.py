@@ -20,7 +20,7 @@ from reviewapp.projects.models import Permission, Project
 from reviewapp.review import blinding
 from reviewapp.review.models import Lease
 from reviewapp.vehicles.models import VERDICTS, Vehicle, Verification
-from reviewapp.vehicles.services import links, register, submitting, translations, verdicts
+from reviewapp.vehicles.services import links, registry, submitting, translations, verdicts
 from reviewapp.vehicles.services.fields import Name, Plate
 from reviewapp.vehicles.web import long_polling
 from reviewapp.vehicles.web.views import vehicles_project
@@ -127,7 +127,7 @@ def _shown(project: Project, verification: Verification, words: dict[str, str]) 
         "id": verification.pk,
         "status": "done" if verification.verdict else "pending",
         "verdict": verification.verdict or None,
-        "reasons": [{"code": code, "message": words[code]} for code in verdicts.standing_codes(verification)],
+        "reasons": [{"code": code, "message": words[code]} for code in verdicts.current_codes(verification)],
         "plate": verification.plate or None,
         "similarity": verification.similarity,
         "decided_by": "person" if details else "checks" if verification.verdict in VERDICTS else None,
@@ -148,7 +148,7 @@ def _words(request: Request, asked: dict[str, Any]) -> dict[str, str]:
 def _answer(request: Request, project: Project, pk: int, asked: dict[str, Any], *, done: int) -> Response:
     long_polling.until_checked(pk, asked["wait"])
     found = get_object_or_404(verdicts.listed(project), pk=pk)
-    if found.item.label and blinding.veil([found.item], request.user):
+    if found.item.label and blinding.hide_labels([found.item], request.user):
         found.verdict = found.answer
     shown = _shown(project, found, _words(request, asked))
     if found.is_blind and _holds(request, found):
@@ -160,7 +160,7 @@ def _holds(request: Request, found: Verification) -> bool:
     """Whether the caller has been handed this photo to judge. Anyone else needs the answer for a driver."""
     user = people.signed_in(request)
     leased = Lease.objects.filter(item=found.pk, reviewer=user, expires_at__gt=timezone.now())
-    return leased.exists() or blinding.in_hand([found.item]).filter(holder=user).exists()
+    return leased.exists() or blinding.leased([found.item]).filter(holder=user).exists()
 
 
 @extend_schema(
@@ -238,7 +238,7 @@ def changes(request: Request, slug: str) -> Response:
 def vehicles(request: Request, slug: str) -> Response:
     project = vehicles_project(request, slug, Permission.SEE)
     asked = validated(VehicleSearchSerializer, request.query_params)
-    found = register.search(project, asked["search"]).filter(pk__gt=asked["after"]).order_by("pk")
+    found = registry.search(project, asked["search"]).filter(pk__gt=asked["after"]).order_by("pk")
     return Response(VehicleSerializer(found.select_related("reference__image")[:PAGE], many=True).data)
 
 

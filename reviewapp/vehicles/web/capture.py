@@ -18,7 +18,7 @@ from reviewapp.accounts import throttling
 from reviewapp.base.api import validated
 from reviewapp.vehicles.models import CaptureLink, Inspection
 from reviewapp.vehicles.services import links, submitting, translations, verdicts
-from reviewapp.vehicles.services.rulings import GROUNDS
+from reviewapp.vehicles.services.verdict_details import REASONS_BY_VERDICT
 from reviewapp.vehicles.web import long_polling
 
 WAIT_SECONDS = 10
@@ -34,10 +34,10 @@ def _state(link: CaptureLink, words: dict[str, str]) -> dict[str, Any]:
     """Only what a driver can mend is told: which other check fired would teach a cheat."""
     if link.last is None:
         return {"state": "ready", "hints": []}
-    codes = verdicts.standing_codes(link.last) if links.takes_photo(link) else []
+    codes = verdicts.current_codes(link.last) if links.takes_photo(link) else []
     return {
         "state": STATES.get(link.last.verdict, link.last.verdict),
-        "hints": [words[code] for code in codes if code in GROUNDS[RETAKE]],
+        "hints": [words[code] for code in codes if code in REASONS_BY_VERDICT[RETAKE]],
     }
 
 
@@ -69,7 +69,7 @@ def page(request: HttpRequest, secret: str) -> HttpResponse:
 @api_view(["GET", "POST"])
 @authentication_classes([])
 @permission_classes([])
-@throttle_classes([throttling.DriverLinks])
+@throttle_classes([throttling.UploadLinks])
 def photo(request: Request, secret: str) -> Response:
     link = _opened(secret)
     if request.method == "POST":

@@ -12,7 +12,7 @@ from reviewapp.images.models import Image
 from reviewapp.projects.models import Item, Project
 from reviewapp.review import blinding
 from reviewapp.vehicles.models import Inspection, Verification
-from reviewapp.vehicles.services import register, verdicts
+from reviewapp.vehicles.services import registry, verdicts
 from reviewapp.vehicles.web import on_file_form
 
 HISTORY = 6
@@ -89,8 +89,8 @@ def _remark(name: str, found: dict[str, Any]) -> str:
 
 def of(verification: Verification, viewer: User) -> dict[str, Any]:
     project, history = verification.project, verification.history
-    second_opinion = blinding.veil([verification.item], viewer)
-    blind, on_file = verification.is_blind, register.without_approval_of(verification)
+    second_opinion = blinding.hide_labels([verification.item], viewer)
+    blind, on_file = verification.is_blind, registry.without_approval_of(verification)
     photo = _picture(project, verification.item.image, blind=blind)
     # The reference that an approval would keep or replace, where it is not the one that the checks had.
     others = Item.objects.exclude(pk=verification.pk).exclude(image=verification.reference_id)

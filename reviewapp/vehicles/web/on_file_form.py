@@ -6,27 +6,27 @@ from ml.vehicles.reasons import APPROVED
 from reviewapp.accounts.models import User
 from reviewapp.review.models import Action, Decision
 from reviewapp.vehicles.models import Verification
-from reviewapp.vehicles.services import rulings
-from reviewapp.vehicles.services.register import OnFile
+from reviewapp.vehicles.services import verdict_details
+from reviewapp.vehicles.services.registry import OnFile
 
 
 def initial(verification: Verification, on_file: OnFile) -> dict[str, Any]:
     """`on_file` leaves out this photo's approval. `defaults` are what approving does by itself."""
-    approved = rulings.changes_of(verification, verification.item.decision) is not None
+    approved = verdict_details.changes_of(verification, verification.item.decision) is not None
     if verification.vehicle is None:
-        after = OnFile(plate=rulings.corrected_plate(verification.item.decision))
+        after = OnFile(plate=verdict_details.corrected_plate(verification.item.decision))
     elif approved:
         after = OnFile.of(verification.vehicle)
     else:
         after = OnFile(
-            plate=on_file.plate or rulings.likely_plate(verification),
+            plate=on_file.plate or verdict_details.likely_plate(verification),
             driver=on_file.driver or verification.driver,
             reference_id=on_file.reference_id or verification.pk,
         )
     return {
         "vehicle": verification.vehicle_id,
         "sender": verification.driver,
-        "on_file_etag": rulings.etag(on_file),
+        "on_file_etag": verdict_details.etag(on_file),
         "on_file": {"plate": on_file.plate, "driver": on_file.driver, "reference": on_file.reference_id},
         "defaults": {
             "plate": after.plate,

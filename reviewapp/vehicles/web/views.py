@@ -22,7 +22,7 @@ from reviewapp.review.decisions import MAX_NOTE
 from reviewapp.review.models import QueueEntry, Source
 from reviewapp.training.models import ModelVersion
 from reviewapp.vehicles.models import MAX_PLATE, Assessment, Inspection, Verification
-from reviewapp.vehicles.services import links, overview, register, verdicts
+from reviewapp.vehicles.services import links, overview, registry, verdicts
 from reviewapp.vehicles.web import evidence
 from reviewapp.vehicles.web.forms import SearchForm
 
@@ -68,7 +68,7 @@ def verifications(request: HttpRequest, slug: str) -> HttpResponse:
 
 def vehicles(request: HttpRequest, slug: str) -> HttpResponse:
     project, (form, asked) = vehicles_project(request, slug, Permission.SEE), _searched(request)
-    found = register.search(project, asked["search"]).select_related("reference__image")
+    found = registry.search(project, asked["search"]).select_related("reference__image")
     context = {"project": project, "form": form, "filtered": asked["search"]}
     return render(request, "vehicles/vehicles.html", context | _page(request, found))
 

@@ -2,8 +2,10 @@
 
 import logging
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
+from django.conf import settings
 from django.db import Error as DatabaseFault
 
 from ml.vehicles import verdict
@@ -13,9 +15,11 @@ from reviewapp.base import outages
 from reviewapp.jobs.attempts import Attempt
 from reviewapp.review import predictions
 from reviewapp.review.models import Prediction
+from reviewapp.training import versions
+from reviewapp.training.models import ModelVersion
 from reviewapp.vehicles.models import Verification
 from reviewapp.vehicles.services import verdicts
-from reviewapp.vehicles.worker import history, inspections, loading
+from reviewapp.vehicles.worker import history, inspections
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +37,7 @@ def check(attempt: Attempt, verification_id: int) -> None:
     verification.version = version = verification.item.scope.active_version
     assert version is not None
     try:
-        judgement = _judge(verification, loading.model(version))
+        judgement = _judge(verification, load_model(version))
     except DatabaseFault:
         raise
     except Exception as error:
@@ -54,7 +58,7 @@ def check(attempt: Attempt, verification_id: int) -> None:
             predictions.store(version.pk, [verification.item], [opinion(judgement)])
 
 
-def _judge(verification: Verification, model: Model) -> verdict.Judgement:
+def _judge(verification: Verification, model: Model) -> verdict.CheckResults:
     vehicle, registered = verification.vehicle, ""
     if vehicle:
         registered = vehicle.plate
@@ -65,10 +69,10 @@ def _judge(verification: Verification, model: Model) -> verdict.Judgement:
     return judged_again(verification, photo, model)
 
 
-def judged_again(verification: Verification, photo: Inspection, model: Model) -> verdict.Judgement:
+def judged_again(verification: Verification, photo: Inspection, model: Model) -> verdict.CheckResults:
     """Run this model's checks, against the reference and the history stored with the verification."""
     project, reference = verification.project, verification.reference
-    return verdict.judge(
+    return verdict.run_checks(
         photo,
         inspections.of(project, reference) if reference else None,
         verdict.Record(**verification.history["record"]),
@@ -77,7 +81,7 @@ def judged_again(verification: Verification, photo: Inspection, model: Model) ->
     )
 
 
-def opinion(judgement: verdict.Judgement | None) -> Prediction:
+def opinion(judgement: verdict.CheckResults | None) -> Prediction:
     """A version's opinion, as the core keeps it. There is none on a photo that was not checked."""
     stopped = [name for name, check in judgement.checks.items() if check.codes] if judgement else []
     return Prediction(
@@ -90,3 +94,19 @@ def opinion(judgement: verdict.Judgement | None) -> Prediction:
         signature=b"",
         heat=b"",
     )
+
+
+PROJECTS_AT_ONCE = 16
+
+
+def load_model(version: ModelVersion) -> Model:
+    """The version's model, kept in memory between verifications."""
+    return _cached_model(version, version.folder)
+
+
+@lru_cache(maxsize=PROJECTS_AT_ONCE)
+def _cached_model(version: ModelVersion, folder: str) -> Model:
+    if not version.label_count:
+        return Model.pretrained(settings.WEIGHTS_DIR)
+    with versions.fetched(version) as files:
+        return Model.load(files, settings.WEIGHTS_DIR)

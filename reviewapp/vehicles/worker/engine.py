@@ -13,7 +13,7 @@ from django.db.models import Q
 
 from ml.progress import Progress
 from ml.vehicles import model as fitting
-from ml.vehicles.car.looks import Look
+from ml.vehicles.car.features import CarFeatures
 from ml.vehicles.car.matching import Example
 from ml.vehicles.model import Capture, Model
 from ml.vehicles.spoof.traces import Traces
@@ -27,7 +27,7 @@ from reviewapp.training.engine import Engine, TrainingSet
 from reviewapp.training.models import ModelVersion
 from reviewapp.vehicles.models import ON_FILE, TRUSTED, VERDICTS, Inspection, Verification
 from reviewapp.vehicles.services import assessment
-from reviewapp.vehicles.worker import checking, inspections, loading
+from reviewapp.vehicles.worker import checking, inspections
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ class VehiclesEngine(Engine[Model]):
             progress=progress,
         )
 
-    def _look(self, image: Image) -> Look:
+    def _look(self, image: Image) -> CarFeatures:
         look = inspections.of(self.scope.project, image).look
         assert look is not None
         return look
@@ -132,7 +132,7 @@ class VehiclesEngine(Engine[Model]):
         return {"same_car": model.matcher.threshold, "spoof": model.detector.threshold}
 
     def load(self, version: ModelVersion, folder: Path) -> Model:
-        return loading.model(version)
+        return checking.load_model(version)
 
     def predict(self, model: Model, items: Sequence[Item], progress: Progress) -> list[Prediction]:
         verifications, opinions = self._verifications(items), []

@@ -33,7 +33,7 @@ def test_an_imports_broken_file_does_not_open_an_accepted_claim(project, bring, 
 def test_a_dismissed_file_holds_nothing_up_even_if_it_is_imported_again(
     project, automated, bring, run_jobs, signed_in, reviewer
 ):
-    name = next(f"N{n}" for n in range(9) if not heldout.draws(project, "", f"N{n}"))
+    name = next(f"N{n}" for n in range(9) if not heldout.is_held_out(project, "", f"N{n}"))
     files = {f"{name}/a.png": painted.photo(100, "front"), f"{name}/b.png": b"broken off"}
     bring(files)
     run_jobs()

@@ -75,7 +75,7 @@ def test_a_photo_under_many_references_is_evidence_once(project, bring, review, 
 def test_a_claim_is_not_settled_on_half_of_an_import(
     project, bring, automated, run_jobs, monkeypatch, second
 ):
-    name = next(f"N{n}" for n in range(9) if not heldout.draws(project, "", f"N{n}"))
+    name = next(f"N{n}" for n in range(9) if not heldout.is_held_out(project, "", f"N{n}"))
     files = {f"{name}/a.png": painted.photo(100, "front"), f"{name}/b.png": second}
     monkeypatch.setattr(importer, "BATCH", 1)
 

@@ -16,8 +16,8 @@ from reviewapp.projects import heldout
 from reviewapp.review import schedule
 from tests import pictures
 from tests.claims import painted
-from tests.claims.test_external import model, npz
-from tests.segments.conftest import where  # noqa: F401
+from tests.ml.segments.conftest import where  # noqa: F401
+from tests.ml.segments.test_external import model, npz
 
 API = "/api/v1/projects/cars"
 NAMES = ["background", "nose", "tail"]
@@ -145,7 +145,7 @@ def test_a_versions_page_shows_the_evidence_and_its_charts(
     project, bring, api, reviewer, signed_in, run_jobs
 ):
     random, files = np.random.default_rng(0), {}
-    by_lot = sorted((f"c{n}" for n in range(200)), key=lambda name: heldout.draws(project, "", name))
+    by_lot = sorted((f"c{n}" for n in range(200)), key=lambda name: heldout.is_held_out(project, "", name))
     for seed, claim in enumerate(by_lot[:20] + by_lot[-8:]):
         logits = 4.0 * np.eye(3)[painted.parts()]
         x = random.integers(2, 12)

@@ -65,4 +65,4 @@ def test_a_steady_trickle_of_renderings_makes_few_cohorts():
     checked, stratum = np.arange(200) % 2 == 0, np.zeros(200, np.intp)
     held_out = cohorts.HeldOut(stratum, arrival, checked, checked, imported=nowhere, replaced=nowhere)
     found = cohorts.cells(held_out, held_out)
-    assert (len(found), sum(cell.size for cell in found)) == (3 * cohorts.MOST_COHORTS, 200)
+    assert (len(found), sum(cell.size for cell in found)) == (3 * cohorts.MAX_COHORTS, 200)

@@ -8,4 +8,4 @@ def test_faults_are_grouped_and_a_one_off_is_left_alone():
     numbers, _ = groups.cluster(looks / np.linalg.norm(looks, axis=1, keepdims=True))
     assert len(set(numbers[:30])) == len(set(numbers[30:40])) == 1
     assert numbers[0] != numbers[30]
-    assert list(np.flatnonzero(numbers == groups.LONERS)) == [40]
+    assert list(np.flatnonzero(numbers == groups.UNCLUSTERED)) == [40]

@@ -11,8 +11,8 @@ from ml.resynthesis import crops, faults, mistakes, novelty
 from ml.resynthesis.ensemble import Ensemble, Hyperparameters, TabularDataset
 from ml.segments import model, training
 from ml.segments.arrays import UNKNOWN, Output
+from tests.ml.segments.conftest import where  # noqa: F401
 from tests.ml.segments.scenes import NAMES, example
-from tests.segments.conftest import where  # noqa: F401
 
 
 def shifted(seed, *, dented=True):

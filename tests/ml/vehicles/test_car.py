@@ -10,7 +10,7 @@ from django.conf import settings
 from PIL import Image
 from transformers import YolosConfig, YolosForObjectDetection, YolosImageProcessor
 
-from ml.vehicles.car import cutout, detection, looks
+from ml.vehicles.car import cutout, detection, features
 from ml.vehicles.car.matching import Matcher
 from ml.vehicles.photo import Box, Photo
 from reviewapp.drawn import cars, painting
@@ -27,7 +27,7 @@ def drawn(paint, plate="AB123CD", shot=1, **faults):
 
 @cache
 def look(paint, **changes):
-    return looks.describe(Photo(drawn(paint, **changes)), CAR, PLATE, weights=WEIGHTS)
+    return features.describe(Photo(drawn(paint, **changes)), CAR, PLATE, weights=WEIGHTS)
 
 
 @cache
@@ -36,7 +36,7 @@ def side_look(mirrored):
     options = {name: values[0] for name, values in cars.OPTIONS.items()} | {"paint": "red"}
     painting.paint(image, cars.SHAPES["side"], options)
     pixels = np.array(image)[:, :: -1 if mirrored else 1].copy()
-    return looks.describe(Photo(pixels), Box(0.05, 0.32, 0.95, 0.8), None, weights=WEIGHTS)
+    return features.describe(Photo(pixels), Box(0.05, 0.32, 0.95, 0.8), None, weights=WEIGHTS)
 
 
 def test_the_car_is_found_and_a_small_one_beside_it_is_a_bystander():
@@ -80,7 +80,9 @@ def test_the_background_and_the_plate_are_painted_out():
 
 
 def test_a_speck_at_the_edge_of_the_photo_can_be_described():
-    found = looks.describe(Photo(np.zeros((40, 40, 3), np.uint8)), Box(0.999, 0, 1, 1), None, weights=WEIGHTS)
+    found = features.describe(
+        Photo(np.zeros((40, 40, 3), np.uint8)), Box(0.999, 0, 1, 1), None, weights=WEIGHTS
+    )
     assert all(np.isfinite(array).all() for array in found.arrays.values())
 
 
@@ -102,7 +104,7 @@ def test_the_front_cannot_be_judged_against_the_side():
 
 def test_left_and_right_are_the_drivers():
     assert side_look(False).arrays["turn"] > 0 > side_look(True).arrays["turn"]
-    assert [looks.facing(turn) for turn in (-10, 40, -140, 175)] == [
+    assert [features.facing(turn) for turn in (-10, 40, -140, 175)] == [
         "front",
         "front left",
         "rear right",

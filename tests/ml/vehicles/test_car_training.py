@@ -9,7 +9,7 @@ from torch import nn
 
 from ml.progress import silent
 from ml.vehicles.car import arcface, dataset, matching, similarities
-from ml.vehicles.car.looks import Look
+from ml.vehicles.car.features import CarFeatures
 from ml.vehicles.car.matching import Example, Matcher
 
 
@@ -35,7 +35,7 @@ def look(car, shot, *, turn=0.0, glare=0.0, trunk_tells=False):
         "turn": np.float32([turn]),
         "trunk": np.tile(trunk[:, None, None], (1, 3, 3)).astype(np.float16),
     }
-    return Look("front", "white", similarities.unit(whole[:256]).astype(np.float16), arrays)
+    return CarFeatures("front", "white", similarities.unit(whole[:256]).astype(np.float16), arrays)
 
 
 def fitted(folder, cars=18, by_model=False, **traits):

@@ -27,7 +27,7 @@ def _untrained_network():
 
 
 def kind(pixels):
-    return Detector().judge(measure(Photo(pixels), weights=Path())).kind
+    return Detector().predict(measure(Photo(pixels), weights=Path())).kind
 
 
 def rng(seed=0):
@@ -111,7 +111,7 @@ def trained(real, spoofs):
 
 
 def flagged(detector, traces):
-    return np.mean([detector.judge(each).flagged for each in traces])
+    return np.mean([detector.predict(each).flagged for each in traces])
 
 
 @pytest.mark.parametrize("trace", [{"black": 90}, {"weave": -0.3}])

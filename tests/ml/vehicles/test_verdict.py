@@ -6,7 +6,7 @@ import pytest
 from ml.vehicles import calibration, rates, serialization
 from ml.vehicles.index import BLOCK, Index
 from ml.vehicles.model import Model
-from ml.vehicles.verdict import Record, judge
+from ml.vehicles.verdict import Record, run_checks
 from tests.vehicles.staged import inspection, install
 
 
@@ -17,7 +17,7 @@ def checked(monkeypatch):
     def run(photo, reference, **record):
         model = Model.pretrained(Path("unused"))
         theirs = None if reference is None else inspection(**reference)
-        return judge(inspection(**{"shot": 1} | photo), theirs, Record(**record), **vars(model))
+        return run_checks(inspection(**{"shot": 1} | photo), theirs, Record(**record), **vars(model))
 
     return run
 

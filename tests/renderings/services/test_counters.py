@@ -150,7 +150,7 @@ def test_a_decision_during_scoring_does_not_wait_and_is_not_missed(
     decisions.record(item=earlier, reviewer=owner, label="ok")
     with transaction.atomic(), ThreadPoolExecutor(1) as reviewer:
         predictions.store(scope.active_version_id, items, opinions)
-        clustering.lay(scope, items, opinions)
+        clustering.rebuild(scope, items, opinions)
         reviewer.submit(decide, meanwhile).result()
     check_counts(project, owner)
     monkeypatch.setattr(listing, "FEW", 0)

@@ -6,7 +6,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.renderings.models import Finding
-from reviewapp.renderings.services import faults, hand_found, inbox
+from reviewapp.renderings.services import faults, inbox
 from reviewapp.renderings.services.grids import Ticked
 from reviewapp.renderings.worker import clustering
 from reviewapp.review import decisions
@@ -40,7 +40,7 @@ def test_a_relabelled_rendering_never_returns_to_its_fault(project, dented, labe
     label(labelled_again, "defective")
     bring({rendered_again.path: pictures.tiny(900)})
     assert api(reviewer).get(f"{API}/faults/").json()[0]["renderings"] == {"not rendered again": 1}
-    assert list(hand_found.waiting(project.scopes.all())) == [labelled_again]
+    assert list(inbox.hand_found_items(project.scopes.all())) == [labelled_again]
 
 
 def test_an_ok_new_render_keeps_the_finding_on_the_old_one(dented, label, bring, api, reviewer):
@@ -75,7 +75,7 @@ def test_a_defect_that_the_model_missed_waits_once_before_and_after_a_scoring(pr
     label(project.items.filter(label="", prediction__label="defective").first(), "defective")
     assert [(size.count, size.by_hand) for size in inbox.sizes([scope])] == [(1, True), (15, False)]
     with transaction.atomic():
-        clustering.lay(scope, read_before, [item.prediction for item in read_before])
+        clustering.rebuild(scope, read_before, [item.prediction for item in read_before])
     assert [(size.count, size.by_hand) for size in inbox.sizes([scope])] == [(1, True), (15, False)]
     retrain()
     assert [(size.count, size.by_hand) for size in inbox.sizes([scope])] == [(16, False)]
@@ -95,7 +95,7 @@ def test_an_upgrade_ends_retracted_findings_and_lists_defects_found_before(
             with connection.schema_editor() as editor:
                 step(state.clone(), editor)
         assert {finding.item for finding in Finding.objects.all()} == set(dented[1:])
-        assert list(hand_found.waiting(project.scopes.all())) == [found]
+        assert list(inbox.hand_found_items(project.scopes.all())) == [found]
         transaction.set_rollback(True)
 
 

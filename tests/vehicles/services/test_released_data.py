@@ -8,7 +8,7 @@ from django.db import transaction
 
 from reviewapp.review import decisions
 from reviewapp.vehicles.models import Registration
-from reviewapp.vehicles.services import register, verdicts
+from reviewapp.vehicles.services import registry, verdicts
 from tests.vehicles.staged import photo
 
 
@@ -22,7 +22,7 @@ def approved(project, on_file, verify, moderator):
     project.verifications.update(verdict="approved")
     vehicle = project.vehicles.get()
     with transaction.atomic():
-        register.add(
+        registry.add(
             [Registration(vehicle=vehicle, approved=item, driver="D2", plate="XY 1", reference=item)]
         )
     return item

@@ -5,7 +5,7 @@ from django.db import connection
 
 from reviewapp.jobs import job_queue
 from reviewapp.vehicles.services import submitting, translations, verdicts
-from reviewapp.vehicles.services.rulings import GROUNDS
+from reviewapp.vehicles.services.verdict_details import REASONS_BY_VERDICT
 from reviewapp.vehicles.web import long_polling
 from reviewapp.vehicles.web.evidence import REASONS
 from reviewapp.vehicles.worker import checking
@@ -135,7 +135,7 @@ def test_messages_come_in_the_drivers_language(verify, system, settings, tmp_pat
 
 def test_every_reason_is_worded_in_every_language():
     english = translations.catalogues()["en"].keys()
-    assert {code for grounds in GROUNDS.values() for code in grounds} <= REASONS.keys() <= english
+    assert {code for grounds in REASONS_BY_VERDICT.values() for code in grounds} <= REASONS.keys() <= english
     assert all(words.keys() == english for words in translations.catalogues().values())
 
 

@@ -2,7 +2,7 @@ from itertools import count, islice
 
 import pytest
 
-from ml.vehicles.car.matching import Likeness, Matcher
+from ml.vehicles.car.matching import Comparison, Matcher
 from reviewapp.projects import heldout
 from reviewapp.review import schedule
 from reviewapp.vehicles.models import Assessment
@@ -14,7 +14,7 @@ def past(project, bring, networks, run_jobs):
     """past(vehicles, held_out): each with a reference, an approved photo and another car's."""
 
     def add(vehicles, *, held_out):
-        names = (f"V{n}" for n in count() if heldout.draws(project, "", f"V{n}") == held_out)
+        names = (f"V{n}" for n in count() if heldout.is_held_out(project, "", f"V{n}") == held_out)
         files, rows = {}, "file,verdict\n"
         for name in islice(names, vehicles):
             files |= {f"{name}/reference.png": photo(name, name), f"{name}/a.png": photo(name, name, 1)}
@@ -81,13 +81,13 @@ def test_a_version_with_evidence_is_compared_check_by_check(project, past, retra
 def test_a_worse_version_is_not_activated(project, past, retrain, monkeypatch, similarity, why):
     past(3, held_out=False)
     past(10, held_out=True)
-    monkeypatch.setattr(Matcher, "compare", lambda *_: Likeness(similarity, False, {}))
+    monkeypatch.setattr(Matcher, "compare", lambda *_: Comparison(similarity, False, {}))
     assert why in retrain().held_back
     assert project.scopes.get().active_version.number == 1
 
 
 def test_first_photos_are_no_evidence_for_a_version(project, past, retrain, verify, rule):
     past(3, held_out=False)
-    name = next(f"N{n}" for n in count() if heldout.draws(project, "", f"N{n}"))
+    name = next(f"N{n}" for n in count() if heldout.is_held_out(project, "", f"N{n}"))
     rule(verify(photo(name, name), vehicle=name), "rejected")
     assert "10 more refused" in retrain().held_back

@@ -20,7 +20,7 @@ class Command(ProductCommand):
         with lifecycle.refused_if_deleted(project), terminal.progress_bar() as progress:
             # Training that is under way may have started before the newest labels came in.
             for earlier in project.jobs.filter(kind=Job.Kind.TRAIN, state=Job.State.RUNNING):
-                terminal.see_through(earlier, progress)
+                terminal.run_or_follow(earlier, progress)
             lines = terminal.complete(schedule.retrain(project=project), progress)
         self.stdout.write("\n".join(lines))
         # No worker may be running to do it.

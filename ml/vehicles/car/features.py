@@ -20,14 +20,14 @@ MASK_SIDE = 56
 
 
 @dataclass(frozen=True)
-class Look:
+class CarFeatures:
     facing: str  # Where the photographer stands. Left and right are the driver's.
     colour: str
     vector: NDArray[np.float16]  # (VECTOR,), unit, for the look-alike search.
     arrays: Mapping[str, NDArray[Any]]  # All that any Matcher needs, and "mask" over the box.
 
 
-def describe(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) -> Look:
+def describe(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) -> CarFeatures:
     pixels, mask = cut_out(photo, car, plate, weights=weights)
     seen = encode(pixels, weights=weights)
     patches = seen.patches.numpy()[_coverage(mask, GRID).ravel() > 0.7]
@@ -43,7 +43,9 @@ def describe(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) ->
         "trunk": encoder.trunk(pixels, weights=weights).half().contiguous().numpy(),
     }
     colour = COLOURS[int(seen.colours.argmax())]
-    return Look(facing(seen.turn), colour, (vector / np.linalg.norm(vector)).astype(np.float16), arrays)
+    return CarFeatures(
+        facing(seen.turn), colour, (vector / np.linalg.norm(vector)).astype(np.float16), arrays
+    )
 
 
 def facing(turn: float) -> str:

@@ -12,13 +12,13 @@ from reviewapp.base.refusals import Conflict, Refused
 from reviewapp.projects.models import Item
 from reviewapp.review.models import Decision
 from reviewapp.vehicles.models import VERDICTS, Verification
-from reviewapp.vehicles.services import register
+from reviewapp.vehicles.services import registry
 from reviewapp.vehicles.services.fields import ChoicesSerializer, VerdictDetailsSerializer
-from reviewapp.vehicles.services.register import Changes, OnFile
+from reviewapp.vehicles.services.registry import Changes, OnFile
 
-GROUNDS = {
-    RETAKE: ("poor_photo", *reasons.MENDABLE),
-    REJECTED: ("not_accepted", *reasons.MISMATCHES, *reasons.DECEIT),
+REASONS_BY_VERDICT = {
+    RETAKE: ("poor_photo", *reasons.RETAKE_CODES),
+    REJECTED: ("not_accepted", *reasons.MISMATCHES, *reasons.FRAUD_CODES),
 }
 
 
@@ -32,7 +32,7 @@ def content(item: Item, decision: Decision, sent: Mapping[str, Any]) -> dict[str
     given = validated(VerdictDetailsSerializer, sent)
     reason, seen = _reason(verification, decision.label, given.pop("reason")), given.pop("on_file_etag")
     _lock_vehicle(verification)
-    on_file = register.without_approval_of(verification)
+    on_file = registry.without_approval_of(verification)
     changes = _changes(verification, on_file, given, decision.replaces) if decision.label == APPROVED else {}
     etags.check(seen, etag(on_file), _conflict_message(verification, on_file, changes), field="on_file_etag")
     plate = given["plate"] or corrected_plate(decision.replaces)
@@ -54,7 +54,7 @@ def etag(on_file: OnFile) -> str:
 def _reason(verification: Verification, label: str, given: str) -> str:
     if label == APPROVED:
         return ""
-    grounds = GROUNDS[label]
+    grounds = REASONS_BY_VERDICT[label]
     if given and given not in grounds:
         raise Refused(f"The reason for “{label}” is one of: {', '.join(grounds)}.")
     return given or next((code for code in verification.codes if code in grounds), grounds[0])
@@ -97,10 +97,10 @@ def changes_of(verification: Verification, decision: Decision | None) -> Changes
     if "changes" in said:
         return dict(said["changes"])
     # Release 0.1 recorded an approval's changes only in its registration, for as long as it stood.
-    registered = register.by_approval_of(verification)._asdict()
+    registered = registry.by_approval_of(verification)._asdict()
     if any(registered.values()):
         return {name: {"old": None, "new": new} for name, new in registered.items() if new}
-    return _changes(verification, register.without_approval_of(verification), choices(said), None)
+    return _changes(verification, registry.without_approval_of(verification), choices(said), None)
 
 
 def likely_plate(verification: Verification) -> str:
