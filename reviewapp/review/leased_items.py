@@ -5,6 +5,7 @@ longer than leasing the item does.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 from reviewapp.base import rows
 from reviewapp.images.models import Image
@@ -14,7 +15,10 @@ from reviewapp.review.models import Prediction
 _ITEM, _SCOPE = rows.Columns(Item, "i"), rows.Columns(Scope, "s")
 _GROUP, _IMAGE = rows.Columns(Group, "g"), rows.Columns(Image, "m")
 _PREDICTION = rows.Columns(Prediction, "p", deferred={"heat", "signature"})
-_VERSION = rows.Columns(Prediction.version.field.related_model, "v", deferred={"metrics", "settings"})
+# By its relation, since `training` lies in a layer above this one.
+_VERSION: rows.Columns[Any] = rows.Columns(
+    Prediction.version.field.related_model, "v", deferred={"metrics", "settings"}
+)
 
 _QUERY = f"""SELECT {_ITEM}, {_SCOPE}, {_GROUP}, {_IMAGE}, {_PREDICTION}, {_VERSION} FROM projects_item i
     JOIN projects_scope s ON s.id = i.scope_id JOIN projects_group g ON g.id = i.group_id
