@@ -63,7 +63,7 @@ def train(folder):
 
     train_loop.POINTS, train_loop.steps_for, novelty.CROPS, mistakes.PIXELS = 256, lambda photos: 10, 2, 3000
     for module in (mistakes, novelty):
-        module.PLAN = replace(module.PLAN, steps=2)
+        module.HYPERPARAMETERS = replace(module.HYPERPARAMETERS, steps=2)
 
     rows = ["file,label"]
     for car in renderings(30, seed=0, defect_rate=0.5, views=["side"]):

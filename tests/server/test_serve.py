@@ -54,9 +54,9 @@ def test_pages_and_counts_outlast_a_logout_that_empties_shared_memory(serving):
 def test_threads_that_queue_jobs_at_once_share_one_connection_to_the_broker(serving):
     program = (
         "import psutil; from concurrent.futures import ThreadPoolExecutor\n"
-        "from reviewapp.training import jobs\n"
+        "from reviewapp.jobs import job_queue\n"
         "before = len(psutil.Process().net_connections('unix'))\n"
-        "list(ThreadPoolExecutor(12).map(jobs.wake, ['click'] * 24))\n"
+        "list(ThreadPoolExecutor(12).map(job_queue.wake, ['click'] * 24))\n"
         "print(len(psutil.Process().net_connections('unix')) - before)"
     )
     assert serving.run("shell", "--no-imports", "--command", program).stdout == "1\n"
