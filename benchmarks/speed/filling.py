@@ -44,7 +44,7 @@ NUMBERED: dict[str, type[Model]] = {
 }
 
 # What an audit frame reads of items and predictions; a million model instances would take a minute.
-_Item = namedtuple("_Item", "pk revision path side decision")
+_Item = namedtuple("_Item", "pk revision path split decision")
 _Opinion = namedtuple("_Opinion", "score label unfamiliar")
 
 
@@ -157,7 +157,9 @@ def _keep_frames(project: Project, scope: Scope, versions: list[ModelVersion]) -
     """Older versions saw the same scores through more noise."""
     fields = "pk", "path", "split", "label", "prediction__score", "prediction__unfamiliar"
     rows, imported = list(scope.items.order_by("path").values_list(*fields)), Decision(source=Source.IMPORTED)
-    items: Any = [_Item(pk, 1, path, side, imported if label else None) for pk, path, side, label, *_ in rows]
+    items: Any = [
+        _Item(pk, 1, path, split, imported if label else None) for pk, path, split, label, *_ in rows
+    ]
     for age, version in enumerate(reversed(versions)):
         scores = [row[4] for row in rows] + np.random.default_rng(age).normal(0, age / 20, len(rows))
         opinions: Any = [
