@@ -43,7 +43,7 @@ def fill(slug: str, size: int) -> None:
         first, *items = project.items.filter(path__in=names).select_related("image").order_by("pk")
         inspections.of(project, first.image)
         real = Inspection.objects.get(image=first.image)
-        for shelf in ("originals", inspections.SHELF):
+        for shelf in ("originals", inspections.INSPECTIONS_FOLDER):
             original, *links = (Path(default_storage.path(files.name(project, shelf, h))) for h in hashes)
             for link in links:
                 link.parent.mkdir(exist_ok=True)

@@ -11,6 +11,8 @@ from io import BytesIO
 import pi_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
+from reviewapp.images.encoding import encode
+
 MAX_BYTES = 200_000_000
 MAX_PIXELS = 150_000_000
 # JPEG's own limit, so that every image that is accepted can be encoded for the browser.
@@ -96,10 +98,9 @@ def for_browser(data: bytes, longest: int | None = None) -> tuple[bytes, str]:
         full_size = _fitted(image.size, longest) == image.size
         if full_size and _only_pixels(image, data):
             return data, Image.MIME[_format(image)]
-    encoded = BytesIO()
     # Subsampled colour would smear a fault that is a pixel or two wide.
-    upright(data, longest).save(encoded, "JPEG", quality=95 if full_size else 88, subsampling=0)
-    return encoded.getvalue(), "image/jpeg"
+    jpeg = encode(upright(data, longest), "JPEG", quality=95 if full_size else 88, subsampling=0)
+    return jpeg, "image/jpeg"
 
 
 @contextmanager

@@ -43,7 +43,7 @@ class VehiclesErasure(Erasure):
     image_users = (Verification,)
 
     def derived_files(self, project: Project, sha256: str) -> list[str]:
-        return [files.name(project, erasing.SHELF, sha256)]
+        return [files.name(project, erasing.INSPECTIONS_FOLDER, sha256)]
 
     def forget(self, project: Project) -> None:
         erasing.scrub_histories(project)

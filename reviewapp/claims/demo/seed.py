@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from functools import partial
 from io import BytesIO
 
-from PIL import Image
-
 from ml.progress import silent
 from reviewapp.claims.demo import synthetic
+from reviewapp.images.encoding import encode
 from reviewapp.imports.demo import import_demo
 from reviewapp.imports.plan import Attachment
 from reviewapp.projects import demo, lifecycle
@@ -20,12 +19,6 @@ CLAIMS = 16
 LABELLED_PHOTOS = 16
 # Damage is numbered after the parts.
 DAMAGE_FROM = 100
-
-
-def _encode(image: Image.Image, format: str) -> bytes:
-    file = BytesIO()
-    image.save(file, format)
-    return file.getvalue()
 
 
 def masks(photos: Sequence[synthetic.SyntheticPhoto]) -> bytes:
@@ -40,9 +33,7 @@ def masks(photos: Sequence[synthetic.SyntheticPhoto]) -> bytes:
         for photo in photos:
             damage = (photo.damage + DAMAGE_FROM) * (photo.damage > 0)
             for suffix, mask in (("png", photo.parts), ("damage.png", damage)):
-                archive.writestr(
-                    f"{photo.claim}/{photo.name}.{suffix}", _encode(Image.fromarray(mask), "PNG")
-                )
+                archive.writestr(f"{photo.claim}/{photo.name}.{suffix}", encode(mask, "PNG"))
     return file.getvalue()
 
 
@@ -52,5 +43,5 @@ def add() -> None:
     if project.pk and project.decisions.filter(source=Source.IMPORTED).exists():
         return
     photos = list(synthetic.claims(CLAIMS, seed=0))
-    images = {f"{photo.claim}/{photo.name}": partial(_encode, photo.image, "JPEG") for photo in photos}
+    images = {f"{photo.claim}/{photo.name}": partial(encode, photo.image, "JPEG") for photo in photos}
     import_demo(project, images, silent, labels=Attachment("masks.zip", masks(photos[:LABELLED_PHOTOS])))

@@ -20,6 +20,7 @@ from ml.segments.masks import resize
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.models import UNUSABLE, Layer
 from reviewapp.claims.services import classes, rle
+from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Item
 
 Content = dict[str, Any]
@@ -43,12 +44,8 @@ def mask(content: Mapping[str, Any], layer: str, size: tuple[int, int] | None = 
 
 
 def with_layer(content: Content, layer: str, values: Mask, looked_for: Collection[int]) -> Content:
-    file = BytesIO()
-    Image.fromarray(values).save(file, "PNG")
-    return {
-        **content,
-        layer: {"png": base64.b64encode(file.getvalue()).decode(), "classes": sorted(looked_for)},
-    }
+    png = base64.b64encode(encode(values, "PNG")).decode()
+    return {**content, layer: {"png": png, "classes": sorted(looked_for)}}
 
 
 def summarised(item: Item, content: Content, **decoded: Mask) -> Content:

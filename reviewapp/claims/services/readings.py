@@ -11,6 +11,7 @@ from ml.segments import damage
 from ml.segments.arrays import MEASURES, Reading, Segmentation, Unexpected
 from reviewapp.claims.models import Layer
 from reviewapp.claims.services import rle
+from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Item
 from reviewapp.review import predictions
 from reviewapp.review.models import Prediction
@@ -21,10 +22,9 @@ _TABLES = ("ids", "classes", "uncertainty", "corrected", "removed", "likely")
 
 
 def _jpeg(heat: np.ndarray) -> np.ndarray:
-    image, file = Image.fromarray(heat), BytesIO()
+    image = Image.fromarray(heat)
     image.thumbnail((HEAT_SIDE, HEAT_SIDE))
-    image.save(file, "JPEG", quality=80)
-    return np.frombuffer(file.getvalue(), np.uint8)
+    return np.frombuffer(encode(image, "JPEG", quality=80), np.uint8)
 
 
 def to_prediction(reading: Reading, *, doubt: float, size: tuple[int, int]) -> Prediction:

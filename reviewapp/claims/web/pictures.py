@@ -1,7 +1,6 @@
 """Draws masks on a photo: for a claim's page and report, and to compare two people's reviews."""
 
 from functools import cache
-from io import BytesIO
 from pathlib import Path
 
 import cv2
@@ -14,6 +13,7 @@ from ml.segments.masks import within
 from reviewapp.claims.models import UNUSABLE, Layer
 from reviewapp.claims.services import agreement, annotations, classes, findings, rle
 from reviewapp.images import files
+from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Item
 
 ORANGE = (255, 140, 0)
@@ -35,9 +35,7 @@ def marked(item: Item, *, blind: bool) -> bytes:
         pixels[_edges(parts, line)] = 255
         stripes = np.add.outer(np.arange(size[1]), np.arange(size[0])) % (5 * line) < line
         pixels[((damage != BACKGROUND) & stripes) | _edges(damage, line + 1)] = ORANGE
-    file = BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=88)
-    return file.getvalue()
+    return encode(pixels, "JPEG", quality=88)
 
 
 COMPARISON_SIDE = 640
@@ -67,7 +65,7 @@ def compared(item: Item, layer: str, own: annotations.Content, other: annotation
     stripes = np.add.outer(np.arange(size[1]), np.arange(size[0])) % 10 < 3
     for astray in agreement.only_ours(layer, ours, theirs):
         pixels[astray & stripes] = ORANGE
-    picture, file = Image.fromarray(pixels), BytesIO()
+    picture = Image.fromarray(pixels)
     pen, names = ImageDraw.Draw(picture), classes.names(item.project, layer)
     for value in np.unique(ours[marked]).tolist():
         depth = cv2.distanceTransform(np.pad(ours == value, 1).astype(np.uint8), cv2.DIST_L1, 3)
@@ -77,5 +75,4 @@ def compared(item: Item, layer: str, own: annotations.Content, other: annotation
         left, top, right, bottom = pen.textbbox(place, names[value], _font(), "mm")
         pen.rectangle((left - 3, top - 2, right + 3, bottom + 2), "#10141a")
         pen.text(place, names[value], "white", _font(), "mm")
-    picture.save(file, "JPEG", quality=88)
-    return file.getvalue()
+    return encode(picture, "JPEG", quality=88)

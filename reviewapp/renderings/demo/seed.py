@@ -1,9 +1,11 @@
 """A small project of drawn cars, so that a newcomer can label at once."""
 
 import csv
-from io import BytesIO, StringIO
+from functools import partial
+from io import StringIO
 
 from ml.progress import silent
+from reviewapp.images.encoding import encode
 from reviewapp.imports.demo import import_demo
 from reviewapp.imports.plan import Attachment
 from reviewapp.projects import demo, lifecycle
@@ -24,8 +26,7 @@ def add() -> None:
     writer = csv.DictWriter(table, ["configuration", *synthetic.OPTIONS])
     writer.writeheader()
     for car in synthetic.renderings(CONFIGURATIONS, seed=0):
-        file = BytesIO()
-        car.image.save(file, "JPEG", quality=92)
-        images[f"Synthetic/{car.view}/{car.configuration}.jpg"] = file.getvalue
+        path = f"Synthetic/{car.view}/{car.configuration}.jpg"
+        images[path] = partial(encode, car.image, "JPEG", quality=92)
         writer.writerow({"configuration": car.configuration, **car.options})
     import_demo(project, images, silent, options=Attachment("options.csv", table.getvalue().encode()))

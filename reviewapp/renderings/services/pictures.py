@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from ml.progress import Progress
 from reviewapp.exports import heat
 from reviewapp.images import decoding, files
+from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Project
 
 CLOSE_UP = (400, 300)
@@ -22,9 +23,7 @@ def overlay(stored: bytes) -> bytes:
     image = Image.open(BytesIO(stored)).convert("P")
     colours = [(255, max(0, 2 * v - 270), max(0, 255 - v), min(max(v - 64, 0), 120)) for v in range(256)]
     image.putpalette([channel for colour in colours for channel in colour], "RGBA")
-    file = BytesIO()
-    image.save(file, "PNG")
-    return file.getvalue()
+    return encode(image, "PNG")
 
 
 def close_up_url(project: Project, sha256: str, box: Sequence[float]) -> str:
@@ -47,9 +46,7 @@ def close_up(project: Project, sha256: str, box: Sequence[float]) -> bytes:
         corners = [(left - x) * scale - margin, (top - y) * scale - margin]
         corners += [(right - x) * scale + margin, (bottom - y) * scale + margin]
         ImageDraw.Draw(crop).rectangle(corners, outline=colour)
-    file = BytesIO()
-    crop.save(file, "JPEG", quality=88)
-    return file.getvalue()
+    return encode(crop, "JPEG", quality=88)
 
 
 def export_heat_maps(project: Project, folder: Path, source: str, progress: Progress) -> None:

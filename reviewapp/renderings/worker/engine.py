@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 from numpy.typing import NDArray
 
 from ml.progress import Progress
 from ml.renderings import audit, learners
 from ml.renderings.learner import Learner, Model, Rendering
 from reviewapp.images import files
+from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Item, Scope, Split
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
 from reviewapp.renderings.services import audits, superseded
@@ -39,12 +38,6 @@ Evaluation = dict[int, Prediction]
 
 def _learner(name: str) -> Learner:
     return learners.create(name, **resources())
-
-
-def _png(heat: NDArray[np.uint8]) -> bytes:
-    file = BytesIO()
-    PIL.Image.fromarray(heat).save(file, "PNG", compress_level=1)
-    return file.getvalue()
 
 
 class RenderingsEngine(Engine[Model]):
@@ -108,7 +101,7 @@ class RenderingsEngine(Engine[Model]):
                     "nearest_ok": scores.nearest_ok[i],
                 },
                 signature=scores.signature[i].astype(np.float16).tobytes(),
-                heat=_png(scores.heat[i]),
+                heat=encode(scores.heat[i], "PNG", compress_level=1),
             )
             for i in range(len(renderings))
         ]

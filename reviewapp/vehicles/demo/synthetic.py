@@ -1,7 +1,6 @@
 """Synthetic photos of drawn cars with plates, for the demo and for tests."""
 
 import random
-from io import BytesIO
 
 import cv2
 import numpy as np
@@ -9,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from reviewapp.drawn import cars, painting
 from reviewapp.drawn.shapes import HEIGHT, WIDTH
+from reviewapp.images.encoding import encode
 
 SIZE = (960, 600)
 _SCALE = SIZE[0] / WIDTH
@@ -31,8 +31,7 @@ def photo(paint: str, plate: str, *, shot: int, blur: float = 0, exposure: float
     image = Image.fromarray((pixels * exposure + grain).clip(0, 255).astype(np.uint8))
     image = image.filter(ImageFilter.GaussianBlur(blur))
     painting.caption(image, "")
-    image.save(file := BytesIO(), "JPEG", quality=90)
-    return file.getvalue()
+    return encode(image, "JPEG", quality=90)
 
 
 def _rebodied(pixels: np.ndarray, chance: random.Random) -> np.ndarray:

@@ -17,7 +17,7 @@ from reviewapp.vehicles.models import CaptureLink, Registration, Vehicle, Verifi
 from reviewapp.vehicles.services import registry
 
 # The folder in storage that holds the inspections.
-SHELF = "inspections"
+INSPECTIONS_FOLDER = "inspections"
 # Still being checked, or flagged.
 _UNDECIDED = Q(verdict__in=["", REVIEW])
 

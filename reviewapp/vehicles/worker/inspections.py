@@ -3,11 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from io import BytesIO
 from typing import Any
 
 import numpy as np
-import PIL.Image
 from django.conf import settings
 from django.contrib.postgres.aggregates import ArrayAgg
 from django.dispatch import receiver
@@ -18,12 +16,13 @@ from ml.vehicles.photo import Photo, Pixels
 from reviewapp.base import locks
 from reviewapp.erasure import caches, pending_deletions
 from reviewapp.images import decoding, files
+from reviewapp.images.encoding import encode
 from reviewapp.images.models import Image
 from reviewapp.jobs import quarantine
 from reviewapp.projects.models import Project
 from reviewapp.vehicles.demo import synthetic
 from reviewapp.vehicles.models import Inspection
-from reviewapp.vehicles.services.erasing import SHELF
+from reviewapp.vehicles.services.erasing import INSPECTIONS_FOLDER
 
 # Beyond this a photo shows no more of a car, and only costs time.
 LONGEST_SIDE = 4096
@@ -45,7 +44,7 @@ def warm_up(project: Project) -> None:
 
 def of(project: Project, image: Image) -> inspection.Inspection:
     if Inspection.objects.filter(image=image, recipe=recipe()).exists():
-        return serialization.loads(files.derived(project, SHELF, image.sha256))
+        return serialization.loads(files.derived(project, INSPECTIONS_FOLDER, image.sha256))
     if image.set_aside:
         raise RuntimeError(f"the photo is set aside: {quarantine.REASON}")
     found = _inspect(files.pixels(project, image.sha256, LONGEST_SIDE))
@@ -55,12 +54,11 @@ def of(project: Project, image: Image) -> inspection.Inspection:
         row.box, row.facing = list(found.car.box), found.look.facing
         row.look = found.look.vector.astype(np.float16).tobytes()
     if found.plate:
-        PIL.Image.fromarray(found.plate.picture).save(jpeg := BytesIO(), "JPEG", quality=92)
-        row.plate, row.plate_jpeg = found.plate.text, jpeg.getvalue()
+        row.plate, row.plate_jpeg = found.plate.text, encode(found.plate.picture, "JPEG", quality=92)
     with pending_deletions.unless_erased(image) as wanted:
         if not wanted:
             return found
-        files.keep(project, SHELF, image.sha256, serialization.dumps(found))
+        files.keep(project, INSPECTIONS_FOLDER, image.sha256, serialization.dumps(found))
         # Rows commit in the order of their ids, or a catalogue that reads on from the last would miss one.
         locks.for_transaction(f"inspections of project {project.pk}")
         Inspection.objects.filter(image=image).delete()
