@@ -5,6 +5,8 @@ import json
 
 from reviewapp.base.refusals import Stale
 
+OVERRULE_NOTHING = "nothing"
+
 
 def of(*shown: object) -> str:
     """A short text that changes whenever one of these values does."""
@@ -18,3 +20,14 @@ def check(sent: str | None, current: str, message: str, *, field: str = "etag") 
     """
     if sent and sent != current:
         raise Stale(message, overrule_with={field: current})
+
+
+def overruled(sent: str, current: str, message: str, *, field: str, partial: bool) -> bool:
+    """The answer to "Keep or overrule?" about changed rows. If `sent` is no answer, `Stale` asks for one.
+
+    `partial` says that the request also covers unchanged rows, which keeping will save.
+    """
+    if sent not in (current, OVERRULE_NOTHING):
+        keep = {field: OVERRULE_NOTHING} if partial else None
+        raise Stale(message, overrule_with={field: current}, keep_with=keep)
+    return sent == current

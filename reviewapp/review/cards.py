@@ -4,9 +4,9 @@ from typing import Any
 
 from rest_framework import serializers
 
-from reviewapp.base import etags
 from reviewapp.images import files
 from reviewapp.projects.models import Item, Project
+from reviewapp.review import decisions
 
 
 def card(project: Project, item: Item, *, blind: bool = False) -> dict[str, Any]:
@@ -15,7 +15,7 @@ def card(project: Project, item: Item, *, blind: bool = False) -> dict[str, Any]
         "id": item.pk,
         "file": item.path,
         "revision": item.revision,
-        "etag": etags.of(item.decision_id),
+        "etag": decisions.etag_of(item.decision_id),
         "image_url": files.url(project, item.image.sha256),
         "width": item.image.width,
         "height": item.image.height,

@@ -18,9 +18,6 @@ from reviewapp.review.models import Action, Decision, Lease, Source
 
 SKIP = "skip"
 MAX_NOTE = 2000
-MAX_AT_ONCE = 2000
-# As the `overrule` of many labels at once: leave alone the items that have changed, and label the rest.
-NOTHING = "nothing"
 
 _BY_KEY = "SELECT id FROM review_decision WHERE item_id = %s AND reviewer_id = %s AND key = %s AND key <> ''"
 
@@ -60,10 +57,6 @@ class LockedItem:
                 fields["model_said"] = {"label": self.predicted, "score": self.score, "version": self.version}
         return Decision(project=project, item_id=self.item_id, revision=revision, reviewer=reviewer, **fields)
 
-    @property
-    def etag(self) -> str:
-        return etags.of(self.decision_id)
-
     def belongs_to(self, reviewer: User, revision: int | None) -> bool:
         """Whether the image is theirs to label in the usual way: they hold it, or its label is theirs."""
         return reviewer.pk in (self.leased_to, self.decided_by) and revision in (None, self.revision)
@@ -71,6 +64,11 @@ class LockedItem:
     def open_to(self, project: Project, reviewer: User) -> bool:
         """Only an admin overrules another person."""
         return self.decided_by in (None, reviewer.pk) or Permission.MANAGE in project.allowed
+
+
+def etag_of(decision_id: int | None) -> str:
+    """The etag of an item that has this current decision."""
+    return etags.of(decision_id)
 
 
 def lock(project: Project, item_ids: Sequence[int]) -> list[LockedItem]:
@@ -97,8 +95,8 @@ def lock(project: Project, item_ids: Sequence[int]) -> list[LockedItem]:
 
 
 def lock_one(item: Item) -> LockedItem:
-    for locked in lock(item.project, [item.pk]):
-        return locked
+    if found := lock(item.project, [item.pk]):
+        return found[0]
     raise Conflict("This image has just been erased.")
 
 
@@ -145,7 +143,7 @@ def _set_current(
     project.workflow.decided(project, [locked.item_id for locked, _, _ in changes])
 
 
-def _check_label(project: Project, label: str) -> None:
+def check_label(project: Project, label: str) -> None:
     if label not in project.workflow.labels:
         raise Refused(f"“{label}” is not a label here. Use one of: {', '.join(project.workflow.labels)}.")
 
@@ -161,7 +159,7 @@ def _sent_before(item: Item, locked: LockedItem, reviewer: User, key: str, meani
     return earlier
 
 
-def _describe_changes(changed: Sequence[LockedItem]) -> str:
+def describe_changes(changed: Sequence[LockedItem]) -> str:
     """Who gave these items their current labels, for someone who saw earlier ones."""
     shown = changed[:5]
     current = Decision.objects.filter(pk__in=[locked.decision_id or 0 for locked in shown])
@@ -186,9 +184,9 @@ def _check_replacing(
         raise NotAllowed(
             f"Someone else has labelled {locked.path} {locked.label}; only an admin can change that."
         )
-    by_another = locked.decided_by not in (None, reviewer.pk)
-    if etag not in ("", locked.etag) or (by_another and overrule is False):
-        raise Stale(_describe_changes([locked]), overrule_with={"etag": locked.etag, "overrule": True})
+    by_another, current = locked.decided_by not in (None, reviewer.pk), etag_of(locked.decision_id)
+    if etag not in ("", current) or (by_another and overrule is False):
+        raise Stale(describe_changes([locked]), overrule_with={"etag": current, "overrule": True})
 
 
 def record(
@@ -212,7 +210,7 @@ def record(
     """
     project = item.project
     if label != SKIP:
-        _check_label(project, label)
+        check_label(project, label)
     with transaction.atomic():
         if label == SKIP:
             ranking.hold_generation([item.scope_id])
@@ -257,63 +255,6 @@ def _skip(locked: LockedItem, decision: Decision) -> Decision:
     return decision
 
 
-@dataclass(frozen=True)
-class Outcome:
-    labelled: list[int]
-    # Paths that were left alone, because someone else labelled them or a newer image has arrived.
-    theirs: list[str]
-    replaced: list[str]
-    # Those whose label had changed since it was seen, and was kept by choice.
-    kept: list[str]
-
-
-def record_many(
-    *,
-    project: Project,
-    reviewer: User,
-    revisions: Mapping[int, int],
-    label: str,
-    source: Source,
-    note: str = "",
-    seen: Mapping[int, str] | None = None,
-    overrule: str = "",
-) -> Outcome:
-    """Give one label to many items. `revisions` and `seen` hold the revision and etag seen, by item id.
-
-    If a label has changed since, nothing is stored until `overrule` brings the answer to `Stale`.
-    """
-    _check_label(project, label)
-    if len(revisions) > MAX_AT_ONCE:
-        raise Refused(f"Label at most {MAX_AT_ONCE:,} images at once.")
-    outcome, open_items, changed = Outcome([], [], [], []), [], []
-    with transaction.atomic():
-        for locked in lock(project, list(revisions)):
-            if revisions[locked.item_id] != locked.revision:
-                outcome.replaced.append(locked.path)
-            elif locked.label == label and source != Source.SECOND_LOOK and note in ("", locked.note):
-                outcome.labelled.append(locked.item_id)
-            elif not locked.open_to(project, reviewer):
-                outcome.theirs.append(locked.path)
-            elif seen and seen.get(locked.item_id, "") not in ("", locked.etag):
-                changed.append(locked)
-            else:
-                open_items.append(locked)
-        changed.sort(key=lambda locked: locked.path)
-        asked_about = etags.of([(locked.item_id, locked.decision_id) for locked in changed])
-        if overrule == asked_about:
-            open_items += changed
-        elif overrule == NOTHING:
-            outcome.kept.extend(locked.path for locked in changed)
-        elif changed:
-            keep = {"overrule": NOTHING} if len(changed) < len(revisions) else None
-            raise Stale(_describe_changes(changed), overrule_with={"overrule": asked_about}, keep_with=keep)
-        fields = {"label": label, "source": source, "note": note}
-        apply(project, [(s, s.new(project, reviewer, revision=s.revision, **fields)) for s in open_items])
-        outcome.labelled.extend(locked.item_id for locked in open_items)
-    schedule.retrain_if_due(project)
-    return outcome
-
-
 @transaction.atomic
 def undo(*, item: Item, reviewer: User, key: str = "", undoes: str = "") -> Decision:
     """Take back the item's label or skip. An item left without a label is leased to the reviewer again.
@@ -335,7 +276,7 @@ def undo(*, item: Item, reviewer: User, key: str = "", undoes: str = "") -> Deci
     if not locked.open_to(project, reviewer):
         raise NotAllowed(f"Someone else has labelled {item.path}; only an admin can undo that.")
     if undoes not in ("", undone.key):
-        raise Conflict(f"Nothing was undone, since another decision stands. {_describe_changes([locked])}")
+        raise Conflict(f"Nothing was undone, since another decision stands. {describe_changes([locked])}")
     own = item.decisions.filter(reviewer=reviewer).last()
     if own and own.action == Action.SKIP and undone.reviewer_id != reviewer.pk:
         # They mean their skip, and may never have seen this label.
@@ -351,15 +292,8 @@ def undo(*, item: Item, reviewer: User, key: str = "", undoes: str = "") -> Deci
         source = by_split if project.workflow.queues_arrivals else undone.source
         ranking.put(item.pk, position=0, source=source)
         now = timezone.now()
-        lease = {"taken_at": now - queue.BACKDATE, "expires_at": now + queue.LEASE, "source": source}
-        Lease.objects.update_or_create(
-            item=item,
-            defaults={
-                "scope_id": item.scope_id,
-                "reviewer": reviewer,
-                "revision": locked.revision,
-                **lease,
-            },
-        )
+        lease = {"scope_id": item.scope_id, "reviewer": reviewer, "revision": locked.revision}
+        period = {"taken_at": now - queue.BACKDATE, "expires_at": now + queue.LEASE}
+        Lease.objects.update_or_create(item=item, defaults={**lease, **period, "source": source})
     _set_current(project, [(locked, undone.replaces_id, label)])
     return decision

@@ -10,7 +10,7 @@ from reviewapp.base.refusals import Refused
 from reviewapp.projects import label_counts
 from reviewapp.projects.access import project_for
 from reviewapp.projects.models import Permission
-from reviewapp.review import decisions, queue, ranking
+from reviewapp.review import bulk, decisions, queue, ranking
 from reviewapp.review.models import Action, Lease, Source
 from tests import pictures
 
@@ -37,7 +37,7 @@ def test_everything_agrees_after_random_work(project, stock, bring, owner, revie
                 lambda: decisions.record(item=item, reviewer=who, label="skip"),
                 lambda: decisions.undo(item=item, reviewer=who),
                 lambda: decisions.undo(item=item, reviewer=who),
-                lambda: decisions.record_many(
+                lambda: bulk.record_many(
                     project=project, reviewer=who, revisions=many, label=label, source=Source.CHOSEN
                 ),
                 lambda: bring({item.path: pictures.tiny(chance.randrange(30))}),

@@ -5,7 +5,7 @@ import pytest
 from reviewapp.base.refusals import Stale
 from reviewapp.projects.access import project_for
 from reviewapp.projects.models import Permission
-from reviewapp.review import decisions
+from reviewapp.review import bulk, decisions
 from reviewapp.review.models import Decision, Source
 
 
@@ -87,9 +87,9 @@ def test_labelling_many_stores_nothing_until_the_question_is_answered(
     }
     decisions.record(item=items[0], reviewer=reviewer, label="ok")
     with pytest.raises(Stale, match=f"reviewer has labelled {items[0].path} ok") as asked:
-        decisions.record_many(**page)
+        bulk.record_many(**page)
     assert Decision.objects.count() == 1
-    decisions.record_many(**page, **getattr(asked.value, answer))
+    bulk.record_many(**page, **getattr(asked.value, answer))
     assert [item.refresh_from_db() or item.label for item in items] == [first, "defective", "defective"]
 
 

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from reviewapp.review import decisions, queue, second_reviews
+from reviewapp.review import bulk, decisions, queue, second_reviews
 from reviewapp.review.models import Prediction
 from reviewapp.training.models import ModelVersion
 from tests import pictures
@@ -61,7 +61,7 @@ def test_the_loop_runs_no_more_statements_without_a_share_and_two_with_one(proje
 
 def test_a_label_that_was_not_given_one_by_one_is_not_drawn(project, stock, desks, reviewer):
     imported, ticked = stock(2, labelled=1)
-    decisions.record_many(
+    bulk.record_many(
         project=project, reviewer=reviewer, revisions={ticked.pk: 1}, label="ok", source="chosen"
     )
     desks[2].decide(imported, "ambiguous")

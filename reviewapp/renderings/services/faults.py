@@ -10,16 +10,14 @@ from django.utils import timezone
 from reviewapp.accounts.models import User
 from reviewapp.base import etags, locks, rows
 from reviewapp.base.idlists import among
-from reviewapp.base.refusals import Refused, Stale
+from reviewapp.base.refusals import Refused
 from reviewapp.projects.models import Project
 from reviewapp.renderings.labels import DEFECTIVE
 from reviewapp.renderings.models import Fault, Finding, InboxExit
 from reviewapp.renderings.services import events, inbox
 from reviewapp.renderings.services.grids import Ticked
-from reviewapp.review import decisions
+from reviewapp.review import bulk, decisions
 from reviewapp.review.models import Source
-
-KEEP = "keep"
 
 
 @contextmanager
@@ -43,18 +41,15 @@ def _unless_filed(ticked: Ticked, findings: Sequence[Finding], overruling: str) 
 
     An item's etag covers only its label, so its findings have an etag of their own.
     """
+    if not (findings and ticked.filed):
+        return ticked.revisions
     filed = {finding.item_id for finding in findings}
     rest = {item: revision for item, revision in ticked.revisions.items() if item not in filed}
-    if ticked.filed == KEEP:
-        return rest
-    if findings and ticked.filed not in ("", filed_etag(findings)):
-        first, more = findings[0], f" and {len(filed) - 1:,} more" * (len(filed) > 1)
-        raise Stale(
-            f"Someone has confirmed {first.item.path}{more} as “{first.fault.name}”. {overruling}",
-            overrule_with={"filed": filed_etag(findings)},
-            keep_with={"filed": KEEP} if rest else None,
-        )
-    return ticked.revisions
+    first, more = findings[0], f" and {len(filed) - 1:,} more" * (len(filed) > 1)
+    message = f"Someone has confirmed {first.item.path}{more} as “{first.fault.name}”. {overruling}"
+    if etags.overruled(ticked.filed, filed_etag(findings), message, field="filed", partial=bool(rest)):
+        return ticked.revisions
+    return rest
 
 
 def _filed(project: Project, ticked: Ticked) -> QuerySet[Finding]:
@@ -64,12 +59,12 @@ def _filed(project: Project, ticked: Ticked) -> QuerySet[Finding]:
 
 def relabel(
     *, project: Project, reviewer: User, ticked: Ticked, label: str, source: Source, note: str = ""
-) -> decisions.Outcome:
+) -> bulk.Outcome:
     with _one_at_a_time(project):
         ending = [] if label == DEFECTIVE else _filed(project, ticked)
         # Where the label has changed too, `record_many` raises the conflict instead.
-        unseen = [f for f in ending if ticked.etags.get(f.item_id) == etags.of(f.item.decision_id)]
-        return decisions.record_many(
+        unseen = [f for f in ending if ticked.etags.get(f.item_id) == decisions.etag_of(f.item.decision_id)]
+        return bulk.record_many(
             project=project,
             reviewer=reviewer,
             revisions=_unless_filed(ticked, unseen, "Overruling takes that back."),
@@ -83,11 +78,11 @@ def relabel(
 
 def confirm(
     *, project: Project, reviewer: User, ticked: Ticked, name: str, note: str
-) -> tuple[Fault, decisions.Outcome]:
+) -> tuple[Fault, bulk.Outcome]:
     """Label renderings defective, and file them under the car model's fault of this name, new or known."""
     with _one_at_a_time(project):
         elsewhere = list(_filed(project, ticked).exclude(fault__name__iexact=name))
-        outcome = decisions.record_many(
+        outcome = bulk.record_many(
             project=project,
             reviewer=reviewer,
             revisions=_unless_filed(ticked, elsewhere, f"Overruling adds “{name}” as a second fault."),

@@ -20,7 +20,7 @@ class Ticked:
     etags: Mapping[int, str] = field(default_factory=dict)
     # The answer to "Keep or overrule?" about their labels.
     overrule: str = ""
-    # The etag of their findings as the page showed them, or "keep" to leave out those already in a fault.
+    # The etag of their findings as the page showed them, or the answer to "Keep or overrule?".
     filed: str = ""
 
 

@@ -17,7 +17,6 @@ from rest_framework.response import Response
 from reviewapp.accounts import people
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
-from reviewapp.base import etags
 from reviewapp.base.api import validated
 from reviewapp.base.idlists import among
 from reviewapp.base.refusals import Refused
@@ -30,9 +29,9 @@ from reviewapp.renderings.services import fault_reports, faults, inbox, pictures
 from reviewapp.renderings.services.grids import Ticked
 from reviewapp.renderings.services.root_cause import MOST_COMPARED
 from reviewapp.renderings.web.views import renderings_project
-from reviewapp.review import blinding, listing
+from reviewapp.review import blinding, decisions, listing
+from reviewapp.review.bulk import MAX_AT_ONCE
 from reviewapp.review.cards import ItemSerializer, card
-from reviewapp.review.decisions import MAX_AT_ONCE
 from reviewapp.review.models import Prediction
 from reviewapp.training import unchecked
 
@@ -133,7 +132,7 @@ def piles(request: Request, slug: str) -> Response:
     listed = _piles(scopes, largest, asked["items"]) | _found_by_hand(scopes, largest, asked["items"])
     found = [{**listed[s], "by_hand": s.by_hand, "count": s.count} for s in largest if s in listed]
     for member in (member for pile in found for member in pile["items"]):
-        member["etag"] = etags.of(member.pop("decision"))
+        member["etag"] = decisions.etag_of(member.pop("decision"))
     behind = unchecked.by_scope(project)
     missing = unchecked.total(behind[scope.pk] for scope in scopes if scope.pk in behind)
     return Response(found, headers={} if missing.up_to_date else {UNCHECKED: str(missing.count)})

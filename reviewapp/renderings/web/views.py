@@ -21,7 +21,7 @@ from reviewapp.renderings.web.forms import (
     TickedForm,
     ViewForm,
 )
-from reviewapp.review import decisions, listing
+from reviewapp.review import bulk, decisions, listing
 
 PAGE = 60
 # In the session, until a page has told the browser.
@@ -92,7 +92,7 @@ def rendering(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     return render(request, "renderings/rendering.html", context)
 
 
-def tell(request: HttpRequest, form: TickedForm, outcome: decisions.Outcome, label: str) -> None:
+def tell(request: HttpRequest, form: TickedForm, outcome: bulk.Outcome, label: str) -> None:
     if outcome.labelled:
         messages.success(request, f"{len(outcome.labelled):,} labelled {label}.")
         if form.cleaned_data["draft"] and form.cleaned_data["note"]:
