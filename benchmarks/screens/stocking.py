@@ -16,7 +16,7 @@ from reviewapp.projects import demo, lifecycle
 from reviewapp.projects.models import Item, Project
 from reviewapp.projects.workflow import all_workflows
 from reviewapp.renderings.demo import synthetic
-from reviewapp.review import decisions, schedule, second_reviews
+from reviewapp.review import decisions, predictions, schedule, second_reviews
 from reviewapp.review.models import Prediction
 from reviewapp.watching import schedule as watching
 from reviewapp.webhooks import events, subscriptions
@@ -55,7 +55,7 @@ def _dispute(item: Item, first: User, second: User) -> None:
     second_reviews.set_share(project=item.project, share=100)
     for reviewer, (label, more) in zip((first, second), said[item.project.kind], strict=True):
         # As if the queue had handed it to them.
-        item.draws.update(shown_to=[second.pk])
+        item.second_reviews.update(shown_to=[second.pk])
         decisions.record(item=item, reviewer=reviewer, label=label, more=more, note="See the front.")
     second_reviews.set_share(project=item.project, share=10)
 
@@ -95,4 +95,6 @@ def _troubles(project: Project, admin: User, url: str) -> None:
     watching.add(project=project, source=missing, pattern="", minutes=24 * 60, by=admin)
     last = list(project.items.filter(label="").order_by("-pk")[:8])
     project.images.filter(pk__in=[item.image_id for item in last[:2]]).update(set_aside=True)
-    Prediction.objects.filter(item__in=last[2:]).update(unfamiliar=True)
+    for prediction in Prediction.objects.filter(item__in=last[2:]):
+        prediction.unfamiliar = True
+        predictions.store(prediction.version_id, [prediction.item], [prediction])

@@ -43,9 +43,8 @@ def download(pieces: Iterator[str], *, name: str, format: str) -> StreamingHttpR
 @api_view(["GET"])
 def export(request: Request, slug: str) -> StreamingHttpResponse:
     project = project_for(request.user, slug, may=Permission.SEE)
-    asked = checked_filters(project, validated(ExportSerializer, request.query_params))
-    format, source = asked.pop("format"), interface.source_for(project, asked.pop("source", None))
+    asked = validated(ExportSerializer, request.query_params)
+    items = listing.filtered(project, checked_filters(project, asked))
+    format, source = asked["format"], interface.source_for(project, asked.get("source"))
     entries.record(AuditAction.EXPORT, f"As {format}", by=request.user, project=project)
-    return download(
-        text.export(project, listing.filtered(project, **asked), format, source), name=slug, format=format
-    )
+    return download(text.export(project, items, format, source), name=slug, format=format)

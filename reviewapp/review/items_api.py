@@ -29,12 +29,12 @@ class PageSerializer(FilterSerializer):
     size = serializers.IntegerField(min_value=1, max_value=1000, default=100)
 
 
-def checked_filters(project: Project, asked: dict[str, Any]) -> dict[str, Any]:
+def checked_filters(project: Project, asked: dict[str, Any]) -> listing.Filters:
     known = [*project.workflow.labels, listing.NONE]
     for field in ("label", "prediction"):
         if asked[field] and asked[field] not in known:
             raise Refused(f"`{field}` is one of: {', '.join(known)}.")
-    return asked
+    return listing.Filters.from_request(asked)
 
 
 @extend_schema(
@@ -48,9 +48,10 @@ def checked_filters(project: Project, asked: dict[str, Any]) -> dict[str, Any]:
 @api_view(["GET"])
 def items(request: Request, slug: str) -> Response:
     project = project_for(request.user, slug, may=Permission.SEE)
-    asked = checked_filters(project, validated(PageSerializer, request.query_params))
-    paging = {name: asked.pop(name) for name in ("order", "after", "size")}
-    found = listing.page(project, listing.filtered(project, **asked), **paging, **asked)
+    asked = validated(PageSerializer, request.query_params)
+    filters = checked_filters(project, asked)
+    paging = {name: asked[name] for name in ("order", "after", "size")}
+    found = listing.page(project, listing.filtered(project, filters), filters, **paging)
     return Response({"results": [card(project, item) for item in found.items], "next": found.next})
 
 

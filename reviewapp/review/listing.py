@@ -1,7 +1,8 @@
 """Filtered, sorted pages of items. Pages are found by key, so the thousandth costs what the first does."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.core import signing
@@ -27,6 +28,21 @@ ORDERS = {
 FEW = 4000
 
 
+class Filters(NamedTuple):
+    family: str | None = None
+    name: str | None = None
+    label: str = ""
+    prediction: str = ""
+
+    @classmethod
+    def from_request(cls, sent: Mapping[str, Any]) -> Self:
+        return cls(sent.get("model"), sent.get("view"), sent.get("label", ""), sent.get("prediction", ""))
+
+    @property
+    def disagree(self) -> bool:
+        return self.label != self.prediction and not {self.label, self.prediction} & {"", NONE}
+
+
 @dataclass(frozen=True)
 class Page:
     items: list[Item]
@@ -41,33 +57,22 @@ def with_relations(items: QuerySet[Item]) -> QuerySet[Item]:
     )
 
 
-def scopes_of(project: Project, model: str | None = None, view: str | None = None) -> list[Scope]:
-    wanted = {field: value for field, value in (("family", model), ("name", view)) if value is not None}
+def scopes_of(project: Project, family: str | None = None, name: str | None = None) -> list[Scope]:
+    wanted = {field: value for field, value in (("family", family), ("name", name)) if value is not None}
     return list(project.scopes.filter(**wanted))
 
 
-def _disagree(label: str, prediction: str) -> bool:
-    return label != prediction and not {label, prediction} & {"", NONE}
-
-
-def filtered(
-    project: Project,
-    *,
-    model: str | None = None,
-    view: str | None = None,
-    label: str = "",
-    prediction: str = "",
-) -> QuerySet[Item]:
-    items = project.items.all()
-    if model is not None or view is not None:
-        items = items.filter(scope__in=scopes_of(project, model, view))
+def filtered(project: Project, filters: Filters) -> QuerySet[Item]:
+    items, (family, name, label, prediction) = project.items.all(), filters
+    if family is not None or name is not None:
+        items = items.filter(scope__in=scopes_of(project, family, name))
     if label:
         items = items.filter(label="" if label == NONE else label)
     if prediction == NONE:
         items = items.filter(prediction__isnull=True)
     elif prediction:
         items = items.filter(prediction__label=prediction)
-    if _disagree(label, prediction):
+    if filters.disagree:
         items = items.filter(among(predictions.disagreements(project).filter(label=label).values("item")))
     return items
 
@@ -91,39 +96,31 @@ class _Order:
 
 
 def page(
-    project: Project, items: QuerySet[Item], *, order: str, after: str, size: int, **filters: Any
+    project: Project, items: QuerySet[Item], filters: Filters, *, order: str, after: str, size: int
 ) -> Page:
-    """`filters` are those that `items` were `filtered` by. They tell where to look."""
+    """`filters` are those that `items` were `filtered` by. They decide which index is used."""
     try:
         wanted = _Order(order, signing.loads(after, salt=order) if after else [], size + 1)
     except signing.BadSignature as error:
         raise Refused("That page does not belong to this list. Start again from the first.") from error
-    if any(filters.values()):
-        items = _shortlisted(project, items, wanted, **filters)
-    # Only now: beside a scope it says nothing new, and would make the planner expect too few rows.
+    if any(filters):
+        items = _shortlisted(project, items, wanted, filters)
+    # Added last. Beside a filter on scopes it is redundant, and makes the planner expect too few rows.
     if order != "file":
         items = items.filter(prediction__project=project)
     keys = [f"key{n}" for n in range(len(ORDERS[order][0]))]
-    # The keys alone: what cards show is joined to the page, not to all that was sorted for it.
+    # Sort on the keys alone, and join the related rows for the one page afterwards.
     found = list(wanted.head(items).values_list("pk", *keys))
     whole = {item.pk: item for item in with_relations(Item.objects.filter(among(row[0] for row in found)))}
     following = signing.dumps(found[size - 1][1:], salt=order) if len(found) > size else None
     return Page([whole[row[0]] for row in found[:size] if row[0] in whole], following)
 
 
-def _shortlisted(
-    project: Project,
-    items: QuerySet[Item],
-    order: _Order,
-    *,
-    model: str | None = None,
-    view: str | None = None,
-    label: str = "",
-    prediction: str = "",
-) -> QuerySet[Item]:
+def _shortlisted(project: Project, items: QuerySet[Item], order: _Order, filters: Filters) -> QuerySet[Item]:
     """Those of the items that can be on the page, found by the index that suits the filters."""
-    one_index_serves = not (model or view or prediction) and (order.name == "file" or label == NONE)
-    if one_index_serves or _disagree(label, prediction):
+    family, name, label, prediction = filters
+    one_index_serves = not (family or name or prediction) and (order.name == "file" or label == NONE)
+    if one_index_serves or filters.disagree:
         return items
     labels, predicted = label_counts.by_scope(project), predictions.counts_by_scope(project)
 
@@ -137,7 +134,7 @@ def _shortlisted(
             return predicted[scope][prediction] if prediction else predicted[scope].total()
         return labels[scope].total()
 
-    scopes = [s.pk for s in scopes_of(project, model, view) if with_label(s.pk) and with_prediction(s.pk)]
+    scopes = [s.pk for s in scopes_of(project, family, name) if with_label(s.pk) and with_prediction(s.pk)]
     labelled, in_scopes = label not in ("", NONE), Scope.objects.filter(pk__in=scopes).order_by()
     if not scopes:
         return items.none()
@@ -154,7 +151,7 @@ def _shortlisted(
     if order.name == "file":
         return items.filter(among(_of_each(in_scopes, order.head(items.filter(scope=OuterRef("pk"))))))
     if labelled:
-        return items.filter(among(_by_pairings(project, items, order, label)))
+        return items.filter(among(_by_label_scores(project, items, order, label)))
     if order.name == "-uncertainty":
         return items.filter(prediction__scope__in=scopes)
     own = items.filter(prediction__scope=OuterRef("pk"))
@@ -166,8 +163,12 @@ def _of_each(scopes: QuerySet[Scope], head: QuerySet[Item]) -> QuerySet[Any, Any
     return scopes.values(item=Func(ArraySubquery(head.values("pk")), function="unnest"))
 
 
-def _by_pairings(project: Project, items: QuerySet[Item], order: _Order, label: str) -> QuerySet[Any, Any]:
+def _by_label_scores(
+    project: Project, items: QuerySet[Item], order: _Order, label: str
+) -> QuerySet[Any, Any]:
     """Labels and scores go together, so a walk by score would pass most predictions before any match."""
-    paired = items.filter(pairings__project=project, pairings__label=label, pairings__score__isnull=False)
+    paired = items.filter(
+        label_scores__project=project, label_scores__label=label, label_scores__score__isnull=False
+    )
     unpaired = predictions.disagreements(project).filter(label=label, score=None)
-    return order.head(paired, "pairings__").values("pk").union(unpaired.values("item"), all=True)
+    return order.head(paired, "label_scores__").values("pk").union(unpaired.values("item"), all=True)

@@ -151,9 +151,11 @@ class SecondReviewState(models.TextChoices):
 class SecondReview(models.Model):
     """An image that was sampled for a second opinion. A trigger closes it when the image is replaced."""
 
-    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="draws", db_index=False)
+    project = models.ForeignKey(
+        "projects.Project", models.CASCADE, related_name="second_reviews", db_index=False
+    )
     scope = models.ForeignKey("projects.Scope", models.CASCADE, related_name="+", db_index=False)
-    item = models.ForeignKey("projects.Item", models.CASCADE, related_name="draws", db_index=False)
+    item = models.ForeignKey("projects.Item", models.CASCADE, related_name="second_reviews", db_index=False)
     revision = models.PositiveIntegerField()
     state = models.CharField(max_length=10, choices=SecondReviewState, default=SecondReviewState.WAITING)
     # The reason that the queue gives for handing it out.
@@ -215,7 +217,10 @@ class Throughput(models.Model):
 
 
 class Prediction(models.Model):
-    """A model's newest output for an item. It has a table of its own, so that scoring blocks no decision."""
+    """A model's newest output for an item. It has a table of its own, so that scoring blocks no decision.
+
+    Change one through `predictions.store`: the triggers see inserts and deletes, but no updates.
+    """
 
     item = models.OneToOneField("projects.Item", models.DO_NOTHING, primary_key=True)
     revision = models.PositiveIntegerField()
@@ -258,9 +263,11 @@ class LabelScore(models.Model):
     be outdated rows too, so these only say where to look: whoever reads them checks the item.
     """
 
-    item = models.ForeignKey("projects.Item", models.DO_NOTHING, db_constraint=False, related_name="pairings")
+    item = models.ForeignKey(
+        "projects.Item", models.DO_NOTHING, db_constraint=False, related_name="label_scores"
+    )
     project = models.ForeignKey(
-        "projects.Project", models.CASCADE, db_constraint=False, db_index=False, related_name="pairings"
+        "projects.Project", models.CASCADE, db_constraint=False, db_index=False, related_name="label_scores"
     )
     label = models.CharField(max_length=30)
     score = models.FloatField(null=True)

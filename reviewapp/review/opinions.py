@@ -23,7 +23,7 @@ _NEXT_ID = "nextval(pg_get_serial_sequence('review_decision', 'id'))"
 
 
 def _shown_to(item: Item, reviewer: User, revision: int | None = None) -> SecondReview | None:
-    shown = item.draws.select_for_update().filter(shown_to__contains=[reviewer.pk])
+    shown = item.second_reviews.select_for_update().filter(shown_to__contains=[reviewer.pk])
     return (shown.filter(revision=revision) if revision else shown).last()
 
 

@@ -46,4 +46,4 @@ def counts_by_scope(project: Project) -> defaultdict[int, Counter[str]]:
 
 def disagreements(project: Project) -> QuerySet[LabelScore]:
     """Among these is every labelled item whose prediction differs from its label, or is unfamiliar."""
-    return project.pairings.filter(agrees=False)
+    return project.label_scores.filter(agrees=False)

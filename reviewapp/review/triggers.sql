@@ -30,6 +30,7 @@ FOR EACH ROW WHEN (OLD.revision <> NEW.revision) EXECUTE FUNCTION close_replaced
 
 -- LabelScore (training_pairing) puts an item's label beside its prediction's numbers, so that one index can
 -- filter by label and sort by score. It is written when the label changes, and when the prediction does.
+-- No trigger fires on a prediction's UPDATE, because `predictions.store` deletes and inserts instead.
 
 CREATE FUNCTION pair_label() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE said record;
@@ -71,10 +72,6 @@ END $$;
 CREATE TRIGGER pair_inserted AFTER INSERT ON training_prediction REFERENCING NEW TABLE AS changed
 FOR EACH STATEMENT EXECUTE FUNCTION pair_predictions();
 
-CREATE TRIGGER pair_updated AFTER UPDATE ON training_prediction REFERENCING NEW TABLE AS changed
-FOR EACH STATEMENT EXECUTE FUNCTION pair_predictions();
-
-
 -- PredictionCount (training_scored) counts predictions by scope, version and label, so that no page has to.
 -- The argument is 1 for rows that came and -1 for rows that went. The function merges the scope's counts that
 -- nobody else has locked and leaves the rest, so it never waits and cannot be part of a deadlock.
@@ -101,9 +98,3 @@ FOR EACH STATEMENT EXECUTE FUNCTION count_predictions('1');
 
 CREATE TRIGGER count_deleted AFTER DELETE ON training_prediction REFERENCING OLD TABLE AS changed
 FOR EACH STATEMENT EXECUTE FUNCTION count_predictions('-1');
-
-CREATE TRIGGER count_before_update AFTER UPDATE ON training_prediction REFERENCING OLD TABLE AS changed
-FOR EACH STATEMENT EXECUTE FUNCTION count_predictions('-1');
-
-CREATE TRIGGER count_after_update AFTER UPDATE ON training_prediction REFERENCING NEW TABLE AS changed
-FOR EACH STATEMENT EXECUTE FUNCTION count_predictions('1');

@@ -65,7 +65,7 @@ def _waiting(project: Project) -> int:
 
 
 def disputed(project: Project) -> int:
-    return project.draws.filter(state=SecondReviewState.DISPUTED)[:MOST_COUNTED].count()
+    return project.second_reviews.filter(state=SecondReviewState.DISPUTED)[:MOST_COUNTED].count()
 
 
 def report(*, project: Project, viewer: User, days: int) -> Report:

@@ -14,7 +14,7 @@ from reviewapp.review.models import Decision, SecondReview, SecondReviewState, S
 
 
 def disputes(project: Project) -> QuerySet[SecondReview]:
-    found = project.draws.filter(state=SecondReviewState.DISPUTED).order_by("pk")
+    found = project.second_reviews.filter(state=SecondReviewState.DISPUTED).order_by("pk")
     return found.select_related("item__image", "first__reviewer", "second__reviewer").defer("second__sent")
 
 
@@ -22,7 +22,7 @@ def disputes(project: Project) -> QuerySet[SecondReview]:
 def settle(*, item: Item, admin: User, opinion: int) -> Decision:
     """Rule in favour of the opinion with this id, which proves that it is the one that the admin saw."""
     project, locked = item.project, decisions.lock_one(item)
-    review = item.draws.select_for_update().filter(state=SecondReviewState.DISPUTED).first()
+    review = item.second_reviews.select_for_update().filter(state=SecondReviewState.DISPUTED).first()
     if review is None:
         raise Conflict("That disagreement has been settled or withdrawn in the meantime.")
     first, second = review.first, review.second
@@ -50,6 +50,8 @@ def unsettle(*, item: Item, admin: User) -> None:
     """Undo a ruling, and nothing else: a second click must not take back the first opinion as well."""
     ranking.hold_generation([item.scope_id])
     decisions.lock_one(item)
-    if not item.draws.filter(state=SecondReviewState.SETTLED, item__decision__replaces=F("first")).exists():
+    if not item.second_reviews.filter(
+        state=SecondReviewState.SETTLED, item__decision__replaces=F("first")
+    ).exists():
         raise Conflict(f"There is no ruling to undo on {item.path}.")
     decisions.undo(item=item, reviewer=admin)

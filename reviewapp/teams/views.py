@@ -71,12 +71,12 @@ def set_share(request: HttpRequest, slug: str) -> HttpResponse:
 def disagreements(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=Permission.MANAGE)
     last = request.GET.get("settled", "")
-    settled = project.draws.filter(
+    settled = project.second_reviews.filter(
         state=SecondReviewState.SETTLED, item=int(last[:18]) if last.isdecimal() else 0
     )
     context = {
         "project": project,
-        "draws": settling.disputes(project)[:PAGE],
+        "disputes": settling.disputes(project)[:PAGE],
         "count": figures.disputed(project),
         "most_counted": figures.MOST_COUNTED,
         "settled": settled.select_related("item").first(),

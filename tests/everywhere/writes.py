@@ -73,7 +73,7 @@ def _disputed(scene):
     item, first, second = _unlabelled(scene), scene.people["qa"], scene.people["admin"]
     second_reviews.set_share(project=scene.project, share=100)
     opinion = decisions.record(item=item, reviewer=first, label="ok")
-    item.draws.update(shown_to=[second.pk])
+    item.second_reviews.update(shown_to=[second.pk])
     decisions.record(item=item, reviewer=second, label="defective")
     return {"opinion": opinion.pk}
 

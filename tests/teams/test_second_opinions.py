@@ -37,7 +37,7 @@ def test_a_share_is_drawn_and_mixed_in_at_its_rate(project, stock, reviewer, tea
     second_reviews.set_share(project=project, share=30)
     for item in stock(90)[:50]:
         decisions.record(item=item, reviewer=reviewer, label="ok")
-    drawn = set(project.draws.values_list("item", flat=True))
+    drawn = set(project.second_reviews.values_list("item", flat=True))
     assert 9 <= len(drawn) <= 21
     handed = [held.item_id for held in queue.take(project=project, reviewer=teammate, count=70)]
     assert 2 <= len(drawn.intersection(handed[:20])) <= 10
@@ -65,7 +65,7 @@ def test_a_label_that_was_not_given_one_by_one_is_not_drawn(project, stock, desk
         project=project, reviewer=reviewer, revisions={ticked.pk: 1}, label="ok", source="chosen"
     )
     desks[2].decide(imported, "ambiguous")
-    assert not project.draws.exists()
+    assert not project.second_reviews.exists()
 
 
 def test_it_keeps_to_the_selection_and_stops_with_the_share(project, item, desks):
@@ -82,7 +82,7 @@ def test_a_model_that_may_have_learnt_the_first_label_gives_no_hint(project, ite
     Prediction.objects.create(
         item=item, revision=1, version=version, project=project, scope=item.scope, label="ok", **guess
     )
-    project.draws.update(source="acquisition")
+    project.second_reviews.update(source="acquisition")
     (card,) = desks[1].take()
     assert (card["chosen_by"], card["prediction"]) == ("audit", None)
 

@@ -22,7 +22,7 @@ def test_the_chosen_opinion_stands_in_the_admins_name(item, desks, dispute, owne
     second.decide(item, "ambiguous")
     item.refresh_from_db()
     assert (item.label, item.decision.reviewer, admin.disputes()) == (label, owner, [])
-    assert item.draws.get().labels == ["ok", "defective"]
+    assert item.second_reviews.get().labels == ["ok", "defective"]
 
 
 def test_an_opinion_that_has_changed_since_it_was_seen_is_not_adopted(item, desks, dispute):
@@ -35,7 +35,7 @@ def test_an_admin_who_gives_way_has_still_disagreed(stock, desks, owner, signed_
     admin.decide(item, "ok")
     second.second(item, "defective")
     admin.settle(admin.disputes()[0], "second")
-    assert item.draws.get().agrees is False
+    assert item.second_reviews.get().agrees is False
     for _ in range(2):
         signed_in(owner).post(f"/projects/cars/team/disagreements/{item.pk}/undo/")
     item.refresh_from_db()

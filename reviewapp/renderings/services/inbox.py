@@ -154,7 +154,7 @@ def disputed(project: Project, items: QuerySet[Item], user: User) -> QuerySet[It
     doubt = Q(label=OK, prediction__score__gte=DISPUTED, prediction__unfamiliar=False) | Q(
         label=DEFECTIVE, prediction__score__lte=1 - DISPUTED
     )
-    paired = project.pairings.filter(
+    paired = project.label_scores.filter(
         Q(label=OK, score__gte=DISPUTED)
         | Q(label=DEFECTIVE, score__lte=1 - DISPUTED)
         | Q(label__in=CLASSES, score=None)

@@ -30,7 +30,8 @@ FINDINGS_A_PAGE = 120
 def inbox_page(request: HttpRequest, slug: str) -> HttpResponse:
     project = renderings_project(request, slug, Permission.SEE)
     form = ViewForm(project, request.GET)
-    scopes = listing.scopes_of(project, **form.chosen())
+    chosen = form.chosen()
+    scopes = listing.scopes_of(project, chosen.get("model"), chosen.get("view"))
     sizes, behind = inbox.sizes(scopes), unchecked.by_scope(project)
     page = Paginator(sizes, PILES_A_PAGE).get_page(request.GET.get("page"))
     context = {

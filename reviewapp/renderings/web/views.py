@@ -43,14 +43,15 @@ def gallery(request: HttpRequest, slug: str) -> HttpResponse:
     form = GalleryForm(project, request.GET)
     asked = form.chosen()
     order, only = asked.pop("order", "file"), asked.pop("only", "")
-    items = listing.filtered(project, **asked)
+    filters = listing.Filters.from_request(asked)
+    items = listing.filtered(project, filters)
     if only == DISPUTED:
         items = inbox.disputed(project, items, people.signed_in(request))
     elif only == UNFAMILIAR:
-        items = inbox.unfamiliar(listing.scopes_of(project, asked.get("model"), asked.get("view")), items)
+        items = inbox.unfamiliar(listing.scopes_of(project, filters.family, filters.name), items)
     # Those two are found by their ids, which no other filter would shorten.
-    hints = {} if only else asked
-    page = listing.page(project, items, order=order, after=request.GET.get("after", ""), size=PAGE, **hints)
+    hints = listing.Filters() if only else filters
+    page = listing.page(project, items, hints, order=order, after=request.GET.get("after", ""), size=PAGE)
     context = {
         "project": project,
         "form": form,

@@ -27,8 +27,8 @@ def worked(project, stock, retrain, bring, owner):
     retrain()
     stock(4, folder="rear", start=200)
     for prediction in Prediction.objects.order_by("pk"):
-        changes = {"uncertainty": chance.choice([0.1, 0.2, 0.3]), "unfamiliar": chance.random() < 0.1}
-        Prediction.objects.filter(pk=prediction.pk).update(**changes)
+        prediction.uncertainty, prediction.unfamiliar = chance.choice([0.1, 0.2, 0.3]), chance.random() < 0.1
+        predictions.store(prediction.version_id, [prediction.item], [prediction])
     for item in chance.choices(list(project.items.order_by("pk")), k=50):
         item.project = project
         label = chance.choice(["ok", "defective", "ambiguous", "skip"])
@@ -76,10 +76,10 @@ def check_counts(project, user):
 
 
 def listed(project, order, size, **filters):
-    found, after = [], ""
+    found, after, filters = [], "", listing.Filters.from_request(filters)
     while after is not None:
-        items = listing.filtered(project, **filters)
-        page = listing.page(project, items, order=order, after=after, size=size, **filters)
+        items = listing.filtered(project, filters)
+        page = listing.page(project, items, filters, order=order, after=after, size=size)
         found, after = found + [item.pk for item in page.items], page.next
     return found
 

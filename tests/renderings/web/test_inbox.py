@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from reviewapp.projects import lifecycle
 from reviewapp.renderings.models import Fault
 from reviewapp.renderings.services import inbox, root_cause
-from reviewapp.review import decisions
+from reviewapp.review import decisions, predictions
 from reviewapp.review.models import Prediction
 from tests import pictures
 from tests.colour_learner import ColourModel
@@ -138,13 +138,19 @@ def test_a_disputed_label_is_offered_once_and_never_a_held_out_one(project, trai
     assert offered() == []
 
 
+def predict_again(**outputs):
+    for prediction in Prediction.objects.all():
+        vars(prediction).update(outputs)
+        predictions.store(prediction.version_id, [prediction.item], [prediction])
+
+
 def test_an_unfamiliar_new_render_does_not_clear_a_fault(api, reviewer, confirm, bring, run_jobs):
     confirm(1)
     bring({"side/C0000-bad.png": pictures.tiny(1000)})
     run_jobs()
-    Prediction.objects.update(label="defective", details={"box": [0.9, 0.9, 1, 1]})
+    predict_again(label="defective", details={"box": [0.9, 0.9, 1, 1]})
     assert api(reviewer).get(f"{API}/faults/").json()[0]["renderings"] == {"gone, but defective elsewhere": 1}
-    Prediction.objects.update(unfamiliar=True)
+    predict_again(unfamiliar=True)
     assert api(reviewer).get(f"{API}/faults/").json()[0]["renderings"] == {
         "rendered again, not judged yet": 1
     }

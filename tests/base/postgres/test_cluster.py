@@ -3,6 +3,7 @@ import pwd
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psycopg
@@ -27,6 +28,13 @@ def cluster(tmp_path_factory):
 def ask(cluster, query, **instead):
     with psycopg.connect(**cluster.connection() | instead) as connection:
         return connection.execute(query).fetchone()[0]
+
+
+def wait_until_stopped(cluster):
+    deadline = time.monotonic() + 90
+    while cluster.alive():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def test_it_runs_until_its_last_user_leaves(cluster):
@@ -85,23 +93,23 @@ def test_a_shortcut_folder_that_others_can_write_to_is_refused(cluster):
     folder.rmdir()
 
 
-def test_it_stops_when_its_only_user_is_killed(cluster, fresh):
+def test_it_stops_when_its_only_user_is_killed(cluster):
     program = (
         "import os, pathlib, sys; from reviewapp.base.postgres.cluster import Cluster\n"
         "with Cluster(pathlib.Path(sys.argv[1])).running(): os.kill(os.getpid(), 9)"
     )
     user = subprocess.run([sys.executable, "-c", program, cluster.home], cwd=CODE_ROOT)
     assert user.returncode == -signal.SIGKILL
-    fresh.wait_until(lambda: not cluster.alive())
+    wait_until_stopped(cluster)
 
 
-def test_after_a_crash_commits_are_there_even_if_the_process_number_was_reused(cluster, fresh):
+def test_after_a_crash_commits_are_there_even_if_the_process_number_was_reused(cluster):
     with cluster.running():
         ask(cluster, "SELECT lo_from_bytea(4711, 'kept')")
         record = cluster.folder / "postmaster.pid"
         number, _, rest = record.read_text().partition("\n")
         os.kill(int(number), signal.SIGKILL)
-        fresh.wait_until(lambda: not cluster.alive())
+        wait_until_stopped(cluster)
         owner = cluster.folder.stat().st_uid
         with subprocess.Popen(["cat"], stdin=subprocess.PIPE, user=owner, cwd="/") as bystander:
             record.write_text(f"{bystander.pid}\n{rest}")
