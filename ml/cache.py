@@ -20,7 +20,7 @@ SLACK = 0.05
 
 
 class FeatureCache:
-    """One safetensors file an image and recipe; those used longest ago go when the cap is reached.
+    """An LRU cache with one safetensors file for each image and recipe, capped at `max_bytes`.
 
     A recipe is a string that names the weights and the preprocessing; a key is a short name for the image.
     Files appear by renaming and a damaged one counts as absent, so processes need no lock, may be killed,
@@ -59,18 +59,23 @@ class FeatureCache:
             partial.write_bytes(content)
             partial.replace(path)
 
+    def get_or_set(self, recipe: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
+        if (arrays := self.get(recipe, key)) is None:
+            self.put(recipe, key, arrays := compute())
+        return arrays
+
     def keep_only(self, wanted: Callable[[set[str]], set[str]]) -> None:
         """Delete every file but those of the keys that `wanted` picks. It is given some keys at a time."""
-        for shelf in self.folder.glob("??"):
-            keys = {path: unquote(path.name.rsplit(".", 2)[0]) for path in shelf.glob("*")}
+        for shard in self.folder.glob("??"):
+            keys = {path: unquote(path.name.rsplit(".", 2)[0]) for path in shard.glob("*")}
             kept = wanted(set(keys.values())) if keys else set()
             for path, key in keys.items():
                 if key not in kept:
                     path.unlink(missing_ok=True)
 
     def _path(self, recipe: str, key: str) -> Path:
-        shelf, made = (hashlib.sha256(text.encode()).hexdigest() for text in (key, recipe))
-        return self.folder / shelf[:2] / f"{quote(key, safe='')}.{made[:32]}.safetensors"
+        shard, made = (hashlib.sha256(text.encode()).hexdigest() for text in (key, recipe))
+        return self.folder / shard[:2] / f"{quote(key, safe='')}.{made[:32]}.safetensors"
 
     def _shrink_to(self, size: int) -> None:
         """Delete the oldest files, among them the partial ones that killed processes left."""

@@ -11,7 +11,7 @@ _MARK_DIGITS = 12
 
 
 def mark(text: str) -> str:
-    """What keeps a name apart from others once it has been cut or altered."""
+    """A hash suffix that keeps a name unique once it has been cut or altered."""
     return "~" + hashlib.sha256(text.encode()).hexdigest()[:_MARK_DIGITS]
 
 

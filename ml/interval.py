@@ -1,6 +1,9 @@
-"""An estimate with its confidence interval."""
+"""Confidence intervals."""
 
 from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv
 
 
 class Interval(NamedTuple):
@@ -9,3 +12,8 @@ class Interval(NamedTuple):
     value: float
     low: float
     high: float
+
+
+def upper_bound(wrong: int | np.ndarray, checked: int | np.ndarray, level: float = 0.95) -> np.ndarray:
+    """The one-sided Clopper-Pearson bound of an error rate."""
+    return np.where(checked > wrong, betaincinv(wrong + 1, np.maximum(checked - wrong, 1), level), 1.0)

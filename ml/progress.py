@@ -1,4 +1,4 @@
-"""How long work tells its caller where it is."""
+"""The progress callback that long-running functions take."""
 
 from collections.abc import Callable
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from benchmarks.screens import checks
-from benchmarks.screens.walking import Walk
+from benchmarks.screens.crawler import Crawler
 from benchmarks.speed.server import running
 
 
@@ -30,7 +30,7 @@ def check(url: str, site: str, out: Path, only: str) -> int:
         page.set_default_timeout(90_000)
         errors: list[str] = []
         page.on("pageerror", lambda error: errors.append(f"script error: {error}"))
-        walk = Walk(page, url, **json.loads(site))
+        walk = Crawler(page, url, **json.loads(site))
         for name in walk.screens():
             if re.search(only, name):
                 found = checks.faults(page, out / name.replace(" ", "-")) + errors

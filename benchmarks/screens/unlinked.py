@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from django.test import Client, override_settings
 from django.urls import URLResolver, get_resolver, reverse
 
-from benchmarks.screens import stocking
+from benchmarks.screens import fixtures
 from reviewapp.accounts import invitations
 from reviewapp.accounts.models import Identity, User
 from reviewapp.base import outages
@@ -50,7 +50,7 @@ def _paths(admin: User, client: Client) -> dict[str, str]:
     }
     failed = client.post(f"{api}/imports/", broken).json()["id"]
     preview = retention.request_preview(project=claims, days=30, undecided=False, by=admin)
-    stocking.wait_for_jobs()
+    fixtures.wait_for_jobs()
     return {
         "import left out": reverse("import_report", args=[renderings.slug, left_out]),
         "import failed": reverse("import_report", args=[renderings.slug, failed]),
@@ -103,8 +103,8 @@ def _client() -> Client:
 
 
 def report(url: str) -> None:
-    stocking.stock(url)
-    admin, client = User.objects.get(username=stocking.ADMIN), _client()
+    fixtures.create(url)
+    admin, client = User.objects.get(username=fixtures.ADMIN), _client()
     client.force_login(admin)
     name = settings.SESSION_COOKIE_NAME
     site = {

@@ -15,10 +15,10 @@ from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.markdown import print_table
-from benchmarks.vehicles import alterations as alter
-from benchmarks.vehicles import labelled, originals
-from benchmarks.vehicles.originals import Original
-from benchmarks.vehicles.resending import resent
+from benchmarks.vehicles import augmentations as alter
+from benchmarks.vehicles import plate_data, spoof_data
+from benchmarks.vehicles.duplicates import near_duplicates
+from benchmarks.vehicles.spoof_data import Original
 from ml.vehicles import quality
 from ml.vehicles.car.cutout import cut_out
 from ml.vehicles.car.detection import find
@@ -36,7 +36,7 @@ def box_of(pixels: Pixels) -> Box | None:
 
 
 def share(outcomes: Sequence[bool]) -> str:
-    return labelled.share(int(sum(outcomes)), len(outcomes))
+    return plate_data.share(int(sum(outcomes)), len(outcomes))
 
 
 def spread(cars: Iterable[Original]) -> list[Original]:
@@ -148,7 +148,7 @@ def report_copies(cars: list[Original], household: list[Original], boxes: Boxes)
 
     caught, near, rng = defaultdict(list), defaultdict(list), np.random.default_rng(0)
     for car in spread(car for car in cars if boxes[car]):
-        for name, pixels in resent(car.load(), boxes[car] or quality.WHOLE, rng):
+        for name, pixels in near_duplicates(car.load(), boxes[car] or quality.WHOLE, rng):
             sent = copies.fingerprint(Photo(pixels), box_of(pixels))
             for row in (name, "all"):
                 caught[row].append(copies.is_copy(sent, stored[car]))
@@ -200,7 +200,7 @@ def main() -> None:
     options = parser.parse_args()
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    every, household = originals.cars(options.data), originals.household(options.data)
+    every, household = spoof_data.cars(options.data), spoof_data.household(options.data)
     cars = [car for car in every if car.half == options.half]
     report_spoofs(cars, household, options.half)
     boxes = {car: box_of(car.load()) for car in every}

@@ -13,12 +13,12 @@ import numpy as np
 import torch
 
 from benchmarks.markdown import print_row, print_table
-from benchmarks.vehicles import labelled
-from benchmarks.vehicles.labelled import Labelled, share
+from benchmarks.vehicles import plate_data
+from benchmarks.vehicles.plate_data import Labelled, share
 from ml.vehicles.car.detection import find
 from ml.vehicles.photo import Box, Photo, Pixels
 from ml.vehicles.plates import candidates, quads
-from ml.vehicles.plates.outline import Outline, trace
+from ml.vehicles.plates.outline import Outline, find_outline
 from ml.vehicles.plates.reading import Plate, read
 from ml.vehicles.plates.text import key
 
@@ -53,14 +53,14 @@ def uncorrected(*, turned: bool) -> Iterator[None]:
     """The same reader, but each row is cut out as an upright box, or as a rectangle that is only turned."""
 
     def boxed(pixels: Pixels, line: quads.Quad) -> Outline:
-        outline = trace(pixels, line)
-        box = quads.around(outline.lettering, line if turned else quads.UNIT)
+        outline = find_outline(pixels, line)
+        box = quads.bounding(outline.lettering, line if turned else quads.UNIT)
         # It still knows that the text is on a plate, so that only the reading differs.
         return outline._replace(
-            lettering=box, plate=None if outline.plate is None else quads.around(outline.plate, box)
+            lettering=box, plate=None if outline.plate is None else quads.bounding(outline.plate, box)
         )
 
-    with mock.patch.object(candidates, "trace", boxed):
+    with mock.patch.object(candidates, "find_outline", boxed):
         yield
 
 
@@ -91,12 +91,13 @@ def score(name: str, group: list[Case]) -> int:
 
 
 def main() -> None:
-    options = labelled.arguments(__doc__)
+    options = plate_data.arguments(__doc__)
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     rng = np.random.default_rng(0)
     sets = {
-        region.upper(): labelled.openalpr(options.data, region, options.half) for region in labelled.REGIONS
+        region.upper(): plate_data.openalpr(options.data, region, options.half)
+        for region in plate_data.REGIONS
     }
     print_table(
         [
@@ -111,7 +112,7 @@ def main() -> None:
     for name, photos in sets.items():
         score(name, cases(((photo.text, photo.pixels()) for photo in photos), options.weights))
     angled = {
-        "CCPD": ((photo.text, photo.pixels()) for photo in labelled.ccpd(options.data, options.half)),
+        "CCPD": ((photo.text, photo.pixels()) for photo in plate_data.ccpd(options.data, options.half)),
         "EU, BR and US, warped": (
             (photo.text, warped(photo, rng)) for photos in sets.values() for photo in photos
         ),

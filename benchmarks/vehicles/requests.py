@@ -13,8 +13,8 @@ import numpy as np
 import torch
 
 from benchmarks.markdown import print_row, print_table
-from benchmarks.vehicles import alterations, labelled, scenarios
-from benchmarks.vehicles.labelled import Labelled, share
+from benchmarks.vehicles import augmentations, plate_data, scenarios
+from benchmarks.vehicles.plate_data import Labelled, share
 from ml.vehicles import quality, reasons
 from ml.vehicles.car import detection, features
 from ml.vehicles.car.matching import Matcher
@@ -84,7 +84,7 @@ def report_speed(photos: list[Labelled], inspected: Inspect, checked: RunChecks)
         for photo in photos:
             pixels = photo.pixels()
             if enlarge:
-                pixels = alterations.resized(pixels, (PHONE_PIXELS / pixels[..., 0].size) ** 0.5)
+                pixels = augmentations.resized(pixels, (PHONE_PIXELS / pixels[..., 0].size) ** 0.5)
             file = cv2.imencode(".jpg", pixels[..., ::-1])[1]
             pixels = _timed(cv2.imdecode, "Decoding", spent)(file, cv2.IMREAD_COLOR_RGB)
             with _metered(spent):
@@ -125,7 +125,7 @@ def _tally(names: Iterable[str]) -> str:
 
 
 def main() -> None:
-    options = labelled.arguments(__doc__)
+    options = plate_data.arguments(__doc__)
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     rng = np.random.default_rng(0)
@@ -134,12 +134,14 @@ def main() -> None:
     def inspected(pixels: Pixels) -> Inspection:
         return inspect(Photo(pixels), weights=options.weights)
 
-    folders = sorted((options.data / "vehicles/same-car").iterdir())[labelled.HALVES[options.half]]
+    folders = sorted((options.data / "vehicles/same-car").iterdir())[plate_data.HALVES[options.half]]
     cars = scenarios.fleet(folders, inspected, rng)
     report_hostile(by_kind(scenarios.hostile(cars, rng), checked))
     report_honest(by_kind(scenarios.honest(cars), checked))
     print(f"\nThe requests share photos of {len(cars)} cars, so their intervals are too narrow.")
-    regions = {region: labelled.openalpr(options.data, region, options.half) for region in labelled.REGIONS}
+    regions = {
+        region: plate_data.openalpr(options.data, region, options.half) for region in plate_data.REGIONS
+    }
     report_real(regions, inspected, checked)
     every = [photo for photos in regions.values() for photo in photos]
     report_speed(every[:: len(every) // TIMED][:TIMED], inspected, checked)

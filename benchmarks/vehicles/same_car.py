@@ -15,14 +15,14 @@ import torch
 
 from benchmarks.markdown import print_row, print_table
 from benchmarks.segments.report import interval, line
-from benchmarks.vehicles import sightings, turntable
-from benchmarks.vehicles.sightings import FRAMES, Sighting
+from benchmarks.vehicles import car_data, turntable
+from benchmarks.vehicles.car_data import FRAMES, CarPhoto
 from ml.progress import silent
 from ml.vehicles.car import arcface, cutout, encoder, matching, similarities
 from ml.vehicles.car.features import CarFeatures
 from ml.vehicles.car.matching import Example, Matcher
 
-Pair = tuple[Sighting, Sighting]
+Pair = tuple[CarPhoto, CarPhoto]
 Score = Callable[[CarFeatures, CarFeatures], float]
 
 
@@ -34,16 +34,16 @@ def main() -> None:
     )
     data, weights = vars(parser.parse_args()).values()
     start = time.process_time()
-    cars = sightings.turntable(data, 1, weights)
+    cars = car_data.turntable(data, 1, weights)
     line("CPU a photo to find and describe the car", f"{(time.process_time() - start) / len(cars):.2f} s")
-    relit, streets = sightings.turntable(data, 1, weights, relit=True), sightings.streets(data, 1, weights)
+    relit, streets = car_data.turntable(data, 1, weights, relit=True), car_data.streets(data, 1, weights)
     for name, seen in (("turntable", cars), ("street", streets)):
         line(f"Car found, {name}", f"{sum(s.look is not None for s in seen)} of {len(seen)}")
     _facing(cars)
 
     untrained, near = Matcher(weights), _turned(cars, cars, (1, 2))
     other_day = _turned(relit, cars, (-1, 1, 2))
-    twins = [(a, b) for a, b in combinations(sightings.models(data, 1, weights), 2) if a.name == b.name]
+    twins = [(a, b) for a, b in combinations(car_data.models(data, 1, weights), 2) if a.name == b.name]
     strangers = [(a, b) for a, b in combinations(streets, 2) if a.name != b.name]
     kinds = {
         "Same car, 22.5° apart": _own(_turned(cars, cars, (1,))),
@@ -70,11 +70,9 @@ def main() -> None:
     _row("EfficientNet-B2 alone, ArcFace on make and model", _article(data, weights), near)
     training_sets = {
         "identities": [
-            Example(partial(_look, s), s.name, "") for s in sightings.turntable(data, 0, weights) if s.look
+            Example(partial(_look, s), s.name, "") for s in car_data.turntable(data, 0, weights) if s.look
         ],
-        "make and model": [
-            Example(partial(_look, s), "", s.name) for s in sightings.models(data, 0, weights)
-        ],
+        "make and model": [Example(partial(_look, s), "", s.name) for s in car_data.models(data, 0, weights)],
     }
     for name, examples in training_sets.items():
         start = time.process_time()
@@ -84,12 +82,12 @@ def main() -> None:
         _row(f"Retrained on {name} ({cost}; {kept})", _similarity(matcher), near)
 
 
-def _look(sighting: Sighting) -> CarFeatures:
-    assert sighting.look
-    return sighting.look
+def _look(photo: CarPhoto) -> CarFeatures:
+    assert photo.look
+    return photo.look
 
 
-def _turned(first: Sequence[Sighting], second: Sequence[Sighting], steps: Sequence[int]) -> list[Pair]:
+def _turned(first: Sequence[CarPhoto], second: Sequence[CarPhoto], steps: Sequence[int]) -> list[Pair]:
     return [
         (a, b)
         for a, b in product(first, second)
@@ -112,8 +110,8 @@ def _scores(score: Score, pairs: Sequence[Pair]) -> np.ndarray:
 
 def _article(data: Path, weights: Path) -> Score:
     """The inDrive article's method, on the 98 models of the first half."""
-    files, size = sightings.model_files(data, 0, step=2), (cutout.SIDE, cutout.SIDE)
-    squares = (np.asarray(cv2.resize(sightings.model_pixels(path), size), np.uint8) for path in files)
+    files, size = car_data.model_files(data, 0, step=2), (cutout.SIDE, cutout.SIDE)
+    squares = (np.asarray(cv2.resize(car_data.model_pixels(path), size), np.uint8) for path in files)
     trunks = [encoder.trunk(square, weights=weights) for square in squares]
     top, known = encoder.top(weights), {}
     arcface.train(top, torch.stack(trunks), [[path.parent.name for path in files]], seed=0, progress=silent)
@@ -150,7 +148,7 @@ def _tpr(scores: np.ndarray, cars: np.ndarray) -> str:
     return interval([at(np.ones(count)), *np.quantile([at(times) for times in draws], [0.025, 0.975])])
 
 
-def _facing(cars: Sequence[Sighting]) -> None:
+def _facing(cars: Sequence[CarPhoto]) -> None:
     found = [s for s in cars if s.look]
     turns = np.array([_look(s).arrays["turn"].item() for s in found])
     errors = abs((turns - [s.frame * 360 / FRAMES for s in found] + 180) % 360 - 180)

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.vehicles import alterations, registrations, turntable
-from benchmarks.vehicles.registrations import Registration
-from benchmarks.vehicles.resending import resent
+from benchmarks.vehicles import augmentations, synthetic_plates, turntable
+from benchmarks.vehicles.duplicates import near_duplicates
+from benchmarks.vehicles.synthetic_plates import Registration
 from ml.vehicles.car import similarities
 from ml.vehicles.inspection import Inspection
 from ml.vehicles.photo import Box, Pixels
 from ml.vehicles.plates.text import key
 from ml.vehicles.verdict import Record
 
-LAYOUTS = [layout for name, layout in registrations.LAYOUTS.items() if name != "Motorcycle"]
+LAYOUTS = [layout for name, layout in synthetic_plates.LAYOUTS.items() if name != "Motorcycle"]
 # Three neighbouring frames at the front and three at the rear. The cars take turns.
 WALKS = [((1, 2, 3), (9, 8, 7)), ((1, 16, 15), (9, 10, 11)), ((16, 1, 2), (8, 9, 10))]
 # Every car is also photographed with one and the same plate, so that any two make a theft.
@@ -65,22 +65,22 @@ class Request(NamedTuple):
 
 
 def fleet(folders: list[Path], inspect: Callable[[Pixels], Inspection], rng: Generator) -> list[Car]:
-    loot = [registrations.invent(layout, rng) for layout in LAYOUTS[:2]]
+    loot = [synthetic_plates.invent(layout, rng) for layout in LAYOUTS[:2]]
 
     def shoot(folder: Path, frame: int, plate: Registration) -> tuple[Shot, Pixels]:
-        pixels = alterations.exposed(
+        pixels = augmentations.exposed(
             turntable.photograph(folder, frame, plate.picture), rng.uniform(0.75, 1.15)
         )
-        pixels = alterations.jpeg(pixels, int(rng.integers(60, 96)))
+        pixels = augmentations.jpeg(pixels, int(rng.integers(60, 96)))
         return Shot(frame, plate.text, inspect(pixels)), pixels
 
     cars = []
     for number, folder in enumerate(folders):
-        plate = registrations.invent(LAYOUTS[number % len(LAYOUTS)], rng)
+        plate = synthetic_plates.invent(LAYOUTS[number % len(LAYOUTS)], rng)
         own = [[shoot(folder, frame, plate) for frame in end] for end in WALKS[rng.integers(len(WALKS))]]
         stolen = [[shoot(folder, frame, loot[side])[0] for frame in end] for side, end in enumerate(STOLEN)]
         shot, pixels = own[number % 2][rng.integers(3)]
-        edits = list(resent(pixels, shot.seen.car.box if shot.seen.car else Box(0, 0, 1, 1), rng))
+        edits = list(near_duplicates(pixels, shot.seen.car.box if shot.seen.car else Box(0, 0, 1, 1), rng))
         copies = [(shot, inspect(edits[index][1])) for index in rng.permutation(len(edits))[:EDITS]]
         cars.append(Car([[shot for shot, _ in end] for end in own], stolen, copies))
     return cars

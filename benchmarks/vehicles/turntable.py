@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.vehicles.registrations import PIXELS_PER_MM, fix
+from benchmarks.vehicles.synthetic_plates import PIXELS_PER_MM, fix
 from ml.vehicles.photo import Pixels
 from ml.vehicles.plates import quads
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ml.interval import Interval
 
 FORWARDED, DOUBTED, CLEARED = STRATA = range(3)
-# The highest-scoring share of what is not forwarded; most misses are here.
+# The highest-scoring share of those predicted ok. Most false negatives are here.
 DOUBTED_SHARE = 0.2
 # Each stratum's share of the audit. The cleared get most, since they bound the defects still unfound.
 ALLOCATION = (0.25, 0.25, 0.5)

@@ -29,13 +29,10 @@ def over_represented(
     affected: Sequence[Mapping[str, str]], others: Sequence[Mapping[str, str]]
 ) -> list[Cause]:
     """Fisher's one-sided exact test for each option's value, Bonferroni-corrected; the strongest first."""
-    inside, outside = (
-        Counter(pair for options in side for pair in options.items()) for side in (affected, others)
-    )
+    sides = affected, others
+    inside, outside = (Counter(pair for options in side for pair in options.items()) for side in sides)
     # A configuration that does not state an option says nothing about it.
-    stated_in, stated_out = (
-        Counter(name for options in side for name in options) for side in (affected, others)
-    )
+    stated_in, stated_out = (Counter(name for options in side for name in options) for side in sides)
     pairs = [pair for pair in inside if stated_out[pair[0]]]
     if not pairs:
         return []

@@ -1,4 +1,4 @@
-"""Sorts defective renderings into groups that show the same fault in the same place."""
+"""Clusters defective renderings that show the same fault in the same place."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ def centre(signature: NDArray[np.floating]) -> NDArray[np.float32]:
 
 
 def cluster(signature: NDArray[np.floating]) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """For unit-length signatures (n, d): each one's group, or LONERS, and its cosine to the nearest group."""
+    """For unit signatures (n, d): each one's cluster, or UNCLUSTERED, and its cosine to the nearest one."""
     points = signature.astype(np.float32)
     groups, similarity = np.full(len(points), UNCLUSTERED), np.zeros(len(points), np.float32)
     if len(points) < SMALLEST_GROUP:

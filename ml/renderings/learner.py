@@ -1,4 +1,4 @@
-"""What every rendering learner offers. Importing this module does not load torch."""
+"""The interface of a rendering learner. Importing this module does not load torch."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -30,12 +30,12 @@ class Rendering:
 
 @dataclass(frozen=True)
 class Scores:
-    """A model's opinion of n renderings."""
+    """A model's outputs for n renderings."""
 
     p_defective: NDArray[np.float32]  # (n,); defective when at least the model's threshold.
     margin: NDArray[np.float32]  # (n,) DEAL's acquisition score; the smallest is labelled first.
     uncertainty: NDArray[np.float32]  # (n,) from 0 to 1.
-    signature: NDArray[np.float16]  # (n, at most 64); close when faults share place and look.
+    signature: NDArray[np.float16]  # (n, at most 64) embeddings; close for like faults in one place.
     heat: NDArray[np.uint8]  # (n, h, w) over the whole image, on one scale for all models.
     box: NDArray[np.float32]  # (n, 4) left, top, right, bottom of the likeliest fault, 0 to 1.
     nearest_ok: Sequence[str]  # Key of the most similar other rendering labelled ok, or "".

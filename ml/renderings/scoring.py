@@ -25,9 +25,8 @@ def in_chunks(
     def report(start: int, _stage: str, done: int, _total: int) -> None:
         progress("Scoring renderings", start + done, len(renderings))
 
-    parts = []
-    for start in range(0, len(renderings), size):
-        parts.append(score(renderings[start : start + size], partial(report, start)))
+    starts = range(0, len(renderings), size)
+    parts = [score(renderings[start : start + size], partial(report, start)) for start in starts]
     names = [field.name for field in fields(Scores) if field.name != "nearest_ok"]
     arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     return Scores(nearest_ok=[key for part in parts for key in part.nearest_ok], **arrays)

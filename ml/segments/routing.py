@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ml.binomial import upper_bound
+from ml.interval import upper_bound
 from ml.segments.arrays import BACKGROUND
 from ml.segments.damage import Piece
 

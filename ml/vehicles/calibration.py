@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from ml.binomial import upper_bound
+from ml.interval import upper_bound
 from ml.progress import Progress
 from ml.vehicles.car.matching import Example, Matcher
 
-# Each photo meets the other cars that look most like it, since a cheat would pick one of those.
-RIVALS = 8
+# Each photo is paired with the most similar other cars, since a cheat would pick one of those.
+HARD_NEGATIVES = 8
 MAX_PHOTOS = 400
 
 
@@ -28,7 +28,7 @@ def impostor_scores(
     cosines = np.where(identities[:, None] == identities, -np.inf, vectors @ vectors.T)
     pairs = {
         (min(a, b), max(a, b))
-        for a, rivals in enumerate(np.argsort(-cosines, axis=1)[:, :RIVALS].tolist())
+        for a, rivals in enumerate(np.argsort(-cosines, axis=1)[:, :HARD_NEGATIVES].tolist())
         for b in rivals
         if np.isfinite(cosines[a, b])
     }

@@ -1,4 +1,4 @@
-"""Everything that can be learned from one photo alone, so that no photo is processed twice."""
+"""Runs every model on one photo. The result is stored, so that no photo is processed twice."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from ml.vehicles.photo import Photo
 from ml.vehicles.plates import reading
 from ml.vehicles.spoof import copies, traces
 
-# Stored inspections that were made by another recipe are made again.
+# The version of the features. Stored inspections with another one are computed again.
 RECIPE = f"1; {features.RECIPE}; {traces.RECIPE}"
 
 

@@ -20,7 +20,7 @@ CALIBRATING_SHARE = 0.3
 
 @dataclass(frozen=True)
 class Capture:
-    """A photo that a person took for genuine, or for a spoof."""
+    """A training example for the spoof detector: a photo that a person judged genuine or spoofed."""
 
     load: Callable[[], Traces]
     spoofed: bool

@@ -1,4 +1,4 @@
-"""A photo as the checks take it, and places in it."""
+"""A photo with cached smaller copies, and boxes in coordinates from 0 to 1."""
 
 from typing import NamedTuple
 
@@ -7,23 +7,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
-# (4, 2) as (x, y), clockwise from the top left, in the same shares as a `Box`.
+# (4, 2) as (x, y), clockwise from the top left, from 0 to 1 like a `Box`.
 Corners = NDArray[np.float32]
 
 
 class Box(NamedTuple):
-    """In shares of the photo's width and height, so that it holds at any size."""
+    """As fractions of the photo's width and height, so that it holds at any size."""
 
     left: float
     top: float
     right: float
     bottom: float
 
+    @property
+    def area(self) -> float:
+        return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
+
     def cut(self, pixels: Pixels) -> Pixels:
         height, width = pixels.shape[:2]
         top, left = min(int(self.top * height), height - 1), min(int(self.left * width), width - 1)
         bottom, right = max(round(self.bottom * height), top + 1), max(round(self.right * width), left + 1)
         return pixels[top:bottom, left:right]
+
+
+WHOLE = Box(0, 0, 1, 1)
 
 
 class Photo:

@@ -6,20 +6,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.vehicles.photo import Box, Photo, Pixels
+from ml.vehicles.photo import WHOLE, Box, Photo, Pixels
 from ml.vehicles.sharpness import edge_widths
 
-WHOLE = Box(0, 0, 1, 1)
 # The rim of a car's box is mostly background, which may be sharp or white when the car is not.
 CORE = Box(0.08, 0.08, 0.92, 0.92)
 # The car is measured at about this many pixels square, so a better camera changes no figure.
 SIDE = 320
 SMALLEST_SIDE = 140  # A plate's characters are then about 7 pixels high.
 SMALLEST_SHARE = 0.03
-DEFOCUS, SHAKE = 1.65, 2.1  # A cheap phone stays under 1.55 and 1.75.
+DEFOCUS, SHAKE = 1.65, 2.1  # Mean and largest edge width. A cheap phone stays under 1.55 and 1.75.
 # A box this near the photo's left, top, right or bottom touches it. Detectors stop short of the top.
 TOUCHING = np.array([0.012, 0.06, 0.012, 0.012])
-# A whole car meets the border with a bumper, a roof or tyres, and a cut one with its full section.
+# A whole car touches the border only with a bumper, roof or tyres. With this share of a side, it is cut off.
 SECTION = 0.75
 
 
@@ -34,10 +33,10 @@ def assess(photo: Photo, car: Box | None, mask: NDArray[np.bool_] | None = None)
     box = car or WHOLE
     height, width = box.cut(photo.pixels).shape[:2]
     pixels = photo.reduced(1600)
-    grey, scene = CORE.cut(_standard(box.cut(pixels))), Photo(pixels).reduced(200)
+    grey, scene = CORE.cut(_resized_grey(box.cut(pixels))), Photo(pixels).reduced(200)
     widths = edge_widths(grey)
     shadows, middle, highlights = np.percentile(grey, [5, 50, 98])
-    seen = {
+    measures = {
         "defocus": widths.mean(),
         "shake": widths.max(),
         "shadows": shadows,
@@ -52,22 +51,22 @@ def assess(photo: Photo, car: Box | None, mask: NDArray[np.bool_] | None = None)
         "section": _section(car, np.ones((1, 1), bool) if mask is None else mask) if car else 0,
     }
     # A black car still has glints or a lit scene, and a white one has dark tyres and glass.
-    dark = highlights < 70 or max(middle, seen["scene"]) < 20
-    washed_out = shadows > 70 or seen["scene_blown"] > 0.45
-    bright = seen["blown"] > (0.28 if washed_out else 0.5) or shadows > 130
-    small = seen["side"] < SMALLEST_SIDE or seen["share"] < SMALLEST_SHARE
-    off_colour = seen["colour"] < 4 or seen["vivid"] > 0.45 or seen["garish"] > 0.06
+    dark = highlights < 70 or max(middle, measures["scene"]) < 20
+    washed_out = shadows > 70 or measures["scene_blown"] > 0.45
+    bright = measures["blown"] > (0.28 if washed_out else 0.5) or shadows > 130
+    small = measures["side"] < SMALLEST_SIDE or measures["share"] < SMALLEST_SHARE
+    off_colour = measures["colour"] < 4 or measures["vivid"] > 0.45 or measures["garish"] > 0.06
     found = {
-        # Lost edges and lost colour follow from some other faults, whose hints then help more.
-        "blurred": (seen["defocus"] > DEFOCUS or seen["shake"] > SHAKE) and not (small or dark),
+        # Some other faults cause blur or lost colour, and their own hints help the driver more.
+        "blurred": (measures["defocus"] > DEFOCUS or measures["shake"] > SHAKE) and not (small or dark),
         "too_dark": dark,
         "too_bright": bright,
         "saturation": off_colour and not (dark or bright),
         "too_small": small,
-        "cut_off": seen["section"] >= SECTION,
+        "cut_off": measures["section"] >= SECTION,
     }
     faults = tuple(fault for fault, present in found.items() if present)
-    return Quality(faults, {name: round(float(value), 3) for name, value in seen.items()})
+    return Quality(faults, {name: round(float(value), 3) for name, value in measures.items()})
 
 
 def _section(car: Box, mask: NDArray[np.bool_]) -> float:
@@ -79,7 +78,7 @@ def _section(car: Box, mask: NDArray[np.bool_]) -> float:
     return float((touching * [side.mean() for side in sides]).max())
 
 
-def _standard(car: Pixels) -> Pixels:
+def _resized_grey(car: Pixels) -> Pixels:
     grey = cv2.cvtColor(car, cv2.COLOR_RGB2GRAY)
     scale = SIDE / np.sqrt(grey.size)
     size = [max(1, round(length * scale)) for length in grey.shape[::-1]]

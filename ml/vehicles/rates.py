@@ -1,4 +1,4 @@
-"""TPR and FPR, as the article defines them, from photos that people saw with unequal chances."""
+"""TPR and FPR, where positive means approved, from a stratified sample of moderated photos."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ DRAWS = 4000
 
 
 class Stratum(NamedTuple):
-    """Photos on which the model said the same, and which had the same chance of being seen."""
+    """Photos that got the same verdict from the model, and had the same chance of being moderated."""
 
     approved: bool  # By the model.
     weight: float  # How many photos each one that was seen stands for.
@@ -25,7 +25,7 @@ def estimate(strata: Sequence[Stratum], *, unjudged: int = 0) -> tuple[Interval,
     The strata must hold at least one good and one bad photo. `unjudged` photos were stopped by the model, and
     none like them has been seen. They count against it in both values, and either way in the intervals.
     """
-    # That the model has never said one of the two is no proof that it never will.
+    # Add an empty stratum for a verdict that the model has not given yet, so that the intervals allow for it.
     unsaid = {True, False} - {stratum.approved for stratum in strata}
     approved, weight, good, bad = np.array([*strata, *(Stratum(said, 1, 0, 0) for said in unsaid)], float).T
     rng = np.random.default_rng(0)

@@ -13,9 +13,9 @@ from ml.vehicles.spoof.detector import Detector
 
 @dataclass(frozen=True)
 class Record:
-    """What is known beside the two photos."""
+    """What the request and the database say, beside the two photos."""
 
-    declared: str = ""
+    declared: str = ""  # The plate that the sender gave.
     # The reference's plate as a person confirmed it. It outranks the reading of the reference.
     registered: str = ""
     # Whether O and 0, and I and 1, count as different.
@@ -73,14 +73,14 @@ def run_checks(
 
 
 def _spoof(photo: Inspection, reference: Inspection | None, record: Record, detector: Detector) -> Check:
-    suspicion = detector.predict(photo.traces)
+    prediction = detector.predict(photo.traces)
     if reference and copies.is_copy(photo.fingerprint, reference.fingerprint):
         kind = "reference"
     elif record.sent_before:
         kind = "sent_before"
     else:
-        kind = (suspicion.kind or "recapture") if suspicion.flagged else ""
-    evidence = {"kind": kind, "score": suspicion.score, "threshold": detector.threshold}
+        kind = prediction.kind if prediction.flagged else ""
+    evidence = {"kind": kind, "score": prediction.score, "threshold": detector.threshold}
     return Check(("spoof",) if kind else (), evidence)
 
 

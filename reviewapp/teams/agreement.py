@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from django.db import connection
 
-from ml.binomial import upper_bound
+from ml.interval import upper_bound
 from reviewapp.projects.models import Project
 from reviewapp.projects.workflow import Evidence, Figure
 from reviewapp.teams import kappa

@@ -49,6 +49,6 @@ def test_all_three_workflows_call_nobody_and_write_only_to_the_data_folder(unplu
 
 
 def test_ml_alone_runs_onnx_runtime_without_its_telemetry(unplugged, bare_account, tmp_path):
-    code = "from ml.vehicles.plates import networks; networks._session('det')"
+    code = "from ml.vehicles.plates import ocr; ocr._session('det')"
     subprocess.run([*unplugged, sys.executable, "-c", code], env=bare_account, check=True)
     assert left_behind(tmp_path) == []

@@ -18,7 +18,7 @@ from torch.nn import functional
 
 from ml.cache import FeatureCache
 from ml.progress import Progress, silent
-from ml.renderings import evidential, pixels, scoring, similarity
+from ml.renderings import evidential, pixels, scoring
 from ml.renderings.learner import Rendering, Scores, require_both_classes
 from ml.renderings.paper import network
 
@@ -31,7 +31,7 @@ UNFAMILIAR = 1.5
 class PaperModel:
     cache: FeatureCache
     state: dict[str, Tensor]  # The network's, in float16.
-    labelled: similarity.References
+    labelled: pixels.References
     defective: list[bool]
     threshold: float = 0.5
 
@@ -40,13 +40,13 @@ class PaperModel:
         resnet.load_state_dict(self.state)
         known = self.labelled
         ok = [index for index, label in enumerate(self.defective) if not label]
-        references = similarity.References([known.keys[index] for index in ok], known.thumbnails[ok])
+        references = pixels.References([known.keys[index] for index in ok], known.thumbnails[ok])
         usual = known.distances(known.keys, known.thumbnails).amin(dim=1).quantile(0.99)
 
         @torch.no_grad()
         def score_chunk(chunk: Sequence[Rendering], report: Progress) -> Scores:
             images = pixels.read(self.cache, chunk, SIZE, report)
-            keys, thumbnails = [rendering.key for rendering in chunk], similarity.thumbnails(images)
+            keys, thumbnails = [rendering.key for rendering in chunk], pixels.thumbnails(images)
             features = resnet.forward_features(network.inputs(images))
             alpha = network.dirichlet(resnet.forward_head(features)).cpu()
             # The classifier applied at each position is the class activation map.
@@ -97,14 +97,11 @@ class PaperLearner:
         images = pixels.read(self.cache, labelled, SIZE, progress)
         trained = network.train(images, torch.tensor(labels).long(), seed=seed, progress=progress)
         state = {name: tensor.half().cpu().contiguous() for name, tensor in trained.state_dict().items()}
-        known = similarity.References(
-            [rendering.key for rendering in labelled], similarity.thumbnails(images)
-        )
+        known = pixels.References([each.key for each in labelled], pixels.thumbnails(images))
         return PaperModel(self.cache, state, known, labels)
 
     def load(self, folder: Path) -> PaperModel:
         labels = json.loads((folder / "labelled.json").read_text())
-        known = similarity.References(
-            labels["keys"], load_file(folder / "labelled.safetensors")["thumbnails"]
-        )
+        thumbnails = load_file(folder / "labelled.safetensors")["thumbnails"]
+        known = pixels.References(labels["keys"], thumbnails)
         return PaperModel(self.cache, load_file(folder / "network.safetensors"), known, labels["defective"])

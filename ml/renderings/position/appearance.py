@@ -5,16 +5,15 @@ It is far weaker than comparing tile with tile, so only those views use it and d
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ml import imagenet, weights
-from ml.cache import FeatureCache
+from ml.cache import Arrays, FeatureCache
 from ml.device import device, fast_precision
 from ml.progress import Progress
 from ml.renderings import pixels
@@ -31,35 +30,26 @@ class Backbone:
     folder: Path
 
     def describe(self, renderings: Sequence[Rendering], progress: Progress) -> Tensor:
-        """(n, d) float16: how strongly each of a pretrained network's channels responds anywhere."""
+        """(n, d) float16: the mean and the maximum of each channel in each of the network's stages."""
         descriptions = []
         for done, rendering in enumerate(renderings):
             progress("Describing renderings", done, len(renderings))
-            arrays = self.cache.get(RECIPE, rendering.key)
-            if arrays is None:
-                weights.fetch("resnet18", self.folder, progress)
-                image = imagenet.normalise(
-                    pixels.read(self.cache, [rendering], registration.SIZE).to(device())
-                )
-                with torch.no_grad(), fast_precision():
-                    stages = [stage[0].float().flatten(1) for stage in self._network(image)]
-                pooled = torch.cat(
-                    [part for stage in stages for part in (stage.mean(dim=1), stage.amax(dim=1))]
-                )
-                arrays = {"description": pooled.half().cpu().numpy()}
-                self.cache.put(RECIPE, rendering.key, arrays)
+            arrays = self.cache.get_or_set(RECIPE, rendering.key, partial(self._pool, rendering, progress))
             descriptions.append(arrays["description"])
         return torch.from_numpy(np.stack(descriptions))
 
+    def _pool(self, rendering: Rendering, progress: Progress) -> Arrays:
+        weights.fetch("resnet18", self.folder, progress)
+        image = imagenet.normalise(pixels.read(self.cache, [rendering], registration.SIZE).to(device()))
+        with torch.no_grad(), fast_precision():
+            stages = [stage[0].float().flatten(1) for stage in self._network(image)]
+        pooled = torch.cat([part for stage in stages for part in (stage.mean(dim=1), stage.amax(dim=1))])
+        return {"description": pooled.half().cpu().numpy()}
+
     @cached_property
     def _network(self) -> nn.Module:
-        # Importing timm takes seconds, which views with a fixed camera need not spend.
-        import timm
-
-        network = timm.create_model("resnet18", features_only=True, out_indices=(1, 2, 3, 4))
-        state = load_file(weights.fetch("resnet18", self.folder) / "model.safetensors")
-        network.load_state_dict({name: state[name] for name in network.state_dict()})
-        return network.to(device()).to(memory_format=torch.channels_last).eval()
+        network = imagenet.timm_model("resnet18", self.folder, features_only=True, out_indices=(1, 2, 3, 4))
+        return network.to(device(), memory_format=torch.channels_last)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
-"""Undoing camera movements, so that a place in the image is always the same place on the car."""
+"""Registers renderings to one frame, so that a pixel always shows the same place on the car."""
 
-import functools
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import cv2
 import numpy as np
@@ -33,7 +32,7 @@ SHARED_FRAME = 0.65
 
 @dataclass(frozen=True)
 class Camera:
-    outlines: Tensor  # (anchors, HEIGHT, WIDTH) bytes, in the usual frame.
+    outlines: Tensor  # (anchors, HEIGHT, WIDTH) bytes: the anchors' edge maps, in the usual frame.
 
     @classmethod
     def fit(cls, cache: FeatureCache, pool: Sequence[Rendering], progress: Progress) -> "Camera":
@@ -50,12 +49,11 @@ class Camera:
 
     @cached_property
     def fixed(self) -> bool:
-        """Whether the view has one camera position at all, give or take what can be undone."""
+        """Whether the view has a fixed camera, apart from movements that registration can undo."""
         correlation = torch.corrcoef(self.outlines.flatten(1).float()).nan_to_num(1)
         # The best match of each, since a view may alternate between a few cameras or backdrops.
-        return len(self.outlines) < 2 or bool(
-            correlation.fill_diagonal_(0).amax(dim=1).median() >= SHARED_FRAME
-        )
+        best = correlation.fill_diagonal_(0).amax(dim=1)
+        return len(self.outlines) < 2 or bool(best.median() >= SHARED_FRAME)
 
     def read(
         self, cache: FeatureCache, renderings: Sequence[Rendering], progress: Progress
@@ -65,32 +63,28 @@ class Camera:
         warps = np.tile(IDENTITY, (len(renderings), 1, 1))
         for index, rendering in enumerate(renderings):
             # A rendering that turns out to have moved is needed a second time.
-            once = Rendering(rendering.key, functools.cache(rendering.load))
+            once = Rendering(rendering.key, lru_cache(rendering.load))
             images[index] = pixels.read(cache, [once], SIZE, part_of(progress, index, len(renderings)))[0]
             if not self.fixed:
                 continue
-            arrays = cache.get(self._recipe, rendering.key)
-            if arrays is None:
-                arrays = self._register(once, images[index])
-                cache.put(self._recipe, rendering.key, arrays)
+            arrays = cache.get_or_set(self._recipe, once.key, partial(self._register, once, images[index]))
             if arrays:
                 warps[index], images[index] = arrays["warp"], arrays["pixels"]
         return torch.from_numpy(images), torch.from_numpy(warps)
 
     def _register(self, rendering: Rendering, image: Array) -> Arrays:
-        """The warp and the steadied pixels, or nothing if the camera stood in its usual place."""
+        """The warp and the registered pixels, or nothing if the camera stood in its usual place."""
         edges = registration.edge_map(image)
         mean, deviations, solver = self._outline_space
         warp = registration.search(mean.reshape(SIZE), edges)
-        # Paint and options move the best match with the mean a little. A blend of like anchors does not.
+        # Paint and options bias a match with the mean edge map, so refine against a blend of similar anchors.
         shares = solver @ (registration.unwarp(edges, warp).ravel() - mean)
         blend = (mean + shares @ deviations).reshape(SIZE)
         warp = registration.refine(blend, edges, warp, cv2.MOTION_AFFINE)
         shift = np.column_stack([np.eye(2), registration.corner_shifts(warp).mean(axis=1)]).astype(np.float32)
         shift = registration.refine(blend, edges, shift, cv2.MOTION_TRANSLATION)
-        if registration.mismatch(blend, edges, warp) >= AFFINE_GAIN * registration.mismatch(
-            blend, edges, shift
-        ):
+        mismatch = partial(registration.mismatch, blend, edges)
+        if mismatch(warp) >= AFFINE_GAIN * mismatch(shift):
             warp = shift
         if np.abs(registration.corner_shifts(warp)).max() < SHIFT_ERROR:
             return {}
@@ -98,8 +92,8 @@ class Camera:
         original: Array = rendering.load()
         if original.shape[0] > 4 * HEIGHT:
             original = cv2.resize(original, (4 * WIDTH, 4 * HEIGHT), interpolation=cv2.INTER_AREA)
-        steady = registration.unwarp(original, registration.rescaled(warp, original.shape[:2]))
-        return {"warp": warp, "pixels": cv2.resize(steady, SIZE[::-1], interpolation=cv2.INTER_AREA)}
+        aligned = registration.unwarp(original, registration.rescaled(warp, original.shape[:2]))
+        return {"warp": warp, "pixels": cv2.resize(aligned, SIZE[::-1], interpolation=cv2.INTER_AREA)}
 
     @cached_property
     def _recipe(self) -> str:
@@ -115,17 +109,15 @@ class Camera:
 
 
 def _in_one_frame(outlines: list[Array], progress: Progress) -> Array:
-    """Match every outline with their mean, which grows sharper each time. A still camera is left alone."""
-    steady = np.stack(outlines)
+    """Repeatedly align the edge maps with their mean, unless the camera does not move."""
+    aligned = np.stack(outlines)
     for step in range(4):
         progress("Finding the camera position", step, 4)
-        mean = steady.mean(axis=0)
+        mean = aligned.mean(axis=0)
         warps = [registration.search(mean, edges) for edges in outlines]
         corner_shifts = np.stack([registration.corner_shifts(warp) for warp in warps])
         shift, corner = np.abs(corner_shifts.mean(axis=2)).max(axis=1), np.abs(corner_shifts).max(axis=(1, 2))
         if np.median(shift) < 2 * SHIFT_ERROR and np.median(corner) < AFFINE_ERROR:
             break
-        steady = np.stack([registration.unwarp(*pair) for pair in zip(outlines, warps, strict=True)]).clip(
-            0, 1
-        )
-    return steady
+        aligned = np.stack(list(map(registration.unwarp, outlines, warps))).clip(0, 1)
+    return aligned

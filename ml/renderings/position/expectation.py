@@ -44,15 +44,10 @@ class Expectation:
 
     @classmethod
     def fit(cls, sample: Sample, chosen: Tensor, trim: float = 0) -> tuple["Expectation", Deviation]:
-        """Learn from the chosen indices and measure all. `trim` allows that share of faults at a tile."""
+        """Fit on the `chosen` rows and measure all. `trim` is the share of outliers to ignore at a tile."""
         keys, scale = sample.keys, _context_scale(sample.coordinates)
-        model = cls(
-            [keys[i] for i in chosen.tolist()],
-            sample.coordinates[chosen],
-            scale,
-            torch.empty(0),
-            torch.empty(0),
-        )
+        unset = torch.empty(0)
+        model = cls([keys[i] for i in chosen.tolist()], sample.coordinates[chosen], scale, unset, unset)
         residual = model._residual(sample)
         usual = residual[:, chosen]
         whitening = _whitening(usual, sample.jitter)
@@ -72,7 +67,7 @@ class Expectation:
     def _residual(self, sample: Sample) -> Tensor:
         """(TILES, n, DEPTH). A reference, or its twin, is predicted from the other references.
 
-        The inverse kernel gives the weights that leaving one out would.
+        These leave-one-out weights follow from the inverse kernel in closed form.
         """
         coordinates, visible, own = sample.coordinates, sample.visible, self._own(sample)
         exact = _kernel(self._context(coordinates), self._contexts) @ self._inverse

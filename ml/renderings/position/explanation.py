@@ -1,4 +1,4 @@
-"""Where a fault is and what it looks like, for the person who has to confirm it."""
+"""Heat maps and boxes that show a fault, and the signatures (embeddings) that cluster similar faults."""
 
 import cv2
 import numpy as np

@@ -11,6 +11,7 @@ from ml.cache import FeatureCache
 from ml.progress import Progress, part_of, silent
 from ml.renderings import acquisition, evidential
 from ml.renderings.learner import Rendering, require_both_classes
+from ml.renderings.pixels import References
 from ml.renderings.position import explanation, head, model, references, sample, threshold
 from ml.renderings.position.appearance import Appearance, Backbone
 from ml.renderings.position.camera import Camera
@@ -18,7 +19,6 @@ from ml.renderings.position.expectation import Expectation
 from ml.renderings.position.palette import Palette
 from ml.renderings.position.patterns import Patterns
 from ml.renderings.position.tiles import Tiling
-from ml.renderings.similarity import References
 
 # Fitting looks at random samples of these sizes, so its time and memory do not grow with the pool.
 MAX_UNLABELLED = 2500
@@ -27,8 +27,8 @@ MAX_FOR_TILING = 500
 # Before a model exists, one rendering in this many is a typical one, so that both classes turn up.
 TYPICAL_EVERY = 4
 TYPICAL = 25
-# An outlier that is unique is far more often a fault than one that recurs.
-UNIQUENESS_WEIGHT = 3
+# The weight of being unique. Such an outlier is far more often a fault than one that recurs.
+UNIQUENESS = 3
 
 
 class PositionLearner:
@@ -50,17 +50,15 @@ class PositionLearner:
         progress("Finding outliers", 0, 1)
         # Against the whole pool, only what is unique does.
         lenient, _ = Expectation.fit(seen, everything[: references.MAX_REFERENCES])
-        anomaly_scores, uniqueness, signatures = [], [], []
+        outlier_scores, uniqueness, signatures = [], [], []
         for start in range(0, len(pool), model.CHUNK):
             report = part_of(progress, start, len(pool))
             part = sample.read(self.cache, camera, tiling, pool[start : start + model.CHUNK], report)
             deviation = strict.deviation(part)
             uniqueness.append(references.anomaly_score(lenient.deviation(part)).numpy())
-            anomaly_scores.append(
-                references.anomaly_score(deviation).numpy() + UNIQUENESS_WEIGHT * uniqueness[-1]
-            )
+            outlier_scores.append(references.anomaly_score(deviation).numpy() + UNIQUENESS * uniqueness[-1])
             signatures.append(explanation.signatures(deviation))
-        ranked = acquisition.varied(-np.concatenate(anomaly_scores), np.concatenate(signatures), seed=seed)
+        ranked = acquisition.varied(-np.concatenate(outlier_scores), np.concatenate(signatures), seed=seed)
         count = min(TYPICAL, len(pool) // TYPICAL_EVERY)
         # Typical of the whole pool, since the strict references may lack an option altogether.
         common = np.concatenate(uniqueness).argsort(kind="stable")[: len(pool) // 2]
@@ -83,7 +81,7 @@ class PositionLearner:
             labels = references.without_label_noise(seen, labels)
             chosen = references.grow(seen, labels, progress)
         else:
-            # Where places say little, references chosen by label would only echo the labels to the head.
+            # Without a fixed camera, references chosen by label would only leak the labels to the head.
             chosen = references.most_typical(seen, torch.arange(len(seen.keys)), (0.35,), progress)
         expectation, deviation = Expectation.fit(seen, chosen)
         progress("Fitting the head", 0, 1)

@@ -13,6 +13,7 @@ from torch import Tensor
 from ml.progress import Progress, silent
 from ml.renderings import evidential, scoring
 from ml.renderings.learner import Rendering, Scores
+from ml.renderings.pixels import References
 from ml.renderings.position import explanation, references, sample
 from ml.renderings.position.appearance import Appearance, Backbone
 from ml.renderings.position.camera import Camera
@@ -21,7 +22,6 @@ from ml.renderings.position.head import Head
 from ml.renderings.position.palette import Palette
 from ml.renderings.position.patterns import Patterns
 from ml.renderings.position.tiles import Tiling
-from ml.renderings.similarity import References
 
 CHUNK = 256
 # Each is a dataclass of tensors, and perhaps of the renderings' keys.
@@ -46,12 +46,12 @@ class PositionModel:
     expectation: Expectation
     labelled: Patterns
     defective: list[bool]  # For each of `labelled`.
-    suspects: Patterns  # Of the pool's renderings that are forwarded, labelled or not.
+    suspects: Patterns  # Of the pool's renderings that are predicted defective, labelled or not.
     palette: Palette
     ok: References
     head: Head
     threshold: float
-    faults_recur: bool  # Nearly every suspect has a lookalike, so one without is news.
+    faults_recur: bool  # Nearly every suspect has a lookalike, so one without is a new kind.
     appearance: Appearance | None = None
 
     def score(self, renderings: Sequence[Rendering], progress: Progress = silent) -> Scores:

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ml.renderings.pixels import same
 from ml.renderings.position.expectation import Deviation
 from ml.renderings.position.tiles import COLUMNS, DEPTH, ROWS, TILES
-from ml.renderings.similarity import same
 
 # Tiles on each side of the peak.
 REACH = 2
-# Patterns at least this alike show the same thing.
+# Patterns with at least this cosine are lookalikes: they show the same thing.
 LOOKALIKE = 0.35
 # Patterns recur when fewer than this share have no lookalike.
 LONE_SHARE = 0.15

@@ -69,10 +69,8 @@ def without_label_noise(sample: Sample, labels: Labels) -> Labels:
     ok = (~labels.defective).nonzero()[:MAX_REFERENCES, 0]
     _, deviation = Expectation.fit(labelled, ok)
     # Refit without the suspects: a mislabelled reference would hide the fault in the renderings that vote.
-    plain = ok[anomaly_score(deviation)[ok].argsort(stable=True)][
-        : len(ok) - int(SUSPECT_LABEL_SHARE * len(ok))
-    ]
-    _, deviation = Expectation.fit(labelled, plain)
+    ranked = ok[anomaly_score(deviation)[ok].argsort(stable=True)]
+    _, deviation = Expectation.fit(labelled, ranked[: len(ok) - int(SUSPECT_LABEL_SHARE * len(ok))])
     patterns = Patterns.of(labelled.keys, deviation)
     votes = (patterns.similarity(patterns) - SAME_PATTERN).clamp(min=0)
     against, support = votes[:, labels.defective].sum(dim=1), votes[:, ~labels.defective].sum(dim=1)

@@ -29,7 +29,7 @@ def edge_map(image: Array) -> Array:
 
 
 def search(template: Array, edges: Array) -> Array:
-    """The warp between two outlines, from coarse to fine because the optimiser only sees a pixel or two."""
+    """The warp between two edge maps, from coarse to fine because the optimiser only sees a pixel or two."""
     warp = IDENTITY
     for shrink, motion in ((8, cv2.MOTION_TRANSLATION), (4, cv2.MOTION_AFFINE), (2, cv2.MOTION_AFFINE)):
         size = (HEIGHT // shrink, WIDTH // shrink)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ml.cache import FeatureCache
 from ml.progress import Progress, part_of
-from ml.renderings import similarity
+from ml.renderings import pixels
 from ml.renderings.learner import Rendering
 from ml.renderings.position import palette, tiles
 from ml.renderings.position.camera import Camera
@@ -33,7 +33,7 @@ class Sample:
 
     @property
     def thumbnails(self) -> Tensor:
-        return similarity.thumbnails(self.colours.unflatten(1, tiles.GRID) * (256 // palette.LEVELS))
+        return pixels.thumbnails(self.colours.unflatten(1, tiles.GRID) * (256 // palette.LEVELS))
 
 
 def read(

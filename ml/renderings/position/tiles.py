@@ -1,4 +1,4 @@
-"""A rendering as a grid of tiles, each in the few coordinates that matter at its own position."""
+"""Cuts a rendering into a grid of tiles, and reduces each with a PCA fitted at its own position."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,7 +18,7 @@ COMPONENTS = 16
 DEPTH = COMPONENTS + 1
 # Light and paint multiply, so a logarithm makes them add. One unit is about one grey level at mid tones.
 BRIGHTNESS = (96 * np.log(np.arange(256) + 32)).astype(np.float32)
-# What registering an image leaves behind: a shift in pixels, and a share of a 3 x 3 blur.
+# The typical error left after registration: a shift in pixels, and a share of a 3 x 3 blur.
 SHIFT_LEFT, BLUR_LEFT = 0.06, 0.06
 
 
@@ -64,9 +64,8 @@ class Tiling:
             moved = unwarp(image, IDENTITY + SHIFT_LEFT * np.array([[0, 0, across], [0, 0, down]]))
             share = BLUR_LEFT * float(soften)
             shaken.append(cv2.addWeighted(moved, 1 - share, cv2.GaussianBlur(moved, (3, 3), 0), share, 0))
-        change = (
-            (self.encode(torch.from_numpy(np.stack(shaken))) - self.encode(images)).float().transpose(0, 1)
-        )
+        after = self.encode(torch.from_numpy(np.stack(shaken)))
+        change = (after - self.encode(images)).float().transpose(0, 1)
         return change.mT @ change / len(images)
 
     @cached_property

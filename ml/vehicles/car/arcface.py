@@ -16,7 +16,7 @@ MARGIN = 0.5
 BATCH = 32
 EPOCHS = 12
 MAX_STEPS = 160
-RATE = 1e-3
+LEARNING_RATE = 1e-3
 UNLABELLED = -1
 
 
@@ -44,16 +44,16 @@ def train(
         for numbers in labels
     ]
     steps = min(MAX_STEPS, math.ceil(EPOCHS * len(trunks) / BATCH))
-    optimiser = torch.optim.AdamW([*top.parameters(), *centres], RATE, fused=True)
+    optimiser = torch.optim.AdamW([*top.parameters(), *centres], LEARNING_RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    chance = torch.Generator().manual_seed(seed)
+    generator = torch.Generator().manual_seed(seed)
     for step in range(steps):
         progress("learning cars", step, steps)
-        batch = torch.randperm(len(trunks), generator=chance)[:BATCH]
-        # Hiding places keeps a car from being known by one part, which another angle may not show.
-        shown = torch.rand(len(batch), 1, *trunks.shape[2:], generator=chance) > 0.15
+        batch = torch.randperm(len(trunks), generator=generator)[:BATCH]
+        # Spatial dropout, so that a car is not recognised by one part that another angle may not show.
+        shown = torch.rand(len(batch), 1, *trunks.shape[2:], generator=generator) > 0.15
         with fast_precision():
-            embeddings = top(_placed(trunks[batch] * shown))
+            embeddings = top(_to_device(trunks[batch] * shown))
         losses = [loss(embeddings.float(), c, n[batch]) for c, n in zip(centres, labels, strict=True)]
         optimiser.zero_grad()
         (torch.stack(losses).sum() / len(batch)).backward()
@@ -64,10 +64,10 @@ def train(
 @torch.no_grad()
 def embed(top: nn.Module, trunks: Tensor) -> Tensor:
     """(photos, width), unit."""
-    return functional.normalize(torch.cat([top(_placed(batch)) for batch in trunks.split(BATCH)]), dim=1)
+    return functional.normalize(torch.cat([top(_to_device(batch)) for batch in trunks.split(BATCH)]), dim=1)
 
 
-def _placed(trunks: Tensor) -> Tensor:
+def _to_device(trunks: Tensor) -> Tensor:
     return trunks.to(device(), torch.float32, memory_format=torch.channels_last)
 
 

@@ -16,8 +16,8 @@ from ml.vehicles.photo import Box, Corners, Photo, Pixels
 
 SIDE = 224
 PATCH = 14  # DINOv2's. It sees the square and a ring of one patch around it.
-SLACK = 0.025  # Detectors' boxes shave off mirrors and bumpers.
-PLATE_SLACK = 1.15
+BOX_MARGIN = 0.025  # Detectors' boxes shave off mirrors and bumpers.
+PLATE_SCALE = 1.15
 GREY = (128, 128, 128)
 
 
@@ -34,9 +34,8 @@ def cut_out(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) -> 
             imagenet.normalise(torch.from_numpy(framed))[None].to(model.cls_token)
         )
     mask = outline(tokens[0, model.num_prefix_tokens :].float().cpu())
-    return Cutout(
-        np.where(mask[..., None], framed[PATCH:-PATCH, PATCH:-PATCH], np.array(GREY, np.uint8)), mask
-    )
+    square = framed[PATCH:-PATCH, PATCH:-PATCH]
+    return Cutout(np.where(mask[..., None], square, np.array(GREY, np.uint8)), mask)
 
 
 def outline(patches: Tensor) -> NDArray[np.bool_]:
@@ -63,7 +62,7 @@ def outline(patches: Tensor) -> NDArray[np.bool_]:
 def _framed(photo: Photo, car: Box, plate: Corners | None) -> Pixels:
     """The box as a square, and its ring, without the plate. Grey where the photo ends."""
     side = SIDE + 2 * PATCH
-    size = np.maximum([car.right - car.left, car.bottom - car.top], 1e-3) * (1 + 2 * SLACK) * side / SIDE
+    size = np.maximum([car.right - car.left, car.bottom - car.top], 1e-3) * (1 + 2 * BOX_MARGIN) * side / SIDE
     start = np.array([car.left + car.right, car.top + car.bottom]) / 2 - size / 2
     inside = np.clip([start, start + size], 0, 1)
     source = Box(*inside.ravel().tolist()).cut(photo.reduced(1024) if size.min() > 0.4 else photo.pixels)
@@ -75,6 +74,6 @@ def _framed(photo: Photo, car: Box, plate: Corners | None) -> Pixels:
         source, target.shape[1::-1], interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
     )
     if plate is not None:
-        corners = plate.mean(axis=0) + (plate - plate.mean(axis=0)) * PLATE_SLACK
+        corners = plate.mean(axis=0) + (plate - plate.mean(axis=0)) * PLATE_SCALE
         cv2.fillConvexPoly(framed, ((corners - start) / size * side).round().astype(np.int32), GREY)
     return framed

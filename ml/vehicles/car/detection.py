@@ -1,4 +1,4 @@
-"""Which vehicle a photo is of: the largest and most central one that a detector finds."""
+"""Detects the vehicles in a photo, and takes the largest and most central one as its subject."""
 
 import functools
 import math
@@ -16,16 +16,16 @@ from ml.weights import fetch, fetch_chosen
 
 # COCO's and Pascal VOC's names, and those that other detectors use.
 VEHICLES = {"car", "van", "truck", "lorry", "bus", "motorcycle", "motorbike", "taxi", "vehicle"}
-# DETR was trained on larger photos, but a car that a photo is of is large.
+# DETR was trained on larger photos, but the subject of a photo is large.
 SIDE = 320
-OTHERS_SIDE = 1333  # The most that the usual detectors take.
+CUSTOM_SIDE = 1333  # The most that the usual detectors take.
 SMALLEST_SIDE = 32
 BORDER = 0.25
 SURE = 0.5
 # A van's confidence may be split three ways, between car, lorry and bus.
 POSSIBLE = 0.3
 EDGE = 0.02
-CORNERED = 0.5
+CORNER_WEIGHT = 0.5
 SAME_VEHICLE = 0.6  # Intersection over union.
 
 
@@ -33,7 +33,7 @@ SAME_VEHICLE = 0.6  # Intersection over union.
 class Car:
     box: Box
     confidence: float
-    others: tuple[Box, ...]  # Bystanders.
+    others: tuple[Box, ...]  # The other vehicles in the photo.
 
 
 def find(photo: Photo, *, weights: Path, detector: str = "") -> Car | None:
@@ -50,12 +50,12 @@ def find(photo: Photo, *, weights: Path, detector: str = "") -> Car | None:
 
 def choose(vehicles: list[tuple[Box, float]]) -> Car | None:
     """The most prominent of these boxes with their confidences."""
-    vehicles = [(box, confidence) for box, confidence in vehicles if _area(box) > 0]
+    vehicles = [(box, confidence) for box, confidence in vehicles if box.area > 0]
     if not vehicles:
         return None
     box, confidence = max(vehicles, key=lambda vehicle: _prominence(vehicle[0]) * vehicle[1])
     # A detector may report one vehicle twice, as a car and as a lorry.
-    others = [other for other, score in vehicles if score >= SURE and _overlap(box, other) < SAME_VEHICLE]
+    others = [other for other, score in vehicles if score >= SURE and _iou(box, other) < SAME_VEHICLE]
     return Car(box, confidence, tuple(others))
 
 
@@ -64,7 +64,7 @@ def _detect(photo: Photo, border: float, weights: Path, detector: str) -> list[t
     """The vehicles seen with a grey border, this share of the photo wide, on each side."""
     processor, model = _load(weights, detector)
     zoom = 1 + 2 * border
-    pixels = photo.reduced(round((OTHERS_SIDE if detector else SIDE) / zoom))
+    pixels = photo.reduced(round((CUSTOM_SIDE if detector else SIDE) / zoom))
     pixels = np.pad(
         pixels, [(round(border * n),) * 2 for n in pixels.shape[:2]] + [(0, 0)], constant_values=128
     )
@@ -84,18 +84,12 @@ def _prominence(box: Box) -> float:
     central = (1 - math.hypot(box.left + box.right - 1, box.top + box.bottom - 1) / 2) ** 2
     # Nobody aims at a car that runs out of a corner of the frame. A close-up runs out of both sides.
     cornered = (box.left < EDGE) != (box.right > 1 - EDGE) and (box.top < EDGE or box.bottom > 1 - EDGE)
-    return _area(box) * central * (CORNERED if cornered else 1)
+    return box.area * central * (CORNER_WEIGHT if cornered else 1)
 
 
-def _area(box: Box) -> float:
-    return max(box.right - box.left, 0) * max(box.bottom - box.top, 0)
-
-
-def _overlap(a: Box, b: Box) -> float:
-    shared = _area(
-        Box(max(a.left, b.left), max(a.top, b.top), min(a.right, b.right), min(a.bottom, b.bottom))
-    )
-    return shared / max(_area(a) + _area(b) - shared, 1e-9)
+def _iou(a: Box, b: Box) -> float:
+    shared = Box(max(a.left, b.left), max(a.top, b.top), min(a.right, b.right), min(a.bottom, b.bottom)).area
+    return shared / max(a.area + b.area - shared, 1e-9)
 
 
 @functools.cache

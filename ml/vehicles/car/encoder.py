@@ -7,24 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import timm
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ml import imagenet
 from ml.device import device, precision
 from ml.vehicles.photo import Pixels
-from ml.weights import CATALOGUE, fetch
 
-NAME = "efficientnet"
 FROZEN_STAGES = 6
 
 
 @torch.inference_mode()
 def trunk(pixels: Pixels, *, weights: Path) -> Tensor:
-    """(208, 7, 7) activations, which are stored, so that neither Retrain nor a new version opens a photo."""
+    """(208, 7, 7) activations. They are stored, so that neither training nor a new version opens a photo."""
     image = imagenet.normalise(torch.from_numpy(pixels))[None]
     return _trunk(weights)(image.to(device(), precision()))[0].float().cpu()
 
@@ -50,7 +46,4 @@ def _trunk(weights: Path) -> Any:
 
 @functools.cache
 def _pretrained(weights: Path) -> Any:
-    with torch.device("meta"):
-        model = timm.create_model(CATALOGUE[NAME].repo.removeprefix("timm/"))
-    model.load_state_dict(load_file(fetch(NAME, weights) / "model.safetensors"), assign=True)
-    return model
+    return imagenet.timm_model("efficientnet", weights)

@@ -29,23 +29,22 @@ class CarFeatures:
 
 def describe(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) -> CarFeatures:
     pixels, mask = cut_out(photo, car, plate, weights=weights)
-    seen = encode(pixels, weights=weights)
-    patches = seen.patches.numpy()[_coverage(mask, GRID).ravel() > 0.7]
+    output = encode(pixels, weights=weights)
+    patches = output.patches.numpy()[_coverage(mask, GRID).ravel() > 0.7]
     patches = patches - patches.mean(axis=0)
     # RandomState's stream is frozen, so vectors stay comparable across NumPy's versions.
-    vector = np.random.RandomState(0).randn(VECTOR, WIDTH) @ seen.regions[0].numpy()
+    vector = np.random.RandomState(0).randn(VECTOR, WIDTH) @ output.regions[0].numpy()
     arrays = {
         "mask": _coverage(mask, MASK_SIDE) > 0.5,
-        "regions": seen.regions.numpy(),
+        "regions": output.regions.numpy(),
         "patches": (127 * patches / np.abs(patches).max(axis=1, keepdims=True)).round().astype(np.int8),
-        "colours": seen.colours.numpy(),
-        "turn": np.array([seen.turn], np.float32),
+        "colours": output.colours.numpy(),
+        "turn": np.array([output.turn], np.float32),
         "trunk": encoder.trunk(pixels, weights=weights).half().contiguous().numpy(),
     }
-    colour = COLOURS[int(seen.colours.argmax())]
-    return CarFeatures(
-        facing(seen.turn), colour, (vector / np.linalg.norm(vector)).astype(np.float16), arrays
-    )
+    colour = COLOURS[int(output.colours.argmax())]
+    unit = (vector / np.linalg.norm(vector)).astype(np.float16)
+    return CarFeatures(facing(output.turn), colour, unit, arrays)
 
 
 def facing(turn: float) -> str:

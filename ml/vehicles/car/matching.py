@@ -13,10 +13,10 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from ml.progress import Progress
-from ml.vehicles.car import arcface, dataset, encoder, evaluation, similarities
-from ml.vehicles.car.dataset import Example
+from ml.vehicles.car import arcface, encoder, similarities, training
 from ml.vehicles.car.features import CarFeatures
 from ml.vehicles.car.siglip import WIDTH
+from ml.vehicles.car.training import Example
 
 # A false approval is the worst outcome, so this is the highest threshold that 85% of true pairs pass on the
 # benchmark's validation half. The most similar pair of different cars there scores 0.870.
@@ -45,9 +45,9 @@ class Matcher:
     weights: Path
     threshold: float = THRESHOLD
     nuisances: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, WIDTH), np.float32))
-    top: nn.Module | None = None  # The encoder's.
+    top: nn.Module | None = None  # The encoder's fine-tuned layers.
     encoder_weight: float = 0.0
-    offset: float = 0.0  # Makes a threshold as strict as it is untrained, on the cars held back.
+    offset: float = 0.0  # Keeps the hardest validation negatives at their untrained similarity.
 
     def compare(self, a: CarFeatures, b: CarFeatures) -> Comparison:
         change, colour = similarities.change(a, b), similarities.colour(a, b)
@@ -58,8 +58,8 @@ class Matcher:
         if self.top is not None:
             first, second = arcface.embed(self.top, encoder.trunks([a.arrays, b.arrays]))
             similarity -= self.encoder_weight * (1 - float(first @ second))
-        parts = {"colour": _share(colour), "shape": _share(shape), "details": _share(details)}
-        return Comparison(_share(similarity), similarities.too_far(a, b), parts)
+        parts = {"colour": _clamp(colour), "shape": _clamp(shape), "details": _clamp(details)}
+        return Comparison(_clamp(similarity), similarities.too_far(a, b), parts)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -82,31 +82,30 @@ class Matcher:
 def fit(examples: Sequence[Example], *, weights: Path, seed: int, progress: Progress) -> Matcher:
     """Fit the nuisance directions and the encoder, and keep each only if it helps on the validation cars."""
     untrained = Matcher(weights)
-    train_set, held = dataset.split(examples, seed=seed)
+    train_set, held = training.split(examples, seed=seed)
     if not train_set:
         return untrained
-    unseen = dataset.load([example for group in held for example in group], progress)
-    pairs, same = evaluation.pairs(unseen, [len(group) for group in held], seed=seed)
+    unseen = training.load([example for group in held for example in group], progress)
+    pairs, same = training.pairs(unseen, [len(group) for group in held], seed=seed)
     if same.all() or not same.any():
         return untrained
-    cars = dataset.load(train_set, progress)
-    top = dataset.fit_encoder(train_set, cars, weights=weights, seed=seed, progress=progress)
+    cars = training.load(train_set, progress)
+    top = training.fit_encoder(train_set, cars, weights=weights, seed=seed, progress=progress)
     embeddings = arcface.embed(top, encoder.trunks([car.arrays for car in unseen])).cpu().numpy()
     distances = 1 - (embeddings[pairs[:, 0]] * embeddings[pairs[:, 1]]).sum(axis=1)
 
     tried: list[tuple[Matcher, NDArray[np.float64]]] = []
-    for done, matcher in enumerate(
-        [untrained, replace(untrained, nuisances=dataset.nuisances(train_set, cars))]
-    ):
+    damped = replace(untrained, nuisances=training.nuisances(train_set, cars))
+    for done, matcher in enumerate([untrained, damped]):
         progress("checking on other cars", done, 2)
         scores = np.array([matcher.compare(unseen[a], unseen[b]).similarity for a, b in pairs])
         for weight in ENCODER_WEIGHTS:
             candidate = replace(matcher, top=top if weight else None, encoder_weight=weight)
             tried.append((candidate, scores - weight * distances))
     # The untrained matcher comes first, so it wins a tie.
-    best, scores = max(tried, key=lambda entry: evaluation.separation(entry[1], same))
-    return replace(best, offset=evaluation.highest(tried[0][1][~same]) - evaluation.highest(scores[~same]))
+    best, scores = max(tried, key=lambda entry: training.separation(entry[1], same))
+    return replace(best, offset=training.highest(tried[0][1][~same]) - training.highest(scores[~same]))
 
 
-def _share(value: float) -> float:
+def _clamp(value: float) -> float:
     return min(max(value, 0.0), 1.0)

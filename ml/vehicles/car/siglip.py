@@ -27,7 +27,7 @@ COLOURS = (
 )  # fmt: skip
 # Degrees that one walks round the car from its nose.
 VIEWS = {"front": 0.0, "front three-quarter": 45.0, "side": 90.0, "rear three-quarter": 135.0, "rear": 180.0}
-SHARPNESS = 117  # SigLIP's own scale from cosines to logits.
+LOGIT_SCALE = 117  # SigLIP's own scale from cosines to logits.
 
 
 class SiglipOutput(NamedTuple):
@@ -44,11 +44,11 @@ def encode(pixels: Pixels, *, weights: Path) -> SiglipOutput:
     patches = seen.last_hidden_state[0]
     strips = [model.head(patches.view(1, GRID, GRID, -1)[:, :, strip].flatten(1, 2)) for strip in STRIPS]
     pooled = functional.normalize(torch.cat([seen.pooler_output, *strips]).float().cpu(), dim=1)
-    chances = (SHARPNESS * pooled @ views.T).softmax(dim=1)
-    whole, left, right, _ = chances @ torch.tensor(list(VIEWS.values()))
-    # SigLIP confuses the words left and right, but knows which half of the picture is more of a front.
+    probabilities = (LOGIT_SCALE * pooled @ views.T).softmax(dim=1)
+    whole, left, right, _ = probabilities @ torch.tensor(list(VIEWS.values()))
+    # SigLIP confuses the words left and right, but can tell which half of the image is nearer the front.
     turn = float(whole if left < right else -whole)
-    paint = (SHARPNESS * colours @ pooled[0]).softmax(dim=0)
+    paint = (LOGIT_SCALE * colours @ pooled[0]).softmax(dim=0)
     return SiglipOutput(pooled, patches.float().cpu(), paint, turn)
 
 

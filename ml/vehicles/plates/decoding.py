@@ -1,41 +1,37 @@
-"""From the recogniser's probabilities for several pictures of one line to the text they agree on."""
+"""CTC decoding: from the recogniser's outputs for several crops of one line to the text they agree on."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ml.vehicles.plates.networks import ALPHABET, LATIN
+from ml.vehicles.plates.ocr import ALPHABET, LATIN, Steps
 from ml.vehicles.plates.text import key
-
-Steps = NDArray[np.float32]  # (steps, len(ALPHABET))
 
 # The recogniser learned from prose, where a province's character is far rarer than on a plate.
 PROVINCE_PRIOR = 20
 
-_CHINESE = 1 + len(LATIN)  # The first such class.
-_FOLD = np.eye(len(ALPHABET), dtype=np.float32)[
-    [ALPHABET.index(key(symbol) or symbol) for symbol in ALPHABET]
-]
+_CHINESE = 1 + len(LATIN)  # The index of the first Chinese class.
+# Adds the probability of O to that of 0, and of I to that of 1.
+_FOLD = np.eye(len(ALPHABET), dtype=np.float32)[[ALPHABET.index(key(each) or each) for each in ALPHABET]]
 
 
 class Reading(NamedTuple):
     text: str
-    confidence: float  # The text's mean probability over the pictures, with O/0 and I/1 folded.
+    confidence: float  # The text's mean probability over the crops, with O/0 and I/1 folded.
 
 
-def vote(pictures: Sequence[Steps]) -> Reading:
-    """Each picture proposes a text, and all of them weigh each proposal."""
-    pictures = [_province_first(steps) for steps in pictures]
-    folded = [steps @ _FOLD for steps in pictures]
-    proposals = sorted({_likeliest(steps) for steps in pictures})
+def vote(outputs: Sequence[Steps]) -> Reading:
+    """Decode each crop greedily, and choose the text with the highest mean likelihood over all crops."""
+    outputs = [_province_first(steps) for steps in outputs]
+    folded = [steps @ _FOLD for steps in outputs]
+    proposals = sorted({_greedy(steps) for steps in outputs})
     support = {
         text: float(np.mean([likelihood(steps, text) for steps in folded])) for text in map(key, proposals)
     }
     winner = max(support, key=support.__getitem__)
     spellings = [text for text in proposals if key(text) == winner]
-    spelling = max(spellings, key=lambda text: sum(likelihood(steps, text) for steps in pictures))
+    spelling = max(spellings, key=lambda text: sum(likelihood(steps, text) for steps in outputs))
     return Reading(spelling, min(support[winner], 1.0))
 
 
@@ -58,13 +54,13 @@ def likelihood(steps: Steps, text: str) -> float:
     return float(reached[-2:].sum())
 
 
-def _likeliest(steps: Steps) -> str:
+def _greedy(steps: Steps) -> str:
     path = steps.argmax(axis=1)
     return "".join(ALPHABET[index] for index in path[np.diff(path, prepend=0) != 0] if index)
 
 
 def _province_first(steps: Steps) -> Steps:
-    """A Chinese character before a letter is a province. Anywhere else it is an emblem or a seal."""
+    """Allow a Chinese character only before a first letter, as a province. Elsewhere it is an emblem."""
     steps = steps.copy()
     path = steps.argmax(axis=1)
     latin = np.flatnonzero((path > 0) & (path < _CHINESE))

@@ -1,4 +1,4 @@
-"""Where the characters of a line stand, in a levelled picture that shows them dark on light."""
+"""Fits a quadrilateral to a line's characters, in a crop that shows them level and dark on light."""
 
 import cv2
 import numpy as np
@@ -8,28 +8,27 @@ from ml.vehicles.photo import Pixels
 from ml.vehicles.plates import quads
 from ml.vehicles.plates.quads import Quad
 
-HEIGHT = 48  # Of the line, in that picture.
-TAPER = 0.15  # At most this much lower at its far end: a plate is short against its distance.
-SLANTS = np.linspace(-0.8, 0.8, 33)  # Sideways per unit of height.
-OTHER_HUE = 0.15  # In shares of red, green and blue. Shade under a blue sky moves them by half of this.
+HEIGHT = 48  # The line's height in that crop, in pixels.
+TAPER = 0.15  # Perspective shrinks a line's far end by at most this share, since a plate is short.
+SLANTS = np.linspace(-0.8, 0.8, 33)  # The shears to try: sideways per unit of height.
+OTHER_HUE = 0.15  # A distance in chromaticity. Shade under a blue sky moves a colour by half of this.
 
 
-def glyphs_along(grey: Pixels, line: Quad, *, freed: bool) -> NDArray[np.int32]:
-    """(n, 4) as left, top, width, height: the dark shapes along the line that are about equally high."""
+def find_glyphs(grey: Pixels, line: Quad, *, remove_frame: bool) -> NDArray[np.int32]:
+    """(n, 4) as left, top, width, height: dark connected components of about equal height on the line."""
     (left, top), (right, bottom) = line[0], line[2]
     best = np.zeros((0, 4), np.int32)
-    # Against the local mean, because of shadows. Blurred characters only part at a darker level.
+    # Threshold against the local mean, because of shadows. Blurred characters separate only at darker levels.
     darkness = cv2.blur(grey.astype(np.float32), (HEIGHT, HEIGHT // 3)) - grey
     spread = darkness[int(top) + HEIGHT // 4 : int(bottom) - HEIGHT // 4, int(left) : int(right)].std()
-    inks = [(darkness > level * spread).astype(np.uint8) for level in (0.1, 0.45, 0.8)]
-    if freed:
-        # Characters that touch the frame only part from it once the long level strokes are gone.
+    masks = [(darkness > level * spread).astype(np.uint8) for level in (0.1, 0.45, 0.8)]
+    if remove_frame:
+        # Characters that touch the frame separate from it only once long horizontal strokes are removed.
         rule, thicker = np.ones((1, HEIGHT * 2 // 3 + 1), np.uint8), np.ones((3, 3), np.uint8)
-        inks += [
-            ink * (cv2.dilate(cv2.morphologyEx(ink, cv2.MORPH_OPEN, rule), thicker) == 0) for ink in inks[:2]
-        ]
-    for ink in inks:
-        boxes = cv2.connectedComponentsWithStats(ink)[2][1:, :4]
+        lines = [cv2.dilate(cv2.morphologyEx(mask, cv2.MORPH_OPEN, rule), thicker) for mask in masks[:2]]
+        masks += [mask * (frame == 0) for mask, frame in zip(masks[:2], lines, strict=True)]
+    for mask in masks:
+        boxes = cv2.connectedComponentsWithStats(mask)[2][1:, :4]
         x, y, width, height = boxes.T
         boxes = boxes[
             (height > 0.35 * HEIGHT)
@@ -46,8 +45,8 @@ def glyphs_along(grey: Pixels, line: Quad, *, freed: bool) -> NDArray[np.int32]:
     return best
 
 
-def band(glyphs: NDArray[np.int32], line: Quad) -> Quad:
-    """Between the straight lines along the glyphs' tops and their feet."""
+def text_band(glyphs: NDArray[np.int32], line: Quad) -> Quad:
+    """The area between two straight lines, fitted to the tops and to the bottoms of the glyphs."""
     (left, top), (right, bottom) = line[0], line[2]
     x, y, width, height = glyphs.T
     if len(glyphs) < 3 or np.ptp(x) < 0.35 * (right - left):
@@ -60,18 +59,18 @@ def band(glyphs: NDArray[np.int32], line: Quad) -> Quad:
     spread = np.clip(
         np.median(slopes[1] - slopes[0]), *(np.array([-TAPER, TAPER]) * np.median(height) / (right - left))
     )
-    # Nearly the hull, for the plates whose letters are smaller than their digits.
-    tops, feet = (
+    # Outer percentiles instead of the median, since some plates' letters are smaller than their digits.
+    tops, bottoms = (
         np.percentile(edge - tilt * middles, outermost) + tilt * ends
         for edge, tilt, outermost in ((y, slope - spread / 2, 30), (y + height, slope + spread / 2, 70))
     )
-    return np.array([[left, tops[0]], [right, tops[1]], [right, feet[1]], [left, feet[0]]], np.float32)
+    return np.array([[left, tops[0]], [right, tops[1]], [right, bottoms[1]], [left, bottoms[0]]], np.float32)
 
 
-def slanted(grey: Pixels, level: Quad) -> Quad:
-    """The band, leaning so that the strokes in it stand most upright."""
+def fit_slant(grey: Pixels, level: Quad) -> Quad:
+    """Shear the band so that the strokes in it are as upright as possible once it is rectified."""
     length, height = (max(round(side), 4) for side in quads.size(level))
-    edges = cv2.Sobel(quads.straightened(grey, level, length, height), cv2.CV_32F, 1, 0)
+    edges = cv2.Sobel(quads.rectify(grey, level, length, height), cv2.CV_32F, 1, 0)
     rows, columns = np.indices(edges.shape)
 
     def uprightness(slant: float) -> float:
@@ -80,13 +79,13 @@ def slanted(grey: Pixels, level: Quad) -> Quad:
 
     lean = max(SLANTS, key=lambda slant: (uprightness(slant), -abs(slant))) * height / length / 2
     leaning = quads.UNIT + np.array([[lean, 0], [lean, 0], [-lean, 0], [-lean, 0]], np.float32)
-    return quads.moved(leaning, quads.UNIT, level)
+    return quads.project(leaning, quads.UNIT, level)
 
 
-def trimmed(colour: Pixels, lettering: Quad) -> Quad:
-    """Without an end whose colour is neither the ink's nor the ground's, such as a country's band."""
+def trim_coloured_ends(colour: Pixels, lettering: Quad) -> Quad:
+    """Cut off an end whose colour is neither the text's nor the background's, such as the blue EU band."""
     length, height = (max(round(side), 4) for side in quads.size(lettering))
-    strip = quads.straightened(colour, lettering, length, height)
+    strip = quads.rectify(colour, lettering, length, height)
     middle = strip[:, length // 4 : -length // 4].reshape(-1, 3)
     by_brightness = np.array_split(middle[middle.sum(axis=1).argsort()], 6)
     dark, bright = (_hue(np.median(by_brightness[end], axis=0)) for end in (0, -1))
@@ -99,12 +98,12 @@ def trimmed(colour: Pixels, lettering: Quad) -> Quad:
         if len(start) < 0.1 * height:
             return 0
         end = start[-1] + np.argmin(columns[start[-1] :])
-        # Readers take another tenth of the height off.
+        # The crops that are read take off another tenth of the height.
         return max(end - 0.1 * height, 0) / length if end < min(1.3 * height, length / 4) else 0
 
-    return quads.moved(quads.rectangle(cut(other), 0, 1 - cut(other[::-1]), 1), quads.UNIT, lettering)
+    return quads.project(quads.rectangle(cut(other), 0, 1 - cut(other[::-1]), 1), quads.UNIT, lettering)
 
 
 def _hue(colours: NDArray[np.float64]) -> NDArray[np.float64]:
-    lifted = colours + 10  # Black has none.
+    lifted = colours + 10  # Pure black has no hue.
     return lifted / lifted.sum(axis=-1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Four-cornered regions of a picture: (4, 2) as (x, y) in pixels, clockwise from the top left."""
+"""Quadrilaterals in an image: (4, 2) as (x, y) in pixels, clockwise from the top left."""
 
 import cv2
 import numpy as np
@@ -24,7 +24,7 @@ def size(quad: Quad) -> tuple[float, float]:
 
 
 def ordered(corners: Points) -> Quad:
-    """Of the two pairs of opposite sides, the more level becomes the top and the bottom."""
+    """Sort four corners clockwise, so that the most horizontal side is the top."""
     offsets = corners - corners.mean(axis=0)
     clockwise = corners[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
     sides = np.roll(clockwise, -1, axis=0) - clockwise
@@ -32,32 +32,32 @@ def ordered(corners: Points) -> Quad:
     return np.roll(clockwise, -int(rightwards.argmax()), axis=0).astype(np.float32)
 
 
-def moved(points: Points, source: Quad, target: Quad) -> Points:
-    """Where the change of perspective that takes `source` to `target` takes the points."""
+def project(points: Points, source: Quad, target: Quad) -> Points:
+    """Apply the homography that maps `source` to `target`."""
     matrix = cv2.getPerspectiveTransform(source, target)
     return np.asarray(cv2.perspectiveTransform(points[None].astype(np.float32), matrix)[0], np.float32)
 
 
-def around(points: Points, like: Quad) -> Quad:
+def bounding(points: Points, like: Quad) -> Quad:
     """The smallest region that holds the points and is a rectangle in the same plane as `like`."""
-    flat = moved(points, like, UNIT)
-    return moved(rectangle(*flat.min(axis=0), *flat.max(axis=0)), UNIT, like)
+    flat = project(points, like, UNIT)
+    return project(rectangle(*flat.min(axis=0), *flat.max(axis=0)), UNIT, like)
 
 
-def grown(quad: Quad, sideways: float, upwards: float) -> Quad:
-    """With margins, both in units of its height."""
+def padded(quad: Quad, sideways: float, upwards: float) -> Quad:
+    """Add margins, both given in units of the quad's height."""
     width, height = size(quad)
     across = sideways * height / width
-    return moved(rectangle(-across, -upwards, 1 + across, 1 + upwards), UNIT, quad)
+    return project(rectangle(-across, -upwards, 1 + across, 1 + upwards), UNIT, quad)
 
 
-def straightened(pixels: Pixels, quad: Quad, width: int, height: int) -> Pixels:
-    """The region seen head-on."""
+def rectify(pixels: Pixels, quad: Quad, width: int, height: int) -> Pixels:
+    """Crop the quad and correct its perspective."""
     limits = np.array(pixels.shape[1::-1])
     low = np.clip(np.floor(quad.min(axis=0)).astype(int) - 2, 0, limits - 1)
     high = np.clip(np.ceil(quad.max(axis=0)).astype(int) + 2, low + 1, limits)
     part, quad = pixels[low[1] : high[1], low[0] : high[0]], (quad - low).astype(np.float32)
-    # Warping only samples, which would turn a large photo's fine detail into noise.
+    # Shrink by averaging first: warping only samples, which would alias a large photo's fine detail.
     shrink = min(round(size(quad)[1] / height), *part.shape[:2])
     if shrink > 1:
         part = np.asarray(cv2.resize(part, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA))

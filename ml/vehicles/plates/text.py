@@ -1,4 +1,4 @@
-"""Comparing plates as people write them. The web process imports this, so it loads no network."""
+"""Normalising and comparing plate texts. The web process imports this, so it loads no network."""
 
 import unicodedata
 from difflib import SequenceMatcher

@@ -1,1 +1,1 @@
-"""Whether a photo is a new, first-hand view of the car."""
+"""Detects screenshots, recaptures (photos of a screen or a print) and photos that are sent again."""

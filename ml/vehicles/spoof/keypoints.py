@@ -1,4 +1,4 @@
-"""SIFT keypoints (Lowe, 2004): summed into a vector to search by, and matched to align two photos."""
+"""SIFT keypoints (Lowe, 2004): pooled into a vector for search, and matched to align two photos."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,8 +13,8 @@ Array = NDArray[Any]
 
 MAX_KEYPOINTS = 350
 MIN_MATCHES = 8
-VECTOR = 128
-# Higher tells more keypoints apart, and lower forgives more editing.
+WIDTH = 128
+# The kernel's inverse bandwidth. Higher tells more keypoints apart, and lower tolerates more editing.
 SELECTIVITY = 4.7
 BACKGROUND = 0.3  # A keypoint's weight outside the car, where crops cut and studios repeat.
 # A descriptor is 4 x 4 cells of 8 directions. These orders describe the mirror image and the negative.
@@ -35,24 +35,24 @@ def detect(grey: Array) -> dict[str, Array]:
     }
 
 
-def sketch(keypoints: Mapping[str, Array], car: Box, shape: tuple[int, ...]) -> NDArray[np.float16]:
-    """(VECTOR,), unit. The cosine of two grows with the keypoints they share, wherever those lie.
+def embed(keypoints: Mapping[str, Array], car: Box, shape: tuple[int, ...]) -> NDArray[np.float16]:
+    """(WIDTH,), unit. The cosine of two grows with the keypoints they share, wherever those lie.
 
     It sums random Fourier features (Rahimi and Recht, 2007) of each keypoint and of its mirror image.
-    Taking away their negatives' cancels what all photos have in common, with no mean to learn.
+    Subtracting the features of the inverted image cancels what all photos share, with no mean to learn.
     """
     x, y, size, degrees = keypoints["points"].T
     x, y, angle = x / shape[1], y / shape[0], np.radians(degrees)
     inside = (x > car.left) & (x < car.right) & (y > car.top) & (y < car.bottom)
-    # Large keypoints outlive shrinking and recompression.
+    # Large keypoints survive shrinking and recompression.
     weights = np.minimum(size, 12) * np.where(inside, 1, BACKGROUND)
     # RandomState's stream is frozen, so vectors stay comparable across NumPy's versions.
     random = np.random.RandomState(0)
-    waves = SELECTIVITY * random.randn(128, VECTOR)
-    phases = np.abs([np.cos(angle), np.sin(angle)]).T @ random.randn(2, VECTOR) + random.rand(VECTOR) * np.pi
-    rooted = _rooted(keypoints)
+    frequencies = SELECTIVITY * random.randn(128, WIDTH)
+    phases = np.abs([np.cos(angle), np.sin(angle)]).T @ random.randn(2, WIDTH) + random.rand(WIDTH) * np.pi
+    rooted = _root_sift(keypoints)
     total = 1e-6 + sum(
-        weights @ (np.cos(view @ waves + phases) - np.cos(view[:, NEGATIVE] @ waves + phases))
+        weights @ (np.cos(view @ frequencies + phases) - np.cos(view[:, NEGATIVE] @ frequencies + phases))
         for view in (rooted, rooted[:, MIRRORED])
     )
     return np.asarray(total / np.linalg.norm(total), np.float16)
@@ -62,7 +62,7 @@ def homography(a: Mapping[str, Array], b: Mapping[str, Array], *, mirrored: bool
     """The (3, 3) homography from a's pixels to b's that most keypoints agree on."""
     if min(len(a["points"]), len(b["points"])) < MIN_MATCHES:
         return None
-    distances = 1 - _rooted(a)[:, MIRRORED if mirrored else slice(None)] @ _rooted(b).T
+    distances = 1 - _root_sift(a)[:, MIRRORED if mirrored else slice(None)] @ _root_sift(b).T
     nearest, second = np.partition(distances, 1, axis=1)[:, :2].T
     partner = distances.argmin(axis=1)
     good = (nearest < 0.7 * second) & (distances.argmin(axis=0)[partner] == np.arange(len(partner)))
@@ -75,7 +75,7 @@ def homography(a: Mapping[str, Array], b: Mapping[str, Array], *, mirrored: bool
     return found * flip if found is not None and inliers.sum() >= MIN_MATCHES else None
 
 
-def _rooted(keypoints: Mapping[str, Array]) -> Array:
+def _root_sift(keypoints: Mapping[str, Array]) -> Array:
     """RootSIFT (Arandjelović and Zisserman, 2012), of unit length."""
     descriptors = keypoints["descriptors"].astype(np.float32)
     return np.sqrt(descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1))

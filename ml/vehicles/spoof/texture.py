@@ -1,21 +1,17 @@
-"""Fine texture as the first two stages of a ResNet-18 see it. They respond to grain, not yet to objects."""
+"""Texture features from the first two stages of a ResNet-18, which respond to grain and not to objects."""
 
 import functools
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import timm
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
 
 from ml import imagenet
 from ml.device import device
 from ml.vehicles.photo import Pixels
-from ml.weights import fetch
 
-NAME = "resnet18"
 PATCH = 96
 FEATURES = 64 + 128
 
@@ -32,6 +28,4 @@ def texture(pixels: Pixels, *, weights: Path) -> NDArray[np.float32]:
 
 @functools.cache
 def _network(weights: Path) -> Any:
-    network = timm.create_model(NAME, features_only=True, out_indices=(1, 2))
-    network.load_state_dict(load_file(fetch(NAME, weights) / "model.safetensors"), strict=False)
-    return network.to(device()).eval()
+    return imagenet.timm_model("resnet18", weights, features_only=True, out_indices=(1, 2)).to(device())

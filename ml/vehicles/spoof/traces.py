@@ -1,4 +1,4 @@
-"""What a screen or a print leaves in a photo. No measure looks at what the photo is of."""
+"""The spoof detector's features: the traces that a screen or a print leaves, whatever the photo shows."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,24 +11,24 @@ from numpy.typing import NDArray
 
 from ml.vehicles.photo import Photo, Pixels
 from ml.vehicles.sharpness import edge_widths
-from ml.vehicles.spoof import frames, texture
-from ml.vehicles.spoof.lattice import lattice
+from ml.vehicles.spoof import borders, texture
+from ml.vehicles.spoof.moire import periodicity
 
 RECIPE = "lattice, frames, softness, tone and texture 1"
 SMALLEST_SIDE = 64
-FINE = 1600
+FULL_SIDE = 1600
 
 
 class Measures(NamedTuple):
-    flat: float = 0  # These five are `frames.controls`.
+    flat: float = 0  # These five are described in `borders.screenshot_measures`.
     drawn: float = 0
     inset: float = 0
     glyphs: float = 0
     status_bar: float = 0
     bezel: float = 0
-    grid: float = 0  # A lattice in fine detail.
+    grid: float = 0  # The strength of a fine periodic pattern.
     moire: float = 0  # A coarse one, in brightness or in colour.
-    softness: float = 0  # Of the strongest edges, against the size of the frame.
+    softness: float = 0  # Of the strongest edges, relative to the size of the photo.
     blur: float = 0  # The width of the sharpest edges in the worst direction, in pixels of 640.
     grain: float = 0  # Fine texture beyond what the coarser detail predicts.
     edge_grain: float = 0  # The same on the strongest edges.
@@ -40,27 +40,27 @@ class Measures(NamedTuple):
 class Traces:
     features: NDArray[np.float32]  # `Measures`, then `texture.texture`.
 
-    def named(self) -> Measures:
+    def measures(self) -> Measures:
         return Measures(*self.features[: -texture.FEATURES].tolist())
 
 
 def measure(photo: Photo, *, weights: Path) -> Traces:
-    pixels = photo.reduced(FINE)
+    pixels = photo.reduced(FULL_SIDE)
     fine = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
     medium = Photo(fine).reduced(800)
     small = Photo(fine).reduced(640)
     if min(small.shape) < SMALLEST_SIDE:
         return Traces(np.zeros(len(Measures()) + texture.FEATURES, np.float32))
     # Reducing a large photo averages its finest grids away.
-    finest = [photo.pixels[..., 1]] if max(photo.height, photo.width) > FINE else []
+    finest = [photo.pixels[..., 1]] if max(photo.height, photo.width) > FULL_SIDE else []
     luma, red, blue = cv2.split(cv2.cvtColor(Photo(pixels).reduced(400), cv2.COLOR_RGB2YCrCb))
     black, white = np.percentile(medium[::2, ::2], [0.1, 99.9])
     grain, edge_grain = _grain(fine)
     measures = Measures(
-        **frames.controls(medium),
-        bezel=frames.bezel(medium),
-        grid=max(lattice(channel) for channel in (fine, *finest)),
-        moire=max(lattice(luma), lattice(red.astype(np.float32) + blue)),
+        **borders.screenshot_measures(medium),
+        bezel=borders.bezel(medium),
+        grid=max(periodicity(channel) for channel in (fine, *finest)),
+        moire=max(periodicity(luma), periodicity(red.astype(np.float32) + blue)),
         softness=_softness(small),
         blur=edge_widths(small).max(),
         grain=grain,

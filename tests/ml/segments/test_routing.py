@@ -1,4 +1,4 @@
-from ml.binomial import upper_bound
+from ml.interval import upper_bound
 from ml.segments.routing import ClaimOutcome, policy
 
 

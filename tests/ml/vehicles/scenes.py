@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from benchmarks.vehicles.alterations import noisy
+from benchmarks.vehicles.augmentations import noisy
 
 
 def scene(seed=0, width=800, height=600):

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from ml.progress import silent
-from ml.vehicles.car import arcface, dataset, matching, similarities
+from ml.vehicles.car import arcface, matching, similarities, training
 from ml.vehicles.car.features import CarFeatures
 from ml.vehicles.car.matching import Example, Matcher
 
@@ -105,8 +105,8 @@ def test_too_few_cars_teach_nothing(tmp_path):
 
 def test_the_cars_held_back_are_never_trained_on_and_the_work_is_capped():
     examples = [Example(None, str(n % 300), "Saloon") for n in range(6000)]
-    train_set, held = dataset.split(examples, seed=0)
-    assert (len(train_set), len(held)) == (dataset.MAX_PHOTOS, dataset.MAX_HELD_GROUPS)
+    train_set, held = training.split(examples, seed=0)
+    assert (len(train_set), len(held)) == (training.MAX_PHOTOS, training.MAX_HELD_GROUPS)
     assert not {example.identity for example in train_set} & {group[0].identity for group in held}
 
 

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.vehicles.alterations import noisy
-from benchmarks.vehicles.resending import resent
+from benchmarks.vehicles.augmentations import noisy
+from benchmarks.vehicles.duplicates import near_duplicates
 from ml.vehicles.photo import Box, Photo
 from ml.vehicles.spoof.copies import fingerprint, is_copy
 from tests.ml.vehicles.scenes import ODD, scene
@@ -18,7 +18,7 @@ def printed(pixels, car=CAR):
 
 def test_a_resent_photo_is_a_copy_and_is_nearest_its_original():
     original, strangers = printed(SCENE), [printed(scene(seed, 480, 360)) for seed in range(1, 6)]
-    for name, pixels in resent(SCENE, CAR, np.random.default_rng(0)):
+    for name, pixels in near_duplicates(SCENE, CAR, np.random.default_rng(0)):
         sent = printed(pixels, None)
         assert is_copy(sent, original), name
         assert is_copy(original, sent), name

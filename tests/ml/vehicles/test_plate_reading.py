@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.vehicles.registrations import LAYOUTS, fix, invent
+from benchmarks.vehicles.synthetic_plates import LAYOUTS, fix, invent
 from ml.vehicles.photo import Box, Photo
 from ml.vehicles.plates import quads
 from ml.vehicles.plates.reading import read

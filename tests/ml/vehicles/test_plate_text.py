@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ml.vehicles.plates.decoding import likelihood, vote
-from ml.vehicles.plates.networks import ALPHABET
+from ml.vehicles.plates.ocr import ALPHABET
 from ml.vehicles.plates.text import key, marked, normalise
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.vehicles import alterations as alter
+from benchmarks.vehicles import augmentations as alter
 from ml.vehicles.photo import Box, Photo
 from ml.vehicles.quality import assess
 from ml.vehicles.sharpness import edge_widths

@@ -6,7 +6,7 @@ import pytest
 import timm
 import torch
 
-from benchmarks.vehicles import alterations as alter
+from benchmarks.vehicles import augmentations as alter
 from ml.vehicles.photo import Box, Photo
 from ml.vehicles.spoof import texture
 from ml.vehicles.spoof.detector import Detector, fit

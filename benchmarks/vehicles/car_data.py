@@ -1,4 +1,4 @@
-"""The photos that the same-car check is measured on, as the product sees them."""
+"""The photos that the same-car check is measured on, with the features that the product computes."""
 
 import csv
 from pathlib import Path
@@ -15,23 +15,23 @@ from ml.vehicles.photo import Box, Photo, Pixels
 FRAMES = 16
 
 
-class Sighting(NamedTuple):
+class CarPhoto(NamedTuple):
     name: str  # Of the car; in `models`, of its model.
     look: CarFeatures | None  # None if no car was found.
     frame: int = 0  # Sixteenths of a turn from the front.
 
 
-def turntable(data: Path, half: int, weights: Path, *, relit: bool = False) -> list[Sighting]:
+def turntable(data: Path, half: int, weights: Path, *, relit: bool = False) -> list[CarPhoto]:
     """With `relit`, every other frame, as on another day with another phone."""
     return [
-        Sighting(car.name, _studio(path, weights, relit), frame)
+        CarPhoto(car.name, _studio(path, weights, relit), frame)
         for car in sorted((data / "vehicles/same-car").iterdir())[half::2]
         for frame, path in enumerate(sorted(car.glob("*.jpg")))
         if not (relit and frame % 2)
     ]
 
 
-def streets(data: Path, half: int, weights: Path) -> list[Sighting]:
+def streets(data: Path, half: int, weights: Path) -> list[CarPhoto]:
     """Named by their plates, which are masked where the sets' authors marked them."""
     openalpr = []
     for path in sorted(data.glob("plates/openalpr/*/*.jpg")):
@@ -43,14 +43,14 @@ def streets(data: Path, half: int, weights: Path) -> list[Sighting]:
         (data / "plates/ccpd" / r["file"], r["plate"], list(map(int, r["corners"].split()))) for r in rows
     ]
     return [
-        Sighting(text, _street(path, weights, corners))
+        CarPhoto(text, _street(path, weights, corners))
         for path, text, corners in openalpr[half::2] + ccpd[half::2]
     ]
 
 
-def models(data: Path, half: int, weights: Path) -> list[Sighting]:
+def models(data: Path, half: int, weights: Path) -> list[CarPhoto]:
     """Every fourth model of the half."""
-    return [Sighting(path.parent.name, _cropped(path, weights)) for path in model_files(data, half, step=8)]
+    return [CarPhoto(path.parent.name, _cropped(path, weights)) for path in model_files(data, half, step=8)]
 
 
 def model_files(data: Path, half: int, step: int) -> list[Path]:

@@ -1,4 +1,4 @@
-"""What surrounds a picture that is shown rather than taken: an app's controls, a bezel, a paper margin."""
+"""Measures what surrounds a displayed or printed photo: an app's controls, a bezel or a paper margin."""
 
 from typing import Any
 
@@ -12,12 +12,12 @@ CONTRAST = 40
 SLOPES = np.linspace(-0.2, 0.2, 21)
 
 
-def controls(grey: Pixels) -> dict[str, float]:
+def screenshot_measures(grey: Pixels) -> dict[str, float]:
     """Signs of a screenshot, in a picture about 800 pixels long.
 
     flat: the share with no noise at all, because it was drawn, clipped or heavily compressed.
     drawn: the share that is flat in the two commonest shades, as an app's background is.
-    inset: the longest pair of level or upright borders between that and a picture, as a share.
+    inset: the longest pair of horizontal or vertical borders between drawn areas and a photo, as a share.
     glyphs: words and icons that float in flat areas.
     status_bar: 1 when they sit in both top corners, on one line.
     """
@@ -59,7 +59,7 @@ def bezel(grey: Pixels) -> float:
 
 
 def _margin(square: NDArray[Any]) -> NDArray[Any]:
-    """For a dark and for a light margin, the best line's share of the middle of the top side."""
+    """(2,) for a dark and a light margin: the share of the top's middle that one straight edge follows."""
     strip = np.ones((3, 5), np.uint8)
     lightest, darkest = (each(square, strip)[:72].astype(np.int16) for each in (cv2.dilate, cv2.erode))
     inside, plain = square[4:76], lightest - darkest < 10

@@ -24,7 +24,7 @@ _SETTLED = """() => {
 
 
 @dataclass
-class Walk:
+class Crawler:
     page: Page
     url: str
     cookie: Any

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.vehicles.alterations import jpeg, levels, noisy, resized, saturated, screenshot
+from benchmarks.vehicles.augmentations import jpeg, levels, noisy, resized, saturated, screenshot
 from ml.vehicles.photo import Box, Pixels
 
 
-def resent(pixels: Pixels, car: Box, rng: Generator) -> Iterator[tuple[str, Pixels]]:
+def near_duplicates(pixels: Pixels, car: Box, rng: Generator) -> Iterator[tuple[str, Pixels]]:
     left, top = rng.uniform(0, 0.3, 2)
     edits = {
         "recompressed at quality 25": lambda: jpeg(pixels, 25),

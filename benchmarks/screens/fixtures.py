@@ -60,7 +60,7 @@ def _dispute(item: Item, first: User, second: User) -> None:
     second_reviews.set_share(project=item.project, share=10)
 
 
-def stock(url: str) -> None:
+def create(url: str) -> None:
     """Done once for a data folder. `url` is the server's own."""
     if Project.objects.exclude(slug__regex="^(demo|empty)-").exists():
         raise WrongResult("This data folder has projects of its own, and the check would add an admin to it.")
@@ -83,11 +83,11 @@ def stock(url: str) -> None:
             _dispute(flagged.first() or waiting.latest("pk"), first, second)
         _label(lifecycle.named("demo-renderings"), first)
     wait_for_jobs()
-    _troubles(lifecycle.named("demo-renderings"), admin, url)
+    _add_failures(lifecycle.named("demo-renderings"), admin, url)
 
 
 @transaction.atomic
-def _troubles(project: Project, admin: User, url: str) -> None:
+def _add_failures(project: Project, admin: User, url: str) -> None:
     # A private address, so that its delivery fails before anything is sent.
     webhook = project.webhooks.create(url=f"{url}/hook", events=[e.name for e in events.offered(project)])
     subscriptions.send_test(webhook=webhook)
