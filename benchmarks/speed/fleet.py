@@ -72,5 +72,5 @@ def search(slug: str) -> None:
     inspections.catalogue(project)
     for verification in project.verifications.select_related("item__image"):
         photo, start = inspections.of(project, verification.item.image), time.perf_counter()
-        history.consult(verification, photo, registered="")
+        history.look_up(verification, photo, registered="")
         print((time.perf_counter() - start) * 1000)

@@ -16,8 +16,5 @@ class VehiclesConfig(AppConfig):
     name = "reviewapp.vehicles"
 
     def ready(self) -> None:
-        register(
-            JobType(
-                "verify", "Verifying", VERIFY, "reviewapp.vehicles.worker.checking.verify", ephemeral=True
-            )
-        )
+        handler = "reviewapp.vehicles.worker.checking.verify"
+        register(JobType("verify", "Verifying", VERIFY, handler, ephemeral=True))

@@ -90,7 +90,7 @@ class Vehicles(Workflow):
         verdicts.follow(project, item_ids)
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
-        """The card holds no opinion, and the evidence knows by itself when to be blind."""
+        """`blind` changes nothing: the results are on the evidence page, which hides them by itself."""
         evidence = reverse("vehicles:evidence", args=[item.project.slug, item.pk])
         return {"vehicle": item.group.name, "evidence_url": evidence}
 
@@ -109,7 +109,7 @@ class Vehicles(Workflow):
         return scope.project.verifications.filter(imported=True, checked_at=None).count()
 
     def periodic(self, lanes: Collection[str]) -> None:
-        verdicts.rescue()
+        verdicts.flag_abandoned()
         if "verify" not in lanes:
             return
         # Loading the networks takes many seconds, which the first driver should not have to wait.

@@ -105,21 +105,20 @@ def _rows_of(
         if (flag := _plain(cells["reference"])) in _YES | _NO:
             cells["reference"] = cells["file"] if flag in _YES else ""
     written = sorted({cells[column] for _, cells in rows for column in ("file", "reference")} - {""})
-    meanings = dict(zip(written, matching.match(project, source, written, arriving), strict=True)) | {
-        "": [""]
-    }
+    matches = dict(zip(written, matching.match(project, source, written, arriving), strict=True))
+    matches[""] = [""]
     lines: list[ImportRow] = []
     unmatched, unknown = [], []
-    meant: set[str] = set()
-    said: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+    ambiguous: set[str] = set()
+    versions_of: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
     for number, cells in rows:
         where = f"line {number}, {(cells['file'] or cells['reference'] or cells['vehicle'])[:MAX_NAME]}"
-        files, references = meanings[cells["file"]], meanings[cells["reference"]]
+        files, references = matches[cells["file"]], matches[cells["reference"]]
         if len(files) != 1 or len(references) != 1:
             unmatched.append(where)
             references = [""]
             if len(files) != 1 or not files[0]:
-                meant.update(files if cells["verdict"] else ())
+                ambiguous.update(files if cells["verdict"] else ())
                 continue
         word = _plain(cells["verdict"])
         verdict, reason = SPELLINGS.get(word), _plain(cells["reason"])
@@ -143,13 +142,14 @@ def _rows_of(
             note=cells["note"] or ("" if known else cells["reason"]),
         )
         lines.append(line)
-        said[line.file].add((line.vehicle, line.verdict))
-    disagreeing = {file for file, versions in said.items() if file and len(versions) > 1}
+        versions_of[line.file].add((line.vehicle, line.verdict))
+    disagreeing = {file for file, versions in versions_of.items() if file and len(versions) > 1}
     for line in lines:
         line.verdict = OPEN if line.file in disagreeing else line.verdict
     # Any of the files that an ambiguous row may mean could be the one that was refused.
     lines += [
-        ImportRow(file=file, verdict=OPEN) for file in sorted(meant.intersection(arriving) - said.keys())
+        ImportRow(file=file, verdict=OPEN)
+        for file in sorted(ambiguous.intersection(arriving) - versions_of.keys())
     ]
     report.note(f"Rows of {source.name} that match no file, or several", unmatched)
     report.note(

@@ -12,6 +12,7 @@ from ml.progress import Progress
 from ml.vehicles.plates import text
 from ml.vehicles.reasons import APPROVED
 from reviewapp.base import names, textlists
+from reviewapp.base.batching import batched
 from reviewapp.imports import patterns
 from reviewapp.imports.plan import ImportOptions, Label, Place, Plan, Report
 from reviewapp.projects.models import Item, Project
@@ -113,14 +114,13 @@ def _content(row: ImportRow, item: Item, before: object) -> dict[str, object]:
 
 
 def _store(project: Project, by_vehicle: dict[str, VehicleImport], progress: Progress) -> None:
-    ids = sorted(by_vehicle)
-    for start in range(0, len(ids), BATCH):
-        progress("Registering vehicles", start, len(ids))
-        with transaction.atomic():
-            _store_some(project, {name: by_vehicle[name] for name in ids[start : start + BATCH]})
+    for number, batch in enumerate(batched(sorted(by_vehicle), BATCH)):
+        progress("Registering vehicles", number * BATCH, len(by_vehicle))
+        _store_batch(project, {name: by_vehicle[name] for name in batch})
 
 
-def _store_some(project: Project, by_vehicle: dict[str, VehicleImport]) -> None:
+@transaction.atomic
+def _store_batch(project: Project, by_vehicle: dict[str, VehicleImport]) -> None:
     vehicles = registry.get_or_create(project, by_vehicle)
     paths = {path for d in by_vehicle.values() for row in d.rows for path in (row.file, row.reference)}
     items = {item.path: item for item in project.items.filter(path__in=textlists.array(paths))}

@@ -33,22 +33,22 @@ def is_approvable(codes: Collection[str]) -> bool:
 
 
 def _held_out_results(
-    items: Sequence[Item], opinions: Sequence[Prediction | None]
+    items: Sequence[Item], predicted: Sequence[Prediction | None]
 ) -> dict[int, HeldOutResult]:
     held_out = {
-        item.pk: (item, opinion)
-        for item, opinion in zip(items, opinions, strict=True)
-        if item.split == Split.HELD_OUT and item.label in VERDICTS and opinion and opinion.label
+        item.pk: (item, prediction)
+        for item, prediction in zip(items, predicted, strict=True)
+        if item.split == Split.HELD_OUT and item.label in VERDICTS and prediction and prediction.label
     }
     # A photo that someone picked out to overrule is no part of a random sample.
     sampled = Verification.objects.filter(pk__in=held_out, weight__gt=0).values_list("pk", "weight", "codes")
     return {
         pk: HeldOutResult(
-            item.label == APPROVED, weight, opinion.label == APPROVED, opinion.details["stopped_by"]
+            item.label == APPROVED, weight, prediction.label == APPROVED, prediction.details["stopped_by"]
         )
         for pk, weight, codes in sampled
         if is_approvable(codes)
-        for item, opinion in [held_out[pk]]
+        for item, prediction in [held_out[pk]]
     }
 
 
@@ -69,16 +69,14 @@ def _figures(results: dict[int, HeldOutResult]) -> dict[str, Any]:
         "bad": bad,
         "missing": missing,
         "rates": None if missing else rates.estimate(strata),
-        "costs": Counter(name for result in results.values() if result.good for name in result.stopped_by),
-        "stops": Counter(
-            name for result in results.values() if not result.good for name in result.stopped_by
-        ),
-        "adds": Counter(t.stopped_by[0] for t in results.values() if not t.good and len(t.stopped_by) == 1),
+        "costs": Counter(name for r in results.values() if r.good for name in r.stopped_by),
+        "stops": Counter(name for r in results.values() if not r.good for name in r.stopped_by),
+        "adds": Counter(r.stopped_by[0] for r in results.values() if not r.good and len(r.stopped_by) == 1),
     }
 
 
-def keep(version: ModelVersion, items: Sequence[Item], opinions: Sequence[Prediction]) -> None:
-    figures, active = _figures(_held_out_results(items, opinions)), version.scope.active_version
+def save(version: ModelVersion, items: Sequence[Item], predicted: Sequence[Prediction]) -> None:
+    figures, active = _figures(_held_out_results(items, predicted)), version.scope.active_version
     made: dict[str, Any] = {"figures": figures}
     if active and active != version:
         theirs = _figures(_held_out_results(items, [predictions.of(item) for item in items]))
@@ -86,11 +84,9 @@ def keep(version: ModelVersion, items: Sequence[Item], opinions: Sequence[Predic
     Assessment.objects.update_or_create(version=version, defaults={"figures": figures}, create_defaults=made)
 
 
-def promotion_blocker(items: Sequence[Item], opinions: Sequence[Prediction]) -> str:
-    new, old = (
-        _held_out_results(items, opinions),
-        _held_out_results(items, [predictions.of(item) for item in items]),
-    )
+def promotion_blocker(items: Sequence[Item], predicted: Sequence[Prediction]) -> str:
+    new = _held_out_results(items, predicted)
+    old = _held_out_results(items, [predictions.of(item) for item in items])
     figures = _figures(new)
     if figures["missing"]:
         return (

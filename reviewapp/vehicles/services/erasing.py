@@ -1,8 +1,7 @@
-"""What goes when a vehicle or a verification is erased, and when one is old enough."""
+"""What is erased with a vehicle or a verification, and when retention erases one."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
 from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -143,7 +142,7 @@ _STALE = """
     SELECT DISTINCT v.item_id FROM vehicles_verification v, jsonb_array_elements_text(v.history->'{key}') said
     WHERE v.project_id = %(project)s AND v.history->'{key}' <> '[]' AND {gone} ORDER BY 1"""
 
-_MEND = """
+_REMOVE_STALE = """
     UPDATE vehicles_verification v SET history = jsonb_set(history, '{{{key}}}', (
         SELECT coalesce(jsonb_agg(v.history->'{key}'->(place::int - 1) ORDER BY place), '[]')
         FROM jsonb_array_elements_text(v.history->'{key}') WITH ORDINALITY said (value, place)
@@ -164,6 +163,7 @@ def scrub_histories(project: Project) -> None:
         for key, gone in _GONE.items():
             cursor.execute(_STALE.format(key=key, gone=gone), {"project": project.pk})
             ids = [pk for (pk,) in cursor.fetchall()]
-            for some in batched(ids, BATCH):
-                batch: dict[str, Any] = {"project": project.pk, "ids": some}
-                cursor.execute(_MEND.format(key=key, gone=gone), batch)
+            for batch in batched(ids, BATCH):
+                cursor.execute(
+                    _REMOVE_STALE.format(key=key, gone=gone), {"project": project.pk, "ids": batch}
+                )

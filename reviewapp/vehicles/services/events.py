@@ -13,7 +13,7 @@ EVENTS = [VERDICT]
 
 
 def verdict(verification: Verification, codes: Sequence[str], *, by_person: bool) -> Notice:
-    """In the words of the API, less the plates and the evidence."""
+    """The API's fields for a verification, without the plates and the evidence."""
     data = {
         "id": verification.pk,
         "verdict": verification.verdict,

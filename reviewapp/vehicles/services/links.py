@@ -67,7 +67,7 @@ def prolong(decided: Sequence[Verification]) -> None:
     CaptureLink.objects.filter(last__in=decided, expires_at__lt=until).update(expires_at=until)
 
 
-def use(link: CaptureLink, photo: submitting.Sent) -> None:
+def use(link: CaptureLink, photo: submitting.UploadedPhoto) -> None:
     with lifecycle.import_lock(link.project), transaction.atomic():
         # Lock the project and not the link's row. A verdict locks the label counts and then the link, and a
         # new photo needs the label counts too, so the two could deadlock.

@@ -1,4 +1,4 @@
-"""How the checks have done lately. They answered before any person did, so their answers are a fair test."""
+"""The checks' recent error rates. They answered before any person did, so their answers are a fair test."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,13 +17,13 @@ from reviewapp.vehicles.services.assessment import is_approvable, shortfall
 
 WINDOW = 10_000
 COMMONEST = 10
-# The rows and columns of the table. Its first cell holds the worst that the checks can do.
 FIRST_PHOTO = "first_photo"
+# The confusion matrix's rows (the checks) and columns (people). Its first cell holds the false approvals.
 SAID = (APPROVED, RETAKE, REVIEW, FIRST_PHOTO)
 DECIDED = (REJECTED, RETAKE, APPROVED)
 
 
-class Kind(NamedTuple):
+class Tally(NamedTuple):
     """A group of verifications that are alike in every field that the figures use."""
 
     advice: str
@@ -68,7 +68,7 @@ class Overview:
     disagreements: list[Verification]
 
 
-def _kinds(project: Project) -> list[Kind]:
+def _tallies(project: Project) -> list[Tally]:
     """The window's verifications, counted in one pass over them."""
     live = project.verifications.filter(imported=False)
     oldest = live.order_by("-pk").values_list("pk", flat=True)[WINDOW - 1 : WINDOW].first() or 0
@@ -76,32 +76,32 @@ def _kinds(project: Project) -> list[Kind]:
     label = Subquery(Item.objects.filter(pk=OuterRef("pk")).values("label"))
     recent = live.filter(pk__gte=oldest).exclude(answer="")
     differs = ~Q(advice=REVIEW) & Q(verdict__in=VERDICTS) & ~Q(verdict=F("advice"))
-    kinds = recent.values("advice", "answer", "codes", "weight", label=label).annotate(
+    tallies = recent.values("advice", "answer", "codes", "weight", label=label).annotate(
         size=Count("pk"), overturned=ArrayAgg("pk", filter=differs)
     )
-    return [Kind(**kind) for kind in kinds]
+    return [Tally(**tally) for tally in tallies]
 
 
-def _size(kinds: Iterable[Kind]) -> int:
-    return sum(kind.size for kind in kinds)
+def _size(tallies: Iterable[Tally]) -> int:
+    return sum(tally.size for tally in tallies)
 
 
-def _rates(kinds: Sequence[Kind]) -> tuple[tuple[Interval, Interval] | None, str]:
+def _rates(tallies: Sequence[Tally]) -> tuple[tuple[Interval, Interval] | None, str]:
     """The rates, or else what is missing. A photo that someone picked out is no part of the sample.
 
     The queue has the riskiest first, so a judged photo stands only for those of the same advice and risk.
     """
-    alike: defaultdict[tuple[str, float], list[Kind]] = defaultdict(list)
-    for kind in kinds:
-        alike[kind.advice, reasons.risk(kind.codes) if kind.advice == REVIEW else 0].append(kind)
+    alike: defaultdict[tuple[str, float], list[Tally]] = defaultdict(list)
+    for tally in tallies:
+        alike[tally.advice, reasons.risk(tally.codes) if tally.advice == REVIEW else 0].append(tally)
     strata, unjudged = [], Counter[bool]()
     for (advice, _), members in sorted(alike.items()):
-        judged = [kind for kind in members if kind.weight and kind.label]
+        judged = [tally for tally in members if tally.weight and tally.label]
         # A spot check stands for more photos than one that was judged in shadow mode.
-        covered = sum(kind.weight * kind.size for kind in judged)
-        for weight in sorted({kind.weight for kind in judged}):
-            seen = [kind for kind in judged if kind.weight == weight]
-            good = _size(kind for kind in seen if kind.label == APPROVED)
+        covered = sum(tally.weight * tally.size for tally in judged)
+        for weight in sorted({tally.weight for tally in judged}):
+            seen = [tally for tally in judged if tally.weight == weight]
+            good = _size(tally for tally in seen if tally.label == APPROVED)
             stands_for = weight * _size(members) / covered
             strata.append(rates.Stratum(advice == APPROVED, stands_for, good, _size(seen) - good))
         if not judged:
@@ -112,39 +112,39 @@ def _rates(kinds: Sequence[Kind]) -> tuple[tuple[Interval, Interval] | None, str
     return rates.estimate(strata, unjudged=unjudged[False]), ""
 
 
-def _row(said: str, kinds: Sequence[Kind]) -> Row:
-    decided = [_size(kind for kind in kinds if kind.label == label) for label in DECIDED]
-    waiting = _size(kind for kind in kinds if kind.weight and not kind.label)
-    return Row(said, decided, waiting, _size(kinds) - sum(decided) - waiting)
+def _row(said: str, tallies: Sequence[Tally]) -> Row:
+    decided = [_size(tally for tally in tallies if tally.label == label) for label in DECIDED]
+    waiting = _size(tally for tally in tallies if tally.weight and not tally.label)
+    return Row(said, decided, waiting, _size(tallies) - sum(decided) - waiting)
 
 
-def _disagreements(kinds: Sequence[Kind]) -> list[Verification]:
+def _disagreements(tallies: Sequence[Tally]) -> list[Verification]:
     """False approvals first, and the newest first among each."""
-    order = sorted((kind.advice == APPROVED, pk) for kind in kinds for pk in kind.overturned or ())
+    order = sorted((tally.advice == APPROVED, pk) for tally in tallies for pk in tally.overturned or ())
     ids = [pk for _, pk in reversed(order[-COMMONEST:])]
     found = Verification.objects.select_related("vehicle").in_bulk(ids)
     return [found[pk] for pk in ids if pk in found]
 
 
 def of(project: Project) -> Overview:
-    kinds = _kinds(project)
-    approvable = [kind for kind in kinds if is_approvable(kind.codes)]
+    tallies = _tallies(project)
+    approvable = [tally for tally in tallies if is_approvable(tally.codes)]
     tpr_and_fpr, missing = _rates(approvable)
     codes: Counter[str] = Counter()
-    for kind in kinds:
-        codes.update(dict.fromkeys(kind.codes, kind.size))
+    for tally in tallies:
+        codes.update(dict.fromkeys(tally.codes, tally.size))
     return Overview(
-        total=_size(kinds),
-        automatic=_size(kind for kind in kinds if kind.answer != REVIEW),
+        total=_size(tallies),
+        automatic=_size(tally for tally in tallies if tally.answer != REVIEW),
         shadowed=codes["shadow_mode"],
         tpr_and_fpr=tpr_and_fpr,
         missing=missing,
-        sample=_size(kind for kind in approvable if kind.weight and kind.label),
-        backlog=_size(kind for kind in approvable if kind.weight and not kind.label),
-        first_photos=_size(kinds) - _size(approvable),
-        table=[_row(said, [kind for kind in kinds if kind.row == said]) for said in SAID],
+        sample=_size(tally for tally in approvable if tally.weight and tally.label),
+        backlog=_size(tally for tally in approvable if tally.weight and not tally.label),
+        first_photos=_size(tallies) - _size(approvable),
+        table=[_row(said, [tally for tally in tallies if tally.row == said]) for said in SAID],
         reasons=codes.most_common(COMMONEST),
-        compared=_size(kind for kind in kinds if kind.label and kind.advice != REVIEW),
-        disagreeing=sum(len(kind.overturned or ()) for kind in kinds),
-        disagreements=_disagreements(kinds),
+        compared=_size(tally for tally in tallies if tally.label and tally.advice != REVIEW),
+        disagreeing=sum(len(tally.overturned or ()) for tally in tallies),
+        disagreements=_disagreements(tallies),
     )

@@ -37,14 +37,14 @@ def get_or_create(project: Project, external_ids: Collection[str]) -> dict[str, 
 
 def merged(registrations: QuerySet[Registration]) -> defaultdict[int, Registration]:
     """By vehicle id, an unsaved registration with the newest non-empty value of each field."""
-    sums: defaultdict[int, Registration] = defaultdict(Registration)
+    latest: defaultdict[int, Registration] = defaultdict(Registration)
     for registration in registrations.select_related("reference").order_by("pk"):
         if registration.reference and registration.reference.label not in TRUSTED:
             registration.reference = None
         for name in FIELDS:
             if value := getattr(registration, name):
-                setattr(sums[registration.vehicle_id], name, value)
-    return sums
+                setattr(latest[registration.vehicle_id], name, value)
+    return latest
 
 
 def without_approval_of(verification: Verification) -> OnFile:
@@ -58,9 +58,8 @@ def without_approval_of(verification: Verification) -> OnFile:
 
 
 def by_approval_of(verification: Verification) -> OnFile:
-    return OnFile.of(
-        merged(Registration.objects.filter(approved=verification.pk))[verification.vehicle_id or 0]
-    )
+    own = Registration.objects.filter(approved=verification.pk)
+    return OnFile.of(merged(own)[verification.vehicle_id or 0])
 
 
 def add(new: Sequence[Registration]) -> None:
@@ -114,10 +113,10 @@ def _locked(ids: Collection[int]) -> list[Vehicle]:
 
 
 def _recompute(vehicles: Sequence[Vehicle]) -> None:
-    sums = merged(Registration.objects.filter(vehicle__in=vehicles))
+    latest = merged(Registration.objects.filter(vehicle__in=vehicles))
     for vehicle in vehicles:
         for name in FIELDS:
-            setattr(vehicle, name, getattr(sums[vehicle.pk], name))
+            setattr(vehicle, name, getattr(latest[vehicle.pk], name))
         vehicle.plate_key = text.key(vehicle.plate)
     Vehicle.objects.bulk_create(
         vehicles, update_conflicts=True, update_fields=[*FIELDS, "plate_key"], unique_fields=["id"]

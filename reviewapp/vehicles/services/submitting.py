@@ -26,25 +26,25 @@ FOLDER = "verifications"
 
 
 @dataclass(frozen=True)
-class Sent:
+class UploadedPhoto:
     data: bytes
     sha256: str
     facts: decoding.Facts
 
 
 def refuse_oversized(request: HttpRequest, *, photos: int) -> None:
-    """From the headers, before the body is stored anywhere."""
+    """Refuse a request by its Content-Length, before its body is stored anywhere."""
     length = request.META.get("CONTENT_LENGTH", "")
     if length.isdecimal() and int(length) > photos * MAX_PHOTO_BYTES + FIELDS_BYTES:
         raise TooLarge(f"A photo can have at most {MAX_PHOTO_BYTES // 10**6} MB.")
 
 
-def received(file: UploadedFile, name: str = "photo") -> Sent:
+def received(file: UploadedFile, name: str = "photo") -> UploadedPhoto:
     if (file.size or 0) > MAX_PHOTO_BYTES:
         raise TooLarge(f"The {name} can have at most {MAX_PHOTO_BYTES // 10**6} MB.")
     data = file.read()
     try:
-        return Sent(data, hashlib.sha256(data).hexdigest(), decoding.inspect(data))
+        return UploadedPhoto(data, hashlib.sha256(data).hexdigest(), decoding.inspect(data))
     except decoding.BadImage as error:
         raise Refused(f"The {name} cannot be used: {error}.") from error
 
@@ -52,8 +52,8 @@ def received(file: UploadedFile, name: str = "photo") -> Sent:
 def submit(
     *,
     project: Project,
-    photo: Sent,
-    reference: Sent | None = None,
+    photo: UploadedPhoto,
+    reference: UploadedPhoto | None = None,
     vehicle: str = "",
     driver: str = "",
     plate: str = "",
@@ -75,9 +75,8 @@ def submit(
         # One car must be on one side of the held-out split, as far as a request tells which car it is.
         group = vehicle or (f"plate {text.key(plate)}" if plate else f"photo {(reference or photo).sha256}")
         path = f"{FOLDER}/{uuid.uuid4().hex}.{photo.facts.extension}"
-        intake.admit(
-            project, [intake.IncomingFile(path, Place("", SCOPE, group), "", photo.sha256, photo.facts)]
-        )
+        file = intake.IncomingFile(path, Place("", SCOPE, group), "", photo.sha256, photo.facts)
+        intake.admit(project, [file])
         item = project.items.select_related("group").get(path=path)
         on_file = registry.get_or_create(project, [vehicle])[vehicle] if vehicle else None
         verification = Verification(item=item, project=project, vehicle=on_file, key=key, digest=digest)

@@ -34,14 +34,12 @@ def conclude(verification: Verification) -> bool:
     """Answer and route a checked verification, inside a transaction. Returns False if it has an answer."""
     project, item = verification.project, verification.item
     ranking.hold_generation([item.scope_id])
-    standings = decisions.lock(project, [item.pk])
-    unanswered = Verification.objects.filter(
-        pk=item.pk, item__revision=item.revision, checked_at=None
-    ).exists()
-    if unanswered:
-        verification.plate_key = text.key(verification.plate or verification.declared)
-        _route(verification, label=standings[0].label if standings[0].label in VERDICTS else "")
-    return unanswered
+    locked = decisions.lock(project, [item.pk])
+    if not Verification.objects.filter(pk=item.pk, item__revision=item.revision, checked_at=None).exists():
+        return False
+    verification.plate_key = text.key(verification.plate or verification.declared)
+    _route(verification, label=locked[0].label if locked[0].label in VERDICTS else "")
+    return True
 
 
 @transaction.atomic
@@ -51,7 +49,7 @@ def give_up(verification: Verification, trouble: str) -> None:
     conclude(verification)
 
 
-def rescue() -> None:
+def flag_abandoned() -> None:
     """Flag for people the photos whose job ended without an answer, as when they keep crashing workers."""
     its_jobs = Job.objects.filter(kind="verify", subject=Cast(OuterRef("pk"), CharField()))
     pending = Verification.objects.filter(checked_at=None, imported=False)
@@ -171,7 +169,7 @@ def listed(project: Project) -> QuerySet[Verification]:
 
 
 def search(project: Project, *, search: str = "", verdict: str = "") -> QuerySet[Verification]:
-    """Newest first."""
+    """The verifications of a vehicle, a driver or a plate, newest first."""
     found = listed(project).order_by("-pk")
     if search:
         plate = text.key(search) or search

@@ -6,7 +6,7 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
-from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view, throttle_classes
 from rest_framework.request import Request
@@ -27,7 +27,8 @@ from reviewapp.vehicles.web.views import vehicles_project
 
 TAGS = ["vehicles"]
 PAGE = 500
-UNSAID: dict[str, Any] = {
+# Stands in for the results of the checks while the caller is auditing the photo.
+BLINDED: dict[str, Any] = {
     "verdict": REVIEW,
     "reasons": [],
     "plate": None,
@@ -91,6 +92,11 @@ class VerificationSerializer(serializers.Serializer):
     url = serializers.CharField(help_text="Its page.")
 
 
+class ChangesSerializer(serializers.Serializer):
+    results = VerificationSerializer(many=True)
+    next = serializers.IntegerField(help_text="Keep it, and send it as `since` next time.")
+
+
 class VehicleSearchSerializer(serializers.Serializer):
     search = Name(help_text="A whole vehicle id, driver id or plate.")
     after = serializers.IntegerField(min_value=0, max_value=2**63 - 1, default=0, help_text="The last `id`.")
@@ -118,6 +124,11 @@ class NewLinkSerializer(LanguageSerializer):
         if math.isnan(hours):
             raise serializers.ValidationError("A number is needed.")
         return hours
+
+
+class LinkSerializer(serializers.Serializer):
+    url = serializers.URLField()
+    expires_at = serializers.DateTimeField()
 
 
 def _shown(project: Project, verification: Verification, words: dict[str, str]) -> dict[str, Any]:
@@ -151,12 +162,12 @@ def _answer(request: Request, project: Project, pk: int, asked: dict[str, Any], 
     if found.item.label and blinding.hide_labels([found.item], request.user):
         found.verdict = found.answer
     shown = _shown(project, found, _words(request, asked))
-    if found.is_blind and _holds(request, found):
-        shown |= UNSAID
+    if found.is_blind and _is_leased_to_caller(request, found):
+        shown |= BLINDED
     return Response(shown, status=done if found.verdict else 202)
 
 
-def _holds(request: Request, found: Verification) -> bool:
+def _is_leased_to_caller(request: Request, found: Verification) -> bool:
     """Whether the caller has been handed this photo to judge. Anyone else needs the answer for a driver."""
     user = people.signed_in(request)
     leased = Lease.objects.filter(item=found.pk, reviewer=user, expires_at__gt=timezone.now())
@@ -173,10 +184,8 @@ def _holds(request: Request, found: Verification) -> bool:
 @api_view(["POST"])
 @throttle_classes([throttling.Uploads])
 def verifications(request: Request, slug: str) -> Response:
-    project, asked = (
-        vehicles_project(request, slug, Permission.SUBMIT),
-        validated(WaitSerializer, request.query_params),
-    )
+    project = vehicles_project(request, slug, Permission.SUBMIT)
+    asked = validated(WaitSerializer, request.query_params)
     submitting.refuse_oversized(request, photos=2)
     sent = validated(NewVerificationSerializer, request.data)
     header = validated(KeyHeaderSerializer, {"idempotency_key": request.headers.get("Idempotency-Key", "")})
@@ -204,28 +213,16 @@ def verification(request: Request, slug: str, item_id: int) -> Response:
     summary="Verifications whose verdict has changed, oldest change first",
     tags=TAGS,
     parameters=[CursorSerializer],
-    responses=inline_serializer(
-        "Changes",
-        {
-            "results": VerificationSerializer(many=True),
-            "next": serializers.IntegerField(help_text="Keep it, and send it as `since` next time."),
-        },
-    ),
+    responses=ChangesSerializer,
 )
 @api_view(["GET"])
 def changes(request: Request, slug: str) -> Response:
-    project, asked = (
-        vehicles_project(request, slug, Permission.SEE),
-        validated(CursorSerializer, request.query_params),
-    )
+    project = vehicles_project(request, slug, Permission.SEE)
+    asked = validated(CursorSerializer, request.query_params)
     found = list(verdicts.listed(project).filter(change__gt=asked["since"]).order_by("change")[:PAGE])
     words = _words(request, asked)
-    return Response(
-        {
-            "results": [_shown(project, each, words) for each in found],
-            "next": found[-1].change if found else asked["since"],
-        }
-    )
+    results = [_shown(project, each, words) for each in found]
+    return Response({"results": results, "next": found[-1].change if found else asked["since"]})
 
 
 @extend_schema(
@@ -246,11 +243,7 @@ def vehicles(request: Request, slug: str) -> Response:
     summary="A link with which a driver sends one photo",
     tags=TAGS,
     request=NewLinkSerializer,
-    responses={
-        201: inline_serializer(
-            "Link", {"url": serializers.URLField(), "expires_at": serializers.DateTimeField()}
-        )
-    },
+    responses={201: LinkSerializer},
 )
 @api_view(["POST"])
 def capture_links(request: Request, slug: str) -> Response:

@@ -31,7 +31,7 @@ class PhotoSerializer(serializers.Serializer):
 
 
 def _state(link: CaptureLink, words: dict[str, str]) -> dict[str, Any]:
-    """Only what a driver can mend is told: which other check fired would teach a cheat."""
+    """Hints name only what a driver can fix. Naming the other failed checks would help a fraudster."""
     if link.last is None:
         return {"state": "ready", "hints": []}
     codes = verdicts.current_codes(link.last) if links.takes_photo(link) else []
@@ -41,7 +41,7 @@ def _state(link: CaptureLink, words: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _opened(secret: str) -> CaptureLink:
+def _link_or_404(secret: str) -> CaptureLink:
     if link := links.find(secret):
         return link
     raise Http404
@@ -53,15 +53,12 @@ def _opened(secret: str) -> CaptureLink:
 def page(request: HttpRequest, secret: str) -> HttpResponse:
     link = links.find(secret)
     language = translations.language(request, link.language if link else "")
-    context: dict[str, Any] = {
-        "language": language,
-        "words": translations.in_language(language),
-        "secret": secret,
-    }
+    words = translations.in_language(language)
+    context: dict[str, Any] = {"language": language, "words": words, "secret": secret}
     if link:
         reference = link.vehicle.reference
         seen = reference and Inspection.objects.filter(image=reference.image_id).only("facing").first()
-        context |= {"start": _state(link, context["words"]), "facing": seen.facing if seen else ""}
+        context |= {"start": _state(link, words), "facing": seen.facing if seen else ""}
     return render(request, "vehicles/capture.html", context, status=200 if link else 404)
 
 
@@ -71,12 +68,12 @@ def page(request: HttpRequest, secret: str) -> HttpResponse:
 @permission_classes([])
 @throttle_classes([throttling.UploadLinks])
 def photo(request: Request, secret: str) -> Response:
-    link = _opened(secret)
+    link = _link_or_404(secret)
     if request.method == "POST":
         submitting.refuse_oversized(request, photos=1)
         links.use(link, submitting.received(validated(PhotoSerializer, request.data)["photo"]))
     if link.last:
         long_polling.until_checked(link.last.pk, WAIT_SECONDS)
-        link = _opened(secret)
+        link = _link_or_404(secret)
     words = translations.in_language(translations.language(request, link.language))
     return Response(_state(link, words), headers={"Cache-Control": "no-store"})

@@ -11,12 +11,12 @@ MAX_SECONDS = 60
 POLL_SECONDS = 0.03
 
 # A third of a web process's threads never wait, so pages stay quick however many clients do.
-_seats = threading.Semaphore(settings.WEB_THREADS * 2 // 3)
+_slots = threading.Semaphore(settings.WEB_THREADS * 2 // 3)
 
 
 def until_checked(verification_id: int, seconds: float) -> None:
-    """Returns at once when all the seats are taken."""
-    if not _seats.acquire(blocking=False):
+    """Returns at once if too many requests are waiting already."""
+    if not _slots.acquire(blocking=False):
         return
     try:
         deadline = time.monotonic() + min(seconds, MAX_SECONDS)
@@ -24,4 +24,4 @@ def until_checked(verification_id: int, seconds: float) -> None:
         while time.monotonic() < deadline and pending.exists():
             time.sleep(POLL_SECONDS)
     finally:
-        _seats.release()
+        _slots.release()

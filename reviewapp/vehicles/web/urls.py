@@ -1,4 +1,4 @@
-from django.urls import URLPattern, URLResolver, include, path, re_path
+from django.urls import include, path, re_path
 
 from reviewapp.vehicles.web import api, capture, views
 
@@ -7,7 +7,7 @@ _pages = [
     path("moderate/", views.moderate, name="moderate"),
     path("verifications/", views.verifications, name="verifications"),
     path("verifications/<int:item_id>/", views.verification, name="verification"),
-    path("verifications/<int:item_id>/evidence/", views.its_evidence, name="evidence"),
+    path("verifications/<int:item_id>/evidence/", views.verification_evidence, name="evidence"),
     re_path(r"^plates/(?P<sha256>[0-9a-f]{64})/$", views.plate, name="plate"),
     path("on-file/", views.vehicles, name="vehicles"),
     path("on-file/<int:vehicle_id>/", views.vehicle, name="vehicle"),
@@ -23,11 +23,10 @@ _api = [
     path("capture-links/", api.capture_links, name="api_links"),
 ]
 
-_all: list[URLPattern | URLResolver] = [
+app_name = "vehicles"
+urlpatterns = [
     path("projects/<slug:slug>/vehicles/", include(_pages)),
     path("api/v1/projects/<slug:slug>/", include(_api)),
     path("capture/<slug:secret>/", capture.page, name="capture"),
     path("api/v1/capture/<slug:secret>/", capture.photo, name="api_capture"),
 ]
-
-urlpatterns = [path("", include((_all, "vehicles")))]

@@ -26,6 +26,9 @@ from reviewapp.vehicles.services import links, overview, registry, verdicts
 from reviewapp.vehicles.web import evidence
 from reviewapp.vehicles.web.forms import SearchForm
 
+# For each check: the bad photos that it stops, those that only it stops, and the good ones that it stops.
+COUNTS = ("stops", "adds", "costs")
+
 
 def vehicles_project(request: HttpRequest, slug: str, may: Permission) -> Project:
     return project_for(request.user, slug, may=may, kind="vehicles")
@@ -54,7 +57,7 @@ def _searched(request: HttpRequest) -> tuple[SearchForm, dict[str, Any]]:
 
 
 def _page(request: HttpRequest, found: QuerySet[Any]) -> dict[str, Any]:
-    """The keys first. Asked for at once, PostgreSQL joins every newer item, or every match, on its way."""
+    """Two queries, ids first. In one, PostgreSQL would join every newer item, or every match."""
     page = paging.newest_first(request, found.select_related(None).only("project"))
     return page | {"rows": list(found.filter(pk__in=[row.pk for row in page["rows"]]).order_by("-pk"))}
 
@@ -114,7 +117,7 @@ def verification(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
 
 
 @never_cache
-def its_evidence(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
+def verification_evidence(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     project = vehicles_project(request, slug, Permission.SEE)
     shown = evidence.of(_verification(project, item_id), people.signed_in(request))
     return render(request, "vehicles/evidence.html", {"project": project, **shown})
@@ -134,10 +137,7 @@ def version(request: HttpRequest, slug: str, version_id: int) -> HttpResponse:
     if assessed and (contest := assessed.contest):
         columns = [(found.number, contest["ours"]), (contest["against"], contest["theirs"])]
     checks = [
-        (
-            title,
-            [[figures[kind].get(name, 0) for kind in ("stops", "adds", "costs")] for _, figures in columns],
-        )
+        (title, [[figures[kind].get(name, 0) for kind in COUNTS] for _, figures in columns])
         for name, title in evidence.CHECKS.items()
     ]
     context = {"project": project, "version": found, "columns": columns, "checks": checks}

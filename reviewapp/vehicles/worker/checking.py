@@ -23,6 +23,8 @@ from reviewapp.vehicles.worker import history, inspections
 
 log = logging.getLogger(__name__)
 
+MODELS_IN_MEMORY = 16
+
 
 def verify(attempt: Attempt) -> dict[str, Any]:
     check(attempt, int(attempt.job.subject))
@@ -37,7 +39,7 @@ def check(attempt: Attempt, verification_id: int) -> None:
     verification.version = version = verification.item.scope.active_version
     assert version is not None
     try:
-        judgement = _judge(verification, load_model(version))
+        results = _judge(verification, load_model(version))
     except DatabaseFault:
         raise
     except Exception as error:
@@ -48,14 +50,14 @@ def check(attempt: Attempt, verification_id: int) -> None:
             verdicts.give_up(verification, f"{type(error).__name__}: {error}")
         return
     verification.checks = {
-        name: {"outcome": check.outcome, **asdict(check)} for name, check in judgement.checks.items()
+        name: {"outcome": check.outcome, **asdict(check)} for name, check in results.checks.items()
     }
-    verification.advice, verification.codes = judgement.verdict, judgement.codes
-    verification.similarity = judgement.similarity
-    verification.plate = judgement.checks["plate"].evidence["read"] or ""
+    verification.advice, verification.codes = results.verdict, results.codes
+    verification.similarity = results.similarity
+    verification.plate = results.checks["plate"].evidence["read"] or ""
     with attempt.commit():
         if verdicts.conclude(verification):
-            predictions.store(version.pk, [verification.item], [opinion(judgement)])
+            predictions.store(version.pk, [verification.item], [to_prediction(results)])
 
 
 def _judge(verification: Verification, model: Model) -> verdict.CheckResults:
@@ -65,11 +67,11 @@ def _judge(verification: Verification, model: Model) -> verdict.CheckResults:
         if verification.reference is None and vehicle.reference and vehicle.reference_id != verification.pk:
             verification.reference = vehicle.reference.image
     photo = inspections.of(verification.project, verification.item.image)
-    verification.history = history.consult(verification, photo, registered=registered)
-    return judged_again(verification, photo, model)
+    verification.history = history.look_up(verification, photo, registered=registered)
+    return run_checks(verification, photo, model)
 
 
-def judged_again(verification: Verification, photo: Inspection, model: Model) -> verdict.CheckResults:
+def run_checks(verification: Verification, photo: Inspection, model: Model) -> verdict.CheckResults:
     """Run this model's checks, against the reference and the history stored with the verification."""
     project, reference = verification.project, verification.reference
     return verdict.run_checks(
@@ -81,12 +83,12 @@ def judged_again(verification: Verification, photo: Inspection, model: Model) ->
     )
 
 
-def opinion(judgement: verdict.CheckResults | None) -> Prediction:
-    """A version's opinion, as the core keeps it. There is none on a photo that was not checked."""
-    stopped = [name for name, check in judgement.checks.items() if check.codes] if judgement else []
+def to_prediction(results: verdict.CheckResults | None) -> Prediction:
+    """The label is empty for a photo that was not checked."""
+    stopped = [name for name, check in results.checks.items() if check.codes] if results else []
     return Prediction(
-        label=judgement.verdict if judgement else "",
-        score=(judgement and judgement.similarity) or 0,
+        label=results.verdict if results else "",
+        score=(results and results.similarity) or 0,
         uncertainty=0,
         margin=0,
         unfamiliar=False,
@@ -96,15 +98,12 @@ def opinion(judgement: verdict.CheckResults | None) -> Prediction:
     )
 
 
-PROJECTS_AT_ONCE = 16
-
-
 def load_model(version: ModelVersion) -> Model:
     """The version's model, kept in memory between verifications."""
     return _cached_model(version, version.folder)
 
 
-@lru_cache(maxsize=PROJECTS_AT_ONCE)
+@lru_cache(maxsize=MODELS_IN_MEMORY)
 def _cached_model(version: ModelVersion, folder: str) -> Model:
     if not version.label_count:
         return Model.pretrained(settings.WEIGHTS_DIR)

@@ -31,7 +31,7 @@ from reviewapp.vehicles.worker import checking, inspections
 
 log = logging.getLogger(__name__)
 
-# Of verdicts, and of photos on file. Retraining takes the newest, so its time does not grow for ever.
+# Training takes this many of the newest verdicts, and as many photos on file, so that its time is bounded.
 MAX_SUBJECTS = 3000
 
 
@@ -46,7 +46,7 @@ class VehiclesEngine(Engine[Model]):
 
     def suspects(self) -> list[Item]:
         project = self.scope.project
-        inspected = Inspection.objects.filter(project=project, recipe=inspections.recipe()).values("image")
+        inspected = inspections.current(project).values("image")
         return list(project.items.exclude(image__in=inspected).select_related("image"))
 
     def probe(self, item: Item, model: Model | None) -> None:
@@ -54,8 +54,8 @@ class VehiclesEngine(Engine[Model]):
 
     def catch_up(self, attempt: Attempt) -> int:
         project = self.scope.project
-        current = Inspection.objects.filter(project=project, recipe=inspections.recipe())
-        on_file = project.items.filter(label=ON_FILE).exclude(image__in=current.values("image"))
+        inspected = inspections.current(project).values("image")
+        on_file = project.items.filter(label=ON_FILE).exclude(image__in=inspected)
         images = list(project.images.filter(pk__in=on_file.values("image"), set_aside=False))
         waiting = project.verifications.filter(imported=True, checked_at=None).order_by("pk")
         ids = list(waiting.values_list("pk", flat=True))
@@ -135,15 +135,15 @@ class VehiclesEngine(Engine[Model]):
         return checking.load_model(version)
 
     def predict(self, model: Model, items: Sequence[Item], progress: Progress) -> list[Prediction]:
-        verifications, opinions = self._verifications(items), []
+        verifications, predictions = self._verifications(items), []
         for done, item in enumerate(items):
             progress("judging past photos again", done, len(items))
-            judgement = None
+            results = None
             if found := verifications.get(item.pk):
                 photo = inspections.of(self.scope.project, found.item.image)
-                judgement = checking.judged_again(found, photo, model)
-            opinions.append(checking.opinion(judgement))
-        return opinions
+                results = checking.run_checks(found, photo, model)
+            predictions.append(checking.to_prediction(results))
+        return predictions
 
     def promotion_blocker(
         self, items: Sequence[Item], predictions: Sequence[Prediction], evaluation: None
@@ -157,7 +157,7 @@ class VehiclesEngine(Engine[Model]):
         predictions: Sequence[Prediction],
         evaluation: None = None,
     ) -> None:
-        assessment.keep(version, items, predictions)
+        assessment.save(version, items, predictions)
 
 
 def _is_recapture(verification: Verification) -> bool:

@@ -22,7 +22,7 @@ LOOK_ALIKES = 4
 MAX_DRIVERS = 10
 
 
-def consult(verification: Verification, photo: Inspection, *, registered: str) -> dict[str, Any]:
+def look_up(verification: Verification, photo: Inspection, *, registered: str) -> dict[str, Any]:
     copied = _copied(verification, photo)
     photo_drivers = _drivers_of(verification, copied)
     read = photo.plate.text if photo.plate else ""
@@ -71,12 +71,9 @@ def _drivers_of(verification: Verification, images: list[Image]) -> list[str]:
         return []
     project = verification.project
     items = project.items.filter(image__in=images).exclude(pk=verification.pk)
-    drivers = {
-        *project.verifications.filter(item__in=items).values_list("driver", flat=True),
-        *project.vehicles.filter(
-            external_id__in=items.filter(verification=None).values("group__name")
-        ).values_list("driver", flat=True),
-    }
+    sent = project.verifications.filter(item__in=items)
+    on_file = project.vehicles.filter(external_id__in=items.filter(verification=None).values("group__name"))
+    drivers = {*sent.values_list("driver", flat=True), *on_file.values_list("driver", flat=True)}
     return sorted(drivers - {"", verification.driver})[:MAX_DRIVERS]
 
 

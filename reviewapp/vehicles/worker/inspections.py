@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from django.conf import settings
 from django.contrib.postgres.aggregates import ArrayAgg
+from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from ml.vehicles import inspection, serialization
@@ -31,6 +32,11 @@ ROWS_AT_ONCE = 8192
 
 def recipe() -> str:
     return f"{inspection.RECIPE}; {settings.DETECTOR}"
+
+
+def current(project: Project) -> QuerySet[Inspection]:
+    """Those that today's networks and settings made."""
+    return Inspection.objects.filter(project=project, recipe=recipe())
 
 
 def _inspect(pixels: Pixels) -> inspection.Inspection:
@@ -82,7 +88,7 @@ _catalogues: defaultdict[tuple[int, datetime], Catalogue] = defaultdict(Catalogu
 def catalogue(project: Project) -> Catalogue:
     """The project's catalogue, after loading what any worker has inspected since the last call."""
     known = _catalogues[project.pk, project.created_at]
-    rows = Inspection.objects.filter(project=project, recipe=recipe()).order_by("pk")
+    rows = current(project).order_by("pk")
     columns: Any = rows.values_list("pk", "image_id", "fingerprint", "look")
     while new := list(columns.filter(pk__gt=known.last)[:ROWS_AT_ONCE]):
         for index, column in ((known.fingerprints, 2), (known.looks, 3)):

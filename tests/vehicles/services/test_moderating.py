@@ -145,13 +145,13 @@ def test_a_verdict_imported_during_the_checks_stays_in_the_feed(
     project, bring, networks, run_jobs, monkeypatch
 ):
     bring({"V1/a.png": photo()}, labels="file,verdict\nV1/a.png,open\n")
-    judged_again = checking.judged_again
+    run_checks = checking.run_checks
 
     def overtaken(*arguments):
         bring({}, labels="file,verdict\nV1/a.png,rejected\n")
-        return judged_again(*arguments)
+        return run_checks(*arguments)
 
-    monkeypatch.setattr(checking, "judged_again", overtaken)
+    monkeypatch.setattr(checking, "run_checks", overtaken)
     run_jobs()
     assert project.verifications.values_list("verdict", "change").get() == ("rejected", 1)
 

@@ -75,12 +75,12 @@ def test_repeating_a_request_with_its_key_creates_nothing(project, on_file, veri
 def test_a_photo_that_breaks_the_checks_or_kills_the_worker_goes_to_a_person(project, verify, post, standing):
     assert verify(photo(crash=True), photo(shot=1))["codes"] == ["not_checked"]
     deadly = post(photo(shot=2), photo(shot=3)).json()
-    verdicts.rescue()
+    verdicts.flag_abandoned()
     assert standing(deadly)["status"] == "pending"
     died = {"state": "running", "crash_count": job_queue.MAX_CRASHES - 1, "heartbeat_at": "2020-01-01 00:00Z"}
     project.jobs.filter(state="queued").update(**died)
     job_queue.recover()
-    verdicts.rescue()
+    verdicts.flag_abandoned()
     assert (standing(deadly)["verdict"], standing(deadly)["codes"]) == ("review", ["not_checked"])
     assert "died" in project.verifications.get(pk=deadly["id"]).history["trouble"]
 
@@ -98,7 +98,7 @@ def test_wait_holds_the_answer_until_the_checks_are_done(post, networks, run_job
 
 
 def test_with_every_seat_taken_wait_answers_pending_at_once(post, monkeypatch):
-    monkeypatch.setattr(long_polling, "_seats", threading.Semaphore(0))
+    monkeypatch.setattr(long_polling, "_slots", threading.Semaphore(0))
     monkeypatch.setattr("time.sleep", lambda _: pytest.fail("It waited."))
     response = post(photo(), query="?wait=30")
     assert (response.status_code, response.json()["status"]) == (202, "pending")
@@ -143,13 +143,13 @@ def test_two_drivers_checked_at_the_same_moment_cannot_both_have_one_plate(
     post, standing, networks, run_jobs, monkeypatch
 ):
     sent = [post(photo(shot=n), photo(shot=n + 2), driver=f"D{n}").json() for n in (1, 2)]
-    judged_again = checking.judged_again
+    run_checks = checking.run_checks
 
     def overtaken(*arguments):
         run_jobs("verify")
-        return judged_again(*arguments)
+        return run_checks(*arguments)
 
-    monkeypatch.setattr(checking, "judged_again", overtaken)
+    monkeypatch.setattr(checking, "run_checks", overtaken)
     run_jobs("verify")
     assert [standing(each)["codes"] for each in sent] == [[], ["duplicate_plate"]]
 
