@@ -166,7 +166,7 @@ def _keep_frames(project: Project, scope: Scope, versions: list[ModelVersion]) -
             _Opinion(score, DEFECTIVE if score >= THRESHOLD else OK, row[5])
             for score, row in zip(scores.tolist(), rows, strict=True)
         ]
-        audits.save_frame(project, version, items, opinions)
+        audits.save_frame(version, items, opinions, {})
 
 
 def _signatures() -> list[bytes]:

@@ -31,9 +31,8 @@ def paint(
         if fault == f"black {shape.part}":
             image.paste("black", corner, mask)
         else:
-            image.paste(
-                _shaded(colours.get(shape.colour, shape.colour), shape.tones, mask.size), corner, mask
-            )
+            colour = colours.get(shape.colour, shape.colour)
+            image.paste(_shaded(colour, shape.tones, mask.size), corner, mask)
 
 
 def street(chance: random.Random) -> Image.Image:

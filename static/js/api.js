@@ -1,6 +1,6 @@
 // Calls to the REST API, as the person whose page this is.
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, message, overruleWith) {
     super(message);
     // If what the sender saw has changed: the fields that overrule the change.

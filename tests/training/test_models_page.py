@@ -22,7 +22,7 @@ def versions(project):
                     number=number, settings={}, seed=0, thresholds={}, label_count=0, metrics={}
                 )
             )
-            audits.save_frame(project, made[-1], [], [])
+            audits.save_frame(made[-1], [], [], {})
         scope.active_version = made[-6]
         scope.save()
     return made

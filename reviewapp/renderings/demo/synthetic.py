@@ -50,9 +50,8 @@ def renderings(
             fault = _fault(random.Random(f"{seed}/{configuration}/{view}"), view, options, defect_rate)
             image, box = _render(view, configuration, options, fault, size), None
             if fault:
-                box = ImageChops.difference(
-                    image, _render(view, configuration, options, None, size)
-                ).getbbox()
+                faultless = _render(view, configuration, options, None, size)
+                box = ImageChops.difference(image, faultless).getbbox()
             yield Synthetic(view, configuration, dict(options), fault, box, image)
 
 

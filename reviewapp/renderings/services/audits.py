@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,43 +66,35 @@ def known_strata(version: ModelVersion) -> dict[int, int]:
 
 
 def save_frame(
-    project: Project,
     version: ModelVersion,
     items: Sequence[Item],
     predictions: Sequence[Prediction],
-    on_replaced: Mapping[int, Prediction] | None = None,
+    on_replaced: Mapping[superseded.Label, Prediction],
 ) -> None:
-    """Save the version's frame. `on_replaced` has its predictions for replaced held-out images, by key."""
-    scores, sent_on = _scores(predictions), forwarded(predictions)
+    """Save the version's frame. `on_replaced` has its predictions for replaced held-out images."""
+    scores, is_forwarded = _scores(predictions), forwarded(predictions)
     cut = AuditFrame.objects.filter(version=version).values_list("doubted_above", flat=True).first()
     # The first cut stays, or each import would move renderings between strata and shorten their samples.
-    cut = audit.doubted_above(scores, sent_on) if cut is None else cut
-    keys, strata = [key(item.pk, item.revision) for item in items], audit.stratify(scores, sent_on, cut)
+    cut = audit.doubted_above(scores, is_forwarded) if cut is None else cut
+    keys, strata = [key(item.pk, item.revision) for item in items], audit.stratify(scores, is_forwarded, cut)
 
     known = known_strata(version)
-    if on_replaced:
-        opinions = list(on_replaced.values())
-        placed = audit.stratify(_scores(opinions), forwarded(opinions), cut)
-        known |= dict(zip(on_replaced, placed.tolist(), strict=True))
+    if rejudged := list(on_replaced.values()):
+        placed = audit.stratify(_scores(rejudged), forwarded(rejudged), cut).tolist()
+        known |= dict(zip((key(old.item_id, old.revision) for old in on_replaced), placed, strict=True))
     gone = known.keys() - set(keys)
-    earlier = (
-        {key(old.item_id, old.revision): old for old in superseded.labels(version.scope)} if gone else {}
-    )
+    old_labels = superseded.labels(version.scope) if gone else []
+    earlier = {key(old.item_id, old.revision): old for old in old_labels}
     replaced = {k: known[k] for k in sorted(gone & earlier.keys())}
 
-    listed = sorted(
-        [
-            *(
-                (_random_rank(project, item.path), keys[i], int(strata[i]), _is_imported(item))
-                for i, item in enumerate(items)
-                if item.split == Split.HELD_OUT
-            ),
-            *(
-                (_random_rank(project, earlier[k].path), k, replaced[k], earlier[k].imported)
-                for k in replaced
-            ),
-        ]
-    )
+    rank = partial(_random_rank, version.scope.project)
+    listed = [
+        (rank(item.path), keys[i], int(strata[i]), _is_imported(item))
+        for i, item in enumerate(items)
+        if item.split == Split.HELD_OUT
+    ]
+    listed += [(rank(earlier[k].path), k, replaced[k], earlier[k].imported) for k in replaced]
+    listed.sort()
     shuffled, arrivals = [row[1] for row in listed], _arrivals(version.scope_id)
     said = HeldOutLabel.objects.filter(scope=version.scope_id).exclude(label="")
     checked = {
@@ -140,7 +132,7 @@ def _arrivals(scope_id: int) -> dict[int, int]:
     """By key, how many of the view's spot checks preceded each image. Those before the first are omitted."""
     items = HeldOutLabel.objects.filter(scope=scope_id, checked=True).values("item")
     checks = Decision.objects.filter(among(items, "item"), source__in=[Source.AUDIT, Source.IMPORTED])
-    times: list[datetime] = sorted(checks.values_list("created_at", flat=True))
+    times = sorted(checks.values_list("created_at", flat=True))
     if not times:
         return {}
     later = Revision.objects.filter(item__scope=scope_id, created_at__gt=times[0])
@@ -150,9 +142,9 @@ def _arrivals(scope_id: int) -> dict[int, int]:
     }
 
 
-def audit_order(project: Project, version: ModelVersion, items: Sequence[Item]) -> list[int]:
+def audit_order(version: ModelVersion, items: Sequence[Item]) -> list[int]:
     """Indices of the held-out items, in the order that adds most to the version's evidence."""
-    frame = AuditFrame.objects.get(version=version)
+    project, frame = version.scope.project, AuditFrame.objects.get(version=version)
     cells = _cell_of_each(frame)
     shares = cohorts.shares([cell["size"] for cell in frame.strata])
     seed = int(heldout.stable_random(project, "turns", str(version.scope), str(version.number)) * 2**32)

@@ -21,7 +21,7 @@ class AnnouncedGroup(TypedDict):
     """A defect that has been seen before. It is remembered across rebuilds, so that it is announced once."""
 
     box: list[float]
-    # The revision in which each item was last in its pile, by the item's id.
+    # The revision in which each item was last in its cluster, by the item's id.
     members: dict[str, int]
 
 
@@ -39,21 +39,22 @@ def fault_confirmed(fault: Fault, count: int) -> None:
 def _new_clusters(scope: Scope) -> Iterator[outbox.Notice]:
     by_cluster: defaultdict[int, dict[str, int]] = defaultdict(dict)
     members = ClusterMember.objects.filter(pile__scope=scope).order_by("odd", "-likeness")
-    for pile_id, item_id, revision in members.values_list("pile", "item", "revision"):
-        by_cluster[pile_id][str(item_id)] = revision
+    for cluster_id, item_id, revision in members.values_list("pile", "item", "revision"):
+        by_cluster[cluster_id][str(item_id)] = revision
     memo = outbox.memo(scope.project, f"piles {scope.pk}")
     known = _still_there(scope, memo.said, {item for members in by_cluster.values() for item in members})
     new = []
     # The cluster of outliers has no box, and is not announced.
-    for pile in scope.piles.filter(box__isnull=False).select_related("resembles").order_by("pk"):
-        assert pile.box is not None
-        if group := _same_group(known, pile.box, by_cluster[pile.pk]):
-            group["box"] = pile.box
-            group["members"].update(by_cluster[pile.pk])
+    for cluster in scope.piles.filter(box__isnull=False).select_related("resembles").order_by("pk"):
+        assert cluster.box is not None
+        own = by_cluster[cluster.pk]
+        if group := _same_group(known, cluster.box, own):
+            group["box"] = cluster.box
+            group["members"].update(own)
             continue
-        new.append(AnnouncedGroup(box=pile.box, members=by_cluster[pile.pk]))
-        if not (pile.resembles and pile.resembles.state == Fault.State.OPEN):
-            yield _notice(scope, pile, [int(item) for item in by_cluster[pile.pk]])
+        new.append(AnnouncedGroup(box=cluster.box, members=own))
+        if not (cluster.resembles and cluster.resembles.state == Fault.State.OPEN):
+            yield _notice(scope, cluster, [int(item) for item in own])
     memo.said = known + new
     memo.save()
 
@@ -81,20 +82,19 @@ def _same_group(
     for group in known:
         same_place = _overlap(box, group["box"])
         common = members.keys() & group["members"].keys()
-        shares.append(
-            (group, {item for item in common if same_place or members[item] == group["members"][item]})
-        )
+        shared = {item for item in common if same_place or members[item] == group["members"][item]}
+        shares.append((group, shared))
     mostly_seen = 2 * len({item for _, shared in shares for item in shared}) > len(members)
     candidates = [(g, shared) for g, shared in shares if mostly_seen or 2 * len(shared) > len(g["members"])]
     return max(candidates, key=lambda pair: len(pair[1]))[0] if candidates else None
 
 
-def _notice(scope: Scope, pile: DefectCluster, item_ids: Sequence[int]) -> outbox.Notice:
+def _notice(scope: Scope, cluster: DefectCluster, item_ids: Sequence[int]) -> outbox.Notice:
     data = {
         "model": scope.family,
         "view": scope.name,
         "count": len(item_ids),
-        "box": pile.box,
+        "box": cluster.box,
         "item": item_ids[0],
         "url": reverse("renderings:pile", args=[scope.project.slug, item_ids[0]]),
     }

@@ -66,7 +66,7 @@ def _status() -> Case:
     )
     # After a rollback, another version's predictions remain until the view is scored again.
     active = Prediction.objects.filter(version=F("scope__active_version"))
-    opinion = active.filter(item=OuterRef("item"), unfamiliar=False).values(
+    by_prediction = active.filter(item=OuterRef("item"), unfamiliar=False).values(
         status=Case(
             When(same_place, label=DEFECTIVE, then=Value(Status.STILL_THERE.value)),
             When(label=DEFECTIVE, then=Value(Status.ELSEWHERE.value)),
@@ -79,7 +79,7 @@ def _status() -> Case:
     return Case(
         When(~_RENDERED_AGAIN, then=Value(Status.PRESENT.value)),
         When(item__label=OK, then=Value(Status.GONE.value)),
-        default=Coalesce(Subquery(opinion), by_label),
+        default=Coalesce(Subquery(by_prediction), by_label),
     )
 
 
@@ -98,11 +98,8 @@ class FaultReport:
 
     @property
     def gone(self) -> bool:
-        return bool(self.found) and not self.found.keys() & {
-            Status.PRESENT,
-            Status.STILL_THERE,
-            Status.UNKNOWN,
-        }
+        unresolved = {Status.PRESENT, Status.STILL_THERE, Status.UNKNOWN}
+        return bool(self.found) and unresolved.isdisjoint(self.found)
 
     @property
     def back(self) -> bool:
@@ -134,7 +131,7 @@ def of(faults: QuerySet[Fault]) -> list[FaultReport]:
         report.found[Status(status)] += len(group_ids)
         report.group_ids.update(group_ids)
         report.views = sorted({*report.views, names[scope]})
-    return sorted(reports.values(), key=lambda d: (d.fault.state != Fault.State.OPEN, -d.found.total()))
+    return sorted(reports.values(), key=lambda r: (r.fault.state != Fault.State.OPEN, -r.found.total()))
 
 
 def findings_page(fault: Fault, start: int, stop: int) -> list[Finding]:
@@ -147,10 +144,8 @@ def findings_page(fault: Fault, start: int, stop: int) -> list[Finding]:
         output_field=CharField(),
     )
     ids = list(findings(fault.pk).order_by(place, "item__path").values_list("pk", flat=True)[start:stop])
-    whole = (
-        Finding.objects.filter(among(ids)).select_related("image", "item__image").annotate(status=_status())
-    )
-    return sorted(whole, key=lambda finding: ids.index(finding.pk))
+    page = Finding.objects.filter(among(ids)).select_related("image", "item__image")
+    return sorted(page.annotate(status=_status()), key=lambda finding: ids.index(finding.pk))
 
 
 def suspects(fault: Fault) -> root_cause.Suspects:
@@ -163,16 +158,10 @@ def table(fault: Fault) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
     configurations = Group.objects.filter(pk__in=findings(fault.pk).values("item__group"))
     names = Func("details", function="jsonb_object_keys", output_field=CharField())
     options = sorted(configurations.values_list(names, flat=True).distinct())
-    fields = (
-        "item__group__name",
-        "item__scope__name",
-        "item__path",
-        "revision",
-        _status(),
-        "item__group__details",
-    )
+    place = ("item__group__name", "item__scope__name", "item__path", "revision")
+    found = findings(fault.pk).order_by("item__path").values_list(*place, _status(), "item__group__details")
     rows = (
         (fault.name, fault.state, fault.note, fault.family, *where, *map(details.get, options))
-        for *where, details in findings(fault.pk).order_by("item__path").values_list(*fields).iterator(2000)
+        for *where, details in found.iterator(2000)
     )
     return columns + [f"option {o}" if o in columns else o for o in options], rows

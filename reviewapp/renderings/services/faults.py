@@ -153,8 +153,6 @@ def _change(fault: Fault, by: User, changes: Mapping[str, str]) -> None:
 
 
 def _last_change(fault: Fault) -> str:
-    who, note = (
-        fault.changed_by or fault.confirmed_by,
-        f"the note “{fault.note}”" if fault.note else "no note",
-    )
+    who = fault.changed_by or fault.confirmed_by
+    note = f"the note “{fault.note}”" if fault.note else "no note"
     return f"{who.username} has saved this fault as “{fault.name}”, {fault.state}, with {note}."

@@ -30,14 +30,14 @@ def cards(project: Project, items: Sequence[Item], user: User) -> list[dict[str,
     spot_checks = set(held.filter(source=Source.AUDIT).values_list("item", flat=True))
     labelled = {item.pk for item in items if item.label}
     blinding.hide_labels(items, user)
-    veiled = {item.pk for item in items if item.pk in labelled and not item.label}
-    written = notes.by_item([item for item in items if item.pk not in veiled])
+    hidden = {item.pk for item in items if item.pk in labelled and not item.label}
+    written = notes.by_item([item for item in items if item.pk not in hidden])
     return [
         {
             **card(project, item, blind=item.pk in spot_checks),
             "notes": written[item.pk],
             "spot_check": item.pk in spot_checks,
-            "veiled": item.pk in veiled,
+            "veiled": item.pk in hidden,
         }
         for item in items
     ]

@@ -1,7 +1,7 @@
 """The inbox: clusters of probable defects that wait for a QA manager, and other renderings to look at."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,16 +36,16 @@ class ClusterSize:
 class ClusterSummary:
     """A cluster as the inbox lists it, without the members that have been decided since it was built."""
 
-    pile: DefectCluster
+    cluster: DefectCluster
     count: int
     # The `pk` and `sha256` of its first few renderings.
     covers: list[dict[str, Any]]
-    # Labelled defective and not clustered yet. `pile` is then an unsaved cluster of their view.
+    # Labelled defective and not clustered yet. `cluster` is then an unsaved cluster of their view.
     by_hand: bool = False
 
 
 def _exited(scopes: Sequence[Scope]) -> QuerySet[ClusterMember]:
-    """Members of these views' piles that have been confirmed, cleared or replaced."""
+    """Members of these views' clusters that have been confirmed, cleared or replaced."""
     confirmed = Finding.objects.filter(item=OuterRef("item"), revision=OuterRef("revision"))
     still_open = Q(item__revision=F("revision"), item__label__in=["", DEFECTIVE])
     noted = InboxExit.objects.filter(scope__in=scopes).values("item")
@@ -80,23 +80,10 @@ def by_scope(scopes: Sequence[Scope]) -> Counter[int]:
 def by_cluster(scopes: Sequence[Scope]) -> dict[int, int]:
     """How many wait in each cluster that has any: the largest first, and the clusters of outliers last."""
     found: Counter[tuple[bool, int]] = Counter()
-    for pile, _, one_offs, count in _sizes(scopes):
-        found[one_offs, pile] += count
-    ordered = sorted((one_offs, -count, pile) for (one_offs, pile), count in found.items() if count)
-    return {pile: -negated for _, negated, pile in ordered}
-
-
-def _cluster_summaries(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[ClusterSummary]:
-    first = waiting(scopes).filter(pile=OuterRef("pk")).values("item")[:COVERS]
-    listed = DefectCluster.objects.filter(pk__in=sizes).select_related("scope", "resembles")
-    piles = {pile.pk: pile for pile in listed.annotate(first=ArraySubquery(first))}
-    shown = Item.objects.filter(among(item for pile in piles.values() for item in pile.first))
-    covers = {cover["pk"]: dict(cover) for cover in shown.values("pk", sha256=F("image__sha256"))}
-    return [
-        ClusterSummary(piles[pk], count, [covers[item] for item in piles[pk].first if item in covers])
-        for pk, count in sizes.items()
-        if pk in piles
-    ]
+    for cluster, _, outliers, count in _sizes(scopes):
+        found[outliers, cluster] += count
+    ordered = sorted((outliers, -count, cluster) for (outliers, cluster), count in found.items() if count)
+    return {cluster: -negated for _, negated, cluster in ordered}
 
 
 def sizes(scopes: Sequence[Scope]) -> list[ClusterSize]:
@@ -104,42 +91,47 @@ def sizes(scopes: Sequence[Scope]) -> list[ClusterSize]:
     by_hand = hand_found_by_scope(scopes)
     return [
         *(ClusterSize(scope.pk, by_hand[scope.pk], by_hand=True) for scope in scopes if by_hand[scope.pk]),
-        *(ClusterSize(pile, count, by_hand=False) for pile, count in by_cluster(scopes).items()),
+        *(ClusterSize(pk, count, by_hand=False) for pk, count in by_cluster(scopes).items()),
     ]
 
 
 def summaries(scopes: Sequence[Scope], listed: Sequence[ClusterSize]) -> list[ClusterSummary]:
     """What the page shows of each entry in `listed`, which is a slice of `sizes`."""
-    return [
-        *_hand_found_summaries(scopes, {size.pk: size.count for size in listed if size.by_hand}),
-        *_cluster_summaries(scopes, {size.pk: size.count for size in listed if not size.by_hand}),
-    ]
+    by_id = {scope.pk: scope for scope in scopes}
+    first = waiting(scopes).filter(pile=OuterRef("pk")).values("item")[:COVERS]
+    stored = DefectCluster.objects.select_related("scope", "resembles").annotate(first=ArraySubquery(first))
+    clusters = stored.in_bulk([size.pk for size in listed if not size.by_hand])
+    shown = Item.objects.filter(among(item for cluster in clusters.values() for item in cluster.first))
+    covers = {cover["pk"]: cover for cover in _covers(shown)}
+    found = []
+    for size in listed:
+        if size.by_hand:
+            scope = by_id[size.pk]
+            own = list(_covers(hand_found_items([scope]))[:COVERS])
+            found.append(ClusterSummary(DefectCluster(scope=scope), size.count, own, by_hand=True))
+        elif cluster := clusters.get(size.pk):
+            found.append(
+                ClusterSummary(cluster, size.count, [covers[i] for i in cluster.first if i in covers])
+            )
+    return found
 
 
-def _hand_found_summaries(scopes: Sequence[Scope], sizes: Mapping[int, int]) -> list[ClusterSummary]:
-
-    def covers(scope: Scope) -> list[dict[str, Any]]:
-        return list(map(dict, hand_found_items([scope]).values("pk", sha256=F("image__sha256"))[:COVERS]))
-
-    return [
-        ClusterSummary(DefectCluster(scope=s), sizes[s.pk], covers(s), by_hand=True)
-        for s in scopes
-        if s.pk in sizes
-    ]
+def _covers(items: QuerySet[Item]) -> QuerySet[Item, Any]:
+    return items.values("pk", sha256=F("image__sha256"))
 
 
 def unfamiliar(scopes: Sequence[Scope], items: QuerySet[Item]) -> QuerySet[Item]:
-    strange = Prediction.objects.filter(scope__in=scopes, unfamiliar=True)
-    return items.filter(among(strange.values("item")), label="")
+    predicted = Prediction.objects.filter(scope__in=scopes, unfamiliar=True)
+    return items.filter(among(predicted.values("item")), label="")
 
 
 def drift(project: Project, scopes: Sequence[Scope]) -> list[tuple[Scope, int]]:
     """The views that hold open renderings unlike anything their model knows, with their number."""
-    strange = Prediction.objects.filter(scope__in=scopes, unfamiliar=True)
-    found = Counter(dict(strange.values_list("scope").annotate(count=Count("*"))))
+    predicted = Prediction.objects.filter(scope__in=scopes, unfamiliar=True)
+    found = Counter(dict(predicted.values_list("scope").annotate(count=Count("*"))))
     if found:
         # Subtracting the labelled ones reads fewer rows than counting the unlabelled.
-        labelled = strange.filter(among(predictions.disagreements(project).values("item"), "item")).exclude(
+        labelled = predicted.filter(among(predictions.disagreements(project).values("item"), "item")).exclude(
             item__label=""
         )
         found -= Counter(dict(labelled.values_list("scope").annotate(count=Count("*"))))
@@ -173,8 +165,8 @@ def box_of(item: Item) -> list[float]:
 
 def _unsorted(items: QuerySet[Item]) -> QuerySet[Item]:
     same_image = {"item": OuterRef("pk"), "revision": OuterRef("revision")}
-    piled, confirmed = ClusterMember.objects.filter(**same_image), Finding.objects.filter(**same_image)
-    return items.filter(~Exists(piled), ~Exists(confirmed), label=DEFECTIVE)
+    clustered, confirmed = ClusterMember.objects.filter(**same_image), Finding.objects.filter(**same_image)
+    return items.filter(~Exists(clustered), ~Exists(confirmed), label=DEFECTIVE)
 
 
 def hand_found_items(scopes: Sequence[Scope]) -> QuerySet[Item]:

@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 from io import BytesIO
-from pathlib import Path
 
 from django.urls import reverse
 from PIL import Image, ImageDraw
 
-from ml.progress import Progress
-from reviewapp.exports import heat
 from reviewapp.images import decoding, files
 from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Project
@@ -47,7 +44,3 @@ def close_up(project: Project, sha256: str, box: Sequence[float]) -> bytes:
         corners += [(right - x) * scale + margin, (bottom - y) * scale + margin]
         ImageDraw.Draw(crop).rectangle(corners, outline=colour)
     return encode(crop, "JPEG", quality=88)
-
-
-def export_heat_maps(project: Project, folder: Path, source: str, progress: Progress) -> None:
-    heat.write(project, folder, progress, lambda prediction: Image.open(BytesIO(prediction.heat)))

@@ -111,14 +111,9 @@ def by_car_model(project: Project, *, only: str | None = None) -> list[CarProgre
         else:
             needs = project.workflow.training_needs(scope) or "there are enough labels to train one."
             evidence = Evidence(missing=f"No model yet: {needs}")
+        lag, can_check = behind.get(scope.pk, Unchecked()), scope.pk in checkable
         return ViewProgress(
-            scope,
-            counts[scope.pk],
-            evidence,
-            forwarded[scope.pk],
-            behind.get(scope.pk, Unchecked()),
-            scope.pk in checkable,
-            checks_due,
+            scope, counts[scope.pk], evidence, forwarded[scope.pk], lag, can_check, checks_due
         )
 
     def car(name: str, its_scopes: list[Scope]) -> CarProgress:

@@ -1,4 +1,4 @@
-"""Which options go with a pile or a fault. Large groups are sampled, so that the cost has a bound."""
+"""Which options go with a cluster or a fault. Large groups are sampled, so that the cost has a bound."""
 
 import random
 from collections.abc import Collection, Mapping
@@ -17,7 +17,7 @@ from reviewapp.review.models import Prediction
 
 # Enough renderings of a fault, and enough other configurations, to know how common each option is in both.
 MOST_COMPARED = 1000
-# A little under the cosine at which two faults share a pile.
+# A little under the cosine at which two faults share a cluster.
 NEARLY_SAME = 0.6
 
 Options = Mapping[str, str]
@@ -51,9 +51,8 @@ def suspects(item_ids: Collection[int]) -> Suspects:
         # hold when similar defects are counted in, or it only explains how they were clustered.
         alike = {item for scope in scopes for item in _lookalikes(scope, own, MOST_COMPARED // len(scopes))}
         wider = compare(affected | _options(alike.difference(own)), alike.union(item_ids))
-        found = [
-            cause for cause in found if (cause.option, cause.value) in {(c.option, c.value) for c in wider}
-        ]
+        holding = {(cause.option, cause.value) for cause in wider}
+        found = [cause for cause in found if (cause.option, cause.value) in holding]
     return Suspects(found, sampled)
 
 
@@ -80,8 +79,7 @@ def _lookalikes(scope: Scope, item_ids: Collection[int], limit: int) -> list[int
     # Signatures differ in length while a scope is being scored by another learner.
     if not own or not defects or len({*map(len, own), *map(len, defects.values())}) > 1:
         return []
-    looks = np.frombuffer(b"".join([*own, *defects.values()]), np.float16).reshape(
-        len(own) + len(defects), -1
-    )
-    alike = looks[len(own) :].astype(np.float32) @ groups.centre(looks[: len(own)]) >= NEARLY_SAME
+    signatures = [*own, *defects.values()]
+    vectors = np.frombuffer(b"".join(signatures), np.float16).reshape(len(signatures), -1)
+    alike = vectors[len(own) :].astype(np.float32) @ groups.centre(vectors[: len(own)]) >= NEARLY_SAME
     return [item for item, near in zip(defects, alike, strict=True) if near]

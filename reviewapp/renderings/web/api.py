@@ -1,5 +1,7 @@
 """The API calls that only renderings have."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -123,14 +125,11 @@ class FormatSerializer(serializers.Serializer):
 )
 @api_view(["GET"])
 def piles(request: Request, slug: str) -> Response:
-    project, asked = (
-        renderings_project(request, slug, Permission.SEE),
-        validated(InboxSerializer, request.query_params),
-    )
+    project = renderings_project(request, slug, Permission.SEE)
+    asked = validated(InboxSerializer, request.query_params)
     scopes = listing.scopes_of(project, asked.get("model"), asked.get("view"))
     largest = sorted(inbox.sizes(scopes), key=lambda size: -size.count)[: asked["piles"]]
-    listed = _piles(scopes, largest, asked["items"]) | _found_by_hand(scopes, largest, asked["items"])
-    found = [{**listed[s], "by_hand": s.by_hand, "count": s.count} for s in largest if s in listed]
+    found = list(_piles(scopes, largest, asked["items"]))
     for member in (member for pile in found for member in pile["items"]):
         member["etag"] = decisions.etag_of(member.pop("decision"))
     behind = unchecked.by_scope(project)
@@ -138,31 +137,25 @@ def piles(request: Request, slug: str) -> Response:
     return Response(found, headers={} if missing.up_to_date else {UNCHECKED: str(missing.count)})
 
 
-def _piles(
-    scopes: list[Scope], sizes: list[inbox.ClusterSize], most: int | None
-) -> dict[inbox.ClusterSize, Any]:
-    wanted = {size.pk: size for size in sizes if not size.by_hand}
+def _piles(scopes: list[Scope], sizes: list[inbox.ClusterSize], most: int | None) -> Iterator[dict[str, Any]]:
     member = JSONObject(
         id="item", revision="revision", file="item__path", odd="odd", decision="item__decision"
     )
     members = inbox.waiting(scopes).filter(pile=OuterRef("pk")).values(member=member)[:most]
-    found = DefectCluster.objects.filter(among(wanted)).values(
-        "pk", "box", model=F("scope__family"), view=F("scope__name"), items=ArraySubquery(members)
-    )
-    return {wanted[pile["pk"]]: {k: v for k, v in pile.items() if k != "pk"} for pile in found}
-
-
-def _found_by_hand(
-    scopes: list[Scope], sizes: list[inbox.ClusterSize], most: int | None
-) -> dict[inbox.ClusterSize, Any]:
-    def as_pile(scope: Scope) -> dict[str, Any]:
-        items = inbox.hand_found_items([scope]).values(
-            "id", "revision", "decision", file=F("path"), odd=Value(True)
-        )
-        return {"box": None, "model": scope.family, "view": scope.name, "items": list(items[:most])}
-
+    stored = DefectCluster.objects.filter(among(size.pk for size in sizes if not size.by_hand))
+    clusters = {cluster.pk: cluster for cluster in stored.annotate(items=ArraySubquery(members))}
     by_id = {scope.pk: scope for scope in scopes}
-    return {size: as_pile(by_id[size.pk]) for size in sizes if size.by_hand}
+    for size in sizes:
+        if size.by_hand:
+            scope, box = by_id[size.pk], None
+            found = inbox.hand_found_items([scope])
+            items = list(found.values("id", "revision", "decision", file=F("path"), odd=Value(True))[:most])
+        elif cluster := clusters.get(size.pk):
+            scope, box, items = by_id[cluster.scope_id], cluster.box, cluster.items
+        else:
+            continue  # A scoring has rebuilt the clusters since they were counted.
+        where = {"box": box, "model": scope.family, "view": scope.name}
+        yield {**where, "items": items, "by_hand": size.by_hand, "count": size.count}
 
 
 @extend_schema(methods=["GET"], summary="Confirmed faults", responses=FaultSerializer(many=True))
@@ -175,10 +168,8 @@ def all_faults(request: Request, slug: str) -> Response:
     if request.method == "GET":
         found = fault_reports.of(renderings_project(request, slug, Permission.SEE).faults.all())
         return Response(FaultSerializer(found, many=True).data)
-    project, sent = (
-        renderings_project(request, slug, Permission.REVIEW),
-        validated(ConfirmSerializer, request.data),
-    )
+    project = renderings_project(request, slug, Permission.REVIEW)
+    sent = validated(ConfirmSerializer, request.data)
     items = sent.pop("items")
     revisions, seen = {i["id"]: i["revision"] for i in items}, {i["id"]: i.get("etag", "") for i in items}
     ticked = Ticked(revisions, seen, sent.pop("overrule"))
@@ -225,9 +216,8 @@ def other_views(request: Request, slug: str, item_id: int) -> Response:
 def heat(request: Request, slug: str, item_id: int) -> HttpResponse:
     project = renderings_project(request, slug, Permission.SEE)
     prediction = get_object_or_404(Prediction, project=project, item_id=item_id)
-    return HttpResponse(
-        pictures.overlay(bytes(prediction.heat)), content_type="image/png", headers=PRIVATE_CACHE
-    )
+    png = pictures.overlay(bytes(prediction.heat))
+    return HttpResponse(png, content_type="image/png", headers=PRIVATE_CACHE)
 
 
 @extend_schema(
@@ -240,15 +230,13 @@ def heat(request: Request, slug: str, item_id: int) -> HttpResponse:
 def close_up(request: Request, slug: str, sha256: str) -> HttpResponse:
     project = renderings_project(request, slug, Permission.SEE)
     get_object_or_404(project.images, sha256=sha256)
-    try:
-        left, top, right, bottom = box = [
-            float(edge) for edge in request.query_params.get("box", "").split(",")
-        ]
-        valid = 0 <= left <= right <= 1 and 0 <= top <= bottom <= 1
-    except ValueError:
-        valid = False
-    if not valid:
-        raise Refused("`box` is left,top,right,bottom, each from 0 to 1.")
-    return HttpResponse(
-        pictures.close_up(project, sha256, box), content_type="image/jpeg", headers=PRIVATE_CACHE
-    )
+    jpeg = pictures.close_up(project, sha256, _box(request.query_params.get("box", "")))
+    return HttpResponse(jpeg, content_type="image/jpeg", headers=PRIVATE_CACHE)
+
+
+def _box(written: str) -> list[float]:
+    with suppress(ValueError):
+        left, top, right, bottom = box = [float(edge) for edge in written.split(",")]
+        if 0 <= left <= right <= 1 and 0 <= top <= bottom <= 1:
+            return box
+    raise Refused("`box` is left,top,right,bottom, each from 0 to 1.")

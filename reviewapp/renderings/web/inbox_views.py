@@ -16,12 +16,12 @@ from reviewapp.projects.models import Permission, Project
 from reviewapp.renderings.models import DefectCluster
 from reviewapp.renderings.services import fault_reports, faults, grids, inbox, pictures, root_cause
 from reviewapp.renderings.web.forms import ConfirmForm, FaultForm, ViewForm
-from reviewapp.renderings.web.views import renderings_project, tell
+from reviewapp.renderings.web.views import renderings_project, report_outcome
 from reviewapp.review import listing
 from reviewapp.review.decisions import MAX_NOTE
 from reviewapp.training import unchecked
 
-PILES_A_PAGE = 24
+CLUSTERS_A_PAGE = 24
 FAULTS_A_PAGE = 12
 GRID = 200
 FINDINGS_A_PAGE = 120
@@ -33,12 +33,12 @@ def inbox_page(request: HttpRequest, slug: str) -> HttpResponse:
     chosen = form.chosen()
     scopes = listing.scopes_of(project, chosen.get("model"), chosen.get("view"))
     sizes, behind = inbox.sizes(scopes), unchecked.by_scope(project)
-    page = Paginator(sizes, PILES_A_PAGE).get_page(request.GET.get("page"))
+    page = Paginator(sizes, CLUSTERS_A_PAGE).get_page(request.GET.get("page"))
     context = {
         "project": project,
         "form": form,
         "page": page,
-        "stacks": inbox.summaries(scopes, list(page)),
+        "summaries": inbox.summaries(scopes, list(page)),
         "total": sum(size.count for size in sizes),
         "trained": any(scope.active_version_id for scope in scopes),
         "untrained": [scope for scope in scopes if not scope.active_version_id],
@@ -49,48 +49,41 @@ def inbox_page(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "renderings/inbox.html", context)
 
 
-def _pile_of(project: Project, item_id: int) -> DefectCluster | None:
+def _cluster_of(project: Project, item_id: int) -> DefectCluster | None:
     """Each scoring rebuilds the clusters with new ids, so a URL names a cluster by one of its renderings."""
-    return (
-        DefectCluster.objects.filter(members=item_id, scope__project=project).select_related("scope").first()
-    )
+    clusters = DefectCluster.objects.filter(members=item_id, scope__project=project)
+    return clusters.select_related("scope").first()
 
 
-def pile(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
+def _waiting(cluster: DefectCluster, most: int | None = None) -> dict[int, bool]:
+    """Whether each of its undecided members is odd, by item id."""
+    return dict(inbox.waiting([cluster.scope]).filter(pile=cluster).values_list("item", "odd")[:most])
+
+
+def cluster(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     project = renderings_project(request, slug, Permission.SEE)
-    found = _pile_of(project, item_id)
-    odd = (
-        dict(inbox.waiting([found.scope]).filter(pile=found).values_list("item", "odd")[:GRID])
-        if found
-        else {}
-    )
-    if not found or not odd:
+    found = _cluster_of(project, item_id)
+    if not found or not (odd := _waiting(found, GRID)):
         return redirect("renderings:inbox", slug)
     items = {item.pk: item for item in listing.with_relations(project.items.filter(among(odd)))}
     in_order = [items[pk] for pk in odd if pk in items]
-    tiles = [
-        {
-            **card,
-            "picture": pictures.close_up_url(project, item.image.sha256, inbox.box_of(item)),
-            "ticked": not odd[item.pk],
-        }
-        for item, card in zip(
-            in_order, grids.cards(project, in_order, people.signed_in(request)), strict=True
-        )
-    ]
+    cards = grids.cards(project, in_order, people.signed_in(request))
+    for item, card in zip(in_order, cards, strict=True):
+        card["picture"] = pictures.close_up_url(project, item.image.sha256, inbox.box_of(item))
+        card["ticked"] = not odd[item.pk]
     total = inbox.by_cluster([found.scope]).get(found.pk, 0)
-    return _grid(request, project, found, cards=tiles, total=total, item_id=item_id, draft=f"pile/{item_id}")
+    return _grid(request, project, found, cards=cards, total=total, item_id=item_id, draft=f"pile/{item_id}")
 
 
-def _grid(request: HttpRequest, project: Project, pile: DefectCluster, **more: Any) -> HttpResponse:
+def _grid(request: HttpRequest, project: Project, cluster: DefectCluster, **more: Any) -> HttpResponse:
     context = {
         "project": project,
-        "pile": pile,
-        "known": project.faults.filter(family=pile.scope.family).order_by("name"),
+        "cluster": cluster,
+        "known": project.faults.filter(family=cluster.scope.family).order_by("name"),
         "filed": faults.filed_etag(),
         "max_note": MAX_NOTE,
     }
-    return render(request, "renderings/pile.html", context | more)
+    return render(request, "renderings/cluster.html", context | more)
 
 
 def found_by_hand(request: HttpRequest, slug: str, scope_id: int) -> HttpResponse:
@@ -100,24 +93,16 @@ def found_by_hand(request: HttpRequest, slug: str, scope_id: int) -> HttpRespons
     cards = grids.cards(project, list(listing.with_relations(items)[:GRID]), people.signed_in(request))
     if not cards:
         return redirect("renderings:inbox", slug)
-    draft = f"by-hand/{scope_id}"
-    return _grid(
-        request,
-        project,
-        DefectCluster(scope=scope),
-        cards=cards,
-        total=items.count(),
-        by_hand=True,
-        draft=draft,
-    )
+    unsaved, draft = DefectCluster(scope=scope), f"by-hand/{scope_id}"
+    return _grid(request, project, unsaved, cards=cards, total=items.count(), by_hand=True, draft=draft)
 
 
-def pile_cause(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
+def cluster_cause(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     """The suspected options, loaded separately so that they do not delay the page."""
-    found = _pile_of(renderings_project(request, slug, Permission.SEE), item_id)
+    found = _cluster_of(renderings_project(request, slug, Permission.SEE), item_id)
     if found is None:
         raise Http404
-    odd = dict(inbox.waiting([found.scope]).filter(pile=found).values_list("item", "odd"))
+    odd = _waiting(found)
     # What the model is unsure of is often an option that it has not learned yet, not a fault.
     sure = [item for item in odd if not odd[item]]
     suspects = root_cause.suspects(sure) if sure else root_cause.Suspects([], sampled=False)
@@ -137,17 +122,16 @@ def confirm(request: HttpRequest, slug: str) -> HttpResponse:
         name=sent["name"],
         note=sent["note"],
     )
-    tell(request, form, outcome, f"defective, under “{fault.name}”")
+    report_outcome(request, form, outcome, f"defective, under “{fault.name}”")
     return redirect("renderings:inbox", slug)
 
 
 def all_faults(request: HttpRequest, slug: str) -> HttpResponse:
     project = renderings_project(request, slug, Permission.SEE)
-    page = Paginator(project.faults.order_by("-state", "-pk"), FAULTS_A_PAGE).get_page(
-        request.GET.get("page")
-    )
+    open_first = project.faults.order_by("-state", "-pk")
+    page = Paginator(open_first, FAULTS_A_PAGE).get_page(request.GET.get("page"))
     shown = fault_reports.of(project.faults.filter(pk__in=[fault.pk for fault in page]))
-    return render(request, "renderings/faults.html", {"project": project, "page": page, "dossiers": shown})
+    return render(request, "renderings/faults.html", {"project": project, "page": page, "reports": shown})
 
 
 def fault(request: HttpRequest, slug: str, fault_id: int) -> HttpResponse:
@@ -165,15 +149,8 @@ def fault(request: HttpRequest, slug: str, fault_id: int) -> HttpResponse:
             return redirect("renderings:fault", slug, fault_id)
     (report,) = fault_reports.of(project.faults.filter(pk=fault_id))
     page = Paginator(range(report.found.total()), FINDINGS_A_PAGE).get_page(request.GET.get("page"))
-    context = {
-        "project": project,
-        "form": form,
-        "dossier": report,
-        "page": page,
-        "sightings": fault_reports.findings_page(
-            report.fault, max(page.start_index() - 1, 0), page.end_index()
-        ),
-    }
+    findings = fault_reports.findings_page(report.fault, max(page.start_index() - 1, 0), page.end_index())
+    context = {"project": project, "form": form, "report": report, "page": page, "findings": findings}
     return render(request, "renderings/fault.html", context)
 
 

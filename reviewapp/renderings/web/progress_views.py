@@ -11,7 +11,7 @@ from reviewapp.renderings.web.forms import ViewForm
 from reviewapp.renderings.web.views import renderings_project
 from reviewapp.review import listing
 
-PILES_REPORTED = 24
+CLUSTERS_REPORTED = 24
 
 
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
@@ -33,13 +33,11 @@ def curve(request: HttpRequest, slug: str) -> HttpResponse:
             low, high = [f2.low for _, f2 in points], [f2.high for _, f2 in points]
             axes.vlines(labels, low, high, color=line.get_color(), alpha=0.3, linewidth=4)
         if curves:
-            axes.legend(
-                axes.lines, [view[:22] for view in curves], loc="center left", bbox_to_anchor=(1, 0.5)
-            )
+            names = [view[:22] for view in curves]
+            axes.legend(axes.lines, names, loc="center left", bbox_to_anchor=(1, 0.5))
         else:
-            axes.text(
-                0.5, 0.5, "No single view has enough spot checks yet", ha="center", transform=axes.transAxes
-            )
+            message = "No single view has enough spot checks yet"
+            axes.text(0.5, 0.5, message, ha="center", transform=axes.transAxes)
         axes.set(xlabel="Labels trained on", ylabel="F2, with 95% intervals")
         axes.set_xlim(left=0)
         axes.set_ylim(top=1.01)
@@ -52,20 +50,16 @@ def sign_off(request: HttpRequest, slug: str) -> HttpResponse:
     cars = progress.by_car_model(project, only=family)
     if not cars:
         raise Http404
-    confirmed, scopes = (
-        fault_reports.of(project.faults.filter(family=family)),
-        listing.scopes_of(project, family),
-    )
-    still_open, sizes = (
-        [d for d in confirmed if d.fault.state == Fault.State.OPEN or d.back],
-        inbox.sizes(scopes),
-    )
+    reports = fault_reports.of(project.faults.filter(family=family))
+    still_open = [report for report in reports if report.fault.state == Fault.State.OPEN or report.back]
+    scopes = listing.scopes_of(project, family)
+    sizes = inbox.sizes(scopes)
     context = {
         "project": project,
         "car": cars[0],
         "open": still_open,
-        "fixed": [d for d in confirmed if d not in still_open],
-        "stacks": inbox.summaries(scopes, sizes[:PILES_REPORTED]),
+        "fixed": [report for report in reports if report not in still_open],
+        "summaries": inbox.summaries(scopes, sizes[:CLUSTERS_REPORTED]),
         "piles": len(sizes),
         "drift": inbox.drift(project, scopes),
     }

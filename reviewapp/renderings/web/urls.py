@@ -11,8 +11,8 @@ _pages = [
     path("gallery/relabel/", views.relabel, name="relabel"),
     path("<int:item_id>/", views.rendering, name="rendering"),
     path("inbox/", inbox_views.inbox_page, name="inbox"),
-    path("inbox/<int:item_id>/", inbox_views.pile, name="pile"),
-    path("inbox/<int:item_id>/cause/", inbox_views.pile_cause, name="pile_cause"),
+    path("inbox/<int:item_id>/", inbox_views.cluster, name="pile"),
+    path("inbox/<int:item_id>/cause/", inbox_views.cluster_cause, name="pile_cause"),
     path("inbox/by-hand/<int:scope_id>/", inbox_views.found_by_hand, name="found_by_hand"),
     path("inbox/confirm/", inbox_views.confirm, name="confirm"),
     path("faults/", inbox_views.all_faults, name="faults"),
@@ -29,9 +29,8 @@ _api = [
     re_path(r"^images/(?P<sha256>[0-9a-f]{64})/close-up/$", api.close_up, name="close_up"),
 ]
 
-_all = [
+app_name = "renderings"
+urlpatterns = [
     path("projects/<slug:slug>/renderings/", include(_pages)),
     path("api/v1/projects/<slug:slug>/", include(_api)),
 ]
-
-urlpatterns = [path("", include((_all, "renderings")))]

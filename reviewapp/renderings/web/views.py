@@ -24,7 +24,7 @@ from reviewapp.renderings.web.forms import (
 from reviewapp.review import bulk, decisions, listing
 
 PAGE = 60
-# In the session, until a page has told the browser.
+# The session key of a note that has been saved. The next page tells the browser to drop its draft.
 SAVED_DRAFT = "saved_draft"
 
 
@@ -69,9 +69,7 @@ def rendering(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     item = get_object_or_404(listing.with_relations(project.items.all()), pk=item_id)
     (shown,) = grids.cards(project, [item], people.signed_in(request))
     known_through = item.revision - shown["veiled"]
-    history = list(
-        item.decisions.filter(revision__lte=known_through).select_related("reviewer").order_by("-pk")
-    )
+    history = item.decisions.filter(revision__lte=known_through).select_related("reviewer").order_by("-pk")
     revisions = [
         {
             "revision": revision,
@@ -93,14 +91,12 @@ def rendering(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
     return render(request, "renderings/rendering.html", context)
 
 
-def tell(request: HttpRequest, form: TickedForm, outcome: bulk.Outcome, label: str) -> None:
+def report_outcome(request: HttpRequest, form: TickedForm, outcome: bulk.Outcome, label: str) -> None:
     if outcome.labelled:
         messages.success(request, f"{len(outcome.labelled):,} labelled {label}.")
-        if form.cleaned_data["draft"] and form.cleaned_data["note"]:
-            request.session[SAVED_DRAFT] = {
-                "name": form.cleaned_data["draft"],
-                "text": form.cleaned_data["note"],
-            }
+        draft, note = form.cleaned_data["draft"], form.cleaned_data["note"]
+        if draft and note:
+            request.session[SAVED_DRAFT] = {"name": draft, "text": note}
     if outcome.kept:
         messages.success(request, f"{len(outcome.kept):,} kept as they were.")
     for paths, why in (
@@ -123,5 +119,5 @@ def relabel(request: HttpRequest, slug: str) -> HttpResponse:
         source=sent["source"],
         note=sent["note"],
     )
-    tell(request, form, outcome, sent["label"])
+    report_outcome(request, form, outcome, sent["label"])
     return back(request)

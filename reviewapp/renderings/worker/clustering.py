@@ -23,40 +23,34 @@ def rebuild(scope: Scope, items: Sequence[Item], predictions: Sequence[Predictio
     signatures = ordering.signatures(predictions)
     index_of = {(item.pk, item.revision): index for index, item in enumerate(items)}
     confirmed = defaultdict(list)
-    for fault, *revision in Finding.objects.filter(item__scope=scope).values_list(
-        "fault", "item", "revision"
-    ):
-        index = index_of.get((revision[0], revision[1]))
+    findings = Finding.objects.filter(item__scope=scope)
+    for fault, item_id, revision in findings.values_list("fault", "item", "revision"):
+        index = index_of.get((item_id, revision))
         if index is not None and items[index].label == DEFECTIVE:
             confirmed[fault].append(index)
     placed = {index for indices in confirmed.values() for index in indices}
     known = {fault: groups.centre(signatures[indices]) for fault, indices in confirmed.items()}
 
-    arrived = np.array(
-        [
-            i
-            for i, pair in enumerate(zip(items, predictions, strict=True))
-            if i not in placed and _belongs_in_inbox(*pair)
-        ],
-        int,
-    )
+    defects = [i for i, item in enumerate(items) if _belongs_in_inbox(item, predictions[i])]
+    arrived = np.array([i for i in defects if i not in placed], int)
     numbers, likeness = groups.cluster(signatures[arrived])
     scope.piles.all().delete()
     members = []
     for number in np.unique(numbers):
         indices, alike = arrived[numbers == number], likeness[numbers == number]
-        pile = DefectCluster(scope=scope)
+        cluster = DefectCluster(scope=scope)
         if number != groups.UNCLUSTERED:
-            pile.box = np.median([predictions[i].details["box"] for i in indices], axis=0).round(4).tolist()
-            pile.resembles_id = _nearest(groups.centre(signatures[indices]), known)
-        pile.save()
+            boxes = [predictions[i].details["box"] for i in indices]
+            cluster.box = np.median(boxes, axis=0).round(4).tolist()
+            cluster.resembles_id = _nearest(groups.centre(signatures[indices]), known)
+        cluster.save()
         typical = np.median(alike)
         for index, cosine in zip(indices, alike, strict=True):
             item = items[index]
             unsure = not item.label and predictions[index].score < wording.SURE
-            odd = pile.box is None or unsure or cosine < typical - ODD_BY
+            odd = cluster.box is None or unsure or cosine < typical - ODD_BY
             members.append(
-                ClusterMember(item=item, revision=item.revision, pile=pile, likeness=cosine, odd=odd)
+                ClusterMember(item=item, revision=item.revision, pile=cluster, likeness=cosine, odd=odd)
             )
     ClusterMember.objects.bulk_create(members, batch_size=5000)
     inbox.refresh_hand_found(scope)

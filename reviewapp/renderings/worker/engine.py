@@ -1,6 +1,7 @@
 """Runs a rendering learner on one car model and view. Importing this loads torch."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from ml.renderings import audit, learners
 from ml.renderings.learner import Learner, Model, Rendering
 from reviewapp.images import files
 from reviewapp.images.encoding import encode
-from reviewapp.projects.models import Item, Scope, Split
+from reviewapp.projects.models import Item, Split
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
 from reviewapp.renderings.services import audits, superseded
 from reviewapp.renderings.web.forms import DEFAULT_LEARNER
@@ -32,21 +33,30 @@ DRIFT_COUNT, DRIFT_SHARE = 3, 0.04
 MOST_REJUDGED = 2000
 
 
-# A new model's predictions for the replaced held-out images, by `audits.key`.
-Evaluation = dict[int, Prediction]
+@dataclass(frozen=True)
+class TrainingData(TrainingSet):
+    """Adds the labels of images that newer renders have replaced, as they were when training began."""
+
+    earlier_training: Sequence[superseded.Label] = ()
+    earlier_held_out: Sequence[superseded.Label] = ()
+
+
+@dataclass(frozen=True)
+class Bundle:
+    model: Model
+    # Only a model that has just been fitted is evaluated on these.
+    earlier_held_out: Sequence[superseded.Label] = ()
+
+
+# A new model's predictions for the replaced held-out images.
+Evaluation = dict[superseded.Label, Prediction]
 
 
 def _learner(name: str) -> Learner:
     return learners.create(name, **resources())
 
 
-class RenderingsEngine(Engine[Model]):
-    def __init__(self, scope: Scope) -> None:
-        super().__init__(scope)
-        # While a version is trained: the labels of replaced images, as they were when training began.
-        self._earlier_training: list[superseded.Label] = []
-        self._earlier_held_out: list[superseded.Label] = []
-
+class RenderingsEngine(Engine[Bundle]):
     def _pixels(self, sha256: str) -> NDArray[np.uint8]:
         return files.pixels(self.scope.project, sha256, LONGEST_SIDE)
 
@@ -56,35 +66,37 @@ class RenderingsEngine(Engine[Model]):
         twins = superseded.images(again)
         return [Rendering(sha256, partial(self._pixels, sha256), twins.get(pk, ())) for pk, sha256 in images]
 
-    def training_set(self, training_items: Sequence[Item]) -> TrainingSet:
+    def training_set(self, training_items: Sequence[Item]) -> TrainingData:
         earlier = superseded.labels(self.scope)
-        self._earlier_held_out = [old for old in earlier if old.split == Split.HELD_OUT][:MOST_REJUDGED]
-        self._earlier_training = superseded.adding_to(training_items, earlier)
+        training = superseded.adding_to(training_items, earlier)
+        held_out = [old for old in earlier if old.split == Split.HELD_OUT][:MOST_REJUDGED]
         decisions = [
             *(item.decision_id for item in training_items if item.decision_id and item.label in CLASSES),
-            *(old.decision_id for old in self._earlier_training),
+            *(old.decision_id for old in training),
         ]
-        learner = self.scope.project.options.get("learner", DEFAULT_LEARNER)
-        return TrainingSet(training_items, decisions, {"learner": learner}, SEED)
+        settings = {"learner": self.scope.project.options.get("learner", DEFAULT_LEARNER)}
+        return TrainingData(training_items, decisions, settings, SEED, training, held_out)
 
-    def fit(self, data: TrainingSet, progress: Progress) -> Model:
+    def fit(self, data: TrainingSet, progress: Progress) -> Bundle:
+        assert isinstance(data, TrainingData)
         # An image that is known to be ok takes the place of its twin that nobody has judged.
-        known_ok = {old.item_id for old in self._earlier_training if old.label == OK}
+        known_ok = {old.item_id for old in data.earlier_training if old.label == OK}
         items = [item for item in data.items if item.label in CLASSES or item.pk not in known_ok]
-        pool = self._renderings(items, self._earlier_training)
-        said = [item.label for item in items] + [old.label for old in self._earlier_training]
-        labels = {i: label == DEFECTIVE for i, label in enumerate(said) if label in CLASSES}
-        return _learner(data.settings["learner"]).fit(pool, labels, seed=data.seed, progress=progress)
+        pool = self._renderings(items, data.earlier_training)
+        given = [item.label for item in items] + [old.label for old in data.earlier_training]
+        labels = {i: label == DEFECTIVE for i, label in enumerate(given) if label in CLASSES}
+        model = _learner(data.settings["learner"]).fit(pool, labels, seed=data.seed, progress=progress)
+        return Bundle(model, data.earlier_held_out)
 
-    def save(self, model: Model, folder: Path) -> dict[str, float]:
-        model.save(folder)
-        return {DEFECTIVE: float(model.threshold)}
+    def save(self, model: Bundle, folder: Path) -> dict[str, float]:
+        model.model.save(folder)
+        return {DEFECTIVE: float(model.model.threshold)}
 
-    def load(self, version: ModelVersion, folder: Path) -> Model:
-        return _learner(version.settings["learner"]).load(folder)
+    def load(self, version: ModelVersion, folder: Path) -> Bundle:
+        return Bundle(_learner(version.settings["learner"]).load(folder))
 
-    def predict(self, model: Model, items: Sequence[Item], progress: Progress) -> list[Prediction]:
-        return self._predict(model, self._renderings(items), progress)
+    def predict(self, model: Bundle, items: Sequence[Item], progress: Progress) -> list[Prediction]:
+        return self._predict(model.model, self._renderings(items), progress)
 
     def _predict(self, model: Model, renderings: Sequence[Rendering], progress: Progress) -> list[Prediction]:
         scores = model.score(renderings, progress)
@@ -106,11 +118,11 @@ class RenderingsEngine(Engine[Model]):
             for i in range(len(renderings))
         ]
 
-    def evaluate(self, model: Model, items: Sequence[Item], progress: Progress) -> Evaluation:
-        if not (earlier := self._earlier_held_out):
+    def evaluate(self, model: Bundle, items: Sequence[Item], progress: Progress) -> Evaluation:
+        if not (earlier := model.earlier_held_out):
             return {}
-        predictions = self._predict(model, self._renderings([], earlier), progress)
-        return dict(zip((audits.key(old.item_id, old.revision) for old in earlier), predictions, strict=True))
+        predictions = self._predict(model.model, self._renderings([], earlier), progress)
+        return dict(zip(earlier, predictions, strict=True))
 
     def promotion_blocker(
         self, items: Sequence[Item], predictions: Sequence[Prediction], evaluation: Evaluation
@@ -125,8 +137,8 @@ class RenderingsEngine(Engine[Model]):
         forwarded = audits.forwarded(list(evaluation.values()))
         judged += [
             (old.label == DEFECTIVE, new, active[key] == audit.FORWARDED)
-            for old, key, new in zip(self._earlier_held_out, evaluation, forwarded, strict=True)
-            if key in active
+            for old, new in zip(evaluation, forwarded, strict=True)
+            if (key := audits.key(old.item_id, old.revision)) in active
         ]
         if judged and audit.clearly_worse(*np.array(judged).T):
             return f"its F2 on {len(judged)} held-out labels was clearly below the active version's."
@@ -139,7 +151,7 @@ class RenderingsEngine(Engine[Model]):
         predictions: Sequence[Prediction],
         evaluation: Evaluation | None = None,
     ) -> None:
-        audits.save_frame(self.scope.project, version, items, predictions, evaluation or {})
+        audits.save_frame(version, items, predictions, evaluation or {})
 
     def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
         pool = [index for index, item in enumerate(items) if item.split == Split.TRAINING]
@@ -156,4 +168,4 @@ class RenderingsEngine(Engine[Model]):
 
     def ranking(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Ranking:
         assert self.scope.active_version is not None
-        return ordering.by_predictions(self.scope.project, self.scope.active_version, items, predictions)
+        return ordering.by_predictions(self.scope.active_version, items, predictions)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.renderings import acquisition
-from reviewapp.projects.models import Item, Project, Split
+from reviewapp.projects.models import Item, Split
 from reviewapp.renderings.services import audits
 from reviewapp.review.interleaving import is_open, merge
 from reviewapp.review.models import Prediction, Source
@@ -22,7 +22,7 @@ def signatures(predictions: Sequence[Prediction]) -> NDArray[np.float16]:
 
 
 def by_predictions(
-    project: Project, version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
+    version: ModelVersion, items: Sequence[Item], predictions: Sequence[Prediction]
 ) -> Ranking:
     candidates = [i for i, item in enumerate(items) if item.split == Split.TRAINING and is_open(item)]
     margins, vectors = np.array([prediction.margin for prediction in predictions]), signatures(predictions)
@@ -32,7 +32,7 @@ def by_predictions(
     # What the examples teach may settle the other unfamiliar ones, so those wait for the next model.
     rest = [i for i in asked if not predictions[i].unfamiliar] + [i for i in unfamiliar if i not in examples]
     order = [*((index, Source.DRIFT) for index in examples), *((index, Source.ACQUISITION) for index in rest)]
-    return merge(items, order, audits.audit_order(project, version, items))
+    return merge(items, order, audits.audit_order(version, items))
 
 
 def _varied(vectors: NDArray[np.float16], count: int) -> list[int]:

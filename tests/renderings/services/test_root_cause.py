@@ -26,7 +26,7 @@ def test_the_option_behind_a_fault_is_named_from_imported_options(project, bring
     assert {job.error for job in run_jobs("train")} == {""}
 
     page = browse(reviewer, f"{PAGES}/inbox/")
-    page.locator(".stack").first.click()
+    page.locator(".summary").first.click()
     expect(page.locator("main")).to_contain_text(CAUSE)
     page.locator("[name=name]").fill("Black bumper")
     page.keyboard.press("Enter")

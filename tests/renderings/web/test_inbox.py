@@ -59,8 +59,8 @@ def test_the_rest_of_a_known_fault_is_offered_under_its_name(project, confirm, r
     first = confirm(40)
     retrain()
     scopes = list(project.scopes.all())
-    (stack,) = inbox.summaries(scopes, inbox.sizes(scopes))
-    assert (stack.count, stack.pile.resembles.name) == (60, "Red door")
+    (summary,) = inbox.summaries(scopes, inbox.sizes(scopes))
+    assert (summary.count, summary.cluster.resembles.name) == (60, "Red door")
     assert confirm(name="red DOOR")["id"] == first["id"]
     assert not inbox.by_cluster(scopes)
 
@@ -82,7 +82,7 @@ def test_new_renders_show_whether_a_fault_is_gone(
     assert (fixed.label, fixed.revision, fixed.decisions.get().revision) == ("", 2, 1)
 
     pages = signed_in(reviewer)
-    listed = pages.get(f"{PAGES}/faults/{fault['id']}/").context["sightings"]
+    listed = pages.get(f"{PAGES}/faults/{fault['id']}/").context["findings"]
     assert [finding.status for finding in listed] == ["still there", "probably gone", "not rendered again"]
     pages.post(f"{PAGES}/faults/{fault['id']}/", {"name": "Red door", "state": "fixed"})
     assert Fault.objects.get().state == "fixed"
