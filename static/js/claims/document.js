@@ -1,11 +1,10 @@
 // The work on one photo: its layers, what is selected, and the steps that can be undone.
 // Fires "paint" with a box while a stroke is under way, "change" when masks have changed, and "select".
 import { Findings } from "./findings.js";
-import { BACKGROUND, Layer } from "./layer.js";
-import { decode, encode, same } from "./runs.js";
+import { BACKGROUND, Layer, decode, encode, same } from "./layer.js";
 import { Unexpected } from "./unexpected.js";
 
-const MOST_STEPS = 200;
+const MAX_STEPS = 200;
 
 export class MaskDocument extends EventTarget {
   selection = null;
@@ -65,7 +64,7 @@ export class MaskDocument extends EventTarget {
   }
 
   refresh(layers = this.layers) {
-    for (const layer of layers) layer.survey(this.view);
+    for (const layer of layers) layer.recompute(this.view);
     this.findings = new Findings(this.parts, this.damage, this.minArea);
     for (const layer of [this.parts, this.damage]) layer.doubtSpecks(this.findings.specksOn(layer));
     if (this.selection?.segment) this.selection = this.layer.segment(this.selection.id);
@@ -148,7 +147,7 @@ export class MaskDocument extends EventTarget {
   }
 
   #add(work, id) {
-    this.#steps = [...this.#steps.slice(0, this.#now + 1).slice(-MOST_STEPS), { work, layer: this.layer, id }];
+    this.#steps = [...this.#steps.slice(0, this.#now + 1).slice(-MAX_STEPS), { work, layer: this.layer, id }];
     this.#now = this.#steps.length - 1;
   }
 

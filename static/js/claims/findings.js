@@ -18,10 +18,10 @@ function piecesOf(parts, damage) {
     piece.area++;
     piece.drawn ||= damage.marks[at] < UNKNOWN;
     if (damage.marks[at] > UNKNOWN) count(piece.kept, damage.ids[at]);
-    const frail = damage.isSpeckAt(at) ? damage : parts.isSpeckAt(at) && parts;
-    if (frail) count(piece.specks[frail.name], frail.ids[at]);
+    const speck = damage.isSpeckAt(at) ? damage : parts.isSpeckAt(at) && parts;
+    if (speck) count(piece.specks[speck.name], speck.ids[at]);
     else piece.solid++;
-    piece.checked ||= !frail && (damage.marks[at] !== UNKNOWN || parts.marks[at] !== UNKNOWN);
+    piece.checked ||= !speck && (damage.marks[at] !== UNKNOWN || parts.marks[at] !== UNKNOWN);
   }
   return pieces;
 }
@@ -49,8 +49,8 @@ export class Findings {
 
   // For each piece that only specks put on the list, the largest of them on this layer.
   specksOn(layer) {
-    const frail = [...this.#listed.values()].filter(({ solid, checked }) => !checked && !this.#enough(solid));
-    return frail.flatMap(({ specks }) => [...specks[layer.name]].sort((one, other) => other[1] - one[1]).slice(0, 1).map(([id]) => id));
+    const onlySpecks = [...this.#listed.values()].filter(({ solid, checked }) => !checked && !this.#enough(solid));
+    return onlySpecks.flatMap(({ specks }) => [...specks[layer.name]].sort((one, other) => other[1] - one[1]).slice(0, 1).map(([id]) => id));
   }
 
   // The damage mask less the model's pieces that are off the list, which a save would turn into a person's word.

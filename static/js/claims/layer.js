@@ -1,6 +1,5 @@
 // The parts or the damage of one photo: the model's segments, and over them the marks that people made.
 import { flood, where } from "./regions.js";
-import { decode } from "./runs.js";
 
 export const BACKGROUND = 0;
 export const UNKNOWN = 255;
@@ -9,6 +8,25 @@ const VERDICT = 256;
 const SPECK = 0.0005;
 
 const undrawn = (mark) => mark >= UNKNOWN;
+
+// Masks travel and are remembered as runs: [value, length, value, length, ...], row by row.
+export function decode(runs, size) {
+  const pixels = new Uint16Array(size);
+  for (let place = 0, at = 0; place < runs.length; place += 2) pixels.fill(runs[place], at, (at += runs[place + 1]));
+  return pixels;
+}
+
+export function encode(pixels) {
+  const runs = [];
+  for (let start = 0, at = 1; at <= pixels.length; at++) {
+    if (at < pixels.length && pixels[at] === pixels[start]) continue;
+    runs.push(pixels[start], at - start);
+    start = at;
+  }
+  return runs;
+}
+
+export const same = (one, other) => one.length === other.length && one.every((number, place) => number === other[place]);
 
 export class Layer {
   opened = false;
@@ -41,7 +59,7 @@ export class Layer {
   }
 
   // Works out all that follows from the marks and from how the model's mask is viewed.
-  survey({ raw, threshold }, smallest = this.smallestDoubt) {
+  recompute({ raw, threshold }, smallest = this.smallestDoubt) {
     const { ids, marks, shown, table, area } = this;
     const base = table.map((segment) => (raw ? segment.class : segment.corrected));
     const [free, open] = [new Uint32Array(table.length), new Uint32Array(table.length)];

@@ -3,7 +3,7 @@ import { tint } from "./colours.js";
 import { flood } from "./regions.js";
 
 const CELLS = 128; // Along the longer side. A name needs no finer place than that.
-const FEWEST_CELLS = { parts: 12, damage: 3 };
+const MIN_CELLS = { parts: 12, damage: 3 };
 const SMALL_CELLS = 150; // A name would hide such a patch, so it goes above it.
 const [LETTER_PX, LINE_PX] = [6.6, 20];
 
@@ -46,7 +46,7 @@ export function patchesOf(layer) {
     const small = found.length < SMALL_CELLS;
     const [x, y] = pointOf(middle[middle.length >> 1]);
     const place = [x / layer.width, (small ? pointOf(at)[1] : y) / layer.height];
-    if (found.length >= FEWEST_CELLS[layer.name]) patches.push({ layer, value, small, size: found.length, at: place });
+    if (found.length >= MIN_CELLS[layer.name]) patches.push({ layer, value, small, size: found.length, at: place });
   });
   return patches.sort((one, other) => other.size - one.size);
 }

@@ -1,10 +1,10 @@
 // The click tool: the server turns clicks and a box into an outline, which is painted once it is accepted.
 import { get, post } from "../api.js";
 import { $ } from "../dom.js";
+import { decode } from "./layer.js";
 import { noteClickToolUsed } from "./loading.js";
 import { pin } from "./names.js";
-import { border, where } from "./regions.js";
-import { decode } from "./runs.js";
+import { border, clamp, where } from "./regions.js";
 
 const DRAG_PX = 6;
 const [POLL_MS, SLOW_POLL_MS, QUICK_POLLS] = [50, 250, 60];
@@ -40,7 +40,7 @@ export class Outliner {
   up(point, event) {
     if (!this.#press) return;
     const { width, height } = this.doc;
-    const shares = ([x, y]) => [x / width, y / height].map((share) => Math.min(Math.max(share, 0), 1));
+    const shares = ([x, y]) => [x / width, y / height].map((share) => clamp(share, 0, 1));
     const [[x0, y0], [x1, y1]] = [shares(this.#press.point), shares(point)];
     const box = [Math.min(x0, x1), Math.min(y0, y1), Math.max(x0, x1), Math.max(y0, y1)];
     const prompt = this.#dragged(event) ? { box } : { point: [x0, y0, this.#press.included] };

@@ -1,8 +1,9 @@
 // A region is a set of a mask's pixels: {box: [left, top, right, bottom], has(x, y)}. Right and bottom lie outside.
 
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
 export function clipped([left, top, right, bottom], { width, height }) {
-  const within = (value, most) => Math.min(Math.max(value, 0), most);
-  return [within(Math.floor(left), width), within(Math.floor(top), height), within(Math.ceil(right), width), within(Math.ceil(bottom), height)];
+  return [clamp(Math.floor(left), 0, width), clamp(Math.floor(top), 0, height), clamp(Math.ceil(right), 0, width), clamp(Math.ceil(bottom), 0, height)];
 }
 
 // The pixels whose index passes `test`, or null if there are none.
@@ -48,7 +49,7 @@ export function sweep([x0, y0], [x1, y1], radius, size) {
   const has = (x, y) => {
     const across = x + 0.5 - x0;
     const down = y + 0.5 - y0;
-    const along = Math.min(Math.max((across * dx + down * dy) / length, 0), 1);
+    const along = clamp((across * dx + down * dy) / length, 0, 1);
     return (across - along * dx) ** 2 + (down - along * dy) ** 2 <= radius ** 2;
   };
   return { box: clipped(box, size), has };

@@ -1,13 +1,15 @@
-// The tool in hand, and the pointer events that reach it. Fires "change".
+// The drawing tools, the one in hand, and the pointer events that reach it. Fires "change".
 // A tool may have down, move and up; one that builds a shape has pending, acceptable, accept, back and cancel.
 import { $ } from "../dom.js";
-import { Brush } from "./brush.js";
 import { followCross } from "./cross.js";
 import { BACKGROUND } from "./layer.js";
+import { pin } from "./names.js";
 import { Outliner } from "./outliner.js";
-import { Polygon } from "./polygon.js";
+import { clamp, enclosed, sweep } from "./regions.js";
 
 const CLICK_PX = 5;
+const SNAP_PX = 8;
+const BRUSH_WIDTHS = [2, 3, 5, 8, 12, 18, 28, 42, 64, 96, 144]; // In the mask's pixels.
 
 // A drag is left to the zoom.
 class Selector {
@@ -26,6 +28,101 @@ class Selector {
     const { doc } = this;
     const [x, y] = point.map(Math.floor);
     doc.select(x >= 0 && y >= 0 && x < doc.width && y < doc.height ? doc.layer.selectionAt(x, y) : null);
+  }
+}
+
+let brushSize = 5;
+
+function resizeBrush(by) {
+  brushSize = clamp(brushSize + by, 0, BRUSH_WIDTHS.length - 1);
+  $("#tip").setAttribute("r", BRUSH_WIDTHS[brushSize] / 2);
+  $("#size").textContent = `${BRUSH_WIDTHS[brushSize]} px`;
+}
+for (const button of document.querySelectorAll("[data-resize]")) {
+  button.addEventListener("click", () => resizeBrush(Number(button.dataset.resize)));
+}
+resizeBrush(0);
+
+// The brush and the eraser. A stroke is painted as it goes, and is one step to undo.
+class Brush {
+  #last = null;
+
+  constructor(doc, value) {
+    Object.assign(this, { doc, value });
+  }
+
+  down(point) {
+    this.#last = point;
+    this.move(point);
+  }
+
+  move(point) {
+    $("#tip").setAttribute("cx", point[0]);
+    $("#tip").setAttribute("cy", point[1]);
+    if (!this.#last) return;
+    this.doc.paint(sweep(this.#last, point, BRUSH_WIDTHS[brushSize] / 2, this.doc), this.value());
+    this.#last = point;
+  }
+
+  up() {
+    if (!this.#last) return;
+    this.#last = null;
+    this.doc.commit();
+  }
+
+  cancel() {
+    this.up();
+  }
+}
+
+// The polygon tool: a click for each corner.
+class Polygon {
+  #corners = [];
+
+  constructor(doc, value, changed) {
+    Object.assign(this, { doc, value, changed });
+  }
+
+  get pending() {
+    return this.#corners.length > 0;
+  }
+
+  get acceptable() {
+    return this.#corners.length >= 3;
+  }
+
+  down(point) {
+    const reach = (SNAP_PX * this.doc.width) / $("#shapes").getBoundingClientRect().width;
+    const near = ([x, y]) => Math.hypot(x - point[0], y - point[1]) < reach;
+    if (this.acceptable && near(this.#corners[0])) this.accept();
+    else this.#set([...this.#corners, point]);
+  }
+
+  move(point) {
+    if (this.pending) $("#sketch").setAttribute("d", `M${[...this.#corners, point].join("L")}Z`);
+  }
+
+  accept() {
+    const region = enclosed(this.#corners, this.doc);
+    this.cancel();
+    if (region) this.doc.paint(region, this.value());
+    this.doc.commit();
+  }
+
+  back() {
+    this.#set(this.#corners.slice(0, -1));
+  }
+
+  cancel() {
+    this.#set([]);
+  }
+
+  #set(corners) {
+    const { width, height } = this.doc;
+    this.#corners = corners;
+    $("#sketch").setAttribute("d", corners.length ? `M${corners.join("L")}Z` : "");
+    $("#points").replaceChildren(...corners.map(([x, y]) => pin("", "corner", [x / width, y / height])));
+    this.changed();
   }
 }
 

@@ -1,16 +1,15 @@
 // The regions that the model did not expect. A verdict on one is drawn into the parts or the damage.
-import { BACKGROUND, Layer, UNKNOWN } from "./layer.js";
-import { encode } from "./runs.js";
+import { BACKGROUND, Layer, UNKNOWN, encode } from "./layer.js";
 
 // The class of a region without a verdict. Those below it stand for the other layers' classes.
-const ODD = 254;
+const UNJUDGED = 254;
 
 export class Unexpected extends Layer {
   constructor(editor, parts, damage) {
     const { regions, scores, heat, imagined } = editor.unexpected;
-    const meanings = [damage, parts].flatMap((layer) => layer.offered.map((value) => ({ layer, value }))).slice(0, ODD - 1);
+    const meanings = [damage, parts].flatMap((layer) => layer.offered.map((value) => ({ layer, value }))).slice(0, UNJUDGED - 1);
     const classes = meanings.map(({ layer, value }, place) => ({ value: place + 1, name: layer.nameOf(value) }));
-    const table = [0, ...scores].map((score, id) => ({ class: id && ODD, corrected: id && ODD, uncertainty: score }));
+    const table = [0, ...scores].map((score, id) => ({ class: id && UNJUDGED, corrected: id && UNJUDGED, uncertainty: score }));
     super("unexpected", { ...editor, classes: { unexpected: classes }, layers: { unexpected: { segments: regions, table, heat: { unexpected: heat } } } });
     Object.assign(this, { meanings, damage, imagined });
     // Where a person has said before what damage there is, they have answered this too.
@@ -23,11 +22,11 @@ export class Unexpected extends Layer {
   }
 
   nameOf(value) {
-    return { [BACKGROUND]: "nothing", [ODD]: "unexpected" }[value] ?? super.nameOf(value);
+    return { [BACKGROUND]: "nothing", [UNJUDGED]: "unexpected" }[value] ?? super.nameOf(value);
   }
 
-  survey() {
-    super.survey({ raw: true, threshold: -1 }, 1);
+  recompute() {
+    super.recompute({ raw: true, threshold: -1 }, 1);
   }
 
   selectionAt(x, y) {
