@@ -18,16 +18,7 @@ from benchmarks.segments import data, report, speckled, speed
 from ml.cache import FeatureCache
 from ml.interval import Interval
 from ml.progress import silent
-from ml.segments import (
-    acquisition,
-    bootstrap,
-    evidence,
-    meta_classifier,
-    model,
-    photo_evaluation,
-    quality,
-    training,
-)
+from ml.segments import acquisition, bootstrap, evidence, meta_classifier, model, quality, training
 from ml.segments.arrays import Example
 from ml.segments.backbone import Backbone
 
@@ -90,11 +81,9 @@ class Benchmark:
 
     def score(
         self, fitted: model.ClaimsModel, test: Sequence[Example]
-    ) -> tuple[list[photo_evaluation.PhotoResult], Any]:
+    ) -> tuple[list[evidence.PhotoResult], Any]:
         results = [
-            result
-            for example in test
-            if (result := photo_evaluation.evaluate_photo(fitted, "parts", example))
+            result for example in test if (result := evidence.evaluate_photo(fitted, "parts", example))
         ]
         figures = evidence.summarise(fitted, results, [])
         report.masks(figures, fitted.thresholds["correction"])
@@ -161,7 +150,7 @@ def _headline(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def _lead(results: Sequence[photo_evaluation.PhotoResult], wrong: meta_classifier.Scores) -> Interval | None:
+def _lead(results: Sequence[evidence.PhotoResult], wrong: meta_classifier.Scores) -> Interval | None:
     """Both are scored on the same draws, which gives a much narrower interval than their own two suggest."""
     rows = [np.stack([t.uncertainty, t.segments.paper["entropy"]])[:, evidence.counted(t)] for t in results]
     ours, entropy = (evidence.auroc(wrong, scores) for scores in np.hstack(rows))

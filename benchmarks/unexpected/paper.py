@@ -20,9 +20,8 @@ from benchmarks.unexpected import tasks
 from ml.cache import FeatureCache
 from ml.progress import silent
 from ml.resynthesis.method import TrainingSample, predicted
-from ml.resynthesis.paper import baselines, dissimilarity, method, pix2pix, sizes
-from ml.resynthesis.paper.squares import Squares, square_mask, square_photo
-from ml.resynthesis.paper.triplets import Patches
+from ml.resynthesis.paper import dissimilarity, method, pix2pix, sizes
+from ml.resynthesis.paper.inputs import Patches, Squares, square_mask, square_photo
 from ml.segments import bootstrap, measures, model, training
 from ml.segments.arrays import Example, Mask, Output, Photo
 
@@ -58,7 +57,7 @@ class Rows:
         plan += [(STUDY[weight], "fully connected", weight) for weight in OTHER_WEIGHTS]
         for row, head, weight in [*plan, ("transfer learning", "", method.WEIGHT)]:
             with report.timed(row), method.seeded(SEED):
-                new = dissimilarity.Comparer.new(head, size) if head else baselines.transfer(critic, size)
+                new = dissimilarity.Comparer.new(head, size) if head else dissimilarity.transfer(critic, size)
                 comparers[row] = dissimilarity.train(new, patches, size, weight, silent)
         return cls(size, generator, critic, comparers)
 
@@ -69,7 +68,9 @@ class Rows:
             photo, mask = square_photo(example.photo, self.size.side), square_mask(parts, self.size.side)
             drawn = self.generator.draw(mask[None])[0]
             maps = {row: comparer.compare(photo, drawn) for row, comparer in self.comparers.items()}
-            maps["discriminator"] = baselines.fake_log_odds(self.critic, self.generator.classes, photo, mask)
+            maps["discriminator"] = dissimilarity.fake_log_odds(
+                self.critic, self.generator.classes, photo, mask
+            )
             for row, scores in maps.items():
                 scored[row].append(task(example, parts, scores.cpu().numpy()))
             scored["softmax entropy"].append(task(example, parts, measures.measure(output)[1]["entropy"]))

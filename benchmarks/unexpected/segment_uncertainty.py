@@ -12,7 +12,7 @@ from ml.progress import silent
 from ml.segments import bootstrap, correction, evidence, meta_classifier, model, quality, training
 from ml.segments.arrays import Example
 from ml.segments.features import CONTEXT
-from ml.segments.out_of_fold import OutOfFoldPrediction
+from ml.segments.training import OutOfFoldPrediction
 
 
 def run(fitted: model.ClaimsModel, examples: Sequence[Example], seed: int) -> None:

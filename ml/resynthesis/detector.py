@@ -41,9 +41,8 @@ class Detector:
         height, width = parts.ids.shape
         levels = (scores - self.usual) / (self.threshold - self.usual)
         # Squaring keeps an ordinary car dark, without losing the order among its pixels.
-        heat = (
-            (255 * (cv2.resize(levels, (width, height)) / HOTTEST).clip(0, 1) ** 2).round().astype(np.uint8)
-        )
+        brightness = (cv2.resize(levels, (width, height)) / HOTTEST).clip(0, 1) ** 2
+        heat = (255 * brightness).round().astype(np.uint8)
         damaged = damage.classes[damage.ids] != BACKGROUND if damage else np.zeros((1, 1), bool)
         where = regions.searched(parts.classes[parts.ids], damaged)
         found, peaks = regions.find(regions.sustained(regions.square(levels), where), 1, OUTLINE)

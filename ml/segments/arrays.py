@@ -5,7 +5,8 @@ whole upright photo. Parts and damage are separate layers, each with its own cla
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,10 @@ class Photo:
     # Someone else's part segmenter, to be used in place of ours.
     external: Callable[[], Output] | None = None
     size: tuple[int, int] | None = None  # (width, height) of the original, where `load` gives less.
+
+    def memoised(self) -> "Photo":
+        """A copy that loads its pixels at most once."""
+        return replace(self, load=cache(self.load))
 
 
 @dataclass(frozen=True)

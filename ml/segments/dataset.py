@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -116,7 +115,7 @@ def _points(mask: NDArray[np.uint8], random: np.random.Generator) -> tuple[NDArr
     flat = mask.ravel()
     if (flat == UNKNOWN).all():
         return np.zeros(POINTS), np.zeros(POINTS), np.zeros(POINTS)
-    near_edge = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8)).ravel() > 0
+    near_edge = masks.edges(mask, 9).ravel()
     chance = (flat != UNKNOWN) * np.bincount(flat)[flat] ** -0.3 * (1 + 3 * near_edge)
     chance /= chance.sum()
     pixels = random.choice(flat.size, POINTS, p=chance)

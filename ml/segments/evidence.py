@@ -1,23 +1,81 @@
 """The paper's metrics for a model, on held-out photos. Nothing here affects the model."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from ml.interval import Interval
 from ml.progress import Progress, silent
-from ml.segments import bootstrap, correction, meta_classifier, quality
-from ml.segments.arrays import Example
-from ml.segments.model import ClaimsModel
-from ml.segments.photo_evaluation import GROUPS, PhotoResult, evaluate_photo
+from ml.segments import bootstrap, correction, masks, meta_classifier, quality
+from ml.segments.arrays import BACKGROUND, UNKNOWN, Example, Mask, Truth
+from ml.segments.features import Segments
+from ml.segments.model import ClaimsModel, to_segments
 
 # Of right segments and of wrong ones, before a ranking of them is reported.
 MIN_SEGMENTS = 5
 RECALLS = np.linspace(0, 1, 34)
 SCORE_BINS = 10
+# In the order in which they are shown.
+GROUPS = {
+    "perspective": ("whole car", "close-up"),
+    "exposure": ("dark", "normal", "bright"),
+    "resolution": ("under 1 MP", "1 to 4 MP", "over 4 MP"),
+}
+
+
+@dataclass(frozen=True)
+class PhotoResult:
+    claim: str
+    segments: Segments
+    uncertainty: NDArray[np.float32]
+    truth: quality.Overlap
+    # From `quality.counts`, at the truth's own size.
+    raw: NDArray[np.int64]
+    corrected: NDArray[np.int64]
+    groups: dict[str, str]
+
+    @property
+    def gain(self) -> float:
+        """What correction adds to this photo's mIoU."""
+        return quality.mean_iou(self.corrected) - quality.mean_iou(self.raw)
+
+
+def evaluate_photo(model: ClaimsModel, name: str, example: Example) -> PhotoResult | None:
+    """None where the layer has no model, or the photo no known pixel in it."""
+    layer, truth = model.layers.get(name), getattr(example, name)
+    photo = example.photo.memoised()
+    if not (layer and truth and (output := model.output(layer.segmenter, photo))):
+        return None
+    true = truth.load()
+    ids, segments, _ = to_segments(output)
+    overlap = quality.overlap(ids, segments.classes, Truth(lambda: true, truth.classes))
+    uncertainty = layer.meta_classifier.uncertainty(segments)
+    enlarged = masks.resize(ids, true.shape[::-1])
+    known = quality.comparable(segments.classes[enlarged], true, truth.classes)
+    corrected = correction.correct(segments, uncertainty, layer.thresholds["correction"])
+    before, after = (quality.counts(classes[enlarged], known) for classes in (segments.classes, corrected))
+    if overlap is None or not before.any():
+        return None
+    width, height = photo.size or model.backbone.size(photo)
+    brightness = cv2.cvtColor(model.backbone.thumbnail(photo), cv2.COLOR_RGB2GRAY).mean()
+    levels: dict[str, Any] = {
+        "perspective": int(_close_up(np.where(known == UNKNOWN, segments.classes[enlarged], known))),
+        "exposure": np.digitize(brightness, [85, 170]),
+        "resolution": np.digitize(width * height, [1e6, 4e6]),
+    }
+    groups = {aspect: GROUPS[aspect][level] for aspect, level in levels.items()}
+    return PhotoResult(example.claim, segments, uncertainty, overlap, before, after, groups)
+
+
+def _close_up(mask: Mask) -> bool:
+    """A car that the frame cuts off covers a tenth or more of the photo's edge."""
+    edge = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    return bool((edge != BACKGROUND).mean() >= 0.1)
 
 
 def evaluate(
@@ -43,23 +101,18 @@ def summarise(
         "corrected": bootstrap.mean([_wrong_classes(result.corrected) for result in parts], claims),
     }
     ious = quality.class_iou(np.sum([result.raw for result in parts], axis=0)) if parts else np.empty(0)
+    chosen = [counted(result) for result in parts]
+    worse_share = float(np.mean(np.less(gains, -correction.MAX_MIOU_DROP))) if gain else None
     return {
         "photos": len(parts),
         "damage_photos": len(damage),
-        "segments": sum(int(counted(result).sum()) for result in parts),
+        "segments": sum(int(each.sum()) for each in chosen),
         "miou": _pooled_iou(parts),
         "damage_iou": _pooled_iou(damage, first_class=1),
         "class_iou": {value: float(iou) for value, iou in enumerate(ious) if not np.isnan(iou)},
-        "auroc": rankings(model.layers["parts"].meta_classifier, parts, [counted(t) for t in parts])
-        if parts
-        else [],
+        "auroc": rankings(model.layers["parts"].meta_classifier, parts, chosen) if parts else [],
         "quality_by_score": _quality_by_score(parts),
-        "delta_miou": gain
-        and {
-            "mean": gain,
-            "values": gains,
-            "worse_share": float(np.mean(np.less(gains, -correction.MAX_MIOU_DROP))),
-        },
+        "delta_miou": gain and {"mean": gain, "values": gains, "worse_share": worse_share},
         "wrong_classes": wrong_classes if gain else None,
         "breakdown": [
             {
@@ -135,7 +188,7 @@ def _pooled_iou(results: Sequence[PhotoResult], first_class: int = 0) -> Interva
 
     def miou(drawn: NDArray[Any]) -> float:
         pooled = np.tensordot(drawn, counts, 1)
-        return float(np.nanmean(quality.class_iou(pooled))) if pooled.any() else np.nan
+        return quality.mean_iou(pooled) if pooled.any() else np.nan
 
     return bootstrap.interval(miou, [result.claim for result in results])
 

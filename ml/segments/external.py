@@ -1,4 +1,4 @@
-"""Someone else's part segmenter: its probabilities in an .npz, or the network itself in ONNX."""
+"""Someone else's part segmenter, as an ONNX network. `probabilities` reads its saved output instead."""
 
 import json
 from collections.abc import Iterator
@@ -17,12 +17,9 @@ from ml.segments.probabilities import (
     BadModel,
     Probabilities,
     class_names,
-    fault,
-    read_probabilities,
     shrunk,
+    why_invalid,
 )
-
-__all__ = ["BadModel", "OnnxSegmenter", "read_probabilities"]
 
 MAX_INPUT_SIDE = 2048
 # A network that takes any size gets this long side, and sides that a stride of 32 divides.
@@ -56,7 +53,7 @@ class OnnxSegmenter:
         # Not square, so that a model which only claims to take any size fails here.
         probe = np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8)
         scores = self._run(probe)
-        self.channels, self._gives_logits = len(scores), fault(scores) is not None
+        self.channels, self._gives_logits = len(scores), why_invalid(scores) is not None
         self.names = _listed(metadata["classes"]) if "classes" in metadata else None
         if self.names and len(self.names) != self.channels:
             raise BadModel(f"The model names {len(self.names)} classes but gives {self.channels} channels.")
@@ -68,7 +65,7 @@ class OnnxSegmenter:
             raise BadModel(f"The model gave {len(scores)} channels for this photo, not {self.channels}.")
         if self._gives_logits:
             return shrunk(softmax(scores, axis=0))
-        if cause := fault(scores):
+        if cause := why_invalid(scores):
             raise BadModel(f"The model's output for this photo is not probabilities: {cause}.")
         return shrunk(scores)
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import cc3d
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ml.segments import masks
 from ml.segments.arrays import BACKGROUND, MEASURES, Mask, Output
 from ml.segments.measures import Maps, measure
 
@@ -95,8 +95,7 @@ def describe(output: Output) -> tuple[NDArray[np.uint32], Segments, Maps]:
 
 def _statistics(winner: Mask, flat: NDArray[np.intp], maps: Maps, n: int) -> Columns:
     """Sizes, and each measure's mean and deviation, over the whole segment, its interior and its boundary."""
-    boundary = cv2.morphologyEx(winner, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
-    zones = 2 * flat + boundary.ravel()
+    zones = 2 * flat + masks.edges(winner).ravel()
 
     def sums(values: NDArray[np.float64] | None) -> NDArray[Any]:
         inside, edge = np.bincount(zones, values, 2 * n).reshape(n, 2).T

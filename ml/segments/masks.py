@@ -1,7 +1,8 @@
-"""Masks at another size. Importing this module does not load torch."""
+"""Masks at another size, and their edges. Importing this module does not load torch."""
 
 from typing import TypeVar
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,3 +21,8 @@ def within(size: tuple[int, int], side: int) -> tuple[int, int]:
     """The largest size of the same proportions that exceeds neither `size` nor `side`."""
     scale = min(1, side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def edges(mask: NDArray[np.uint8], width: int = 3) -> NDArray[np.bool_]:
+    """The pixels that have another class in the square of side `width` around them."""
+    return cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((width, width), np.uint8)) > 0

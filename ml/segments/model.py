@@ -1,6 +1,5 @@
 """A trained claims model: a segmenter and a meta-classifier for parts, and the same for damage."""
 
-import functools
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -50,7 +49,7 @@ class ClaimsModel:
         return layer.thresholds if layer else correction.thresholds([])
 
     def read(self, photo: Photo) -> Reading:
-        photo = replace(photo, load=functools.cache(photo.load))
+        photo = photo.memoised()
         found, outputs, learned = {}, {}, {}
         for name, layer in self.layers.items():
             if output := self.output(layer.segmenter, photo):

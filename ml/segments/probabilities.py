@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.segments import masks
 from ml.segments.arrays import UNKNOWN
 
 Probabilities = NDArray[np.float32]  # (classes, height, width), summing to 1 at each pixel.
@@ -75,7 +76,7 @@ def class_names(names: object) -> list[str]:
     return stripped
 
 
-def fault(array: NDArray[Any]) -> str | None:
+def why_invalid(array: NDArray[Any]) -> str | None:
     """Why a (classes, height, width) array is not probabilities, if it is not."""
     if not 2 <= len(array) <= MAX_CLASSES:
         return f"it has {len(array)} classes, and needs 2 to {MAX_CLASSES}, background included"
@@ -96,8 +97,7 @@ def fault(array: NDArray[Any]) -> str | None:
 
 def shrunk(array: NDArray[Any]) -> Probabilities:
     """At most LONG_SIDE pixels long. A class at a time, so that a large array is never copied whole."""
-    scale = min(1, LONG_SIDE / max(array.shape[1:]))
-    height, width = (max(1, round(side * scale)) for side in array.shape[1:])
+    width, height = masks.within((array.shape[2], array.shape[1]), LONG_SIDE)
     result = np.empty((len(array), height, width), np.float32)
     for channel, plane in enumerate(array):
         result[channel] = cv2.resize(plane.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
@@ -124,7 +124,7 @@ def _classes_first(array: NDArray[Any], names: list[str] | None) -> NDArray[Any]
     views = [view for view in (array, np.moveaxis(array, 2, 0)) if names is None or len(view) == len(names)]
     if not views:
         raise BadModel(f"`classes` has {len(names or ())} names, but the array has shape {array.shape}.")
-    faults = [fault(view) for view in views]
+    faults = [why_invalid(view) for view in views]
     if faults == [None, None]:
         raise BadModel(
             f"The first and the last axis of this {array.shape} array could both be the classes. "

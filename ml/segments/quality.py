@@ -28,10 +28,14 @@ def class_iou(counted: NDArray[Any]) -> NDArray[np.float64]:
         return both / (predicted + true - both)
 
 
+def mean_iou(counted: NDArray[Any]) -> float:
+    return float(np.nanmean(class_iou(counted)))
+
+
 def miou(predicted: Mask, truth: Mask) -> float | None:
     """The mean IoU of the classes in either mask, background included. None when no pixel is known."""
     counted = counts(predicted, truth)
-    return float(np.nanmean(class_iou(counted))) if counted.any() else None
+    return mean_iou(counted) if counted.any() else None
 
 
 def comparable(predicted: Mask, truth: Mask, annotated: frozenset[int]) -> Mask:
@@ -60,7 +64,7 @@ class Overlap:
         return np.stack([*predicted, self.pixels.sum(axis=0)])
 
     def miou(self, classes: Mask) -> float:
-        return float(np.nanmean(class_iou(self.counts(classes))))
+        return mean_iou(self.counts(classes))
 
 
 def overlap(ids: NDArray[Any], classes: Mask, truth: Truth) -> Overlap | None:

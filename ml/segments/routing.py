@@ -16,14 +16,18 @@ from ml.segments.damage import Piece
 HIGHEST_THRESHOLD = 0.5
 # Aiming at half the tolerance leaves room for the held-out interval above the true error.
 AIM = 0.5
+# The doubt of a claim that no threshold may settle.
 NEVER = 2.0
 
 
-class ClaimOutcome(NamedTuple):
+class ClaimResult(NamedTuple):
     """A claim's out-of-fold or held-out uncertainty, and whether its predicted damage was wrong."""
 
     doubt: float
     wrong: bool | None  # None until a person has reviewed all of its photos.
+
+
+Results = Sequence[ClaimResult] | ArrayLike
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,8 @@ class Policy:
     @property
     def rate_interval(self) -> tuple[float, float]:
         """The 95% Clopper-Pearson interval of the share of claims under the threshold."""
-        others = self.claims - self.automatic
-        return 1 - float(upper_bound(others, self.claims, 0.975)), float(
-            upper_bound(self.automatic, self.claims, 0.975)
-        )
+        low = 1 - float(upper_bound(self.claims - self.automatic, self.claims, 0.975))
+        return low, float(upper_bound(self.automatic, self.claims, 0.975))
 
 
 def doubt(listed: Sequence[Piece], raw: Sequence[Piece] = ()) -> float:
@@ -58,23 +60,19 @@ def doubt(listed: Sequence[Piece], raw: Sequence[Piece] = ()) -> float:
     return max(piece.doubt for piece in found)
 
 
-def table(outcomes: Sequence[ClaimOutcome] | ArrayLike) -> NDArray[np.float64]:
+def table(results: Results) -> NDArray[np.float64]:
     """(claims, 2): doubt, and 1 for wrong, 0 for right or NaN for not reviewed."""
-    return np.asarray(outcomes, float).reshape(-1, 2)
+    return np.asarray(results, float).reshape(-1, 2)
 
 
-def policy(
-    training: Sequence[ClaimOutcome] | ArrayLike,
-    held_out: Sequence[ClaimOutcome] | ArrayLike,
-    tolerance: float,
-) -> Policy:
+def policy(training: Results, held_out: Results, tolerance: float) -> Policy:
     """Training claims choose the threshold; held-out claims only say whether it may be used."""
     reviewed = table(training)
     reviewed = reviewed[np.isfinite(reviewed[:, 1])]
     sure = reviewed[reviewed[:, 0] <= HIGHEST_THRESHOLD]
     threshold = _threshold(sure, tolerance)
-    doubts, outcomes = table(held_out).T
-    under = outcomes[doubts <= (-np.inf if threshold is None else threshold)]
+    doubts, results = table(held_out).T
+    under = results[doubts <= (-np.inf if threshold is None else threshold)]
     checked, wrong = int(np.isfinite(under).sum()), int(np.nansum(under))
     # The bound falls with each further claim that is right.
     more = range(int((wrong + 3) * 3 / tolerance))

@@ -1,6 +1,7 @@
 """The built-in segmenter for one layer: one head for each fold of the claims, averaged on a new photo."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,9 @@ from ml.segments.arrays import BACKGROUND, Output, Photo
 from ml.segments.backbone import THUMBNAIL, Backbone
 from ml.segments.dataset import Labelled, PointDataset, reduction
 from ml.segments.head import FEATURES, Head, contrasts, grid
+
+PAIRS = {"left": "right", "lh": "rh", "l": "r"}
+OPPOSITE = PAIRS | {right: left for left, right in PAIRS.items()}
 
 
 @dataclass(frozen=True)
@@ -91,21 +95,22 @@ def train(
     labelled: Labelled,
     folds: Sequence[int],
     *,
-    flip_pairs: Mapping[int, int] | None,
+    opposites: Mapping[int, int] | None,
     layer: str,
     seed: int,
     progress: Progress,
 ) -> Segmenter:
-    """Head k trains on the photos outside fold k; where there is only one fold, on all of them."""
+    """Head k trains on the photos outside fold k; where there is only one fold, on all of them.
+
+    `opposites` is from `flip_pairs`.
+    """
     random = np.random.default_rng(seed)
     annotated = {value for _, truth in labelled for value in truth.classes}
-    classes = (
-        BACKGROUND,
-        *sorted((annotated | {(flip_pairs or {}).get(c, c) for c in annotated}) - {BACKGROUND}),
-    )
+    twins = opposites or {}
+    classes = (BACKGROUND, *sorted((annotated | {twins.get(c, c) for c in annotated}) - {BACKGROUND}))
     mirror = None
-    if flip_pairs is not None:
-        mirror = torch.tensor([classes.index(flip_pairs.get(c, c)) for c in classes], device=device())
+    if opposites is not None:
+        mirror = torch.tensor([classes.index(twins.get(c, c)) for c in classes], device=device())
     reduce = reduction(backbone, labelled, random)
     dataset = PointDataset(backbone, labelled, classes, reduce, random, progress)
     count = max(folds) + 1
@@ -119,5 +124,25 @@ def train(
         photos = np.flatnonzero((np.array(folds) != fold) | (count == 1))
         heads.append(train_loop.train_head(dataset, photos, mirror, steps, random, stepped))
     seen = {classes[channel] for channel in dataset.channels}
-    learned = seen | {(flip_pairs or {}).get(value, value) for value in seen}
+    learned = seen | {twins.get(value, value) for value in seen}
     return Segmenter(classes, mirror, reduce, heads, tuple(sorted(learned)))
+
+
+def flip_pairs(names: Mapping[int, str]) -> dict[int, int] | None:
+    """Each left or right class, mapped to its opposite. None if the names do not show that flips are safe.
+
+    That is the case if a class lacks its opposite, or if no name has a side: they may be in another language.
+    """
+    words = {
+        value: tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+        for value, name in names.items()
+    }
+    values = {name: value for value, name in words.items()}
+    found = {}
+    for value, name in words.items():
+        mirrored = tuple(OPPOSITE.get(word, word) for word in name)
+        if mirrored not in values:
+            return None
+        if mirrored != name:
+            found[value] = values[mirrored]
+    return found if found and all(found[twin] == value for value, twin in found.items()) else None

@@ -2,12 +2,14 @@
 
 import functools
 import logging
+import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
 from ml import dinov2
@@ -16,17 +18,43 @@ from ml.cache import FeatureCache
 from ml.progress import Progress, silent
 from ml.resynthesis import detector
 from ml.resynthesis.method import TrainingSample
-from ml.segments import backbone, correction, meta_classifier, quality, segmenter, sides
-from ml.segments.arrays import METHODS, MIN_PHOTOS, Example, Output, Reading
-from ml.segments.features import CONTEXT, SETS
-from ml.segments.model import ClaimsModel, Layer
-from ml.segments.out_of_fold import OutOfFoldPrediction
+from ml.segments import backbone, correction, meta_classifier, quality, segmenter
+from ml.segments.arrays import METHODS, MIN_PHOTOS, Example, Output, Reading, Truth
+from ml.segments.features import CONTEXT, SETS, Segments
+from ml.segments.model import ClaimsModel, Layer, segmentation, to_segments
 
 FOLDS = 3
 # The most out-of-fold readings that get anomaly scores, so that the time does not grow with the project.
 MAX_SCORED = 500
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class OutOfFoldPrediction:
+    """One layer of a training photo, predicted out of fold. The meta-classifier is trained on these."""
+
+    claim: int
+    packed_ids: bytes  # Compressed, because the predictions of all photos are in memory at once.
+    shape: tuple[int, ...]
+    segments: Segments
+    truth: quality.Overlap | None
+
+    @classmethod
+    def of(cls, output: Output, truth: Truth | None, claim: int) -> "OutOfFoldPrediction":
+        ids, segments, _ = to_segments(output)
+        overlap = quality.overlap(ids, segments.classes, truth) if truth else None
+        return cls(claim, zlib.compress(ids.tobytes(), 1), ids.shape, segments, overlap)
+
+    def wrong(self, precision: float) -> NDArray[np.float64]:
+        """(n,) 1 where at most `precision` of a segment is right, else 0, or NaN where nobody knows."""
+        if self.truth is None:
+            return np.full(len(self.segments.classes), np.nan)
+        return np.heaviside(precision - self.truth.precision, 1)
+
+    @property
+    def ids(self) -> NDArray[np.uint16]:
+        return np.frombuffer(bytearray(zlib.decompress(self.packed_ids)), np.uint16).reshape(self.shape)
 
 
 @dataclass(frozen=True)
@@ -72,9 +100,9 @@ def fit(
         for index, example in enumerate(examples):
             progress("Reading photos out of fold", index, len(examples))
             found = {
-                name: predictions[index].to_segmentation(layers[name], uncertainties[index])
+                name: segmentation(layers[name], each.ids, each.segments, uncertainties[index], {})
                 for name, (predictions, uncertainties) in unseen.items()
-                if index in predictions
+                if (each := predictions.get(index))
             }
             embedding = model.backbone.embedding(example.photo, external=external)
             unexpected = None
@@ -154,14 +182,14 @@ def train_segmenter(
         pretrained.fetch(dinov2.NAME, model.backbone.folder, progress)
         for done, (photo, _) in enumerate(labelled):
             progress("Looking at photos", done, len(labelled))
-            model.backbone.precompute(replace(photo, load=functools.cache(photo.load)))
+            model.backbone.precompute(photo.memoised())
         owners = [claim for claim, truth in zip(claims, truths, strict=True) if truth]
         folds = assign_folds(owners, seed)
         own = segmenter.train(
             model.backbone,
             labelled,
             [folds[claim] for claim in owners],
-            flip_pairs=sides.flip_pairs(names) if name == "parts" else {},
+            opposites=segmenter.flip_pairs(names) if name == "parts" else {},
             layer=name,
             seed=seed,
             progress=progress,
@@ -203,8 +231,8 @@ def groups(examples: Sequence[Example]) -> list[int]:
     joined = DisjointSet(range(len(examples)))
     first: dict[tuple[str, str], int] = {}
     for index, example in enumerate(examples):
-        for bond in (("claim", example.claim), ("photo", example.photo.key)):
-            joined.merge(first.setdefault(bond, index), index)
+        for key in (("claim", example.claim), ("photo", example.photo.key)):
+            joined.merge(first.setdefault(key, index), index)
     return [joined[index] for index in range(len(examples))]
 
 

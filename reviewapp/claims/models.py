@@ -12,6 +12,8 @@ from reviewapp.base import etags
 REVIEWED = "reviewed"
 # Not a car, or too poor a photo. It is not trained on, and counts as showing no damage.
 UNUSABLE = "unusable"
+# The choices of part segmenter.
+OURS, PROBABILITIES, ONNX = "ours", "probabilities", "onnx"
 
 
 class Layer(models.TextChoices):
@@ -105,8 +107,7 @@ class Claim(models.Model):
     reason = models.CharField(max_length=30, choices=Reason, default=Reason.UNPROCESSED)
     # The outcome of this round's closing, if any. An escalation carries over to the next round.
     outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
-    # The damaged parts, frozen when it was accepted or settled automatically. Later models do not change
-    # them.
+    # The damaged parts, frozen when it was accepted or settled automatically, whatever later models say.
     settled_parts = models.JSONField(null=True)
     routed_by = models.ForeignKey("training.ModelVersion", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -192,8 +193,8 @@ class Assessment(models.Model):
     figures = models.JSONField()
     # For each claim, [its uncertainty, whether its predicted damaged parts were wrong]. Training claims are
     # predicted out of fold; held-out claims are as of the last scoring.
-    training_trials = models.JSONField()
-    held_out_trials = models.JSONField()
+    training_results = models.JSONField(db_column="training_trials")
+    held_out_results = models.JSONField(db_column="held_out_trials")
 
     def __str__(self) -> str:
         return f"assessment of {self.version}"

@@ -1,16 +1,37 @@
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 
 from ml.segments.arrays import MIN_PHOTOS
 from reviewapp.claims.demo import seed
 from reviewapp.claims.io import exporting, importing
-from reviewapp.claims.models import REVIEWED, UNUSABLE, Assessment, Layer, OnnxFile
-from reviewapp.claims.services import agreement, annotations, claim_state, readings, segmenters, working_set
-from reviewapp.claims.services.erasing import ErasableClaim
-from reviewapp.claims.services.events import EVENTS
-from reviewapp.claims.web.forms import ONNX, OURS, SettingsForm
+from reviewapp.claims.models import (
+    ONNX,
+    OURS,
+    REVIEWED,
+    UNUSABLE,
+    Assessment,
+    Claim,
+    Closing,
+    Dismissal,
+    Layer,
+    OnnxFile,
+    Outcome,
+)
+from reviewapp.claims.services import (
+    agreement,
+    annotations,
+    claim_state,
+    readings,
+    routing,
+    segmenters,
+    working_set,
+)
+from reviewapp.claims.web.forms import SettingsForm
+from reviewapp.erasure.subjects import Erasable, Traces, Wording, untouched
 from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import ImportOptions, Plan, Report
 from reviewapp.imports.sources import SourceFile
@@ -36,6 +57,39 @@ class ClaimsImporter(Importer):
         return importing.plan(project, options, files, report)
 
 
+class ErasableClaim(Erasable):
+    """What goes when a claim is erased, and when one is old enough."""
+
+    wording = Wording(
+        noun="claim",
+        takes="its reference, masks, decisions, notes and all that was computed from its photos",
+        title="Claims",
+        ages="A claim ages from its last new photo, review or closing.",
+        waits="It waits for a person while it is open or escalated.",
+    )
+    name_field = "group__name"
+    page, list_page = "claims:claim", "claims:claims"
+
+    def rows(self, project: Project) -> QuerySet[Claim]:
+        return project.claims.all()
+
+    def items(self, project: Project, ids: Sequence[int]) -> QuerySet[Item]:
+        return Item.objects.filter(group__in=ids)
+
+    def release(self, project: Project, ids: Sequence[int], item_ids: Sequence[int], *, aged: bool) -> Traces:
+        unreadable = project.claims.filter(pk__in=ids).values_list("unreadable", flat=True)
+        dismissed = Dismissal.objects.filter(claim__in=ids).values_list("path", flat=True)
+        return Traces(words=[*(path for paths in unreadable for path in paths), *dismissed])
+
+    def idle(self, project: Project, since: datetime) -> QuerySet[Claim]:
+        closed = Closing.objects.filter(claim=OuterRef("pk"), created_at__gte=since)
+        old = project.claims.filter(created_at__lt=since)
+        return old.filter(~Exists(closed), untouched(since, item__group=OuterRef("pk")))
+
+    def undecided(self) -> Q:
+        return Q(**claim_state.STATUSES["open"]) | Q(outcome=Outcome.ESCALATED)
+
+
 class ClaimsErasure(Erasure):
     erasables = (ErasableClaim(),)
     name_help = ("a claim's reference",)
@@ -56,7 +110,7 @@ class Claims(Workflow):
     version_page = "claims:version"
     dispute_template = "claims/dispute.html"
     settings_form = SettingsForm
-    events = EVENTS
+    events = (routing.ROUTED,)
     # A photo is minutes of work, and people should soon be correcting a model instead of drawing.
     retrain_every = 10
     importer = ClaimsImporter()
@@ -83,15 +137,15 @@ class Claims(Workflow):
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         here, prediction = [item.project.slug, item.pk], predictions.of(item)
-        opinion = {
+        findings = {
             "uncertainty": prediction and prediction.uncertainty,
-            "unexpected_regions": readings.surprises(prediction),
+            "unexpected_regions": readings.unexpected_count(prediction),
         }
         return {
             "claim": item.group.name,
             "claim_url": reverse("claims:claim", args=[item.project.slug, item.group_id]),
             "processed": readings.is_read(prediction),
-            **(dict.fromkeys(opinion) if blind else opinion),
+            **(dict.fromkeys(findings) if blind else findings),
             "editor_url": reverse("claims:masks", args=here, query={"blind": "true"} if blind else None),
             "outline_url": reverse("claims:outline", args=here),
             "prepare_url": reverse("claims:prepare", args=here),
@@ -108,12 +162,9 @@ class Claims(Workflow):
             usable.filter(decision__content__has_key=layer).values("image").distinct()[:MIN_PHOTOS].count()
             for layer in Layer.values
         )
-        short = MIN_PHOTOS - have
-        return (
-            f"training needs {short} more reviewed photo{'s' * (short > 1)}, not counting held-out ones."
-            if short
-            else ""
-        )
+        if not (short := MIN_PHOTOS - have):
+            return ""
+        return f"training needs {short} more reviewed photo{'s' * (short > 1)}, not counting held-out ones."
 
     def evidence(self, versions: Sequence[ModelVersion]) -> dict[int, Evidence]:
         stored = Assessment.objects.filter(version__in=versions).values_list("version_id", "figures")

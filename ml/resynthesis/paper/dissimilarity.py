@@ -1,9 +1,11 @@
 """The learned comparison of a real patch with a redrawn one: one extractor for both, then a head.
 
 Patches are (n, 3, patch, patch) from -1 to 1. Heads give log-odds that the two are dissimilar.
+`transfer` and `fake_log_odds` are the paper's two baselines, which reuse the GAN's discriminator.
 """
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -11,9 +13,10 @@ from torch.nn import functional
 
 from ml.device import device, fast_precision
 from ml.progress import Progress
-from ml.resynthesis.paper import triplets
+from ml.resynthesis.paper import inputs
+from ml.resynthesis.paper.inputs import one_hot, signed
+from ml.resynthesis.paper.pix2pix import Discriminator
 from ml.resynthesis.paper.sizes import Size, steps_for
-from ml.resynthesis.paper.squares import signed
 
 BATCH = 64
 
@@ -91,8 +94,8 @@ class Comparer(nn.Module):
     @torch.no_grad()
     def compare(self, photo: Tensor, drawn: Tensor) -> Tensor:
         """Two (3, side, side) uint8 pictures, patch by patch. Returns (side, side)."""
-        (odds,) = self(*(signed(triplets.cut(each[None], self.patch)) for each in (photo, drawn)))
-        return triplets.join(odds, photo.shape[-1])
+        (odds,) = self(*(signed(inputs.cut(each[None], self.patch)) for each in (photo, drawn)))
+        return inputs.join(odds, photo.shape[-1])
 
 
 def loss(positive: Tensor, negative: Tensor, weight: float) -> Tensor:
@@ -101,7 +104,7 @@ def loss(positive: Tensor, negative: Tensor, weight: float) -> Tensor:
 
 
 def train(
-    comparer: Comparer, patches: triplets.Patches, size: Size, weight: float, progress: Progress
+    comparer: Comparer, patches: inputs.Patches, size: Size, weight: float, progress: Progress
 ) -> Comparer:
     steps = steps_for(len(patches.photo.unique()), size.detector_steps)
     adam = torch.optim.Adam(comparer.train().parameters(), fused=True)
@@ -121,3 +124,23 @@ def _initialise(layer: nn.Module) -> None:
     """With torch's default, seven layers without normalisation pass almost nothing on."""
     if isinstance(layer, nn.Conv2d):
         nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+
+
+def transfer(critic: Discriminator, size: Size) -> Comparer:
+    """The discriminator's first three layers, frozen, under a fully connected head that is yet to train.
+
+    Their mask channels are left blank: a negative's mask would give it away, as no mask can on a new photo.
+    """
+    blank_mask = nn.ZeroPad3d((0, 0, 0, 0, critic.classes, 0))
+    frozen = copy.deepcopy(critic.layers[:3]).requires_grad_(False)
+    head = fully_connected(8 * size.width, size.patch // 8)
+    return Comparer(nn.Sequential(blank_mask, frozen), head, size.patch)
+
+
+@torch.no_grad()
+def fake_log_odds(critic: Discriminator, classes: Sequence[int], photo: Tensor, mask: Tensor) -> Tensor:
+    """(side / 8, side / 8) log-odds, by the whole discriminator, that a photo is no real one of its mask."""
+    with fast_precision():
+        odds = critic(one_hot(mask[None], classes), signed(photo[None]))
+    # Each of the last two layers drops half a cell all round.
+    return -functional.pad(odds, (1, 1, 1, 1), mode="replicate")[0]

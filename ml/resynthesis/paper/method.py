@@ -18,8 +18,7 @@ from ml.device import device
 from ml.progress import Progress
 from ml.resynthesis.method import TrainingSample, predicted
 from ml.resynthesis.paper import dissimilarity, pix2pix, sizes
-from ml.resynthesis.paper.squares import Squares, square_mask, square_photo
-from ml.resynthesis.paper.triplets import Patches
+from ml.resynthesis.paper.inputs import Patches, Squares, square_mask, square_photo
 from ml.segments.arrays import Output, Photo
 from ml.segments.backbone import Backbone
 
@@ -82,10 +81,8 @@ class Paper:
     def load(cls, folder: Path) -> Self:
         saved = json.loads((folder / "paper.json").read_text())
         size, head = sizes.Size(**saved["size"]), saved["head"]
-        generator, comparer = (
-            pix2pix.Generator(saved["classes"], size),
-            dissimilarity.Comparer.new(head, size),
-        )
+        generator = pix2pix.Generator(saved["classes"], size)
+        comparer = dissimilarity.Comparer.new(head, size)
         paper = cls(size, head, generator, comparer, frozenset(saved["unseen"]))
         networks = paper._networks().to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
         networks.eval().load_state_dict(load_file(folder / "paper.safetensors"))
@@ -100,9 +97,8 @@ def split(samples: Sequence[TrainingSample], seed: int) -> tuple[list[TrainingSa
     folds = Counter(sample.fold for sample in samples).most_common()
     unseen = frozenset(fold for fold, _ in folds[1:][-1:])
     train_set = [sample for sample in samples if sample.fold not in unseen]
-    return [
-        train_set[i] for i in np.random.default_rng(seed).permutation(len(train_set))[:MAX_PHOTOS]
-    ], unseen
+    chosen = np.random.default_rng(seed).permutation(len(train_set))[:MAX_PHOTOS]
+    return [train_set[i] for i in chosen], unseen
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ml.device import device
 
 # Fewer photos than this train for fewer steps.
-PLENTY = 250
+FULL_LENGTH_PHOTOS = 250
 
 
 @dataclass(frozen=True)
@@ -34,4 +34,4 @@ def for_this_machine() -> Size:
 
 
 def steps_for(photos: int, most: int) -> int:
-    return max(1, round(most * min(1, photos / PLENTY) ** 0.5))
+    return max(1, round(most * min(1, photos / FULL_LENGTH_PHOTOS) ** 0.5))

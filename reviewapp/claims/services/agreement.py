@@ -16,22 +16,22 @@ from reviewapp.review.models import Decision
 
 SIDE = 512
 # An outline may stray by this share of the photo's longer side.
-LEEWAY = 0.01
+TOLERANCE = 0.01
 # By layer: the share of one person's pixels of a class that may lie further than that from the other's,
 # and the share of the photo that is too little to argue about.
-MOST_ASTRAY = {Layer.PARTS.value: 0.2, Layer.DAMAGE.value: 0.5}
+MAX_OUTSIDE = {Layer.PARTS.value: 0.2, Layer.DAMAGE.value: 0.5}
 NEGLIGIBLE = {Layer.PARTS.value: 0.002, Layer.DAMAGE.value: damage.MIN_AREA}
 
 
 def only_ours(layer: str, ours: Mask, theirs: Mask) -> Iterator[NDArray[np.bool_]]:
     """For each class that differs too much, the pixels in our mask only. Unreviewed ones are ignored."""
     known = (ours != UNKNOWN) & (theirs != UNKNOWN)
-    reach = np.ones((2 * round(LEEWAY * max(ours.shape)) + 1,) * 2, np.uint8)
+    reach = np.ones((2 * round(TOLERANCE * max(ours.shape)) + 1,) * 2, np.uint8)
     for value in set(np.flatnonzero(np.bincount(ours[known])).tolist()) - {BACKGROUND}:
         drawn = known & (ours == value)
-        astray = drawn & (cv2.dilate((theirs == value).astype(np.uint8), reach) == 0)
-        if astray.sum() > max(MOST_ASTRAY[layer] * drawn.sum(), NEGLIGIBLE[layer] * drawn.size):
-            yield astray
+        outside = drawn & (cv2.dilate((theirs == value).astype(np.uint8), reach) == 0)
+        if outside.sum() > max(MAX_OUTSIDE[layer] * drawn.sum(), NEGLIGIBLE[layer] * drawn.size):
+            yield outside
 
 
 def _layer_differs(layer: str, first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
@@ -40,7 +40,7 @@ def _layer_differs(layer: str, first: Mapping[str, Any], second: Mapping[str, An
         return False
     size = within((ours.shape[1], ours.shape[0]), SIDE)
     masks = resize(ours, size), resize(theirs, size)
-    return any(astray.any() for pair in (masks, masks[::-1]) for astray in only_ours(layer, *pair))
+    return any(outside.any() for pair in (masks, masks[::-1]) for outside in only_ours(layer, *pair))
 
 
 def agree(first: Decision, second: Decision) -> bool:

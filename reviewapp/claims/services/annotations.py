@@ -51,37 +51,26 @@ def with_layer(content: Content, layer: str, values: Mask, looked_for: Collectio
 def summarised(item: Item, content: Content, **decoded: Mask) -> Content:
     """The content with `damaged` worked out. `decoded` has layers that the caller already holds as arrays."""
     size = rle.editing_size(item.image)
-    parts, damage_mask = (
+    parts, marked = (
         resize(decoded[layer], size) if layer in decoded else mask(content, layer, size)
         for layer in Layer.values
     )
-    damaged = None
-    if (
-        parts is not None
-        and damage_mask is not None
-        and UNKNOWN not in damage_mask
-        and UNKNOWN not in parts[damage_mask != BACKGROUND]
-    ):
-        damaged = sorted(
-            damage.damaged_parts(damage.pieces(parts, damage_mask, np.broadcast_to(0.0, parts.shape)))
-        )
-    return {**content, "damaged": damaged}
+    if parts is None or marked is None or UNKNOWN in marked or UNKNOWN in parts[marked != BACKGROUND]:
+        return {**content, "damaged": None}
+    pieces = damage.pieces(parts, marked, np.broadcast_to(0.0, parts.shape))
+    return {**content, "damaged": sorted(damage.damaged_parts(pieces))}
 
 
 def edited(item: Item, before: Content, sent: Any) -> Content:
     """The previous content, with the layers that a person sent replacing the stored ones."""
     if not isinstance(sent, dict) or all(sent.get(layer) is None for layer in Layer.values):
         raise Refused("A reviewed photo needs `masks`, with `width`, `height`, and `parts` or `damage`.")
-    size = sent.get("width"), sent.get("height")
-    if not (isinstance(size[0], int) and isinstance(size[1], int) and 0 < min(size) <= max(size) <= MAX_SIDE):  # type: ignore[type-var,operator]
+    sides = sent.get("width"), sent.get("height")
+    if not all(isinstance(side, int) and 0 < side <= MAX_SIDE for side in sides):
         raise Refused(f"A mask's `width` and `height` are 1 to {MAX_SIDE}.")
-    width, height = int(size[0]), int(size[1])
-    if abs(width * item.image.height - height * item.image.width) > 2 * max(
-        item.image.width, item.image.height
-    ):
-        raise Refused(
-            f"The masks must have the shape of the upright photo, {item.image.width}x{item.image.height}."
-        )
+    width, height, image = int(sent["width"]), int(sent["height"]), item.image
+    if abs(width * image.height - height * image.width) > 2 * max(image.width, image.height):
+        raise Refused(f"The masks must have the shape of the upright photo, {image.width}x{image.height}.")
 
     categories, content, decoded = classes.of(item.project), before, {}
     for layer in Layer.values:
@@ -91,8 +80,8 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
         used = set(compress(sent[layer][::2], sent[layer][1::2]))
         sought = _classes_looked_for(sent, layer)
         known = {BACKGROUND, UNKNOWN, *(c.value for c in categories if c.layer == layer)}
-        if strange := used.union(sought or ()) - known:
-            raise Refused(f"There is no class {min(strange)} among the {layer}.")
+        if unknown := used.union(sought or ()) - known:
+            raise Refused(f"There is no class {min(unknown)} among the {layer}.")
         if any(c.placeholder and c.layer == layer and c.value in used for c in categories):
             classes.mark_used(item.project, layer, used)
         old, looked_for = mask(before, layer), set(classes.active(categories, layer))

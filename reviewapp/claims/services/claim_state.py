@@ -1,15 +1,18 @@
-"""A claim's status, photos and damaged parts, and how new photos and decisions change them."""
+"""Finding claims, their status, photos and damaged parts, and how new photos and decisions change those."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet, Sum, Value
+from django.db.models.functions import StrIndex, Upper
 
 from reviewapp.base.idlists import among
 from reviewapp.base.refusals import Conflict
-from reviewapp.claims.models import REVIEWED, UNUSABLE, Claim, Outcome, Reason, Route
-from reviewapp.claims.services import events, findings, routing
+from reviewapp.claims.models import REVIEWED, UNUSABLE, Claim, ClaimCount, Outcome, Reason, Route
+from reviewapp.claims.services import findings, routing
 from reviewapp.projects.models import Item, Project, Split
 from reviewapp.review import listing, schedule
 
@@ -57,7 +60,7 @@ def take_over(claim: Claim) -> None:
     claim.save(update_fields=["route", "reason", "routed_by", "settled_parts"])
     routing.route_again(claim.project, claim.project.claims.filter(pk=claim.pk))
     claim.refresh_from_db(fields=["reason"])
-    events.routed(claim.project, [claim])
+    routing.announce(claim.project, [claim])
 
 
 def follow_decisions(project: Project, item_ids: Sequence[int]) -> None:
@@ -83,3 +86,29 @@ def _is_contradicted(claim: Claim) -> bool:
         return UNUSABLE in labels
     found = findings.damaged_parts(claim.project, its_photos)
     return findings.summary(found) != findings.summary(parts(claim, its_photos))
+
+
+def search(project: Project, *, reference: str = "", status: str = "") -> QuerySet[Claim]:
+    """Newest first. Only keys are selected, so that a search reads just an index. See `full_rows`."""
+    found = Claim.objects.filter(project=project, **STATUSES.get(status, {}))
+    if reference:
+        # Not LIKE, for which PostgreSQL may expect few matches, and read the table instead of the index.
+        found = found.alias(at=StrIndex("capitals", Upper(Value(reference)))).filter(at__gt=0)
+    return found.only("pk").order_by("-pk")
+
+
+def full_rows(found: Iterable[Claim]) -> list[Claim]:
+    claims = Claim.objects.filter(pk__in=[claim.pk for claim in found])
+    return list(claims.select_related("group").defer("settled_parts").order_by("-pk"))
+
+
+def counts(project: Project) -> tuple[Counter[str], Counter[str]]:
+    """The claims by status, and the open ones by reason."""
+    statuses, reasons = Counter[str](), Counter[str]()
+    kinds = ClaimCount.objects.filter(project=project).values("route", "outcome", "reason")
+    for kind in kinds.annotate(claims=Sum("count")).order_by("reason"):
+        name = status(Claim(route=kind["route"], outcome=kind["outcome"]))
+        statuses[name] += kind["claims"]
+        if name == "open" and kind["claims"]:
+            reasons[kind["reason"]] += kind["claims"]
+    return statuses, reasons

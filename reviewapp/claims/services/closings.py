@@ -10,7 +10,7 @@ from reviewapp.accounts.models import User
 from reviewapp.base import etags
 from reviewapp.base.refusals import Conflict, NotAllowed
 from reviewapp.claims.models import Claim, Closing, Outcome, Route
-from reviewapp.claims.services import annotations, audits, claim_state, findings
+from reviewapp.claims.services import annotations, claim_state, findings
 from reviewapp.projects.models import Item, Permission, Project
 from reviewapp.review import predictions
 
@@ -37,7 +37,7 @@ def unchecked(claim: Claim, photos: Sequence[Item]) -> list[Item]:
 
 def hidden(claim: Claim, photos: Sequence[Item]) -> list[Item]:
     """The photos whose predicted damage the claim's pages keep back for the audit."""
-    return [] if claim.settled_parts is not None else list(filter(audits.is_blind, photos))
+    return [] if claim.settled_parts is not None else list(filter(findings.hidden_for_audit, photos))
 
 
 @transaction.atomic
@@ -63,12 +63,12 @@ def close(
         raise NotAllowed(f"{last.reviewer} has accepted this claim; only an admin can change that.")
     photos = claim_state.photos(claim)
     # For an automatic or accepted claim, people see the frozen list and not a newer model's.
-    parts, veiled = claim_state.parts(claim, photos), blind and bool(hidden(claim, photos))
+    parts, withheld = claim_state.parts(claim, photos), blind and bool(hidden(claim, photos))
     if outcome == Outcome.ACCEPTED and unchecked(claim, photos):
         raise Conflict("The model has not looked at all of this claim's photos yet. Wait, or review them.")
-    if outcome == Outcome.ACCEPTED and veiled:
+    if outcome == Outcome.ACCEPTED and withheld:
         raise Conflict("This claim is in the random audit. Review its photos before you accept it.")
-    _check_seen(etag, claim, photos, parts, veiled=veiled)
+    _check_seen(etag, claim, photos, parts, withheld=withheld)
 
     claim.closings.create(round=claim.round, reviewer=reviewer, outcome=outcome, note=note, parts=parts)
     if claim.route == Route.AUTOMATIC and outcome != Outcome.ACCEPTED:
@@ -78,16 +78,15 @@ def close(
 
 
 def _check_seen(
-    sent: str | None, claim: Claim, photos: Sequence[Item], parts: Sequence[dict[str, Any]], *, veiled: bool
+    sent: str | None, claim: Claim, photos: Sequence[Item], parts: Sequence[dict[str, Any]], *, withheld: bool
 ) -> None:
     lines = []
     if last := current(claim):
-        lines.append(
-            f"{last.get_outcome_display()} by {last.reviewer}{f': “{last.note}”' if last.note else '.'}"
-        )
+        note = f": “{last.note}”" if last.note else "."
+        lines.append(f"{last.get_outcome_display()} by {last.reviewer}{note}")
     if people := {str(p.decision.reviewer) for p in photos if p.decision and p.decision.reviewer_id}:
         lines.append(f"Photos were reviewed by {', '.join(sorted(people))}.")
-    if not veiled:
+    if not withheld:
         lines.append(f"The damaged parts are: {'; '.join(findings.summary(parts)) or 'none'}.")
     lines += [f"{path} could not be read." for path in claim.unreadable]
     etags.check(sent, etag(claim, photos, parts), "\n".join(lines))

@@ -13,19 +13,15 @@ from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.masks import resize
 from reviewapp.claims.models import UNUSABLE, Layer
 from reviewapp.claims.services import annotations, classes, readings, rle
-from reviewapp.projects.models import Item, Project
+from reviewapp.projects.models import Item, Project, Split
 from reviewapp.review import predictions
 
 # An uncertainty of 0 marks a person's pixels, so the model's is kept above it.
 _LEAST_DOUBT = 1e-6
 
 
-def best_known(item: Item) -> dict[str, tuple[Mask, NDArray[np.float32]]]:
-    """By layer, (mask, uncertainty) at the editing size: a person's mask, with the model's in its gaps."""
-    return {layer: _known(item, layer) for layer in Layer.values}
-
-
-def _known(item: Item, layer: str) -> tuple[Mask, NDArray[np.float32]]:
+def best_known(item: Item, layer: str) -> tuple[Mask, NDArray[np.float32]]:
+    """(mask, uncertainty) at the editing size: a person's mask, with the model's in its gaps."""
     size = rle.editing_size(item.image)
     values = annotations.mask(annotations.of(item), layer, size)
     if values is None:
@@ -53,10 +49,10 @@ def _detections(item: Item) -> list[Detection]:
         return []
     if not item.label and (predicted := readings.pieces(predictions.of(item))):
         return [Detection(item, piece, False) for piece in predicted.listed]
-    damage_mask, damage_doubt = _known(item, Layer.DAMAGE)
+    damage_mask, damage_doubt = best_known(item, Layer.DAMAGE)
     if not damage_mask.any():
         return []
-    parts, part_doubt = _known(item, Layer.PARTS)
+    parts, part_doubt = best_known(item, Layer.PARTS)
     doubt = np.maximum(part_doubt, damage_doubt)
 
     def within(where: NDArray[np.bool_]) -> list[damage.Piece]:
@@ -102,3 +98,12 @@ def _row(part: str | None, kinds: Mapping[str, Sequence[Detection]]) -> dict[str
 def summary(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     """The parts and kinds of damage alone, without the figures that every new mask moves a little."""
     return sorted(f"{row['part'] or 'no known part'} ({', '.join(row['damage'])})" for row in rows)
+
+
+def hidden_for_audit(photo: Item) -> bool:
+    """Held-out photos measure the model, so its prediction is hidden until the damage is reviewed."""
+    audited = photo.split == Split.HELD_OUT and photo.label != UNUSABLE
+    if not audited or not readings.is_read(predictions.of(photo)):
+        return False
+    said = annotations.mask(annotations.of(photo), Layer.DAMAGE)
+    return said is None or UNKNOWN in said

@@ -34,16 +34,16 @@ def to_prediction(reading: Reading, *, doubt: float, size: tuple[int, int]) -> P
         if (found := getattr(reading, layer)) is not None:
             arrays |= {f"{layer}.{name}": getattr(found, name) for name in _TABLES}
             arrays |= {f"{layer}.{name}": _jpeg(heat) for name, heat in found.measures.items()}
-    if odd := reading.unexpected:
-        arrays |= {f"{UNEXPECTED}.{name}": getattr(odd, name) for name in ("heat", "regions", "scores")}
-        if odd.imagined is not None:
-            arrays[f"{UNEXPECTED}.imagined"] = _jpeg(odd.imagined)
+    if regions := reading.unexpected:
+        arrays |= {f"{UNEXPECTED}.{name}": getattr(regions, name) for name in ("heat", "regions", "scores")}
+        if regions.imagined is not None:
+            arrays[f"{UNEXPECTED}.imagined"] = _jpeg(regions.imagined)
     file = BytesIO()
     np.savez_compressed(file, **arrays)
     details = {
         **_stored(damage.predicted(reading.parts, reading.damage, size)),
         "learned": reading.learned,
-        UNEXPECTED: len(odd.scores) if odd else 0,
+        UNEXPECTED: len(regions.scores) if regions else 0,
     }
     return _prediction(details, doubt, reading.embedding.astype(np.float16).tobytes(), file.getvalue())
 
@@ -114,14 +114,13 @@ def unexpected(prediction: Prediction | None) -> Unexpected | None:
 
 def pictures(prediction: Prediction | None, layer: str) -> Mapping[str, np.ndarray | None]:
     """The bytes of JPEG files, by name."""
-    if layer == UNEXPECTED and (odd := unexpected(prediction)):
-        return {"heat": _jpeg(odd.heat), "imagined": odd.imagined}
+    if layer == UNEXPECTED and (regions := unexpected(prediction)):
+        return {"heat": _jpeg(regions.heat), "imagined": regions.imagined}
     found = layers(prediction).get(layer)
     return found.measures if found else {}
 
 
-def surprises(prediction: Prediction | None) -> int:
-    """How many unexpected regions it found."""
+def unexpected_count(prediction: Prediction | None) -> int:
     return int(prediction.details.get(UNEXPECTED, 0)) if prediction else 0
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.segments.arrays import Mask
+from ml.segments.masks import within
 from reviewapp.base.refusals import Refused
 from reviewapp.images.models import Image
 
@@ -13,8 +14,7 @@ EDITING_SIDE = 1024
 
 
 def editing_size(image: Image) -> tuple[int, int]:
-    scale = min(EDITING_SIDE / max(image.width, image.height), 1)
-    return max(round(image.width * scale), 1), max(round(image.height * scale), 1)
+    return within((image.width, image.height), EDITING_SIDE)
 
 
 def encode(mask: NDArray[Any]) -> list[int]:

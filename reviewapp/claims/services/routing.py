@@ -1,4 +1,4 @@
-"""Sends each claim to a person, with the reason, or settles it automatically."""
+"""Sends each claim to a person, with the reason, or settles it automatically, and tells webhooks."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -22,10 +22,14 @@ from reviewapp.claims.models import (
     Reason,
     Route,
 )
-from reviewapp.claims.services import events, findings, readings
+from reviewapp.claims.services import findings, readings
 from reviewapp.projects.models import Item, Project, Split
 from reviewapp.review import predictions
 from reviewapp.training.models import ModelVersion
+from reviewapp.webhooks import outbox
+from reviewapp.webhooks.events import Event
+
+ROUTED = Event("claim.routed", "A claim gets its route, or its route changes")
 
 
 def policy(assessment: Assessment, tolerance: float) -> routing.Policy:
@@ -33,7 +37,7 @@ def policy(assessment: Assessment, tolerance: float) -> routing.Policy:
 
 
 def policies(assessment: Assessment, tolerances: Iterable[float]) -> dict[float, routing.Policy]:
-    training, held_out = routing.table(assessment.training_trials), routing.table(assessment.held_out_trials)
+    training, held_out = map(routing.table, (assessment.training_results, assessment.held_out_results))
     return {tolerance: routing.policy(training, held_out, tolerance) for tolerance in tolerances}
 
 
@@ -43,7 +47,7 @@ def tolerance(project: Project) -> float:
     return float(project.option("tolerance")) / 100
 
 
-def by_claim(items: Iterable[Item]) -> dict[int, list[Item]]:
+def _by_claim(items: Iterable[Item]) -> dict[int, list[Item]]:
     grouped = defaultdict(list)
     for item in items:
         grouped[item.group_id].append(item)
@@ -54,38 +58,33 @@ def evaluate_claims(
     project: Project,
     items: Sequence[Item],
     pieces: Mapping[int, damage.Predicted | None],
-    surprising: Collection[int],
+    unexpected: Collection[int],
     split: Split,
-) -> list[routing.ClaimOutcome]:
+) -> list[routing.ClaimResult]:
     """The uncertainty of each claim that lies wholly in `split`, and whether its damaged parts were wrong.
 
-    `pieces` is the predicted damage by item id, and `surprising` has the items with an unexpected region. A
+    `pieces` is the predicted damage by item id, and `unexpected` has the items with an unexpected region. A
     photo that was sent again under another reference is no new evidence, so it counts in one claim only.
     """
     given = among(item.pk for item in items if item.split == split)
     reviewed = project.items.filter(given, split=split, label=REVIEWED)
     truth = dict(reviewed.values_list("pk", "decision__content__damaged"))
     judged = []
-    for photos in by_claim(items).values():
+    for photos in _by_claim(items).values():
         each = [found for photo in photos if photo.split == split and (found := pieces.get(photo.pk))]
         if len(each) < len(photos):
             continue
         seen = _merged(each)
-        said: list[list[int] | None] = [
-            [] if photo.label == UNUSABLE else truth.get(photo.pk) for photo in photos
-        ]
-        wrong = (
-            None
-            if None in said
-            else damage.damaged_parts(seen.listed) != {p for parts in said for p in parts or []}
-        )
-        doubt = routing.NEVER if any(photo.pk in surprising for photo in photos) else routing.doubt(*seen)
-        judged.append((routing.ClaimOutcome(doubt, wrong), {photo.image_id for photo in photos}))
+        said = [truth.get(photo.pk) for photo in photos if photo.label != UNUSABLE]
+        true_parts = {part for parts in said for part in parts or []}
+        wrong = None if None in said else damage.damaged_parts(seen.listed) != true_parts
+        doubt = routing.NEVER if any(photo.pk in unexpected for photo in photos) else routing.doubt(*seen)
+        judged.append((routing.ClaimResult(doubt, wrong), {photo.image_id for photo in photos}))
     kept, counted = [], set[int]()
     # Of claims that share a photo, a wrong one counts before a right one, and that before an unreviewed one.
-    for trial, images in sorted(judged, key=lambda pair: (not pair[0].wrong, pair[0].wrong is None)):
+    for result, images in sorted(judged, key=lambda pair: (not pair[0].wrong, pair[0].wrong is None)):
         if counted.isdisjoint(images):
-            kept.append(trial)
+            kept.append(result)
             counted |= images
     return kept
 
@@ -98,7 +97,7 @@ def reopen(project: Project, claims: QuerySet[Claim]) -> None:
     list(claims.select_for_update(of=["self"], no_key=True).order_by("pk").values_list("pk"))
     # With a model, the next scoring announces the route, so only the loss of an automatic one is sent now.
     news = claims.filter(route=Route.AUTOMATIC) if trained else claims
-    events.routed(project, _as_reopened(news, reason))
+    announce(project, _as_reopened(news, reason))
     claims.update(
         round=F("round") + 1,
         route=Route.PERSON,
@@ -129,7 +128,7 @@ def _route(project: Project, claims: QuerySet[Claim], *, settled_by: ModelVersio
     waiting = claims.filter(route=Route.PERSON)
     locked = list(waiting.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"))
     items = project.items.filter(among((c.pk for c in locked), "group")).select_related("prediction", "image")
-    photos = by_claim(items.defer("prediction__heat", "prediction__signature").order_by("path"))
+    photos = _by_claim(items.defer("prediction__heat", "prediction__signature").order_by("path"))
     router = _Router(project, waiting, settled_by)
     changed, news, unprocessed = [], [], []
     for claim in locked:
@@ -151,7 +150,7 @@ def _route(project: Project, claims: QuerySet[Claim], *, settled_by: ModelVersio
     stuck = (
         c for c in unprocessed if all(predictions.of(p) or p.image.set_aside for p in photos[c.group_id])
     )
-    events.routed(project, chain(news, events.once_a_round(project, stuck)))
+    announce(project, chain(news, _once_a_round(project, stuck)))
 
 
 @dataclass
@@ -178,8 +177,8 @@ class _Router:
         return set(Closing.objects.filter(claim__in=self.claims).values_list("claim", flat=True))
 
     def _has_read(self, photo: Item) -> bool:
-        opinion = predictions.of(photo)
-        return readings.is_read(opinion) and (not self.version or photo.prediction.version_id == self._active)
+        read = readings.is_read(predictions.of(photo))
+        return read and (not self.version or photo.prediction.version_id == self._active)
 
     def reason(self, claim: Claim, photos: Sequence[Item]) -> Reason:
         usable = [photo for photo in photos if photo.label != UNUSABLE]
@@ -193,7 +192,7 @@ class _Router:
         # From here on the reasons speak of the model's masks, which a person's have replaced.
         if any(photo.label for photo in photos):
             return Reason.IN_HAND
-        if any(readings.surprises(photo.prediction) for photo in photos):
+        if any(readings.unexpected_count(photo.prediction) for photo in photos):
             return Reason.UNEXPECTED
         if doubt := _doubt(_merged(each), self._policy):
             return doubt
@@ -221,3 +220,28 @@ def _doubt(found: damage.Predicted, rule: routing.Policy) -> Reason | None:
     if routing.doubt(found.listed) > threshold:
         return Reason.DOUBTFUL
     return Reason.UNLISTED if routing.doubt(*found) > threshold else None
+
+
+def announce(project: Project, claims: Iterable[Claim]) -> None:
+    outbox.announce(project, ROUTED, map(_notice, claims))
+
+
+def _once_a_round(project: Project, claims: Iterable[Claim]) -> Iterator[Claim]:
+    """Yields each claim once a round, for claims whose rows do not show whether they were announced."""
+    for claim in claims:
+        memo = outbox.memo(project, f"claim {claim.pk}")
+        if memo.said != [claim.round]:
+            memo.said = [claim.round]
+            memo.save()
+            yield claim
+
+
+def _notice(claim: Claim) -> outbox.Notice:
+    data = {
+        "id": claim.pk,
+        "reference": claim.group.name,
+        "round": claim.round,
+        "route": claim.route,
+        "reason": claim.reason,
+    }
+    return outbox.Notice(data, group_id=claim.pk)

@@ -21,9 +21,8 @@ from reviewapp.auditlog import entries as audit_log
 from reviewapp.auditlog.models import AuditAction
 from reviewapp.base import etags, locks
 from reviewapp.base.refusals import Refused, TooLarge
-from reviewapp.claims.models import Layer, OnnxFile
+from reviewapp.claims.models import ONNX, OURS, PROBABILITIES, Layer, OnnxFile
 from reviewapp.claims.services import classes
-from reviewapp.claims.web.forms import ONNX, OURS, PROBABILITIES
 from reviewapp.erasure import pending_deletions
 from reviewapp.images.decoding import BadImage
 from reviewapp.imports.plan import Report
@@ -60,21 +59,19 @@ def output_name(project: Project, sha256: str) -> str:
     return f"{project.folder}/probabilities/{sha256}.npz"
 
 
-def _name(project: Project, item: Item) -> str:
-    return output_name(project, item.image.sha256)
-
-
 def has_output(project: Project, item: Item) -> bool:
-    return default_storage.exists(_name(project, item))
+    return default_storage.exists(output_name(project, item.image.sha256))
 
 
 def last_stored(project: Project, items: Sequence[Item]) -> str:
     """When the newest of these photos' probabilities arrived, so that replacing them calls for training."""
-    return str(max((default_storage.get_modified_time(_name(project, item)) for item in items), default=""))
+    names = (output_name(project, item.image.sha256) for item in items)
+    return str(max(map(default_storage.get_modified_time, names), default=""))
 
 
 def stored_output(project: Project, item: Item) -> Output:
-    with default_storage.open(_name(project, item)) as file, np.load(BytesIO(file.read())) as arrays:
+    name = output_name(project, item.image.sha256)
+    with default_storage.open(name) as file, np.load(BytesIO(file.read())) as arrays:
         return Output(arrays["probabilities"].astype(np.float32), tuple(arrays["classes"].tolist()))
 
 
@@ -118,7 +115,7 @@ def _store(project: Project, item: Item, data: bytes) -> bool:
     with pending_deletions.unless_erased(item.image) as wanted:
         if not wanted:
             raise Refused("its photo has been erased")
-        default_storage.save(_name(project, item), ContentFile(file.getvalue()))
+        default_storage.save(output_name(project, item.image.sha256), ContentFile(file.getvalue()))
     Prediction.objects.filter(item__image=item.image_id, version__settings__segmenter=PROBABILITIES).delete()
     return True
 

@@ -27,7 +27,6 @@ from reviewapp.claims.services import (
     findings,
     missing_files,
     references,
-    searching,
     segmenters,
     submitting,
 )
@@ -116,7 +115,7 @@ class OnnxSerializer(serializers.Serializer):
     etag = serializers.CharField(default="", allow_blank=True, help_text="Of the file that it is to replace.")
 
 
-def _whole(request: Request, claim: Claim) -> dict[str, Any]:
+def _details(request: Request, claim: Claim) -> dict[str, Any]:
     photos, closing = claim_state.photos(claim), closings.current(claim)
     parts = claim_state.parts(claim, photos)
     etag = closings.etag(claim, photos, parts)
@@ -144,7 +143,7 @@ def _act(
     get_object_or_404(project.claims, pk=claim_id)
     sent = validated(body, request.data)
     changed = service(project=project, claim_id=claim_id, reviewer=people.signed_in(request), **sent)
-    return Response(_whole(request, changed))
+    return Response(_details(request, changed))
 
 
 @extend_schema(
@@ -164,30 +163,25 @@ def _act(
 @throttle_classes([throttling.Uploads])
 def claims(request: Request, slug: str) -> Response:
     if request.method == "GET":
-        project, asked = (
-            claims_project(request, slug, Permission.SEE),
-            validated(SearchSerializer, request.query_params),
-        )
+        project = claims_project(request, slug, Permission.SEE)
+        asked = validated(SearchSerializer, request.query_params)
         before = asked.pop("before")
-        found = searching.full_rows(searching.matching(project, **asked).filter(pk__lt=before)[:100])
+        found = claim_state.full_rows(claim_state.search(project, **asked).filter(pk__lt=before)[:100])
         return Response(ClaimSummarySerializer(found, many=True).data)
-    project, sent = (
-        claims_project(request, slug, Permission.SUBMIT),
-        validated(NewClaimSerializer, request.data),
-    )
+    project = claims_project(request, slug, Permission.SUBMIT)
+    sent = validated(NewClaimSerializer, request.data)
     claim, report = submitting.submit(project=project, reference=sent["reference"], files=sent["photos"])
     page = reverse("claims:claim", args=[slug, claim.pk])
     return Response(
-        {**_whole(request, claim), "problems": report.as_json()["problems"], "url": page}, status=201
+        {**_details(request, claim), "problems": report.as_json()["problems"], "url": page}, status=201
     )
 
 
 @extend_schema(summary="A claim's route, damaged parts and photos", tags=TAGS, responses=ClaimSerializer)
 @api_view(["GET"])
 def claim(request: Request, slug: str, claim_id: int) -> Response:
-    return Response(
-        _whole(request, get_object_or_404(claims_project(request, slug, Permission.SEE).claims, pk=claim_id))
-    )
+    project = claims_project(request, slug, Permission.SEE)
+    return Response(_details(request, get_object_or_404(project.claims, pk=claim_id)))
 
 
 @extend_schema(
@@ -223,10 +217,8 @@ def dismiss(request: Request, slug: str, claim_id: int) -> Response:
 @extend_schema(summary="All masks as COCO", tags=TAGS, parameters=[SourceSerializer], responses=dict)
 @api_view(["GET"])
 def coco(request: Request, slug: str) -> FileResponse:
-    project, source = (
-        claims_project(request, slug, Permission.SEE),
-        validated(SourceSerializer, request.query_params)["source"],
-    )
+    project = claims_project(request, slug, Permission.SEE)
+    source = validated(SourceSerializer, request.query_params)["source"]
     exporting.require_any(project, source)
     entries.record(AuditAction.EXPORT, "As coco", by=request.user, project=project)
     text = TextIOWrapper(tempfile.TemporaryFile(), encoding="utf-8")  # noqa: SIM115  The response closes it.

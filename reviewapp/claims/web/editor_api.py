@@ -37,22 +37,16 @@ _NO_SEGMENTS: dict[str, Any] = {"segments": None, "table": [], "heat": {}, "lear
 STARTED = inline_serializer("Started", {"id": serializers.IntegerField(), "url": serializers.CharField()})
 
 
+def _shares(length: int, **options: Any) -> serializers.ListField:
+    share = serializers.FloatField(min_value=0, max_value=1)
+    return serializers.ListField(child=share, min_length=length, max_length=length, **options)
+
+
 class PromptSerializer(serializers.Serializer):
     points = serializers.ListField(
-        child=serializers.ListField(
-            child=serializers.FloatField(min_value=0, max_value=1), min_length=3, max_length=3
-        ),
-        max_length=50,
-        default=list,
-        help_text="[x, y, inside] with x and y from 0 to 1.",
+        child=_shares(3), max_length=50, default=list, help_text="[x, y, inside] with x and y from 0 to 1."
     )
-    box = serializers.ListField(
-        child=serializers.FloatField(min_value=0, max_value=1),
-        min_length=4,
-        max_length=4,
-        allow_null=True,
-        default=None,
-    )
+    box = _shares(4, allow_null=True, default=None)
 
 
 class ViewSerializer(serializers.Serializer):
@@ -125,11 +119,10 @@ def _picture(item: Item, layer: str, name: str) -> str:
 
 def _segments(item: Item, layer: str, found: Segmentation, *, blind: bool) -> dict[str, Any]:
     """With `blind`, only outlines to start from: nothing tells which of them the model doubts."""
+    uncertainty = found.uncertainty.astype(float).round(3).tolist()
     columns = {
         "class": (found.corrected if blind else found.classes).tolist(),
-        "uncertainty": [None] * len(found.classes)
-        if blind
-        else found.uncertainty.astype(float).round(3).tolist(),
+        "uncertainty": [None] * len(uncertainty) if blind else uncertainty,
         "corrected": found.corrected.tolist(),
         "removed": found.removed.tolist(),
         "likely": found.likely.tolist(),
@@ -191,9 +184,8 @@ def _start(request: Request, item: Item, *, kind: str, subject: str, keep: int, 
         user=user,
         join_running=True,
     )
-    for overtaken in project.jobs.filter(kind=kind, requested_by=user, state=Job.State.QUEUED).order_by(
-        "-pk"
-    )[keep:]:
+    waiting = project.jobs.filter(kind=kind, requested_by=user, state=Job.State.QUEUED)
+    for overtaken in waiting.order_by("-pk")[keep:]:
         job_queue.cancel(job=overtaken)
     return Response({"id": job.pk, "url": reverse("api:job", args=[project.slug, job.pk])}, status=202)
 
@@ -203,22 +195,12 @@ def _start(request: Request, item: Item, *, kind: str, subject: str, keep: int, 
 )
 @api_view(["POST"])
 def outline(request: Request, slug: str, item_id: int) -> Response:
-    item, prompt = (
-        _photo(request, slug, item_id, Permission.REVIEW),
-        validated(PromptSerializer, request.data),
-    )
+    item = _photo(request, slug, item_id, Permission.REVIEW)
+    prompt = validated(PromptSerializer, request.data)
     if not any(inside for _, _, inside in prompt["points"]) and not prompt["box"]:
         raise Refused("Give at least one point inside, or a box.")
-    points = [[x, y, bool(inside)] for x, y, inside in prompt["points"]]
-    return _start(
-        request,
-        item,
-        kind="outline",
-        subject=uuid.uuid4().hex,
-        keep=MAX_WAITING_CLICKS,
-        points=points,
-        box=prompt["box"],
-    )
+    prompt["points"] = [[x, y, bool(inside)] for x, y, inside in prompt["points"]]
+    return _start(request, item, kind="outline", subject=uuid.uuid4().hex, keep=MAX_WAITING_CLICKS, **prompt)
 
 
 @extend_schema(summary="Get a photo ready for clicks", tags=TAGS, request=None, responses={202: STARTED})

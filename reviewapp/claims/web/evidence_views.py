@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from reviewapp.base import charts
 from reviewapp.claims.models import Assessment, Layer, Reason
-from reviewapp.claims.services import classes, routing, searching
+from reviewapp.claims.services import claim_state, classes, routing
 from reviewapp.claims.web.views import claims_project
 from reviewapp.claims.workflow import MIN_EVIDENCE
 from reviewapp.images.api import PRIVATE_CACHE
@@ -24,7 +24,7 @@ def automation(request: HttpRequest, slug: str) -> HttpResponse:
     tolerance = routing.tolerance(project)
     assessment = Assessment.objects.filter(version__in=project.scopes.values("active_version")).first()
     policies = routing.policies(assessment, sorted({*TOLERANCES, tolerance})) if assessment else {}
-    statuses, reasons = searching.counts(project)
+    statuses, reasons = claim_state.counts(project)
     context = {
         "project": project,
         "tolerance": 100 * tolerance,
@@ -38,7 +38,7 @@ def automation(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _assessment(project: Project, version_id: int) -> Assessment:
-    assessments = Assessment.objects.defer("training_trials", "held_out_trials")
+    assessments = Assessment.objects.defer("training_results", "held_out_results")
     return get_object_or_404(assessments, version=version_id, version__scope__project=project)
 
 

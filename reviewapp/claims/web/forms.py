@@ -1,9 +1,7 @@
 from django import forms
 
 from ml.segments.arrays import METHODS
-from reviewapp.claims.models import Layer, Outcome
-
-OURS, PROBABILITIES, ONNX = "ours", "probabilities", "onnx"
+from reviewapp.claims.models import ONNX, OURS, PROBABILITIES, Layer, Outcome
 
 
 class SettingsForm(forms.Form):

@@ -8,8 +8,8 @@ import matplotlib as mpl
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
-from ml.segments.masks import within
+from ml.segments.arrays import BACKGROUND, UNKNOWN
+from ml.segments.masks import edges, within
 from reviewapp.claims.models import UNUSABLE, Layer
 from reviewapp.claims.services import agreement, annotations, classes, findings, rle
 from reviewapp.images import files
@@ -17,31 +17,29 @@ from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Item
 
 ORANGE = (255, 140, 0)
+COMPARISON_SIDE = 640
+TINT = 0.4
+NAME_HEIGHT = 13
+_COLOURS = np.array(mpl.colormaps["tab20"](np.arange(256) * 7 % 20)[:, :3] * 255)
 
 
-def _edges(mask: Mask, width: int) -> np.ndarray:
-    return cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((width, width), np.uint8)) > 0
+def _pixels(item: Item, size: tuple[int, int]) -> np.ndarray:
+    return cv2.resize(files.pixels(item.project, item.image.sha256, max(size)), size)
 
 
 def marked(item: Item, *, blind: bool) -> bytes:
     """With `blind`, the bare photo."""
     size = rle.editing_size(item.image)
-    pixels = cv2.resize(files.pixels(item.project, item.image.sha256, max(size)), size)
+    pixels = _pixels(item, size)
     if item.label != UNUSABLE and not blind:
-        known = findings.best_known(item)
-        parts, damage = (np.where(known[layer][0] == UNKNOWN, BACKGROUND, known[layer][0]) for layer in Layer)
+        known = (findings.best_known(item, layer)[0] for layer in Layer.values)
+        parts, damage = (np.where(mask == UNKNOWN, BACKGROUND, mask) for mask in known)
         line = max(2, max(size) // 350)
-        pixels[_edges(parts, line + 2)] //= 2
-        pixels[_edges(parts, line)] = 255
+        pixels[edges(parts, line + 2)] //= 2
+        pixels[edges(parts, line)] = 255
         stripes = np.add.outer(np.arange(size[1]), np.arange(size[0])) % (5 * line) < line
-        pixels[((damage != BACKGROUND) & stripes) | _edges(damage, line + 1)] = ORANGE
+        pixels[((damage != BACKGROUND) & stripes) | edges(damage, line + 1)] = ORANGE
     return encode(pixels, "JPEG", quality=88)
-
-
-COMPARISON_SIDE = 640
-TINT = 0.4
-NAME_HEIGHT = 13
-_COLOURS = np.array(mpl.colormaps["tab20"](np.arange(256) * 7 % 20)[:, :3] * 255)
 
 
 @cache
@@ -53,7 +51,7 @@ def _font() -> ImageFont.FreeTypeFont:
 def compared(item: Item, layer: str, own: annotations.Content, other: annotations.Content) -> bytes:
     """Each class tinted and named, what was not reviewed darkened, and what the other lacks striped."""
     size = within((item.image.width, item.image.height), COMPARISON_SIDE)
-    pixels = cv2.resize(files.pixels(item.project, item.image.sha256, max(size)), size)
+    pixels = _pixels(item, size)
     ours, theirs = (
         np.full(size[::-1], UNKNOWN, np.uint8) if mask is None else mask
         for mask in (annotations.mask(own, layer, size), annotations.mask(other, layer, size))
@@ -61,10 +59,10 @@ def compared(item: Item, layer: str, own: annotations.Content, other: annotation
     marked = (ours != BACKGROUND) & (ours != UNKNOWN)
     pixels[marked] = (1 - TINT) * pixels[marked] + TINT * _COLOURS[ours[marked]]
     pixels[ours == UNKNOWN] //= 3
-    pixels[cv2.morphologyEx(ours, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0] = 255
+    pixels[edges(ours, 2)] = 255
     stripes = np.add.outer(np.arange(size[1]), np.arange(size[0])) % 10 < 3
-    for astray in agreement.only_ours(layer, ours, theirs):
-        pixels[astray & stripes] = ORANGE
+    for outside in agreement.only_ours(layer, ours, theirs):
+        pixels[outside & stripes] = ORANGE
     picture = Image.fromarray(pixels)
     pen, names = ImageDraw.Draw(picture), classes.names(item.project, layer)
     for value in np.unique(ours[marked]).tolist():

@@ -19,13 +19,11 @@ from reviewapp.base.refusals import cleaned
 from reviewapp.claims.models import Claim, Closing, Layer, OnnxFile, Reason
 from reviewapp.claims.services import (
     annotations,
-    audits,
     claim_state,
     classes,
     closings,
     findings,
     missing_files,
-    searching,
     segmenters,
 )
 from reviewapp.claims.web import pictures
@@ -46,8 +44,8 @@ def claims(request: HttpRequest, slug: str) -> HttpResponse:
     project, form = claims_project(request, slug, Permission.SEE), SearchForm(request.GET)
     form.is_valid()
     asked = {name: value for name, value in form.cleaned_data.items() if value}
-    page = paging.newest_first(request, searching.matching(project, **asked))
-    found = searching.full_rows(page["rows"])
+    page = paging.newest_first(request, claim_state.search(project, **asked))
+    found = claim_state.full_rows(page["rows"])
     photos = Item.objects.filter(group__in=[claim.group_id for claim in found]).values("group")
     counts = {
         row["group"]: row for row in photos.annotate(all=Count("pk"), seen=Count("pk", filter=~Q(label="")))
@@ -159,7 +157,7 @@ def _cards(project: Project, photos: Sequence[Item]) -> list[dict[str, Any]]:
     noted = notes.by_item(photos)
     return [
         {
-            **card(project, photo, blind=audits.is_blind(photo)),
+            **card(project, photo, blind=findings.hidden_for_audit(photo)),
             "notes": noted[photo.pk],
             "scored_by": prediction.version_id if (prediction := predictions.of(photo)) else None,
         }

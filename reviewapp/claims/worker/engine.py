@@ -1,8 +1,8 @@
 """Trains and runs the claims models. Importing this loads torch."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,12 @@ from django.db.models import Q
 
 from ml.progress import Progress
 from ml.segments import acquisition, damage, evidence, external, model, training
-from ml.segments.arrays import UNKNOWN, Example, Mask, Output, Photo, Reading, Truth
+from ml.segments.arrays import UNKNOWN, Example, Output, Photo, Reading, Truth
+from ml.segments.probabilities import BadModel
 from reviewapp.base.idlists import among
 from reviewapp.base.refusals import Refused
-from reviewapp.claims.models import REVIEWED, Assessment, Layer, OnnxFile
+from reviewapp.claims.models import ONNX, OURS, PROBABILITIES, REVIEWED, Assessment, Layer, OnnxFile
 from reviewapp.claims.services import annotations, classes, readings, rle, routing, segmenters, working_set
-from reviewapp.claims.web.forms import ONNX, OURS, PROBABILITIES
 from reviewapp.claims.worker import ordering, photos, promotion
 from reviewapp.jobs.attempts import Attempt
 from reviewapp.projects.models import Item, Scope, Split
@@ -40,18 +40,18 @@ class Onnx:
 
 
 @dataclass(frozen=True)
-class Bundle:
+class LoadedModel:
     model: model.ClaimsModel
     segmenter: str
     onnx: Onnx | None
     # Out-of-fold results on the training claims. Only a model that has just been fitted has them.
-    training_trials: Sequence[Any] = ()
+    training_results: Sequence[Any] = ()
 
 
 @dataclass(frozen=True)
 class Evaluation:
     figures: dict[str, Any] = field(default_factory=dict)
-    training_trials: list[Any] = field(default_factory=list)
+    training_results: list[Any] = field(default_factory=list)
 
 
 @lru_cache(maxsize=1)
@@ -59,7 +59,7 @@ def _session(data: bytes) -> external.OnnxSegmenter:
     return external.OnnxSegmenter(data)
 
 
-class ClaimsEngine(Engine[Bundle]):
+class ClaimsEngine(Engine[LoadedModel]):
     batch = 50
 
     def __init__(self, scope: Scope) -> None:
@@ -68,6 +68,7 @@ class ClaimsEngine(Engine[Bundle]):
 
     @cached_property
     def _claim_ids(self) -> set[int]:
+        """Fixed for the engine's life, so that a job routes the same claims that it has scored."""
         return working_set.claim_ids(self.project)
 
     def subjects(self) -> Q:
@@ -87,15 +88,14 @@ class ClaimsEngine(Engine[Bundle]):
 
     def _photo(self, item: Item, segmenter: str, onnx: Onnx | None) -> Photo | None:
         """None for a photo whose probabilities have not arrived."""
-        plain = photos.photo(self.project, item)
-        output: Callable[[], Output] | None = None
+        photo = photos.photo(self.project, item)
         if onnx:
-            output = lambda: Output(onnx.run(plain.load()), onnx.values)  # noqa: E731
-        elif segmenter == PROBABILITIES:
-            if not segmenters.has_output(self.project, item):
-                return None
-            output = partial(segmenters.stored_output, self.project, item)
-        return photos.photo(self.project, item, output)
+            return replace(photo, external=lambda: Output(onnx.run(photo.load()), onnx.values))
+        if segmenter != PROBABILITIES:
+            return photo
+        if not segmenters.has_output(self.project, item):
+            return None
+        return replace(photo, external=partial(segmenters.stored_output, self.project, item))
 
     def _examples(self, items: Sequence[Item], segmenter: str, onnx: Onnx | None) -> dict[Item, Example]:
         categories, examples = classes.of(self.project), {}
@@ -127,17 +127,17 @@ class ClaimsEngine(Engine[Bundle]):
         items = [item for item in training_items if item.group_id in claims]
         return TrainingSet(items, [item.decision_id for item in labelled if item.decision_id], settings, SEED)
 
-    def fit(self, data: TrainingSet, progress: Progress) -> Bundle:
+    def fit(self, data: TrainingSet, progress: Progress) -> LoadedModel:
         segmenter = data.settings["segmenter"]
         onnx = self._uploaded(data.settings["onnx"]) if segmenter == ONNX else None
         examples = self._examples(data.items, segmenter, onnx)
-        items, pieces, surprising = list(examples), {}, set()
+        items, pieces, unexpected = list(examples), {}, set()
 
         def keep(index: int, reading: Reading) -> None:
             size = rle.editing_size(items[index].image)
             pieces[items[index].pk] = damage.predicted(reading.parts, reading.damage, size)
             if reading.unexpected and len(reading.unexpected.scores):
-                surprising.add(items[index].pk)
+                unexpected.add(items[index].pk)
 
         fitted = training.fit(
             list(examples.values()),
@@ -149,8 +149,8 @@ class ClaimsEngine(Engine[Bundle]):
             out_of_fold=keep,
             **resources(),
         )
-        trials = routing.evaluate_claims(self.project, data.items, pieces, surprising, Split.TRAINING)
-        return Bundle(fitted, segmenter, onnx, trials)
+        results = routing.evaluate_claims(self.project, data.items, pieces, unexpected, Split.TRAINING)
+        return LoadedModel(fitted, segmenter, onnx, results)
 
     def _uploaded(self, stored_as: str) -> Onnx:
         with default_storage.open(stored_as) as file:
@@ -159,62 +159,63 @@ class ClaimsEngine(Engine[Bundle]):
         try:
             run, values = _session(data), row.values_list("channels", flat=True).first()
             values = values or segmenters.channel_values(self.project, run.names, run.channels)
-        except (external.BadModel, Refused) as error:
+        except (BadModel, Refused) as error:
             advice = "Upload another, or choose a different part segmenter in Settings."
             raise Refused(f"The ONNX file cannot be used: {str(error).rstrip('.')}. {advice}") from error
         row.update(channels=values)
         return Onnx(data, run, tuple(values))
 
-    def save(self, model: Bundle, folder: Path) -> dict[str, float]:
+    def save(self, model: LoadedModel, folder: Path) -> dict[str, float]:
         model.model.save(folder)
         if model.onnx:
             (folder / ONNX_FILE).write_bytes(model.onnx.data)
             (folder / CHANNELS_FILE).write_text(json.dumps(model.onnx.values))
         return {name: float(value) for name, value in model.model.thresholds.items()}
 
-    def load(self, version: ModelVersion, folder: Path) -> Bundle:
+    def load(self, version: ModelVersion, folder: Path) -> LoadedModel:
         segmenter, onnx = version.settings["segmenter"], None
         if segmenter == ONNX:
             data = (folder / ONNX_FILE).read_bytes()
             onnx = Onnx(data, _session(data), tuple(json.loads((folder / CHANNELS_FILE).read_text())))
-        return Bundle(model.load(folder, **resources()), segmenter, onnx)
+        return LoadedModel(model.load(folder, **resources()), segmenter, onnx)
 
-    def predict(self, model: Bundle, items: Sequence[Item], progress: Progress) -> list[Prediction]:
+    def predict(self, model: LoadedModel, items: Sequence[Item], progress: Progress) -> list[Prediction]:
         found = []
         for done, item in enumerate(items):
             progress("Segmenting photos", done, len(items))
             found.append(self._prediction(model, item))
         return found
 
-    def _prediction(self, model: Bundle, item: Item) -> Prediction:
+    def _prediction(self, model: LoadedModel, item: Item) -> Prediction:
         if not (photo := self._photo(item, model.segmenter, model.onnx)):
             return readings.unread("Its probabilities (.npz) have not been imported.")
         try:
             reading = model.model.read(photo)
-        except external.BadModel as error:
+        except BadModel as error:
             # One photo that their network fails on must not hold up every other claim.
             return readings.unread(str(error))
         return readings.to_prediction(
             reading, doubt=acquisition.doubt(reading), size=rle.editing_size(item.image)
         )
 
-    def evaluate(self, model: Bundle, items: Sequence[Item], progress: Progress) -> Evaluation:
+    def evaluate(self, model: LoadedModel, items: Sequence[Item], progress: Progress) -> Evaluation:
         held_out = [item for item in items if item.split == Split.HELD_OUT]
         examples = list(self._examples(held_out, model.segmenter, model.onnx).values())
         figures = evidence.evaluate(model.model, examples, progress=progress)
-        return Evaluation(figures, list(model.training_trials))
+        return Evaluation(figures, list(model.training_results))
 
-    def _held_out_trials(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Any]:
-        pieces = {item.pk: readings.pieces(p) for item, p in zip(items, predictions, strict=True)}
-        surprising = {item.pk for item, p in zip(items, predictions, strict=True) if readings.surprises(p)}
-        return routing.evaluate_claims(self.project, items, pieces, surprising, Split.HELD_OUT)
+    def _held_out_results(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Any]:
+        by_item = {item.pk: p for item, p in zip(items, predictions, strict=True)}
+        pieces = {pk: readings.pieces(p) for pk, p in by_item.items()}
+        unexpected = {pk for pk, p in by_item.items() if readings.unexpected_count(p)}
+        return routing.evaluate_claims(self.project, items, pieces, unexpected, Split.HELD_OUT)
 
     def promotion_blocker(
         self, items: Sequence[Item], predictions: Sequence[Prediction], evaluation: Evaluation
     ) -> str:
         new = Assessment(
-            training_trials=evaluation.training_trials,
-            held_out_trials=self._held_out_trials(items, predictions),
+            training_results=evaluation.training_results,
+            held_out_results=self._held_out_results(items, predictions),
         )
         tolerance = routing.tolerance(self.project)
         old = Assessment.objects.filter(version=self.scope.active_version_id or 0).first()
@@ -229,7 +230,7 @@ class ClaimsEngine(Engine[Bundle]):
         predictions: Sequence[Prediction],
         evaluation: Evaluation | None = None,
     ) -> None:
-        changing = {"held_out_trials": self._held_out_trials(items, predictions)}
+        changing = {"held_out_results": self._held_out_results(items, predictions)}
         fixed = vars(evaluation or Evaluation())
         Assessment.objects.update_or_create(
             version=version, defaults=changing, create_defaults=changing | fixed
@@ -259,11 +260,8 @@ class ClaimsEngine(Engine[Bundle]):
 def _truth(content: annotations.Content, layer: str, active: Sequence[int]) -> Truth | None:
     if layer not in content:
         return None
-    # Retired classes teach nothing.
+    # Retired classes are not trained on.
     kept = np.full(256, UNKNOWN, np.uint8)
     kept[[0, *active]] = [0, *active]
-
-    def load() -> Mask:
-        return kept[annotations.mask(content, layer)]
-
-    return Truth(load, frozenset(content[layer]["classes"]).intersection(active))
+    looked_for = frozenset(content[layer]["classes"]).intersection(active)
+    return Truth(lambda: kept[annotations.mask(content, layer)], looked_for)

@@ -37,12 +37,11 @@ def rank(
     waiting = dict(claims.filter(**STATUSES["open"]).values_list("group", "reason"))
     asked.sort(key=lambda index: items[index].group_id not in waiting)
 
-    def turn(index: int) -> tuple[bool, float]:
+    def audit_order(index: int) -> tuple[bool, float]:
         """Whole claims, since only those tell the error; first those begun, or held up only by the audit."""
         group = items[index].group_id
-        return waiting.get(group) not in (Reason.AUDIT, Reason.IN_HAND), heldout.stable_random(
-            project, "audit", str(group)
-        )
+        urgent = waiting.get(group) in (Reason.AUDIT, Reason.IN_HAND)
+        return not urgent, heldout.stable_random(project, "audit", str(group))
 
-    audited = sorted((i for i, item in enumerate(items) if item.split == Split.HELD_OUT), key=turn)
+    audited = sorted((i for i, item in enumerate(items) if item.split == Split.HELD_OUT), key=audit_order)
     return interleaving.merge(items, [(index, Source.ACQUISITION) for index in asked], audited)

@@ -1,6 +1,5 @@
 """Items as the models take them, and the jobs behind the click tool. Importing this loads torch."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from django.dispatch import receiver
 
 from ml.segments import prompting
-from ml.segments.arrays import Output, Photo
+from ml.segments.arrays import Photo
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.services import rle
 from reviewapp.erasure import caches
@@ -21,10 +20,10 @@ from reviewapp.training.engine import resources
 LONGEST_SIDE = 1280
 
 
-def photo(project: Project, item: Item, external: Callable[[], Output] | None = None) -> Photo:
+def photo(project: Project, item: Item) -> Photo:
     image = item.image
     load = partial(files.pixels, project, image.sha256, LONGEST_SIDE)
-    return Photo(image.sha256, load, external, size=(image.width, image.height))
+    return Photo(image.sha256, load, size=(image.width, image.height))
 
 
 def _item(attempt: Attempt) -> Item:
@@ -42,8 +41,8 @@ def _drop_embeddings(**_: Any) -> None:
 def prepare(attempt: Attempt) -> dict[str, Any]:
     prompting.prepare(photo(attempt.job.project, _item(attempt)), progress=attempt.progress, **resources())
     # A click that nobody waits for, so that the first real one finds its worker's model loaded.
-    rehearsal = {**attempt.job.arguments, "points": [[0.5, 0.5, True]], "box": None}
-    job_queue.request(project=attempt.job.project, kind="outline", subject="rehearsal", arguments=rehearsal)
+    warm_up = {**attempt.job.arguments, "points": [[0.5, 0.5, True]], "box": None}
+    job_queue.request(project=attempt.job.project, kind="outline", subject="rehearsal", arguments=warm_up)
     return {}
 
 

@@ -13,7 +13,7 @@ from reviewapp.review.models import Prediction
 
 MIN_CLAIMS = 5
 # A loss smaller than this is noise between two trainings, however many photos show it.
-WORTH_NOTICING = 0.01
+MIN_LOSS = 0.01
 
 
 def promotion_blocker(items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
@@ -37,6 +37,6 @@ def promotion_blocker(items: Sequence[Item], predictions: Sequence[Prediction]) 
         claims = [claim for _, claim in photos]
         if len(set(claims)) >= MIN_CLAIMS:
             interval = bootstrap.mean([change for change, _ in photos], claims)
-            if interval and interval[2] < -WORTH_NOTICING:
+            if interval and interval[2] < -MIN_LOSS:
                 return f"its masks of {layer} were clearly worse on {len(set(claims))} held-out claims."
     return ""

@@ -7,7 +7,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from reviewapp.base import paging
 from reviewapp.claims.models import Claim, ClaimCount
-from reviewapp.claims.services import claim_state, searching
+from reviewapp.claims.services import claim_state
 from reviewapp.projects.models import Group, Project
 from tests.claims import painted
 
@@ -26,7 +26,7 @@ def recounted(project):
 
 
 def found(project, **asked):
-    return [str(claim) for claim in searching.full_rows(searching.matching(project, **asked))]
+    return [str(claim) for claim in claim_state.full_rows(claim_state.search(project, **asked))]
 
 
 def test_any_piece_of_a_reference_finds_it_in_any_case(project):
@@ -60,8 +60,8 @@ def test_counts_follow_every_kind_of_write(project):
     ]
     for write in writes:
         write()
-        assert searching.counts(project) == recounted(project)
-    assert searching.counts(project)[0] == {"open": 2, "automatic": 1, "accepted": 1}
+        assert claim_state.counts(project) == recounted(project)
+    assert claim_state.counts(project)[0] == {"open": 2, "automatic": 1, "accepted": 1}
     project.delete()
     assert not ClaimCount.objects.exists()
 
@@ -85,7 +85,7 @@ def test_two_writers_neither_wait_for_each_other_nor_lose_a_count(project):
         with transaction.atomic():
             project.claims.filter(pk=ours.pk).update(outcome="accepted")
             other.execute("UPDATE claims_claim SET outcome = 'accepted' WHERE group_id = %s", [theirs.pk])
-    assert searching.counts(project)[0] == {"open": 1, "accepted": 2}
+    assert claim_state.counts(project)[0] == {"open": 1, "accepted": 2}
     project.claims.update(outcome="escalated")
     assert list(ClaimCount.objects.values_list("outcome", "count")) == [("escalated", 3)]
 
@@ -99,5 +99,5 @@ def test_claims_from_before_the_counts_are_counted_and_found(project):
     before = executor.loader.project_state(("claims", migration.name), at_end=False)
     executor.unapply_migration(before.clone(), migration)
     executor.apply_migration(before, migration)
-    assert searching.counts(project)[0] == {"open": 2, "accepted": 1}
+    assert claim_state.counts(project)[0] == {"open": 2, "accepted": 1}
     assert found(project, reference="D-2") == ["old-2"]

@@ -59,16 +59,16 @@ def test_a_tolerance_that_is_lowered_during_a_job_holds_for_that_job(send, autom
 
 
 def test_a_photo_under_many_references_is_evidence_once(project, bring, review, retrain, history):
-    def trials():
-        return len(Assessment.objects.latest("pk").held_out_trials)
+    def results():
+        return len(Assessment.objects.latest("pk").held_out_results)
 
-    before, held_out = trials(), project.items.filter(split="held_out").first()
+    before, held_out = results(), project.items.filter(split="held_out").first()
     again = painted.photo(int(held_out.group.name.removeprefix("old")), "front", doubt=0.2)
     bring({f"copy{n}/a.png": again for n in range(5)})
     for item in project.items.filter(label=""):
         review(item, "front")
     retrain()
-    assert trials() == before
+    assert results() == before
 
 
 @pytest.mark.parametrize("second", [painted.photo(101, "rear"), b"broken off"], ids=["to come", "unreadable"])

@@ -28,7 +28,7 @@ def test_a_new_version_leaves_old_claims_as_they_are_but_not_one_with_new_photos
     assert set(project.claims.filter(pk__gte=old["id"]).values_list("reason", flat=True)) == {
         old["reason"]["code"]
     }
-    assert len(Assessment.objects.get(version__number=2).held_out_trials) == 1
+    assert len(Assessment.objects.get(version__number=2).held_out_results) == 1
 
 
 def test_an_older_claim_that_waits_comes_before_a_recent_one_that_is_settled(

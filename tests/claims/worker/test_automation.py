@@ -72,15 +72,15 @@ def test_an_audit_shows_nothing_of_what_the_model_found(
 
 
 @pytest.mark.parametrize(
-    ("trials", "words"),
+    ("results", "words"),
     [
         ([[0.1, None]], "No claim has been judged yet"),
         ([[0.9, False], [2, True]], "sure of none of the 2 training claims"),
         ([[0.1, True]], "No level of certainty"),
     ],
 )
-def test_the_page_says_why_there_is_no_threshold(trained, signed_in, reviewer, trials, words):
-    Assessment.objects.update(training_trials=trials)
+def test_the_page_says_why_there_is_no_threshold(trained, signed_in, reviewer, results, words):
+    Assessment.objects.update(training_results=results)
     text = signed_in(reviewer).get(AUTOMATION).text
     assert (words in text, "No level of certainty" in text) == (True, "level" in words)
 

@@ -39,8 +39,8 @@ def test_such_a_claim_is_no_evidence_for_automation(project, bring, review, retr
         review(item, "front")
     retrain()
     found = Assessment.objects.get()
-    assert found.held_out_trials
-    assert {doubt for doubt, _ in found.training_trials + found.held_out_trials} == {NEVER}
+    assert found.held_out_results
+    assert {doubt for doubt, _ in found.training_results + found.held_out_results} == {NEVER}
 
 
 def test_heat_maps_export_on_one_scale(trained, tmp_path):

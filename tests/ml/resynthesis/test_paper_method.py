@@ -7,8 +7,8 @@ from ml.cache import FeatureCache
 from ml.progress import silent
 from ml.resynthesis.method import TrainingSample
 from ml.resynthesis.paper import dissimilarity, method, sizes
+from ml.resynthesis.paper.inputs import Squares
 from ml.resynthesis.paper.method import Paper
-from ml.resynthesis.paper.squares import Squares
 from ml.segments import model, training
 from ml.segments.arrays import UNKNOWN, Output, Photo, Truth
 from tests.ml.segments import scenes
@@ -31,7 +31,7 @@ def sample(seed):
 def fit(size, seed=0):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sizes, "for_this_machine", lambda: size)
-        patch.setattr(sizes, "PLENTY", 1)
+        patch.setattr(sizes, "FULL_LENGTH_PHOTOS", 1)
         patch.setattr(dissimilarity, "BATCH", 24)
         return Paper.fit(None, [sample(index) for index in range(29)], seed=seed, progress=silent)
 

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from ml.device import device
-from ml.resynthesis.paper import baselines, dissimilarity, pix2pix, sizes, triplets
+from ml.resynthesis.paper import dissimilarity, inputs, pix2pix, sizes
+from ml.resynthesis.paper.inputs import one_hot
 from ml.resynthesis.paper.method import seeded
-from ml.resynthesis.paper.squares import one_hot
 from ml.segments.arrays import UNKNOWN
 
 TINY = sizes.Size(
@@ -26,14 +26,14 @@ def noise(*shape):
 
 def patches_of(masks):
     pictures = noise(len(masks), 3, *masks.shape[1:])
-    return triplets.Patches.of(pictures, pictures, masks.to(device(), torch.uint8), 8)
+    return inputs.Patches.of(pictures, pictures, masks.to(device(), torch.uint8), 8)
 
 
 def test_patches_join_into_the_picture_they_were_cut_from():
     picture = noise(1, 1, 32, 32)
-    patches = triplets.cut(picture, 8)[:, 0]
+    patches = inputs.cut(picture, 8)[:, 0]
     assert patches[1].equal(picture[0, 0, :8, 8:16])
-    assert triplets.join(patches, 32).equal(picture[0, 0])
+    assert inputs.join(patches, 32).equal(picture[0, 0])
 
 
 def test_a_class_the_gan_never_saw_has_no_channel():
@@ -59,7 +59,7 @@ def test_masks_that_offer_no_negative_leave_the_comparer_as_it_was(value):
 
 def test_negatives_vary_in_brightness_contrast_and_both_flips():
     patch = torch.tensor([[160, 80], [80, 80]], dtype=torch.uint8).expand(200, 3, 2, 2)
-    changed = triplets.augment(patch)[:, 0].flatten(1)
+    changed = inputs.augment(patch)[:, 0].flatten(1)
     assert changed.argmax(dim=1).unique().tolist() == [0, 1, 2, 3]
     brightness = changed.mean(dim=1) / 100
     contrast = (changed.amax(dim=1) - changed.amin(dim=1)) / 80 / brightness
@@ -70,7 +70,7 @@ def test_negatives_vary_in_brightness_contrast_and_both_flips():
 def test_a_matching_pair_is_flipped_as_one():
     picture = noise(1, 3, 8, 8).expand(2, -1, -1, -1)
     masks = torch.arange(2, dtype=torch.uint8, device=device()).view(2, 1, 1).expand(-1, 8, 8)
-    real, positive, _ = triplets.Patches.of(picture, picture, masks, 8).triplets(100)
+    real, positive, _ = inputs.Patches.of(picture, picture, masks, 8).triplets(100)
     assert real.equal(positive)
     assert len(real.unique(dim=0)) == 4
 
@@ -96,7 +96,7 @@ def test_unknown_pixels_teach_the_gan_nothing():
 
 def test_transfer_learning_trains_only_its_head():
     critic = pix2pix.Discriminator(2, TINY.width).to(device())
-    comparer = baselines.transfer(critic, TINY)
+    comparer = dissimilarity.transfer(critic, TINY)
     head = comparer.head[1].weight.clone()
     patches = patches_of(torch.arange(250).view(-1, 1, 1).expand(-1, 8, 8))
     dissimilarity.train(comparer, patches, TINY, 1, lambda *_: None)
@@ -108,7 +108,7 @@ def test_transfer_learning_trains_only_its_head():
 def test_the_discriminator_scores_what_it_takes_for_real_low():
     critic = pix2pix.Discriminator(2, TINY.width).to(device()).eval()
     torch.nn.init.constant_(critic.layers[-1].bias, 50)
-    scores = baselines.fake_log_odds(critic, (0, 1), noise(3, 32, 32), noise(32, 32) % 2)
+    scores = dissimilarity.fake_log_odds(critic, (0, 1), noise(3, 32, 32), noise(32, 32) % 2)
     assert scores.shape == (4, 4)
     assert scores.max() < -40
 

@@ -6,7 +6,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from scipy.special import softmax
 
-from ml.segments.external import BadModel, OnnxSegmenter, read_probabilities
+from ml.segments.external import OnnxSegmenter
+from ml.segments.probabilities import BadModel, read_probabilities
 
 P = softmax(np.random.default_rng(0).normal(size=(3, 6, 8)), axis=0).astype(np.float32)
 NAMES = ["background", "door", "wheel"]

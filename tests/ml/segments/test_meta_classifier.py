@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from ml.cache import FeatureCache
 from ml.segments import bootstrap, correction, evidence, meta_classifier, model, training
 from ml.segments.arrays import Output, Truth
-from ml.segments.out_of_fold import OutOfFoldPrediction
+from ml.segments.training import OutOfFoldPrediction
 from tests.ml.segments.scenes import NAMES, example
 
 

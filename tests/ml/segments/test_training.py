@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from ml.segments import acquisition, evidence, model, quality, sides, train_loop, training
+from ml.segments import acquisition, evidence, model, quality, segmenter, train_loop, training
 from ml.segments.arrays import MEASURES, UNKNOWN, Truth
 from ml.segments.dataset import Batch
 from tests.ml.segments.scenes import HOOD, LEFT, NAMES, RIGHT, SHAPE, example
@@ -129,4 +129,4 @@ def test_sides_in_another_language_are_learned_without_swapping(where):
     ],
 )
 def test_sides_are_swapped_only_when_each_has_its_twin(names, expected):
-    assert sides.flip_pairs(dict(enumerate(names))) == expected
+    assert segmenter.flip_pairs(dict(enumerate(names))) == expected
