@@ -85,8 +85,6 @@ def record_access(user: User, *, by: User | None) -> None:
 
 def _access(user: User) -> str:
     standing = "an admin of the whole site" if user.is_superuser else "an ordinary account"
-    return (
-        f"{user.username} is {standing}"
-        if user.is_active
-        else f"{user.username} is switched off ({standing})"
-    )
+    if not user.is_active:
+        return f"{user.username} is switched off ({standing})"
+    return f"{user.username} is {standing}"

@@ -26,12 +26,11 @@ def everyone(request: HttpRequest) -> HttpResponse:
     admin = people.site_admin(request)
     form = PersonForm(request.POST or None)
     if form.is_valid():
-        return _show_invitation(
-            request,
-            lambda secret: invitations.invite(
-                user=people.add(by=admin, **form.cleaned_data), secret=secret, by=admin
-            ),
-        )
+
+        def add_and_invite(secret: str) -> None:
+            invitations.invite(user=people.add(by=admin, **form.cleaned_data), secret=secret, by=admin)
+
+        return _show_invitation(request, add_and_invite)
     listed = User.objects.order_by("-is_active", "username").prefetch_related(
         "identity", "memberships__project"
     )

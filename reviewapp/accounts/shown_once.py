@@ -56,6 +56,5 @@ def _derive(request: HttpRequest) -> str:
     # Django masks the CSRF token with 190 new random bits for every page, and stores them nowhere.
     page = request.POST.get("csrfmiddlewaretoken") or secrets.token_hex()
     form = json.dumps([page, request.user.pk, request.path, list(request.POST.lists())])
-    return (
-        base64.b32encode(salted_hmac("shown once", form, algorithm="sha256").digest()[:30]).decode().lower()
-    )
+    signature = salted_hmac("shown once", form, algorithm="sha256").digest()
+    return base64.b32encode(signature[:30]).decode().lower()

@@ -110,11 +110,10 @@ def callback(request: HttpRequest) -> HttpResponse:
         person = oidc.finish(request, afresh="user" in purpose or "invitation" in purpose)
         if "user" in purpose:
             return _connected(request, purpose["user"], person)
-        user = (
-            _invited(purpose["invitation"], person)
-            if "invitation" in purpose
-            else identities.account_of(person)
-        )
+        if "invitation" in purpose:
+            user = _invited(purpose["invitation"], person)
+        else:
+            user = identities.account_of(person)
     except Refused as refusal:
         return _failed(request, refusal, purpose)
     entries.record(AuditAction.SIGN_IN, f"By single sign-on, from {people.address(request)}", by=user)

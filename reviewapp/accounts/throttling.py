@@ -4,13 +4,13 @@ import time
 from datetime import timedelta
 from typing import Any
 
-from django.db import connection
 from django.db.models import Count, Q
 from django.utils import timezone
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from reviewapp.accounts.models import Rate, SignInAttempt
+from reviewapp.base import rows
 
 WINDOW = timedelta(minutes=15)
 # The tightest limit is on the pair, so that a stranger's few guesses do not lock the owner out.
@@ -51,15 +51,13 @@ class PerMinute(BaseThrottle):
             return True
         minute = int(time.time() // 60)
         # The ORM's upsert can only overwrite a count, not add to it.
-        with connection.cursor() as cursor:
-            cursor.execute(
-                """INSERT INTO accounts_rate AS rate (sender, minute, count) VALUES (%s, %s, 1)
-                   ON CONFLICT (sender) DO UPDATE SET minute = excluded.minute,
-                       count = CASE WHEN rate.minute = excluded.minute THEN rate.count + 1 ELSE 1 END
-                   RETURNING count""",
-                [sender, minute],
-            )
-            (count,) = cursor.fetchone()
+        [(count,)] = rows.execute(
+            """INSERT INTO accounts_rate AS rate (sender, minute, count) VALUES (%s, %s, 1)
+               ON CONFLICT (sender) DO UPDATE SET minute = excluded.minute,
+                   count = CASE WHEN rate.minute = excluded.minute THEN rate.count + 1 ELSE 1 END
+               RETURNING count""",
+            [sender, minute],
+        )
         if count == 1:
             Rate.objects.filter(minute__lt=minute - 1).delete()
         return bool(count <= self.limit)

@@ -74,12 +74,10 @@ def _self_or_managed(request: HttpRequest, user_id: int) -> User:
 @never_cache
 def add_token(request: HttpRequest, user_id: int) -> HttpResponse:
     person = _self_or_managed(request, user_id)
-    name = cleaned(TokenForm(request.POST))["name"]
+    name, by = cleaned(TokenForm(request.POST))["name"], people.signed_in(request)
     _, secret = shown_once.make(
         request,
-        create=lambda secret: tokens.issue(
-            user=person, name=name, secret=secret, by=people.signed_in(request)
-        ),
+        create=lambda secret: tokens.issue(user=person, name=name, secret=secret, by=by),
         find=tokens.find,
         prefix=tokens.PREFIX,
     )

@@ -12,14 +12,14 @@ from pathlib import Path, PurePosixPath
 
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from ml.progress import Progress
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
 from reviewapp.backups import dumps, loading, objects
-from reviewapp.base import outages, storage
+from reviewapp.base import outages, rows, storage
 from reviewapp.base.postgres import database
 from reviewapp.base.refusals import Conflict, Refused
 from reviewapp.erasure import pending_deletions
@@ -156,8 +156,7 @@ def _files_taken_back_on_failure() -> Iterator[None]:
 def _replace_rows(dump: loading.Dump, described: str) -> None:
     try:
         with database.changing_tables(), transaction.atomic():
-            with connection.cursor() as cursor:
-                cursor.execute(f"LOCK TABLE {Project._meta.db_table}")
+            rows.execute(f"LOCK TABLE {Project._meta.db_table}")
             # Someone may have made one while the files were copied.
             _require_empty()
             loading.load(dump)

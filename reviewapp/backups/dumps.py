@@ -3,10 +3,10 @@
 import shutil
 from typing import IO
 
-from django.db import connection
 from psycopg.conninfo import make_conninfo
 
 from reviewapp.backups import clients, objects
+from reviewapp.base import rows
 from reviewapp.base.postgres import database
 
 # The job queue's schema is left out: its messages only wake workers, who also look for jobs themselves.
@@ -21,12 +21,10 @@ _OTHERS = """
 
 def dump(out: IO[bytes]) -> None:
     """One snapshot of all our tables, taken without holding up any writer."""
-    with connection.cursor() as cursor:
-        cursor.execute(_SCHEMA)
-        (schema,) = cursor.fetchone()
-        cursor.execute(_OTHERS, {"schema": schema, "ours": list(objects.present().tables)})
-        # pg_dump takes no functions along with a list of tables, so it is told what to leave out.
-        scope = [f"--schema={schema}", *(f"--exclude-table={name}" for (name,) in cursor.fetchall())]
+    [(schema,)] = rows.execute(_SCHEMA)
+    others = rows.execute(_OTHERS, {"schema": schema, "ours": list(objects.present().tables)})
+    # pg_dump takes no functions along with a list of tables, so it is told what to leave out.
+    scope = [f"--schema={schema}", *(f"--exclude-table={name}" for (name,) in others)]
     address = database.address()
     # Not on the command line, which other accounts can read.
     password = address.pop("password")

@@ -14,6 +14,7 @@ from django.db import connection
 
 from reviewapp.backups import clients, objects
 from reviewapp.backups.objects import Objects
+from reviewapp.base import rows
 from reviewapp.base.refusals import Refused
 
 # In `pg_restore --list --verbose`: a number, then kind, schema, name and owner, then what it depends on.
@@ -87,8 +88,11 @@ def _our_entries(contents: str, ours: Objects) -> dict[str, str]:
 
 
 def load(dump: Dump) -> None:
-    """In place of all our tables, so that those of later migrations are made anew on the restored rows."""
-    _drop(objects.present())
+    """Replace all our tables with the dump's. Migrating afterwards adds those of later releases again."""
+    ours = objects.present()
+    # Without CASCADE, so that it fails rather than take someone's view or foreign key along.
+    rows.execute(f"DROP TABLE {', '.join(ours.tables)}")
+    rows.execute(f"DROP FUNCTION IF EXISTS {', '.join(ours.functions)}")
     with tempfile.NamedTemporaryFile("w") as chosen:
         chosen.writelines(f"{number};\n" for number in dump.entries)
         chosen.flush()
@@ -101,18 +105,10 @@ def load(dump: Dump) -> None:
         ]
         with clients.output(dump.pg_restore, *options, str(dump.file)) as script:
             _run(iter(script), dump.names)
-    with connection.cursor() as cursor:
-        # The script's settings, and with them Django's.
-        cursor.execute("RESET ALL")
-        connection.ensure_timezone()
-        cursor.execute(f"ANALYZE {', '.join(objects.present().tables)}")
-
-
-def _drop(ours: Objects) -> None:
-    """Without CASCADE, so that it fails rather than take someone's view or foreign key along."""
-    with connection.cursor() as cursor:
-        cursor.execute(f"DROP TABLE {', '.join(ours.tables)}")
-        cursor.execute(f"DROP FUNCTION IF EXISTS {', '.join(ours.functions)}")
+    # This resets Django's settings along with the script's.
+    rows.execute("RESET ALL")
+    connection.ensure_timezone()
+    rows.execute(f"ANALYZE {', '.join(objects.present().tables)}")
 
 
 def _run(script: Iterator[bytes], names: set[str]) -> None:

@@ -1,4 +1,4 @@
-"""Prepared SQL and its rows, for the few queries that every request or decision makes.
+"""Runs SQL. The few queries that every request or decision makes are prepared.
 
 The ORM takes several times longer to write such a query than PostgreSQL takes to run it: with the ORM's
 queries in place of `Columns`, the review loop takes about twice as long.
@@ -33,6 +33,13 @@ class Columns(Generic[M]):
         for index in self._json:
             values[index] = values[index] and json.loads(values[index])
         return self._model.from_db("default", self._names, values)
+
+
+def execute(query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
+    """Run a statement without preparing it, and return its rows, if it has any."""
+    with connections["default"].cursor() as cursor:
+        cursor.execute(query, parameters)
+        return cursor.fetchall() if cursor.rownumber is not None else []
 
 
 def fetch(query: str, parameters: Sequence[Any] | Mapping[str, Any]) -> list[tuple[Any, ...]]:

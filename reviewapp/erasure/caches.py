@@ -23,12 +23,8 @@ _swept = ""
 def sweep_if_due() -> None:
     """Sweep after each deletion in the audit log, and hourly for what a cancelled job wrote late."""
     global _swept
-    newest = (
-        AuditEntry.objects.filter(action=AuditAction.DELETION)
-        .order_by("-pk")
-        .values_list("at", flat=True)
-        .first()
-    )
+    deletions = AuditEntry.objects.filter(action=AuditAction.DELETION).order_by("-pk")
+    newest = deletions.values_list("at", flat=True).first()
     if (stamp := f"{newest} {timezone.now():%F %H}") == _swept:
         return
     sweeping.send(None)

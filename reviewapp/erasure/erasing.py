@@ -60,9 +60,8 @@ def erase(
     if etag:
         etags.check(etag, etag_of(items), _latest_change(kind, items))
     photos = remove(project, kind, kind.rows(project).filter(pk__in=ids), aged=False)[1]
-    entries.record(
-        AuditAction.DELETION, _logged_as(kind, ids[0]) + counted(photos, "photo"), by=by, project=project
-    )
+    detail = _logged_as(kind, ids[0]) + counted(photos, "photo")
+    entries.record(AuditAction.DELETION, detail, by=by, project=project)
     return pending_deletions.request_purge(project, by=by)
 
 

@@ -24,9 +24,8 @@ def drop_uploads(project: Project, items: Sequence[Item]) -> list[str]:
     names = set(waiting.values_list("stored_as", flat=True))
     waiting.delete()
     # The files of one request share a stored file, which goes once the others are imported.
-    return sorted(
-        names.difference(project.staged_files.filter(stored_as__in=names).values_list("stored_as", flat=True))
-    )
+    still_used = project.staged_files.filter(stored_as__in=names).values_list("stored_as", flat=True)
+    return sorted(names.difference(still_used))
 
 
 def strike_out(project: Project, words: Sequence[str]) -> None:
@@ -36,9 +35,9 @@ def strike_out(project: Project, words: Sequence[str]) -> None:
         return
     quoted = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings))})(?!\w)").search
     # A JSON list has an index 0 unless it is empty.
-    talkative = Q(result__problems__0__isnull=False) | Q(result__notes__0__isnull=False) | ~Q(error="")
+    has_report = Q(result__problems__0__isnull=False) | Q(result__notes__0__isnull=False) | ~Q(error="")
     finished = project.jobs.exclude(state__in=OPEN)
-    for job in finished.filter(talkative | Q(quarantine__has_key="culprits")).iterator(100):
+    for job in finished.filter(has_report | Q(quarantine__has_key="culprits")).iterator(100):
         result = dict(job.result)
         if job.quarantine and "lines" in result:
             # They name the photos that were set aside.

@@ -26,14 +26,11 @@ PAUSE_AFTER_FAILURE = timedelta(minutes=5)
 def names(project: Project, hashes: Collection[str]) -> list[str]:
     """The storage names of these images' files, except for images that have been uploaded again since."""
     gone = set(hashes).difference(project.images.filter(sha256__in=hashes).values_list("sha256", flat=True))
-    return [
-        name
-        for sha256 in gone
-        for name in (
-            *(files.name(project, shelf, sha256) for shelf in ("originals", *files.REBUILT)),
-            *project.workflow.erasure.derived_files(project, sha256),
-        )
-    ]
+    found = []
+    for sha256 in gone:
+        found += [files.name(project, shelf, sha256) for shelf in ("originals", *files.REBUILT)]
+        found += project.workflow.erasure.derived_files(project, sha256)
+    return found
 
 
 @contextmanager
@@ -57,9 +54,8 @@ def deletable(project: Project) -> QuerySet[PendingDeletion]:
     """The deletions whose files no running job may read. That job would fail, perhaps after an hour."""
     running = project.jobs.filter(state=Job.State.RUNNING, kind__in=registry.urgent()).exclude(kind=KIND)
     since = running.aggregate(first=Min("started_at"))["first"]
-    return (
-        project.pending_deletions.filter(created_at__lt=since) if since else project.pending_deletions.all()
-    ).order_by("pk")
+    pending = project.pending_deletions.order_by("pk")
+    return pending.filter(created_at__lt=since) if since else pending
 
 
 def request_purge(project: Project, *, by: User | None = None) -> Job:
@@ -71,10 +67,8 @@ def request_left_over() -> None:
     for project in Project.objects.filter(Exists(PendingDeletion.objects.filter(project=OuterRef("pk")))):
         lately = Q(finished_at=None) | Q(finished_at__gt=Now() - PAUSE)
         failed = Q(state=Job.State.FAILED, finished_at__gt=Now() - PAUSE_AFTER_FAILURE)
-        if (
-            project.jobs.filter(lately | failed, kind=KIND, subject=PURGE).exists()
-            or not deletable(project).exists()
-        ):
+        too_soon = project.jobs.filter(lately | failed, kind=KIND, subject=PURGE).exists()
+        if too_soon or not deletable(project).exists():
             continue
         with storage.deleting() as allowed, nothing_arriving(project) as quiet:
             if allowed and quiet:

@@ -9,6 +9,7 @@ from django.db.models import Max
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
 from reviewapp.base import storage
+from reviewapp.base.batching import batched
 from reviewapp.erasure import caches, pending_deletions, retention
 from reviewapp.erasure.erasing import counted
 from reviewapp.erasure.models import PendingDeletion
@@ -64,12 +65,8 @@ def _delete_some(attempt: Attempt, ids: list[int]) -> int:
         with attempt.commit():
             PendingDeletion.objects.filter(pk__in=finished).delete()
             # This audit entry also makes every worker sweep its caches.
-            entries.record(
-                AuditAction.DELETION,
-                f"The files of {counted(deleted, 'erased image')}",
-                by=None,
-                project=project,
-            )
+            detail = f"The files of {counted(deleted, 'erased image')}"
+            entries.record(AuditAction.DELETION, detail, by=None, project=project)
             # A ranking or an evaluation that was under way may still include the erased items.
             schedule.refresh(project.scopes.all())
         caches.sweep_if_due()
@@ -79,9 +76,9 @@ def _delete_some(attempt: Attempt, ids: list[int]) -> int:
 def _delete(attempt: Attempt, deletion: PendingDeletion, done: int, total: int) -> bool:
     for name in deletion.uploads:
         default_storage.delete(name)
-    for start in range(0, len(deletion.hashes), IMAGES_AT_ONCE):
+    for hashes in batched(deletion.hashes, IMAGES_AT_ONCE):
         attempt.progress("Deleting files", done, total)
-        if not _delete_images(attempt.job.project, deletion.hashes[start : start + IMAGES_AT_ONCE]):
+        if not _delete_images(attempt.job.project, hashes):
             return False
     return True
 

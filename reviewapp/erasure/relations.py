@@ -1,17 +1,15 @@
 """Deleting along Django's relation graph, so that a table that is added later cannot be forgotten."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from django.db import models
 from django.db.models import ForeignObjectRel, Model, QuerySet
 
 
-def _referring(model: type[Model]) -> Iterator[ForeignObjectRel]:
-    return (
-        field for field in model._meta.get_fields(include_hidden=True) if isinstance(field, ForeignObjectRel)
-    )
+def _referring(model: type[Model]) -> list[ForeignObjectRel]:
+    fields = model._meta.get_fields(include_hidden=True)
+    return [field for field in fields if isinstance(field, ForeignObjectRel)]
 
 
 def _rows(relation: ForeignObjectRel, ids: list[int]) -> QuerySet[Any]:
@@ -46,7 +44,5 @@ def unused(rows: QuerySet[Any], *, users: list[type[Model]]) -> QuerySet[Any]:
     ids = set(locked(rows))
     for relation in _referring(rows.model):
         if relation.related_model in users:
-            ids.difference_update(
-                _rows(relation, list(ids)).values_list(relation.field.name, flat=True).distinct()
-            )
+            ids -= set(_rows(relation, list(ids)).values_list(relation.field.name, flat=True).distinct())
     return rows.filter(pk__in=ids)

@@ -60,7 +60,7 @@ def _erase(request: HttpRequest, project: Project, kind: Erasable, subject_id: i
             raise
 
 
-def _ageing(request: HttpRequest, slug: str) -> Project:
+def _project_with_erasables(request: HttpRequest, slug: str) -> Project:
     project = project_for(request.user, slug, may=Permission.MANAGE)
     if not project.workflow.erasure.erasables:
         raise Http404
@@ -70,9 +70,10 @@ def _ageing(request: HttpRequest, slug: str) -> Project:
 @require_http_methods(["GET", "POST"])
 def period(request: HttpRequest, slug: str) -> HttpResponse:
     """Sending the form changes nothing: it asks for a preview."""
-    project = (
-        _ageing(request, slug) if request.POST else project_for(request.user, slug, may=Permission.MANAGE)
-    )
+    if request.POST:
+        project = _project_with_erasables(request, slug)
+    else:
+        project = project_for(request.user, slug, may=Permission.MANAGE)
     current = retention.of(project)
     form = PeriodForm(request.POST or None, initial=vars(current) if current else None)
     if form.is_valid():
@@ -92,7 +93,7 @@ def period(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def preview(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
-    project = _ageing(request, slug)
+    project = _project_with_erasables(request, slug)
     job = get_object_or_404(project.jobs, pk=job_id, kind=pending_deletions.KIND, arguments__has_key="days")
     if request.method == "POST":
         if job.state != Job.State.DONE:
@@ -116,7 +117,7 @@ def preview(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
 
 @require_POST
 def turn_off(request: HttpRequest, slug: str) -> HttpResponse:
-    project = _ageing(request, slug)
+    project = _project_with_erasables(request, slug)
     retention.turn_off(project=project, by=people.signed_in(request), etag=request.POST.get("etag"))
     messages.success(request, "Retention is off.")
     return redirect("retention", slug)

@@ -22,9 +22,8 @@ def write(
             progress("Writing heat maps", done, total)
             if heat := heat_of(prediction):
                 image, target = prediction.item.image, out.path(prediction.item.path, ".png")
-                heat.resize((image.width, image.height), Image.Resampling.BILINEAR).save(
-                    target, compress_level=1
-                )
+                full_size = heat.resize((image.width, image.height), Image.Resampling.BILINEAR)
+                full_size.save(target, compress_level=1)
                 written = True
     if not written:
         raise Refused("No model has made heat maps of this project yet. Train one first.")

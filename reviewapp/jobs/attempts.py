@@ -85,10 +85,8 @@ class Attempt:
                 self._wait_for(outage)
                 return
             log.exception("%s failed", self.job)
-            if (
-                isinstance(error, OperationalError | InterfaceError)
-                and self.job.crash_count + 1 < job_queue.MAX_CRASHES
-            ):
+            tries_left = self.job.crash_count + 1 < job_queue.MAX_CRASHES
+            if tries_left and isinstance(error, OperationalError | InterfaceError):
                 # A deadlock, say, which need not happen again.
                 connection.close()
                 self._row.update(state=Job.State.QUEUED, token=None, crash_count=F("crash_count") + 1)

@@ -69,9 +69,8 @@ def save_draft(project: Project, *, by: User | None = None) -> None:
         project.save(force_insert=True)
     except IntegrityError as error:
         raise Conflict(f"There is a project “{project.slug}” already.") from error
-    entries.record(
-        AuditAction.PROJECT, f"The {project.kind} project “{project.name}”", by=by, project=project
-    )
+    detail = f"The {project.kind} project “{project.name}”"
+    entries.record(AuditAction.PROJECT, detail, by=by, project=project)
 
 
 def lock(project: Project) -> None:
@@ -162,7 +161,6 @@ def set_role(*, project: Project, user: User, role: str, by: User | None = None)
 
 @transaction.atomic
 def remove(*, member: Member, by: User) -> None:
-    entries.record(
-        AuditAction.ROLE, f"{member.user.username} is no longer a member", by=by, project=member.project
-    )
+    detail = f"{member.user.username} is no longer a member"
+    entries.record(AuditAction.ROLE, detail, by=by, project=member.project)
     member.delete()

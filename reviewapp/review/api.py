@@ -196,11 +196,8 @@ def item_decisions(request: Request, item_id: int) -> Response:
         history = Decision.objects.filter(item=item)
         if blinding.hide_labels([item], request.user):
             history = history.filter(revision__lt=item.revision)
-        return Response(
-            DecisionSerializer(
-                history.select_related("reviewer").defer("content").order_by("pk"), many=True
-            ).data
-        )
+        history = history.select_related("reviewer").defer("content").order_by("pk")
+        return Response(DecisionSerializer(history, many=True).data)
     item = item_for(request.user, item_id, may=Permission.REVIEW)
     sent = validated(NewDecisionSerializer, request.data)
     decision = decisions.record(
@@ -218,7 +215,6 @@ def item_decisions(request: Request, item_id: int) -> Response:
 @api_view(["POST"])
 def undo(request: Request, item_id: int) -> Response:
     item = item_for(request.user, item_id, may=Permission.REVIEW)
-    decision = decisions.undo(
-        item=item, reviewer=people.signed_in(request), **validated(UndoSerializer, request.data)
-    )
+    sent = validated(UndoSerializer, request.data)
+    decision = decisions.undo(item=item, reviewer=people.signed_in(request), **sent)
     return Response(DecisionSerializer(decision).data, status=201)

@@ -205,7 +205,7 @@ class Throughput(models.Model):
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="+", db_index=False)
     day = models.DateField()
     reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
-    # See `throughput`.
+    # A band of durations: see `throughput.py`.
     pace = models.SmallIntegerField()
     count = models.IntegerField()
 
@@ -258,9 +258,9 @@ class Prediction(models.Model):
 class LabelScore(models.Model):
     """An item's label beside its prediction's numbers, so that one index covers both. Triggers write it.
 
-    Every labelled and scored item has a row that is either right or has no score. The latter is left by a
-    decision that would have had to wait for the prediction, and goes when the item is next scored. There may
-    be outdated rows too, so these only say where to look: whoever reads them checks the item.
+    Every labelled and scored item has a row. It has no score if a scoring had the prediction locked at the
+    time of the decision, until the item is next scored. There may be outdated rows too, so use these only to
+    find candidates, and check the item itself.
     """
 
     item = models.ForeignKey(

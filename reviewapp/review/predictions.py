@@ -37,10 +37,8 @@ def of(item: Item) -> Prediction | None:
 def counts_by_scope(project: Project) -> defaultdict[int, Counter[str]]:
     """How many of each scope's predictions have each label."""
     counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for scope, label, count in PredictionCount.objects.filter(scope__project=project).values_list(
-        "scope", "label", "count"
-    ):
-        counts[scope][label] += count
+    for row in PredictionCount.objects.filter(scope__project=project):
+        counts[row.scope_id][row.label] += row.count
     return counts
 
 

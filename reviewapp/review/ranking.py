@@ -42,30 +42,23 @@ _ENQUEUE = f"""
 def hold_generation(scope_ids: Sequence[int]) -> None:
     """Keep these scopes' rankings from being switched until this transaction ends."""
     # Django has no FOR SHARE.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT FROM projects_scope WHERE id = ANY(%s) ORDER BY id FOR SHARE", [list(scope_ids)]
-        )
+    rows.execute("SELECT FROM projects_scope WHERE id = ANY(%s) ORDER BY id FOR SHARE", [list(scope_ids)])
 
 
 def enqueue(item_ids: Sequence[int]) -> None:
     """Put open items in the queue until the next ranking places them. Needs `hold_generation`."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            _ENQUEUE.format(which="i.id = ANY(%(ids)s)"), {"generation": None, "ids": list(item_ids)}
-        )
+    rows.execute(_ENQUEUE.format(which="i.id = ANY(%(ids)s)"), {"generation": None, "ids": list(item_ids)})
 
 
 def put(item_id: int, *, position: int, source: str) -> None:
     """Move an item within the current ranking, or put it back in."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            """INSERT INTO review_queueentry (item_id, scope_id, generation, position, source)
-               SELECT i.id, s.id, s.generation, %s, %s
-               FROM projects_item i JOIN projects_scope s ON s.id = i.scope_id WHERE i.id = %s
-               ON CONFLICT (item_id, generation) DO UPDATE SET position = excluded.position""",
-            [position, source, item_id],
-        )
+    rows.execute(
+        """INSERT INTO review_queueentry (item_id, scope_id, generation, position, source)
+           SELECT i.id, s.id, s.generation, %s, %s
+           FROM projects_item i JOIN projects_scope s ON s.id = i.scope_id WHERE i.id = %s
+           ON CONFLICT (item_id, generation) DO UPDATE SET position = excluded.position""",
+        [position, source, item_id],
+    )
 
 
 def withdraw(item_ids: Sequence[int]) -> None:
@@ -85,18 +78,14 @@ def publish(*, scope: Scope, ranking: Ranking, confirm: Callable[[], None] = lam
 
     `confirm` is called inside the transaction, and may raise to abandon it.
     """
-    if (scope.label_counts.filter(label="").values_list("count", flat=True).first() or 0) > len(
-        ranking.entries
-    ) + MOST_COPIED:
+    unlabelled = scope.label_counts.filter(label="").values_list("count", flat=True).first() or 0
+    if unlabelled > len(ranking.entries) + MOST_COPIED:
         return _amend(scope, ranking, confirm)
     generation = secrets.randbits(62)
     with transaction.atomic(), connection.cursor() as cursor:
         # COPY, since a ranking can have a row for every item of the scope.
-        columns = "item_id, scope_id, generation, position, source"
-        with (
-            connection.wrap_database_errors,
-            cursor.copy(f"COPY review_queueentry ({columns}) FROM STDIN") as copy,
-        ):
+        statement = "COPY review_queueentry (item_id, scope_id, generation, position, source) FROM STDIN"
+        with connection.wrap_database_errors, cursor.copy(statement) as copy:
             for position, (item_id, source) in enumerate(ranking.entries, ranking.start):
                 copy.write_row((item_id, scope.pk, generation, position, source.value))
 
@@ -144,9 +133,9 @@ def _amend(scope: Scope, ranking: Ranking, confirm: Callable[[], None]) -> bool:
     ]
     for batch in batched(moves, AMENDED_AT_ONCE):
         columns = zip(*batch, strict=True)
-        with transaction.atomic(), connection.cursor() as cursor:
+        with transaction.atomic():
             if not current.exists():
                 return False
-            cursor.execute(_MOVE, [*map(list, columns), generation])
+            rows.execute(_MOVE, [*map(list, columns), generation])
             confirm()
     return generation is not None

@@ -1,1 +1,1 @@
-"""Runs Walkaround: the command line, the private PostgreSQL cluster, the web server and the workers."""
+"""Runs Walkaround: the command line, the web server, the workers and their supervisor."""

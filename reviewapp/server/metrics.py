@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from django.db.models import Count, Min, Sum
+from django.db.models import Count, Min
 from django.http import HttpResponse
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
@@ -15,7 +15,8 @@ from rest_framework.request import Request
 from reviewapp.accounts import people
 from reviewapp.jobs import registry
 from reviewapp.jobs.models import OPEN, Job
-from reviewapp.projects.models import LabelCount, Project
+from reviewapp.projects import label_counts
+from reviewapp.projects.models import Project
 from reviewapp.review.models import QueueEntry
 from reviewapp.server import latency
 
@@ -45,10 +46,7 @@ class _Backlog(Collector):
 
 def _waiting(project: Project) -> int:
     if project.workflow.queues_arrivals:
-        return (
-            LabelCount.objects.filter(scope__project=project, label="").aggregate(all=Sum("count"))["all"]
-            or 0
-        )
+        return label_counts.total(project)[""]
     return QueueEntry.objects.filter(scope__project=project).count()
 
 
@@ -56,7 +54,7 @@ def _waiting(project: Project) -> int:
 @api_view(["GET"])
 def metrics(request: Request) -> HttpResponse:
     people.site_admin(request)
-    registry = CollectorRegistry()
-    registry.register(latency.histogram())
-    registry.register(_Backlog())
-    return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
+    collectors = CollectorRegistry()
+    collectors.register(latency.histogram())
+    collectors.register(_Backlog())
+    return HttpResponse(generate_latest(collectors), content_type=CONTENT_TYPE_LATEST)

@@ -1,10 +1,9 @@
 """What every request and page is held to: limits on requests, and a Content-Security-Policy."""
 
-from collections.abc import Callable
-
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
 
 from reviewapp.base.api import MAX_REQUEST_BYTES
 
@@ -13,29 +12,21 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+# A chart carries its styles inside it.
+CHART_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-class ContentSecurityPolicyMiddleware:
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        response = self.get_response(request)
-        # A chart carries its styles inside it.
+class ContentSecurityPolicyMiddleware(MiddlewareMixin):
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         is_chart = response.get("Content-Type") == "image/svg+xml"
-        response["Content-Security-Policy"] = (
-            "default-src 'none'; style-src 'unsafe-inline'" if is_chart else POLICY
-        )
+        response["Content-Security-Policy"] = CHART_POLICY if is_chart else POLICY
         return response
 
 
-class RequestLimitsMiddleware:
+class RequestLimitsMiddleware(MiddlewareMixin):
     """Refuses a wrong host name or an oversized body from the headers, before any of it is stored."""
 
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
         try:
             request.get_host()
         except DisallowedHost:
@@ -49,4 +40,4 @@ class RequestLimitsMiddleware:
         if "chunked" in request.headers.get("Transfer-Encoding", "").lower():
             # Django would read such a body as empty, and the request would seem to lack its fields.
             return JsonResponse({"detail": "Send the body with a Content-Length header."}, status=411)
-        return self.get_response(request)
+        return None

@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
-from django.db import connection
 
 from ml.interval import upper_bound
+from reviewapp.base import rows
 from reviewapp.projects.models import Project
 from reviewapp.projects.workflow import Evidence, Figure
 from reviewapp.teams import kappa
@@ -31,15 +31,11 @@ class Pairs(NamedTuple):
 
 
 def newest(project: Project, since: datetime) -> list[Pairs]:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            """SELECT *, count(*) FROM (
-                   SELECT author_id, checker_id, labels, agrees FROM teams_draw
-                   WHERE project_id = %s AND compared_at >= %s ORDER BY compared_at DESC LIMIT %s
-               ) AS pairs GROUP BY 1, 2, 3, 4""",
-            [project.pk, since, MOST_PAIRS],
-        )
-        return [Pairs(*row) for row in cursor.fetchall()]
+    query = """SELECT *, count(*) FROM (
+        SELECT author_id, checker_id, labels, agrees FROM teams_draw
+        WHERE project_id = %s AND compared_at >= %s ORDER BY compared_at DESC LIMIT %s
+    ) AS pairs GROUP BY 1, 2, 3, 4"""
+    return [Pairs(*row) for row in rows.execute(query, [project.pk, since, MOST_PAIRS])]
 
 
 def _lacking(sample: int, short: int, what: str = "") -> Evidence:

@@ -100,10 +100,8 @@ def team(request: Request, slug: str) -> Response:
 )
 @api_view(["POST"])
 def share(request: Request, slug: str) -> Response:
-    project, sent = (
-        project_for(request.user, slug, may=Permission.MANAGE),
-        validated(ShareSerializer, request.data),
-    )
+    project = project_for(request.user, slug, may=Permission.MANAGE)
+    sent = validated(ShareSerializer, request.data)
     second_reviews.set_share(project=project, by=people.signed_in(request), **sent)
     return Response(sent)
 

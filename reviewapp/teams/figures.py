@@ -59,9 +59,8 @@ def _output(name: str, paces: Counter[int], pairs: Sequence[agreement.Pairs]) ->
 
 def _waiting(project: Project) -> int:
     scopes = list(project.scopes.values_list("pk", flat=True))
-    return SecondReview.objects.filter(state=SecondReviewState.WAITING, scope__in=scopes)[
-        :MOST_COUNTED
-    ].count()
+    waiting = SecondReview.objects.filter(state=SecondReviewState.WAITING, scope__in=scopes)
+    return waiting[:MOST_COUNTED].count()
 
 
 def disputed(project: Project) -> int:

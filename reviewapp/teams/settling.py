@@ -50,8 +50,7 @@ def unsettle(*, item: Item, admin: User) -> None:
     """Undo a ruling, and nothing else: a second click must not take back the first opinion as well."""
     ranking.hold_generation([item.scope_id])
     decisions.lock_one(item)
-    if not item.second_reviews.filter(
-        state=SecondReviewState.SETTLED, item__decision__replaces=F("first")
-    ).exists():
+    settled = item.second_reviews.filter(state=SecondReviewState.SETTLED)
+    if not settled.filter(item__decision__replaces=F("first")).exists():
         raise Conflict(f"There is no ruling to undo on {item.path}.")
     decisions.undo(item=item, reviewer=admin)

@@ -61,9 +61,8 @@ def chart(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def set_share(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug, may=Permission.MANAGE)
-    second_reviews.set_share(
-        project=project, by=people.signed_in(request), **cleaned(ShareForm(request.POST))
-    )
+    sent = cleaned(ShareForm(request.POST))
+    second_reviews.set_share(project=project, by=people.signed_in(request), **sent)
     messages.success(request, "Saved.")
     return back(request)
 

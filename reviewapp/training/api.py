@@ -84,18 +84,16 @@ def unchecked_images(request: Request, slug: str) -> Response:
     if request.method == "POST":
         started = unchecked.check(project=project_for(request.user, slug, may=Permission.SUBMIT))
         return Response(JobSerializer(started, many=True).data, 202)
-    return Response(
-        UncheckedSerializer(unchecked.of(project_for(request.user, slug, may=Permission.SEE))).data
-    )
+    project = project_for(request.user, slug, may=Permission.SEE)
+    return Response(UncheckedSerializer(unchecked.of(project)).data)
 
 
 @extend_schema(summary="Retrain", tags=["models"], request=None, responses={202: JobSerializer})
 @api_view(["POST"])
 def train(request: Request, slug: str) -> Response:
     project = project_for(request.user, slug, may=Permission.MANAGE)
-    return Response(
-        JobSerializer(schedule.retrain(project=project, user=people.signed_in(request))).data, 202
-    )
+    job = schedule.retrain(project=project, user=people.signed_in(request))
+    return Response(JobSerializer(job).data, 202)
 
 
 @extend_schema(

@@ -40,10 +40,8 @@ def train(attempt: Attempt) -> dict[str, Any]:
         try:
             with lifecycle.refused_if_deleted(project):
                 lines.append(f"{scope}: {needs or _train_scope(attempt, scope)}")
-        except (DatabaseFault, Unavailable, lifecycle.Deleted):
-            raise
         except Exception as error:
-            if outages.behind(error):
+            if isinstance(error, DatabaseFault | Unavailable | lifecycle.Deleted) or outages.behind(error):
                 raise
             # Trouble with one scope must not keep all later ones from ever being trained.
             log.exception("Training %s failed", scope)
@@ -106,10 +104,8 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
         try:
             with scoring.scorer(attempt, engine) as active:
                 _score_missing(active, items)
-        except DatabaseFault:
-            raise
         except Exception as error:
-            if outages.behind(error):
+            if isinstance(error, DatabaseFault) or outages.behind(error):
                 raise
             # Retraining is the way out when the active version's files are damaged.
             log.exception("The active version of %s cannot score", scope)

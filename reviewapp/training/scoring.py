@@ -113,9 +113,10 @@ def assist(attempt: Attempt) -> dict[str, Any]:
     job, order = attempt.job, attempt.job.arguments
     in_charge = Job.objects.filter(state=Job.State.RUNNING, token=order["for"])
     # If an image has killed one assistant, it would kill each of the others. The job in charge deals with it.
-    fallen = job.project.jobs.filter(kind=job.kind, subject__startswith=f"{order['for']} ", crash_count__gt=0)
+    assistants = job.project.jobs.filter(kind=KIND, subject__startswith=f"{order['for']} ")
+    crashed = assistants.filter(crash_count__gt=0)
     with scorer(attempt, engine_of(job.project.scopes.get(pk=order["scope"]))) as ours:
         for first, last in order["spans"]:
-            if fallen.exists() or not in_charge.exists() or not ours.take((first, last), done=0, total=0):
+            if crashed.exists() or not in_charge.exists() or not ours.take((first, last), done=0, total=0):
                 break
     return {"scored": ours.scored, "lines": []}

@@ -42,10 +42,8 @@ def by_scope(project: Project) -> dict[int, Unchecked]:
     items, aside = label_counts.by_scope(project), _set_aside(project)
     scored = Counter[tuple[int, bool]]()
     counted = PredictionCount.objects.filter(scope__project=project)
-    for scope_id, version, active, count in counted.values_list(
-        "scope", "version", "scope__active_version", "count"
-    ):
-        scored[scope_id, version == active] += count
+    for row in counted.annotate(active=F("scope__active_version")):
+        scored[row.scope_id, row.version_id == row.active] += row.count
     requests = PendingScoring.objects.filter(scope__project=project)
     states = set(requests.values_list("scope", "job__state").distinct())
     pending, running = {pk for pk, _ in states}, {pk for pk, state in states if state in OPEN}

@@ -81,9 +81,8 @@ def make_active(version: ModelVersion, *, by: User | None) -> None:
     elsewhere = Scope.objects.filter(pk=version.scope_id).exclude(active_version=version)
     if elsewhere.update(active_version=version):
         _announce(events.MODEL_ACTIVATED, version)
-        entries.record(
-            AuditAction.ACTIVATION, f"{version.scope}: {version}", by=by, project=version.scope.project
-        )
+        scope = version.scope
+        entries.record(AuditAction.ACTIVATION, f"{scope}: {version}", by=by, project=scope.project)
 
 
 def etag(scope: Scope) -> str:

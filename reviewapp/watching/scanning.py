@@ -34,7 +34,7 @@ def run(attempt: Attempt) -> dict[str, Any]:
     if watch is None:
         return {"lines": ["The folder is no longer watched."]}
     # Finished scan jobs can go, because the watch's row holds their results.
-    schedule.looks(watch).exclude(state__in=OPEN).delete()
+    schedule.scans(watch).exclude(state__in=OPEN).delete()
     scan = Scan(watch, attempt)
     try:
         for batch in _batches(scan.changed_files()):
@@ -120,7 +120,7 @@ class Scan:
         except sources.Unreadable:
             file.lasting = False
             raise
-        file.content = seen_files.mark(self.watch.project, data)
+        file.content = seen_files.salted_hash(self.watch.project, data)
         return data
 
     def _import(self, wanted: dict[str, Sighting]) -> Report:
@@ -129,11 +129,11 @@ class Scan:
             SourceFile(path, f.entry.size, "", partial(self._read, f)) for path, f in sorted(wanted.items())
         ]
         entries = uploads._without_crashing_files(self.attempt, entries)
-        order = ImportOptions(origin=posixpath.basename(self.watch.source), pattern=self.watch.pattern)
+        options = ImportOptions(origin=posixpath.basename(self.watch.source), pattern=self.watch.pattern)
         return importer.run(
             project=self.watch.project,
             entries=entries,
-            order=order,
+            order=options,
             progress=self.attempt.progress,
             # In the same transaction, or a cancelled scan would import them again, even after an erasure.
             on_stored=lambda paths: seen_files.remember(self.watch, [wanted[path] for path in paths]),

@@ -45,23 +45,23 @@ def add(*, project: Project, source: str, pattern: str, minutes: int, by: User) 
     watch = project.watches.create(source=source, pattern=pattern, minutes=minutes)
     how = watch.get_minutes_display().lower() + (f", with the pattern {pattern}" if pattern else "")
     entries.record(AuditAction.WATCH, f"Watches {source} {how}", by=by, project=project)
-    request_look(watch=watch, by=by)
+    request_scan(watch=watch, by=by)
     return watch
 
 
 @transaction.atomic
 def remove(*, watch: Watch, by: User | None = None) -> None:
-    for job in looks(watch).filter(state__in=OPEN):
+    for job in scans(watch).filter(state__in=OPEN):
         job_queue.cancel(job=job)
     if watch.delete()[0]:
         entries.record(AuditAction.WATCH, f"Stopped watching {watch.source}", by=by, project=watch.project)
 
 
-def looks(watch: Watch) -> QuerySet[Job]:
+def scans(watch: Watch) -> QuerySet[Job]:
     return Job.objects.filter(project=watch.project_id, kind=KIND, subject=str(watch.pk))
 
 
-def request_look(*, watch: Watch, by: User | None = None) -> Job:
+def request_scan(*, watch: Watch, by: User | None = None) -> Job:
     Watch.objects.filter(pk=watch.pk).update(due_at=timezone.now() + timedelta(minutes=watch.minutes))
     # Someone who asks may have added files that a running scan has passed already.
     return job_queue.request(
@@ -71,7 +71,6 @@ def request_look(*, watch: Watch, by: User | None = None) -> Job:
 
 @transaction.atomic
 def request_due() -> None:
-    for watch in Watch.objects.filter(due_at__lte=timezone.now()).select_for_update(
-        skip_locked=True, no_key=True
-    ):
-        request_look(watch=watch)
+    due = Watch.objects.filter(due_at__lte=timezone.now())
+    for watch in due.select_for_update(skip_locked=True, no_key=True):
+        request_scan(watch=watch)

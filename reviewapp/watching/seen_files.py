@@ -26,8 +26,8 @@ class Sighting:
     lasting: bool = True
 
 
-def mark(project: Project, data: bytes) -> uuid.UUID:
-    """A salted hash, which can be compared only within the project."""
+def salted_hash(project: Project, data: bytes) -> uuid.UUID:
+    """It can be compared only within the project."""
     digest = hashlib.sha256(project.salt.encode())
     digest.update(data)
     return uuid.UUID(bytes=digest.digest()[:16])
@@ -35,33 +35,32 @@ def mark(project: Project, data: bytes) -> uuid.UUID:
 
 def recall(watch: Watch, entries: Sequence[SourceFile]) -> tuple[list[Sighting], list[tuple[str, str]]]:
     """The files that are new or have changed, and the path and reason of those that stay left out."""
-    keyed = {mark(watch.project, entry.path.encode(errors="surrogateescape")): entry for entry in entries}
+    keyed = {salted_hash(watch.project, e.path.encode(errors="surrogateescape")): e for e in entries}
     seen = Seen.objects.filter(project=watch.project, key__in=keyed)
     for key, stamp in seen.values_list("key", "stamp"):
         if keyed[key].stamp == stamp:
             del keyed[key]
     unchanged = [r for r in watch.refusals.filter(key__in=keyed) if keyed[r.key].stamp == r.stamp]
-    lively = {dirname(keyed[key].path) for key in keyed.keys() - {refusal.key for refusal in unchanged}}
+    changed_in = {dirname(keyed[key].path) for key in keyed.keys() - {refusal.key for refusal in unchanged}}
     # A refused file is retried when its folder has new files: their group must learn of a damaged photo,
     # and a file that accompanies a photo needs that photo.
     left_out = [
         (keyed.pop(refusal.key).path, refusal.reason)
         for refusal in unchanged
-        if dirname(keyed[refusal.key].path) not in lively or refusal.reason == quarantine.REASON
+        if dirname(keyed[refusal.key].path) not in changed_in or refusal.reason == quarantine.REASON
     ]
     earlier = {row.key: row for row in Seen.objects.filter(project=watch.project, key__in=keyed)}
     return [Sighting(entry, key, earlier.get(key)) for key, entry in keyed.items()], left_out
 
 
 def remember(watch: Watch, sightings: Sequence[Sighting]) -> None:
+    imported = [
+        Seen(project=watch.project, watch=watch, key=file.key, content=file.content, stamp=file.entry.stamp)
+        for file in sightings
+        if not file.reason
+    ]
     Seen.objects.bulk_create(
-        [
-            Seen(
-                project=watch.project, watch=watch, key=file.key, content=file.content, stamp=file.entry.stamp
-            )
-            for file in sightings
-            if not file.reason
-        ],
+        imported,
         update_conflicts=True,
         update_fields=["watch", "content", "stamp"],
         unique_fields=["project", "key"],

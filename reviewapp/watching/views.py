@@ -37,8 +37,8 @@ def watches(request: HttpRequest, slug: str) -> HttpResponse:
                 return redirect("watches", slug)
             except Refused as refusal:
                 form.add_error(None, str(refusal))
-    looks = {job.subject: job for job in project.jobs.filter(kind=schedule.KIND).order_by("pk")}
-    rows = [(watch, looks.get(str(watch.pk))) for watch in project.watches.order_by("pk")]
+    scans = {job.subject: job for job in project.jobs.filter(kind=schedule.KIND).order_by("pk")}
+    rows = [(watch, scans.get(str(watch.pk))) for watch in project.watches.order_by("pk")]
     busy = any(watch.waiting or (job and job.is_open) for watch, job in rows)
     template = "watching/list.html" if getattr(request, "htmx", False) else "watching/watches.html"
     return render(request, template, {"project": project, "form": form, "rows": rows, "busy": busy})
@@ -52,7 +52,7 @@ def _watch(request: HttpRequest, slug: str, watch_id: int) -> Watch | None:
 @require_POST
 def look(request: HttpRequest, slug: str, watch_id: int) -> HttpResponse:
     if watch := _watch(request, slug, watch_id):
-        schedule.request_look(watch=watch, by=people.signed_in(request))
+        schedule.request_scan(watch=watch, by=people.signed_in(request))
     else:
         messages.error(request, "That folder is no longer watched.")
     return redirect("watches", slug)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import connection
 from django.utils import timezone
 
+from reviewapp.base import rows
 from reviewapp.base.batching import batched
 from reviewapp.projects.models import Project
 from reviewapp.webhooks.events import Event
@@ -27,20 +27,15 @@ class Notice:
 
 def announce(project: Project, event: Event, notices: Iterable[Notice]) -> None:
     """Queue an event for its subscribers. If `notices` is a generator, it runs only when there are any."""
-    with connection.cursor() as cursor:
-        # The lock keeps a webhook's removal from failing the caller's commit.
-        cursor.execute(
-            "SELECT id FROM webhooks_webhook WHERE project_id = %s AND events ? %s FOR KEY SHARE",
-            [project.pk, event.name],
-        )
-        webhook_ids = [pk for (pk,) in cursor.fetchall()]
-    if webhook_ids:
+    # The lock keeps a webhook's removal from failing the caller's commit.
+    subscribers = "SELECT id FROM webhooks_webhook WHERE project_id = %s AND events ? %s FOR KEY SHARE"
+    if webhook_ids := [pk for (pk,) in rows.execute(subscribers, [project.pk, event.name])]:
         write(project, event, notices, webhook_ids)
 
 
 def write(project: Project, event: Event, notices: Iterable[Notice], webhook_ids: Sequence[int]) -> None:
-    rows = (row for notice in notices for row in _deliveries(project, event, notice, webhook_ids))
-    for batch in batched(rows, BATCH):
+    deliveries = (each for notice in notices for each in _deliveries(project, event, notice, webhook_ids))
+    for batch in batched(deliveries, BATCH):
         Delivery.objects.bulk_create(batch)
 
 

@@ -31,7 +31,7 @@ def look(run_jobs, monkeypatch):
 
     def once(watch):
         read.clear()
-        schedule.request_look(watch=watch)
+        schedule.request_scan(watch=watch)
         (job,) = run_jobs("watch")
         watch.refresh_from_db()
         assert job.state == ("failed" if watch.trouble else "done"), job.error
@@ -168,6 +168,6 @@ def test_what_a_failed_look_brought_is_not_read_again(project, watch, look, tmp_
     pictures.write(tmp_path, {"side/a.png": pictures.tiny(1)})
     with monkeypatch.context() as broken:
         broken.setattr("reviewapp.imports.importer._bring_labels", None)
-        schedule.request_look(watch=watch)
+        schedule.request_scan(watch=watch)
         assert [job.state for job in run_jobs("watch")] == ["failed"]
     assert (project.items.count(), look(watch)) == (1, set())

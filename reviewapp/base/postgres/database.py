@@ -10,7 +10,7 @@ from django.core.management import call_command
 from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from reviewapp.base import home, locks
+from reviewapp.base import home, locks, rows
 from reviewapp.base.errors import SetupError
 from reviewapp.base.postgres.cluster import Cluster
 
@@ -43,19 +43,16 @@ def address() -> dict[str, Any]:
 
 def connection_limit() -> int:
     """How many connections the server lets Walkaround's role have at once."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            """SELECT least(
-                   current_setting('max_connections')::int - (
-                       SELECT sum(setting::int) FROM pg_settings WHERE name LIKE '%reserved_connections'),
-                   nullif(rolconnlimit, -1), nullif(datconnlimit, -1))
-               FROM pg_roles, pg_database WHERE rolname = session_user AND datname = current_database()"""
-        )
-        return int(cursor.fetchone()[0])
+    query = """SELECT least(
+        current_setting('max_connections')::int - (
+            SELECT sum(setting::int) FROM pg_settings WHERE name LIKE '%reserved_connections'),
+        nullif(rolconnlimit, -1), nullif(datconnlimit, -1))
+    FROM pg_roles, pg_database WHERE rolname = session_user AND datname = current_database()"""
+    return int(rows.execute(query)[0][0])
 
 
 def changing_tables() -> AbstractContextManager[bool]:
-    """Every command waits for this as it starts."""
+    """The lock that migrations and restores hold. Every command waits for it as it starts."""
     return locks.held("migration")
 
 
