@@ -30,14 +30,16 @@ def check(url: str, site: str, out: Path, only: str) -> int:
         page.set_default_timeout(90_000)
         errors: list[str] = []
         page.on("pageerror", lambda error: errors.append(f"script error: {error}"))
-        walk = Crawler(page, url, **json.loads(site))
-        for name in walk.screens():
+        crawler = Crawler(page, url, **json.loads(site))
+        for name in crawler.screens():
             if re.search(only, name):
                 found = checks.faults(page, out / name.replace(" ", "-")) + errors
                 print(f"{name:36}", f"\n{'':37}".join(found) or "ok", flush=True)
                 looked, faulty = looked + 1, faulty + bool(found)
             errors.clear()
-    print(f"\n{looked} screens, {faulty} with a fault.\nGET routes not opened: {', '.join(walk.unreached())}")
+    print(
+        f"\n{looked} screens, {faulty} with a fault.\nGET routes not opened: {', '.join(crawler.unreached())}"
+    )
     return faulty
 
 

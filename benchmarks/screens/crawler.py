@@ -1,5 +1,6 @@
-"""Brings one screen after another into a browser page."""
+"""Opens every screen in turn, in one browser page."""
 
+import json
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.sync_api import Page
+from playwright.sync_api import Page, Route
 
 # These look the same whether or not a project has images.
 ALIKE = {"settings", "import", "claims:classes", "webhooks", "watches", "project_log", "retention"}
@@ -15,6 +16,9 @@ ALIKE = {"settings", "import", "claims:classes", "webhooks", "watches", "project
 FRONT_PAGE = "project"
 # Swagger UI draws this one, with nested controls that we cannot mend.
 NOT_OURS = "api_docs"
+
+# The notice of unchecked images polls this while a scoring runs.
+_UNCHECKED = "**/models/unchecked/"
 
 _SETTLED = """() => {
   for (const image of document.images) image.loading = "eager";
@@ -42,15 +46,7 @@ class Crawler:
         for name, path in self.paths.items():
             self._open(path)
             yield name
-        for name, html in self.pages.items():
-            self.page.route(
-                "**/given/",
-                lambda route, _, html=html: route.fulfill(body=html, content_type="text/html"),
-                times=1,
-            )
-            self._open("/given/")
-            self.reached.add(name)
-            yield name
+        yield from self._prerendered()
         yield from self._states()
 
     def unreached(self) -> list[str]:
@@ -83,6 +79,40 @@ class Crawler:
             if not name.endswith(f" {FRONT_PAGE}"):
                 yield name
 
+    def _show(self, html: str) -> None:
+        self.page.route(
+            "**/given/", lambda route: route.fulfill(body=html, content_type="text/html"), times=1
+        )
+        self._open("/given/")
+
+    def _prerendered(self) -> Iterator[str]:
+        # htmx leaves a page as it is on 204, so the notice does not change while it is being checked.
+        self.page.route(_UNCHECKED, lambda route: route.fulfill(status=204))
+        for name, html in self.pages.items():
+            self._show(html)
+            self.reached.add(name)
+            yield name
+        self.page.unroute(_UNCHECKED)
+        self._show(self.pages["scoring under way"])
+        self.page.wait_for_selector("#unchecked:not([hx-get])")
+        yield "scoring finished"
+
+    def _stale_decision(self, path: str) -> Iterator[str]:
+        """Send a label with an old etag, so that the server refuses it and the review screen asks."""
+
+        def outdate(route: Route) -> None:
+            # Without `overrule`, the label could be accepted as a second opinion.
+            sent = json.loads(route.request.post_data or "")
+            route.continue_(post_data=sent | {"etag": "older", "overrule": True})
+
+        self._open(path)
+        self.page.route("**/decisions/", outdate, times=1)
+        self.page.keyboard.press("1")
+        keep = self.page.get_by_role("button", name="Keep that")
+        keep.wait_for()
+        yield "label keep or overrule"
+        keep.click()
+
     def _states(self) -> Iterator[str]:
         page = self.page
         self._open("/projects/demo-claims/claims/review/")
@@ -95,7 +125,9 @@ class Crawler:
         page.keyboard.press("3")
         page.wait_for_selector("dialog[open]")
         yield "closing a claim"
-        self._open("/projects/demo-renderings/renderings/label/")
+        labelling = "/projects/demo-renderings/renderings/label/"
+        yield from self._stale_decision(labelling)
+        self._open(labelling)
         page.context.set_offline(True)
         page.keyboard.press("s")
         page.wait_for_selector("#alerts .error")

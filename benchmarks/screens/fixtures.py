@@ -13,9 +13,10 @@ from reviewapp.accounts.models import Identity, User
 from reviewapp.claims.services import rle
 from reviewapp.jobs.models import OPEN, Job
 from reviewapp.projects import demo, lifecycle
-from reviewapp.projects.models import Item, Project
+from reviewapp.projects.models import Item, Project, Split
 from reviewapp.projects.workflow import all_workflows
 from reviewapp.renderings.demo import synthetic
+from reviewapp.renderings.services import inbox
 from reviewapp.review import decisions, predictions, schedule, second_reviews
 from reviewapp.review.models import Prediction
 from reviewapp.watching import schedule as watching
@@ -38,6 +39,22 @@ def _label(project: Project, reviewer: User) -> None:
             label = "defective" if car.fault else "ok"
             decisions.record(item=item, reviewer=reviewer, label=label, duration_ms=1500)
     schedule.retrain(project=project)
+
+
+def _unlabelled_ok(project: Project) -> Item:
+    return project.items.filter(label="", prediction__label="ok", split=Split.TRAINING).earliest("pk")
+
+
+def add_version(project: Project, reviewer: User) -> None:
+    """Train a second version, since only an inactive one can be deleted."""
+    decisions.record(item=_unlabelled_ok(project), reviewer=reviewer, label="ok")
+    schedule.retrain(project=project)
+
+
+def add_missed_defect(project: Project, reviewer: User) -> None:
+    """The inbox lists it as found by hand, until the next scoring puts it into a cluster."""
+    if not inbox.hand_found_items(list(project.scopes.all())).exists():
+        decisions.record(item=_unlabelled_ok(project), reviewer=reviewer, label="defective")
 
 
 def _masks(left: int) -> dict[str, object]:
@@ -82,6 +99,8 @@ def create(url: str) -> None:
             flagged = waiting.filter(verification__verdict="review")
             _dispute(flagged.first() or waiting.latest("pk"), first, second)
         _label(lifecycle.named("demo-renderings"), first)
+    wait_for_jobs()
+    add_version(lifecycle.named("demo-renderings"), first)
     wait_for_jobs()
     _add_failures(lifecycle.named("demo-renderings"), admin, url)
 

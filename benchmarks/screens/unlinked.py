@@ -6,16 +6,22 @@ from collections.abc import Iterator
 
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.template.loader import render_to_string
 from django.test import Client, override_settings
 from django.urls import URLResolver, get_resolver, reverse
 
 from benchmarks.screens import fixtures
+from benchmarks.speed.tool import expect
 from reviewapp.accounts import invitations
 from reviewapp.accounts.models import Identity, User
 from reviewapp.base import outages
 from reviewapp.erasure import retention
+from reviewapp.jobs.models import Job
+from reviewapp.pages import configuration
 from reviewapp.projects import lifecycle
+from reviewapp.projects.models import Project
+from reviewapp.review import schedule
 from reviewapp.vehicles.services import links
 
 
@@ -51,6 +57,7 @@ def _paths(admin: User, client: Client) -> dict[str, str]:
     failed = client.post(f"{api}/imports/", broken).json()["id"]
     preview = retention.request_preview(project=claims, days=30, undecided=False, by=admin)
     fixtures.wait_for_jobs()
+    fixtures.add_missed_defect(renderings, admin)
     return {
         "import left out": reverse("import_report", args=[renderings.slug, left_out]),
         "import failed": reverse("import_report", args=[renderings.slug, failed]),
@@ -72,10 +79,6 @@ def _pages(admin: User, client: Client) -> dict[str, str]:
         "invitation": client.post(reverse("invite", args=[second.pk])),
         "driver link": client.post(reverse("vehicles:new_link", args=["demo-vehicles", vehicle.pk])),
         "form with errors": client.post(reverse("new_project"), {"name": "Cars", "slug": "no slug"}),
-        "keep or overrule": client.post(
-            reverse("settings", args=["demo-claims"]),
-            {"name": "Motor", "retrain_every": 10, "tolerance": 1, "segmenter": "ours", "etag": "older"},
-        ),
         "sign_in": stranger.get(reverse("sign_in")),
         "welcome": stranger.get(welcome := invitations.invite(user=second)),
         "403": member.get(reverse("people")),
@@ -95,7 +98,34 @@ def _pages(admin: User, client: Client) -> dict[str, str]:
         "500": render_to_string("500.html"),
         "leaving for sign-on": render_to_string("accounts/leaving.html", {"address": "#"}),
         "outage": render_to_string("outage.html", {"outage": outages.NO_DATABASE}),
+        **_stale_pages(lifecycle.named("demo-claims"), client),
+        **_scoring_pages(project, client),
     }
+
+
+def _stale_pages(project: Project, client: Client) -> dict[str, str]:
+    """Both forms of "Keep or overrule?". The settings are refused, so nothing is saved."""
+    values = configuration.values_of(project)
+    sent = values | {"name": "Renamed", "retrain_every": project.retrain_every + 1}
+    parts = dict(zip(values, configuration.etag_of(project).split("-"), strict=True))
+    pages = {}
+    for name, etag in (("keep or overrule", "older"), ("keep or overrule in part", parts["name"])):
+        answer = client.post(reverse("settings", args=[project.slug]), sent | {"etag": etag})
+        expect(f"The status of “{name}”", answer.status_code, 409)
+        pages[name] = answer.content.decode()
+    return pages
+
+
+@transaction.atomic
+def _scoring_pages(project: Project, client: Client) -> dict[str, str]:
+    """The notice of unchecked images. Its job is rolled back, so no worker sees it."""
+    path = reverse("renderings:inbox", args=[project.slug])
+    [job] = schedule.refresh(project.scopes.all()[:1])
+    pages = {"scoring under way": client.get(path).content.decode()}
+    Job.objects.filter(pk=job.pk).update(state=Job.State.CANCELLED)
+    pages["scoring stalled"] = client.get(path).content.decode()
+    transaction.set_rollback(True)
+    return pages
 
 
 def _client() -> Client:
