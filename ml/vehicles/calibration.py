@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from ml.interval import upper_bound
-from ml.progress import Progress
+from ml.progress import Progress, tracked
 from ml.vehicles.car.matching import Example, Matcher
 
 # Each photo is paired with the most similar other cars, since a cheat would pick one of those.
@@ -32,13 +32,9 @@ def impostor_scores(
         for b in rivals
         if np.isfinite(cosines[a, b])
     }
-    scores = []
-    for done, (a, b) in enumerate(sorted(pairs)):
-        progress("setting the threshold", done, len(pairs))
-        comparison = matcher.compare(features(a), features(b))
-        if not comparison.too_far:
-            scores.append(comparison.similarity)
-    return scores
+    ordered = tracked(sorted(pairs), "setting the threshold", progress)
+    comparisons = (matcher.compare(features(a), features(b)) for a, b in ordered)
+    return [comparison.similarity for comparison in comparisons if not comparison.too_far]
 
 
 def threshold(impostors: Sequence[float], *, target: float, default: float) -> float:

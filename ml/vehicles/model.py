@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ml.progress import Progress
+from ml.progress import Progress, tracked
 from ml.vehicles import calibration
 from ml.vehicles.car import matching
 from ml.vehicles.car.matching import Example, Matcher
@@ -62,9 +62,6 @@ def fit(
     impostors = calibration.impostor_scores(matcher, unseen, seed=seed, progress=progress)
     matcher.threshold = calibration.threshold(impostors, target=target_fpr, default=matcher.threshold)
 
-    traces: list[Traces] = []
-    for capture in captures:
-        progress("learning spoofs", len(traces), len(captures))
-        traces.append(capture.load())
+    traces = [capture.load() for capture in tracked(captures, "learning spoofs", progress)]
     spoofed, groups = [c.spoofed for c in captures], [c.group for c in captures]
     return Model(matcher, detector.fit(traces, spoofed, groups, seed=seed))

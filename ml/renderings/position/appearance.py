@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from ml import imagenet, weights
 from ml.cache import Arrays, FeatureCache
 from ml.device import device, fast_precision
-from ml.progress import Progress
+from ml.progress import Progress, tracked
 from ml.renderings import pixels
 from ml.renderings.learner import Rendering
 from ml.renderings.position import registration
@@ -32,8 +32,7 @@ class Backbone:
     def describe(self, renderings: Sequence[Rendering], progress: Progress) -> Tensor:
         """(n, d) float16: the mean and the maximum of each channel in each of the network's stages."""
         descriptions = []
-        for done, rendering in enumerate(renderings):
-            progress("Describing renderings", done, len(renderings))
+        for rendering in tracked(renderings, "Describing renderings", progress):
             arrays = self.cache.get_or_set(RECIPE, rendering.key, partial(self._pool, rendering, progress))
             descriptions.append(arrays["description"])
         return torch.from_numpy(np.stack(descriptions))

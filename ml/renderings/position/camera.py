@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ml.cache import Arrays, FeatureCache
-from ml.progress import Progress, part_of
+from ml.progress import Progress, part_of, tracked
 from ml.renderings import pixels
 from ml.renderings.learner import Rendering
 from ml.renderings.position import registration
@@ -111,8 +111,7 @@ class Camera:
 def _in_one_frame(outlines: list[Array], progress: Progress) -> Array:
     """Repeatedly align the edge maps with their mean, unless the camera does not move."""
     aligned = np.stack(outlines)
-    for step in range(4):
-        progress("Finding the camera position", step, 4)
+    for _ in tracked(range(4), "Finding the camera position", progress):
         mean = aligned.mean(axis=0)
         warps = [registration.search(mean, edges) for edges in outlines]
         corner_shifts = np.stack([registration.corner_shifts(warp) for warp in warps])

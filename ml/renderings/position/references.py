@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ml.progress import Progress
+from ml.progress import Progress, tracked
 from ml.renderings.position import head
 from ml.renderings.position.expectation import Deviation, Expectation
 from ml.renderings.position.patterns import Patterns
@@ -52,8 +52,7 @@ def measure(deviation: Deviation, patterns: Patterns, labelled: Patterns, defect
 def most_typical(sample: Sample, candidates: Tensor, shares: tuple[float, ...], progress: Progress) -> Tensor:
     """References chosen with no labels. `candidates` are in random order."""
     chosen = candidates[:UNSUPERVISED_START]
-    for step, share in enumerate(shares):
-        progress("Finding typical renderings", step, len(shares))
+    for share in tracked(shares, "Finding typical renderings", progress):
         _, deviation = Expectation.fit(sample, chosen, trim=UNSUPERVISED_TRIM)
         ranked = candidates[anomaly_score(deviation)[candidates].argsort(stable=True)]
         chosen = ranked[: max(int(share * len(candidates)), 5)]
@@ -96,8 +95,7 @@ def grow(sample: Sample, labels: Labels, progress: Progress) -> Tensor:
         candidates = unlabelled[like_fault <= like_ok.clamp(min=SAME_PATTERN)]
         if len(candidates):
             chosen = torch.cat([ok, most_typical(sample, candidates, (0.2,), progress)])
-    for step in range(ROUNDS):
-        progress("Learning what ok looks like", step, ROUNDS)
+    for _ in tracked(range(ROUNDS), "Learning what ok looks like", progress):
         measurements = measured(chosen)
         score = head.fit(measurements[labels.index], labels.defective)[0].score(measurements)
         anomaly, _, like_ok = measurements.T

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ml.device import device, fast_precision
-from ml.progress import Progress
+from ml.progress import Progress, tracked
 
 SCALE = 30
 MARGIN = 0.5
@@ -47,8 +47,7 @@ def train(
     optimiser = torch.optim.AdamW([*top.parameters(), *centres], LEARNING_RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     generator = torch.Generator().manual_seed(seed)
-    for step in range(steps):
-        progress("learning cars", step, steps)
+    for _ in tracked(range(steps), "learning cars", progress):
         batch = torch.randperm(len(trunks), generator=generator)[:BATCH]
         # Spatial dropout, so that a car is not recognised by one part that another angle may not show.
         shown = torch.rand(len(batch), 1, *trunks.shape[2:], generator=generator) > 0.15

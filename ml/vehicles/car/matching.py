@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from ml.progress import Progress
+from ml.progress import Progress, tracked
 from ml.vehicles.car import arcface, encoder, similarities, training
 from ml.vehicles.car.features import CarFeatures
 from ml.vehicles.car.siglip import WIDTH
@@ -85,19 +85,19 @@ def fit(examples: Sequence[Example], *, weights: Path, seed: int, progress: Prog
     train_set, held = training.split(examples, seed=seed)
     if not train_set:
         return untrained
-    unseen = training.load([example for group in held for example in group], progress)
+    validation = [example for group in held for example in group]
+    unseen = [example.load() for example in tracked(validation, "reading cars", progress)]
     pairs, same = training.pairs(unseen, [len(group) for group in held], seed=seed)
     if same.all() or not same.any():
         return untrained
-    cars = training.load(train_set, progress)
+    cars = [example.load() for example in tracked(train_set, "reading cars", progress)]
     top = training.fit_encoder(train_set, cars, weights=weights, seed=seed, progress=progress)
     embeddings = arcface.embed(top, encoder.trunks([car.arrays for car in unseen])).cpu().numpy()
     distances = 1 - (embeddings[pairs[:, 0]] * embeddings[pairs[:, 1]]).sum(axis=1)
 
     tried: list[tuple[Matcher, NDArray[np.float64]]] = []
     damped = replace(untrained, nuisances=training.nuisances(train_set, cars))
-    for done, matcher in enumerate([untrained, damped]):
-        progress("checking on other cars", done, 2)
+    for matcher in tracked([untrained, damped], "checking on other cars", progress):
         scores = np.array([matcher.compare(unseen[a], unseen[b]).similarity for a, b in pairs])
         for weight in ENCODER_WEIGHTS:
             candidate = replace(matcher, top=top if weight else None, encoder_weight=weight)

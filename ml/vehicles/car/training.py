@@ -52,14 +52,6 @@ def split(examples: Sequence[Example], *, seed: int) -> tuple[list[Example], lis
     return [], []
 
 
-def load(examples: Sequence[Example], progress: Progress) -> list[CarFeatures]:
-    cars: list[CarFeatures] = []
-    for example in examples:
-        progress("reading cars", len(cars), len(examples))
-        cars.append(example.load())
-    return cars
-
-
 def fit_encoder(
     examples: Sequence[Example], cars: Sequence[CarFeatures], *, weights: Path, seed: int, progress: Progress
 ) -> nn.Module:
