@@ -1,17 +1,19 @@
-"""Made the files in format-1/. Never run it again: every later release has to open those very files.
+"""make_format_1.py OUT: has the first release train three projects, and writes what it stores and predicts.
 
-It was run in a checkout of 5e104e2 with an empty WALKAROUND_HOME, and uses that commit's names. Training is
-cut short, since the models have to be real but need not be good.
+It runs with that commit's code on the path and an empty WALKAROUND_HOME, and so uses that commit's names.
+Training is cut short, since the models have to be real but need not be good.
 """
 
 import json
+import os
+import subprocess
 import sys
 import tempfile
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-OUT = Path(__file__).with_name("format-1")
+OUT = Path(sys.argv[1])
 CARS = {"red": "KR 482 TN", "blue": "WA 731 XP", "green": "HM 265 BE", "yellow": "ZT 904 LC"}
 
 
@@ -88,6 +90,8 @@ def export(folder):
 
 
 def main():
+    # The release has the same decoder under its other name.
+    sys.modules["pillow_heif"] = import_module("pi_heif")
     command("adduser", "admin", "--role=admin")
     hurry()
     with tempfile.TemporaryDirectory() as folder:
@@ -98,6 +102,8 @@ def main():
     call("post", f"items/{decided}/decisions/", label="defective", note="No mirror.")
     export(OUT / "exports")
     command("backup", OUT / "backup.zip")
+    # Between commands the database is stopped, so its files can be copied. They must keep their owner.
+    subprocess.run(["cp", "-Rp", os.environ["WALKAROUND_HOME"], OUT / "home"], check=True)
 
     # What these versions make of images that are not in the backup.
     for slug in ("renderings", "claims"):

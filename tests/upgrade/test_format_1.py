@@ -1,24 +1,41 @@
-"""What the first release stored, with trained models of all three kinds, opens with the same results."""
+"""What the first release stored, with trained models of all three kinds, opens with the same results.
+
+No trained weights are kept in the repository, so the release is taken from git's history and trains them here.
+"""
 
 import csv
 import json
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from django.conf import settings
 from django.core.management import call_command
-from psycopg.conninfo import make_conninfo
 from pycocotools.coco import COCO
 
 from reviewapp.base import storage
-from reviewapp.base.postgres import binaries
-from reviewapp.base.postgres.cluster import Cluster
 from tests.server.conftest import Installation
 
-STORED = Path(__file__).with_name("format-1")
-EXPORTS = sorted((STORED / "exports").iterdir())
+RELEASE = "5e104e2"
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """The release's data folder, its backup, its exports, and its predictions for new images."""
+    code, out = tmp_path_factory.mktemp("release"), tmp_path_factory.mktemp("stored")
+    if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=HERE, capture_output=True).returncode:
+        pytest.skip(f"This checkout lacks commit {RELEASE}: run `git fetch --unshallow`.")
+    subprocess.run(["git", "archive", f"--output={out / 'code.zip'}", RELEASE], cwd=HERE.parents[1], check=True)
+    with zipfile.ZipFile(out / "code.zip") as archive:
+        archive.extractall(code)
+    environment = Installation(out / "release").environment
+    environment |= {"PYTHONPATH": str(code), "WALKAROUND_WEIGHTS": str(settings.WEIGHTS)}
+    subprocess.run([sys.executable, HERE / "make_format_1.py", out], cwd=code, env=environment, check=True)
+    return out
 
 
 def content(path, like=None):
@@ -30,43 +47,28 @@ def content(path, like=None):
         return [{name: row[name] for name in columns} for row in csv.DictReader(file)]
 
 
-def export_again(run, folder):
-    for released in EXPORTS:
+def export_again(run, stored, folder):
+    exports = sorted((stored / "exports").iterdir())
+    assert len(exports) == 4
+    for released in exports:
         out = folder / released.name
         run("export", released.stem, f"--format={released.suffix[1:]}", f"--out={out}")
         assert content(out, like=released) == content(released)
 
 
 @pytest.fixture
-def restored(transactional_db):
-    call_command("restore", STORED / "backup.zip")
+def restored(stored, transactional_db):
+    call_command("restore", stored / "backup.zip")
     yield
     storage.delete_tree("projects")
 
 
-def test_a_data_folder_is_migrated_and_exports_the_same(tmp_path):
-    installation = Installation(tmp_path / "home")
-    # A cluster's files belong to one version of PostgreSQL, so the folder is made from the dump, unmigrated.
-    cluster = Cluster(installation.home)
-    with cluster.running(), zipfile.ZipFile(STORED / "backup.zip") as backup:
-        backup.extractall(
-            installation.home, [name for name in backup.namelist() if name.startswith("files/")]
-        )
-        database = f"--dbname={make_conninfo(**cluster.connection())}"
-        load = [
-            binaries.folder() / "pg_restore",
-            database,
-            "--schema=public",
-            "--no-owner",
-            "--exit-on-error",
-        ]
-        subprocess.run([*load, backup.extract("database.dump", tmp_path)], check=True)
+def test_a_data_folder_is_migrated_and_exports_the_same(stored, tmp_path):
+    def run(*arguments):
+        result = Installation(stored / "home").run(*arguments)
+        assert result.returncode == 0, result.stderr
 
-        def run(*arguments):
-            result = installation.run(*arguments)
-            assert result.returncode == 0, result.stderr
-
-        export_again(run, tmp_path)
+    export_again(run, stored, tmp_path)
 
 
 def masks_of_the_new_photo(path):
@@ -82,12 +84,12 @@ def masks_of_the_new_photo(path):
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 def test_a_backup_exports_the_same_and_its_models_predict_the_same(
-    restored, run_jobs, api, django_user_model, tmp_path
+    stored, restored, run_jobs, api, django_user_model, tmp_path
 ):
-    export_again(call_command, tmp_path)
-    expected = STORED / "predictions"
+    export_again(call_command, stored, tmp_path)
+    expected = stored / "predictions"
 
-    call_command("import", "renderings", "renderings", STORED / "new/renderings")
+    call_command("import", "renderings", "renderings", stored / "new/renderings")
     call_command("export", "renderings", "--format=csv", f"--out={tmp_path / 'new.csv'}")
     before, now = (
         next(row for row in content(table) if row["file"] == "side/new.png")
@@ -96,15 +98,15 @@ def test_a_backup_exports_the_same_and_its_models_predict_the_same(
     assert (now["prediction"], now["version"]) == (before["prediction"], before["version"])
     assert float(now["p_defective"]) == pytest.approx(float(before["p_defective"]), abs=1e-3)
 
-    # The networks ran in bfloat16, which not every processor has, so the rest is equal only within rounding.
-    call_command("import", "claims", "claims", STORED / "new/claims")
+    # Another order of arithmetic may move a pixel at a segment's edge.
+    call_command("import", "claims", "claims", stored / "new/claims")
     call_command("export", "claims", "--format=coco", "--source=raw", f"--out={tmp_path / 'new.coco'}")
     before, now = map(masks_of_the_new_photo, (expected / "claims.coco", tmp_path / "new.coco"))
     either = (before["parts"] > 0) | (now["parts"] > 0)
     assert (before["parts"] == now["parts"])[either].mean() > 0.97
 
     client, address = api(django_user_model.objects.get()), "/api/v1/projects/vehicles/verifications/"
-    with (STORED / "new/verification.jpg").open("rb") as photo:
+    with (stored / "new/verification.jpg").open("rb") as photo:
         sent = client.post(address, {"photo": photo, "vehicle": "KR482TN"}, format="multipart").json()
     assert [job.error for job in run_jobs("verify")] == [""]
     before = json.loads((expected / "verification.json").read_text())
