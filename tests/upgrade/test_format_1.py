@@ -29,11 +29,13 @@ def stored(tmp_path_factory):
     code, out = tmp_path_factory.mktemp("release"), tmp_path_factory.mktemp("stored")
     if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=HERE, capture_output=True).returncode:
         pytest.skip(f"This checkout lacks commit {RELEASE}: run `git fetch --unshallow`.")
-    subprocess.run(["git", "archive", f"--output={out / 'code.zip'}", RELEASE], cwd=HERE.parents[1], check=True)
+    subprocess.run(
+        ["git", "archive", f"--output={out / 'code.zip'}", RELEASE], cwd=HERE.parents[1], check=True
+    )
     with zipfile.ZipFile(out / "code.zip") as archive:
         archive.extractall(code)
     environment = Installation(out / "release").environment
-    environment |= {"PYTHONPATH": str(code), "WALKAROUND_WEIGHTS": str(settings.WEIGHTS)}
+    environment |= {"PYTHONPATH": str(code), "WALKAROUND_WEIGHTS": str(settings.WEIGHTS_DIR)}
     subprocess.run([sys.executable, HERE / "make_format_1.py", out], cwd=code, env=environment, check=True)
     return out
 
