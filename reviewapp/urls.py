@@ -6,8 +6,7 @@ from reviewapp.imports import views as imports
 from reviewapp.jobs import views as jobs
 from reviewapp.pages.audit_log import log
 from reviewapp.projects.workflow import all_workflows
-from reviewapp.server.health import healthz, readyz
-from reviewapp.server.metrics import metrics
+from reviewapp.server.monitoring import healthz, metrics, readyz
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),

@@ -133,7 +133,7 @@ def bring(project):
             SourceFile(path, len(data), "", lambda data=data: data) for path, data in files.items()
         )
         return importer.run(
-            project=project, entries=entries, order=ImportOptions(**tables, **order), progress=progress
+            project=project, entries=entries, options=ImportOptions(**tables, **order), progress=progress
         )
 
     return run

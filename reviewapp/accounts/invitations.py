@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from reviewapp.accounts import locking
+from reviewapp.accounts import tokens
 from reviewapp.accounts.models import Invitation, User
 from reviewapp.accounts.tokens import digest
 from reviewapp.auditlog import entries
@@ -23,7 +23,7 @@ LIFETIME = timedelta(days=7)
 @transaction.atomic
 def invite(*, user: User, secret: str = "", etag: str | None = None, by: User | None = None) -> str:
     """The path of a new link for this person; their earlier links stop working."""
-    locking.lock_active(user)
+    tokens.lock_active(user)
     if waiting(user):
         made = entries.who_last(AuditAction.PASSWORD, starting=_made(user))
         message = f"{made}{user.username} has a link that still works, and a new one would end it."
@@ -35,7 +35,7 @@ def invite(*, user: User, secret: str = "", etag: str | None = None, by: User | 
 @transaction.atomic
 def add(*, user: User, secret: str = "", by: User | None = None) -> str:
     """The path of one more link. Using any of a person's links ends the others."""
-    locking.lock_active(user)
+    tokens.lock_active(user)
     entries.record(AuditAction.PASSWORD, f"{_made(user)}with which to choose a password", by=by)
     return _create(user, secret)
 
@@ -89,7 +89,7 @@ def with_digest(hashed: str) -> Invitation | None:
 def accept(*, invitation: Invitation) -> None:
     """Use the link up, and any other that its person has."""
     if invitation.user:
-        locking.lock_active(invitation.user)
+        tokens.lock_active(invitation.user)
     used, _ = Invitation.objects.filter(pk=invitation.pk).delete()
     if not used:
         raise Conflict("This link has been used already.")

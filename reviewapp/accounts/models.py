@@ -47,9 +47,6 @@ class Invitation(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
 
-    def __str__(self) -> str:
-        return f"invitation for {self.user or 'the first admin'}"
-
 
 class Receipt(models.Model):
     """A form has made the secret with this hash. It outlives the secret, so that no reload revives one."""
@@ -57,17 +54,11 @@ class Receipt(models.Model):
     digest = models.CharField(max_length=64, primary_key=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
-    def __str__(self) -> str:
-        return self.digest
-
 
 class SignInAttempt(models.Model):
     username = models.CharField(max_length=150, db_index=True)
     address = models.CharField(max_length=100, db_index=True)
     at = models.DateTimeField(db_index=True)
-
-    def __str__(self) -> str:
-        return f"{self.username} from {self.address}"
 
 
 class Rate(models.Model):
@@ -76,9 +67,6 @@ class Rate(models.Model):
     sender = models.CharField(max_length=100, primary_key=True)
     minute = models.BigIntegerField()
     count = models.PositiveIntegerField()
-
-    def __str__(self) -> str:
-        return f"{self.count} from {self.sender}"
 
 
 class Identity(models.Model):
@@ -92,6 +80,3 @@ class Identity(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("issuer", "subject", name="one_account_an_identity")]
-
-    def __str__(self) -> str:
-        return self.known_as

@@ -7,11 +7,11 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from reviewapp.accounts import locking
 from reviewapp.accounts.models import Token, User
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
 from reviewapp.base import rows
+from reviewapp.base.refusals import Conflict
 
 PREFIX = "wk_"
 # Recording every use would turn each read into a write.
@@ -30,7 +30,7 @@ def digest(secret: str) -> str:
 
 @transaction.atomic
 def issue(*, user: User, name: str, secret: str = "", by: User | None = None) -> str:
-    locking.lock_active(user)
+    lock_active(user)
     secret = secret or PREFIX + secrets.token_urlsafe(32)
     Token.objects.create(user=user, name=name, digest=digest(secret))
     entries.record(AuditAction.TOKEN, f"Made the token “{name}” for {user.username}", by=by)
@@ -54,3 +54,9 @@ def owner(secret: str) -> User | None:
             Token.objects.filter(pk=token_id).update(used_at=now)
         return _USER.read(iter(columns))
     return None
+
+
+def lock_active(user: User) -> None:
+    """Keep the account switched on until this transaction ends, so that no credential outlives it."""
+    if not User.objects.select_for_update(no_key=True).get(pk=user.pk).is_active:
+        raise Conflict(f"{user.username} is switched off. An admin can switch them on under People.")

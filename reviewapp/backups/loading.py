@@ -12,7 +12,7 @@ from pathlib import Path
 
 from django.db import connection
 
-from reviewapp.backups import clients, objects
+from reviewapp.backups import dumps, objects
 from reviewapp.backups.objects import Objects
 from reviewapp.base import rows
 from reviewapp.base.refusals import Refused
@@ -50,10 +50,10 @@ class Dump:
 
 def checked(file: Path, ours: Objects) -> Dump:
     """Refuses a dump that this machine's programs or its server cannot load."""
-    pg_restore = clients.pg_restore(file)
-    with clients.output(pg_restore, "--list", "--verbose", str(file)) as listed:
+    pg_restore = dumps.pg_restore(file)
+    with dumps.output(pg_restore, "--list", "--verbose", str(file)) as listed:
         contents = listed.read().decode(errors="replace")
-    origin, server = int(re.findall(r"from database version: (\d+)", contents)[0]), clients.server_version()
+    origin, server = int(re.findall(r"from database version: (\d+)", contents)[0]), dumps.server_version()
     if origin > server:
         raise Refused(
             f"The backup is of PostgreSQL {origin}, and this server is {server}. Use {origin} or newer."
@@ -103,7 +103,7 @@ def load(dump: Dump) -> None:
             "--no-privileges",
             "--no-tablespaces",
         ]
-        with clients.output(dump.pg_restore, *options, str(dump.file)) as script:
+        with dumps.output(dump.pg_restore, *options, str(dump.file)) as script:
             _run(iter(script), dump.names)
     # This resets Django's settings along with the script's.
     rows.execute("RESET ALL")

@@ -149,9 +149,6 @@ class ClaimCount(models.Model):
     reason = models.CharField(max_length=30)
     count = models.BigIntegerField()
 
-    def __str__(self) -> str:
-        return f"{self.count} {self.outcome or self.reason}"
-
 
 class Closing(models.Model):
     """A person's outcome for a claim. Changing it adds a row, and undoing it marks the row."""
@@ -168,9 +165,6 @@ class Closing(models.Model):
     )
     undone_at = models.DateTimeField(null=True)
 
-    def __str__(self) -> str:
-        return f"{self.claim} {self.outcome}"
-
 
 class Dismissal(models.Model):
     """Records that a person let a claim go on without an unreadable file. It holds for that round only."""
@@ -180,9 +174,6 @@ class Dismissal(models.Model):
     reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT)
     path = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return self.path
 
 
 class Assessment(models.Model):
@@ -196,9 +187,6 @@ class Assessment(models.Model):
     training_results = models.JSONField(db_column="training_trials")
     held_out_results = models.JSONField(db_column="held_out_trials")
 
-    def __str__(self) -> str:
-        return f"assessment of {self.version}"
-
 
 class OnnxFile(models.Model):
     """The insurer's own part segmenter."""
@@ -208,6 +196,3 @@ class OnnxFile(models.Model):
     stored_as = models.CharField(max_length=200)
     # Each channel's class value, fixed at its first training: the project's classes may change later.
     channels = models.JSONField(null=True)
-
-    def __str__(self) -> str:
-        return self.name

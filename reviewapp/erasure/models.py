@@ -18,9 +18,6 @@ class PendingDeletion(models.Model):
     class Meta:
         db_table = "erasure_remnant"
 
-    def __str__(self) -> str:
-        return f"of {len(self.hashes)} images"
-
 
 class Retention(models.Model):
     """A project's retention period. A project without one keeps everything."""

@@ -20,6 +20,3 @@ class Image(models.Model):
         indexes = [
             models.Index(fields=["project"], condition=models.Q(set_aside=True), name="images_set_aside")
         ]
-
-    def __str__(self) -> str:
-        return self.sha256

@@ -19,5 +19,5 @@ def import_demo(
 ) -> None:
     """`images` has, for each path, a function that gives the file."""
     entries = [SourceFile(path, 0, "", read) for path, read in images.items()]
-    order = ImportOptions(labels=labels, options=options)
-    importer.run(project=project, entries=entries, order=order, progress=progress)
+    asked = ImportOptions(labels=labels, options=options)
+    importer.run(project=project, entries=entries, options=asked, progress=progress)

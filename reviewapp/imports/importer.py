@@ -19,7 +19,6 @@ from reviewapp.imports.intake import IncomingFile
 from reviewapp.imports.interface import importer_of
 from reviewapp.imports.plan import ImportOptions, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
-from reviewapp.imports.tables import BadTable
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Group, Item, Project
 from reviewapp.review import decisions, schedule
@@ -39,52 +38,39 @@ def run(
     *,
     project: Project,
     entries: Sequence[SourceFile],
-    order: ImportOptions,
+    options: ImportOptions,
     progress: Progress,
     on_stored: OnStored = lambda _: None,
 ) -> Report:
     """Import files, labels and options. A new project is saved only once the import has been planned."""
     with lifecycle.refused_if_deleted(project):
-        return _run(project, entries, order, progress, on_stored)
-
-
-def _run(
-    project: Project,
-    entries: Sequence[SourceFile],
-    order: ImportOptions,
-    progress: Progress,
-    on_stored: OnStored,
-) -> Report:
-    report = Report(dry_run=order.dry_run)
-    try:
-        plan = importer_of(project.workflow).plan(project, order, entries, report)
-    except BadTable as error:
-        raise Refused(str(error)) from error
-    if project.pk is None and not order.dry_run:
-        lifecycle.save_draft(project)
-    entries = [entry for entry in entries if entry.path in plan.places]
-    try:
-        replacements = _bring_files(project, entries, plan, report, progress, on_stored)
-        # The row may describe the image that was refused, not the older one that stands at its path.
-        plan.withhold(path for path, _ in report.problems)
-        if not order.repeat_labels:
-            old_labels.hold_back(project, plan, replacements, report, progress)
-        if order.dry_run:
-            report.labelled, report.described = len(plan.labels), len(plan.group_details)
-        else:
-            _bring_labels(project, plan, report, progress)
-            _bring_details(project, plan, report)
-            if plan.finish:
-                plan.finish(progress)
-    finally:
-        if not order.dry_run:
-            # Also after an interruption, so that what did arrive is scored.
-            schedule.refresh(
-                scope for scope in project.scopes.all() if (scope.family, scope.name) in report.scopes
-            )
-    if report.labelled and not order.dry_run:
-        schedule.retrain_if_due(project)
-    return report
+        report = Report(dry_run=options.dry_run)
+        plan = importer_of(project.workflow).plan(project, options, entries, report)
+        if project.pk is None and not options.dry_run:
+            lifecycle.save_draft(project)
+        entries = [entry for entry in entries if entry.path in plan.places]
+        try:
+            replacements = _bring_files(project, entries, plan, report, progress, on_stored)
+            # The row may describe the image that was refused, not the older one that stands at its path.
+            plan.withhold(path for path, _ in report.problems)
+            if not options.repeat_labels:
+                old_labels.hold_back(project, plan, replacements, report, progress)
+            if options.dry_run:
+                report.labelled, report.described = len(plan.labels), len(plan.group_details)
+            else:
+                _bring_labels(project, plan, report, progress)
+                _bring_details(project, plan, report)
+                if plan.finish:
+                    plan.finish(progress)
+        finally:
+            if not options.dry_run:
+                # Also after an interruption, so that what did arrive is scored.
+                schedule.refresh(
+                    scope for scope in project.scopes.all() if (scope.family, scope.name) in report.scopes
+                )
+        if report.labelled and not options.dry_run:
+            schedule.retrain_if_due(project)
+        return report
 
 
 def _bring_files(

@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
-from reviewapp.base import textlists
+from reviewapp.base import arrays
 from reviewapp.imports import tables
 from reviewapp.imports.plan import Attachment, Report
 from reviewapp.projects.models import Project
@@ -42,7 +42,7 @@ def match(
     if project.pk:
         paths = project.items.values_list("path", flat=True)
         known.update(
-            paths.filter(path__in=textlists.array({path for spellings in meanings for path in spellings}))
+            paths.filter(path__in=arrays.texts({path for spellings in meanings for path in spellings}))
         )
         # Only a row that names no file exactly needs the whole project.
         if any(known.isdisjoint(spellings) for spellings in meanings):

@@ -23,6 +23,3 @@ class StagedFile(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["upload"], name="staged_by_upload")]
-
-    def __str__(self) -> str:
-        return self.path

@@ -6,7 +6,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from ml.progress import Progress
-from reviewapp.base import textlists
+from reviewapp.base import arrays
+from reviewapp.base.batching import batched
 from reviewapp.images.models import Image
 from reviewapp.imports.plan import Label, Plan, Report
 from reviewapp.projects.models import Item, Project, Revision
@@ -30,13 +31,13 @@ def hold_back(
         return
     # A dry run has not made the new revisions.
     unstored = replacements if report.dry_run else {}
-    revised = Q(revision__gt=1) | Q(path__in=textlists.array(unstored))
-    items = project.items.filter(revised, path__in=textlists.array(judged))
+    revised = Q(revision__gt=1) | Q(path__in=arrays.texts(unstored))
+    items = project.items.filter(revised, path__in=arrays.texts(judged))
     ids, held = list(items.order_by("path").values_list("pk", flat=True)), list[str]()
-    for start in range(0, len(ids), BATCH):
-        progress("Comparing labels with those of earlier images", start, len(ids))
+    for number, batch in enumerate(batched(ids, BATCH)):
+        progress("Comparing labels with those of earlier images", number * BATCH, len(ids))
         with transaction.atomic():
-            held += _old(project, ids[start : start + BATCH], plan.labels, unstored)
+            held += _old(project, batch, plan.labels, unstored)
             # Drawing a file's masks adopts its classes.
             transaction.set_rollback(report.dry_run)
     plan.withhold(held)

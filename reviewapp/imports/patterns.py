@@ -13,26 +13,26 @@ MAX_WILDCARDS = 4
 
 
 def reader(
-    order: ImportOptions, report: Report, *, fields: Sequence[str], greedy: str
+    options: ImportOptions, report: Report, *, fields: Sequence[str], greedy: str
 ) -> Callable[[str], dict[str, str] | None]:
     """A function from a path to the fields that the import's pattern finds in it: none, without a pattern.
 
     A path that does not fit is refused in the report, and gives None. Where a separator could belong to
     either of two fields, the `greedy` one takes it.
     """
-    if not order.pattern:
+    if not options.pattern:
         return lambda path: {}
     # Paths are stored in Unicode NFC, while macOS types accents as separate characters.
-    pattern = unicodedata.normalize("NFC", order.pattern).strip("/")
+    pattern = unicodedata.normalize("NFC", options.pattern).strip("/")
     expression = _compile(pattern, fields, greedy)
 
     def read(path: str) -> dict[str, str] | None:
         suffix = PurePosixPath(path).suffix
         name = path if PurePosixPath(pattern).suffix.lower() == suffix.lower() else path.removesuffix(suffix)
-        tail = [order.origin, *name.split("/")][-pattern.count("/") - 1 :]
+        tail = [options.origin, *name.split("/")][-pattern.count("/") - 1 :]
         if found := expression.fullmatch("/".join(tail)):
             return found.groupdict()
-        report.refuse(path, f"does not fit the pattern {order.pattern}")
+        report.refuse(path, f"does not fit the pattern {options.pattern}")
         return None
 
     return read

@@ -12,6 +12,8 @@ from itertools import islice
 
 from bs4.dammit import UnicodeDammit
 
+from reviewapp.base.refusals import Refused
+
 MAX_BYTES = 250_000_000
 MAX_ROWS = 2_000_000
 MAX_CELLS = 50_000_000
@@ -23,7 +25,7 @@ _FORMULA = re.compile(r"['\s]*[=+\-@\t\r\n]")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-class BadTable(ValueError):
+class BadTable(Refused):
     """A table that is broken or ambiguous. The message names the file, the line and the cause."""
 
 

@@ -90,8 +90,10 @@ def run(attempt: Attempt) -> dict[str, Any]:
         entries = _without_crashing_files(attempt, entries)
         lone_zip = len(files) == 1 and _is_zip(files[0])
         origin = PurePosixPath(files[0].path).stem[:200] if lone_zip else ""
-        order = ImportOptions(origin=origin, **attachments, **job.arguments)  # type: ignore[arg-type]
-        report = importer.run(project=job.project, entries=entries, order=order, progress=attempt.progress)
+        options = ImportOptions(origin=origin, **attachments, **job.arguments)  # type: ignore[arg-type]
+        report = importer.run(
+            project=job.project, entries=entries, options=options, progress=attempt.progress
+        )
     return report.as_json()
 
 

@@ -64,9 +64,6 @@ class DeletedProject(models.Model):
 
     id = models.BigIntegerField(primary_key=True)
 
-    def __str__(self) -> str:
-        return f"deleted project {self.pk}"
-
 
 class Member(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="members")
@@ -75,9 +72,6 @@ class Member(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("project", "user", name="one_role_a_project")]
-
-    def __str__(self) -> str:
-        return f"{self.user} in {self.project}"
 
 
 class Scope(models.Model):
@@ -168,9 +162,6 @@ class Revision(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint("item", "number", name="one_revision_a_number")]
 
-    def __str__(self) -> str:
-        return f"{self.item} r{self.number}"
-
 
 class LabelCount(models.Model):
     """How many of a scope's items carry a label ("" for none), so that no page has to count them."""
@@ -182,6 +173,3 @@ class LabelCount(models.Model):
     class Meta:
         db_table = "projects_tally"
         constraints = [models.UniqueConstraint("scope", "label", name="one_tally_a_label")]
-
-    def __str__(self) -> str:
-        return f"{self.count} {self.label or 'unlabelled'}"

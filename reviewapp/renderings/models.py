@@ -27,9 +27,6 @@ class AuditFrame(models.Model):
     # Pairs of key and stratum, for the labelled held-out images that newer renders have replaced.
     replaced = models.JSONField(default=list)
 
-    def __str__(self) -> str:
-        return f"audit of {self.version}"
-
 
 class HeldOutLabel(models.Model):
     """The current label of one revision of a held-out rendering. A trigger on decisions maintains it."""
@@ -45,9 +42,6 @@ class HeldOutLabel(models.Model):
     # Whether any decision on it was a spot check or an imported label.
     checked = models.BooleanField()
 
-    def __str__(self) -> str:
-        return f"{self.item_id} r{self.revision} {self.label}"
-
 
 class TimeSpent(models.Model):
     """One person's labelling time on one view, without breaks. A trigger on decisions adds to it."""
@@ -59,9 +53,6 @@ class TimeSpent(models.Model):
     # Part of the key only so that reviewers never wait for each other's row locks.
     reviewer = models.BigIntegerField()
     milliseconds = models.BigIntegerField()
-
-    def __str__(self) -> str:
-        return f"{self.milliseconds} ms"
 
 
 class Fault(models.Model):
@@ -100,9 +91,6 @@ class Finding(models.Model):
         constraints = [models.UniqueConstraint("item", "revision", "fault", name="one_finding_a_fault")]
         indexes = [models.Index(fields=["fault", "item"], name="finding_by_fault")]
 
-    def __str__(self) -> str:
-        return f"{self.fault} in {self.item}"
-
 
 class DefectCluster(models.Model):
     """Renderings of one view that seem to show the same defect. Each scoring rebuilds the clusters."""
@@ -116,9 +104,6 @@ class DefectCluster(models.Model):
 
     class Meta:
         db_table = "renderings_pile"
-
-    def __str__(self) -> str:
-        return f"pile in {self.scope}"
 
 
 class ClusterMember(models.Model):
@@ -136,9 +121,6 @@ class ClusterMember(models.Model):
         db_table = "renderings_forwarded"
         indexes = [models.Index(fields=["pile", "odd", "-likeness", "item"], name="forwarded_in_order")]
 
-    def __str__(self) -> str:
-        return f"{self.item_id} in {self.pile_id}"
-
 
 class InboxExit(models.Model):
     """Marks a rendering that may have left the inbox since its view's clusters were built.
@@ -154,9 +136,6 @@ class InboxExit(models.Model):
     class Meta:
         db_table = "renderings_departure"
 
-    def __str__(self) -> str:
-        return f"exit of {self.item_id}"
-
 
 class HandFound(models.Model):
     """Marks a rendering that a person labelled defective, and that may be in no cluster and no fault yet.
@@ -166,6 +145,3 @@ class HandFound(models.Model):
 
     item = models.ForeignKey("projects.Item", models.DO_NOTHING, db_constraint=False, related_name="+")
     scope = models.ForeignKey("projects.Scope", models.CASCADE, db_constraint=False, related_name="+")
-
-    def __str__(self) -> str:
-        return f"{self.item_id} found by hand"

@@ -9,7 +9,7 @@ from django.core import signing
 from django.db.models import F, Func, OuterRef, QuerySet
 from django.db.models.fields.tuple_lookups import TupleGreaterThan, TupleLessThan
 
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.base.refusals import Refused
 from reviewapp.projects import label_counts
 from reviewapp.projects.models import Item, Project, Scope

@@ -55,9 +55,6 @@ class Decision(models.Model):
         ]
         indexes = [models.Index(fields=["project", "id"], name="decision_by_project")]
 
-    def __str__(self) -> str:
-        return f"{self.action} {self.label}"
-
 
 class QueueEntry(models.Model):
     """An open item's place in one generation of its scope's ranking."""
@@ -78,9 +75,6 @@ class QueueEntry(models.Model):
             ),
         ]
 
-    def __str__(self) -> str:
-        return f"{self.item_id} at {self.position}"
-
 
 class Lease(models.Model):
     """An item that is reserved for one reviewer until `expires_at`. A new ranking does not end a lease."""
@@ -94,9 +88,6 @@ class Lease(models.Model):
     taken_at = models.DateTimeField()
     expires_at = models.DateTimeField()
 
-    def __str__(self) -> str:
-        return f"{self.item_id} with {self.reviewer_id}"
-
 
 class SecondReviewPolicy(models.Model):
     project = models.OneToOneField("projects.Project", models.CASCADE, primary_key=True, related_name="+")
@@ -105,9 +96,6 @@ class SecondReviewPolicy(models.Model):
 
     class Meta:
         db_table = "teams_policy"
-
-    def __str__(self) -> str:
-        return f"{self.share}%"
 
 
 class Opinion(models.Model):
@@ -129,9 +117,6 @@ class Opinion(models.Model):
 
     class Meta:
         db_table = "teams_opinion"
-
-    def __str__(self) -> str:
-        return f"{self.action} {self.label}"
 
     def as_decision(self) -> Decision:
         """For answering and comparing. It is never saved."""
@@ -194,9 +179,6 @@ class SecondReview(models.Model):
             models.Index(fields=["project", "compared_at"], name="draw_by_time"),
         ]
 
-    def __str__(self) -> str:
-        return f"{self.item_id} {self.state}"
-
 
 class Throughput(models.Model):
     """How many labels a person gave on one day at one pace, so that no page has to count decisions."""
@@ -211,9 +193,6 @@ class Throughput(models.Model):
 
     class Meta:
         db_table = "teams_work"
-
-    def __str__(self) -> str:
-        return f"{self.count} by {self.reviewer_id} on {self.day}"
 
 
 class Prediction(models.Model):
@@ -251,9 +230,6 @@ class Prediction(models.Model):
             ),
         ]
 
-    def __str__(self) -> str:
-        return f"{self.label} {self.score:.2f}"
-
 
 class LabelScore(models.Model):
     """An item's label beside its prediction's numbers, so that one index covers both. Triggers write it.
@@ -285,9 +261,6 @@ class LabelScore(models.Model):
             ),
         ]
 
-    def __str__(self) -> str:
-        return f"{self.item_id} is {self.label}"
-
 
 class PredictionCount(models.Model):
     """The rows of a scope, version and label add up to the number of such predictions. A trigger writes them.
@@ -305,9 +278,6 @@ class PredictionCount(models.Model):
     class Meta:
         db_table = "training_scored"
 
-    def __str__(self) -> str:
-        return f"{self.count} predicted {self.label}"
-
 
 class PendingScoring(models.Model):
     """A scope's predictions, or the inbox, routes and queue that follow from them, are behind.
@@ -324,6 +294,3 @@ class PendingScoring(models.Model):
 
     class Meta:
         db_table = "training_pendingscoring"
-
-    def __str__(self) -> str:
-        return f"scoring of {self.scope_id}"

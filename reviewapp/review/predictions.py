@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.models import QuerySet
 from psycopg.types.json import Jsonb
 
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.projects.models import Item, Project
 from reviewapp.review.models import LabelScore, Prediction, PredictionCount
 

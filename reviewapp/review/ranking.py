@@ -9,8 +9,8 @@ from django.db import connection, transaction
 from django.db.models import Q
 
 from reviewapp.base import rows
+from reviewapp.base.arrays import among
 from reviewapp.base.batching import batched
-from reviewapp.base.idlists import among
 from reviewapp.projects.models import Item, Scope, Split
 from reviewapp.review.models import QueueEntry, Source
 

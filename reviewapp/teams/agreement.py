@@ -6,18 +6,20 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ml.interval import upper_bound
 from reviewapp.base import rows
 from reviewapp.projects.models import Project
 from reviewapp.projects.workflow import Evidence, Figure
-from reviewapp.teams import kappa
 
 MIN_PAIRS = 20
 # Kappa depends on the pairs in which someone gave a label other than the most common one.
 MIN_UNUSUAL = 5
 # Beyond this many, intervals hardly narrow and the page would slow.
 MOST_PAIRS = 20_000
+
+DRAWS = 2000
 
 
 class Pairs(NamedTuple):
@@ -63,4 +65,20 @@ def beyond_chance(pairs: Sequence[Pairs]) -> Evidence:
     if (unusual := total - counts[usual, usual]) < MIN_UNUSUAL:
         return _lacking(total, MIN_UNUSUAL - unusual, f" where a label is not “{usual}”")
     confusion = np.array([[counts[first, second] for second in labels] for first in labels], float)
-    return Evidence([Figure("Kappa", *kappa.with_interval(confusion))], total)
+    return Evidence([Figure("Kappa", *kappa_with_interval(confusion))], total)
+
+
+def kappa(confusion: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Cohen's kappa (1960), as (...), from (..., labels, labels): pairs by their first and second label."""
+    shares = confusion / confusion.sum(axis=(-2, -1), keepdims=True)
+    by_chance = (shares.sum(axis=-1) * shares.sum(axis=-2)).sum(axis=-1)
+    return np.asarray((np.trace(shares, axis1=-2, axis2=-1) - by_chance) / (1 - by_chance))
+
+
+def kappa_with_interval(confusion: NDArray[np.floating]) -> tuple[float, float, float]:
+    """Kappa and its 95% interval, from a Dirichlet posterior: a bootstrap has no width at full agreement."""
+    prior = 2 / confusion.size
+    sampled = np.random.default_rng(0).dirichlet(confusion.ravel() + prior, DRAWS)
+    low, high = np.quantile(kappa(sampled.reshape(DRAWS, *confusion.shape)), [0.025, 0.975])
+    value = float(kappa(confusion))
+    return value, min(float(low), value), max(float(high), value)

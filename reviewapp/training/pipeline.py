@@ -15,7 +15,7 @@ from django.db.models import Max
 from ml.progress import Progress
 from ml.weights import Unavailable
 from reviewapp.base import outages
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.base.refusals import Refused
 from reviewapp.jobs.attempts import Attempt
 from reviewapp.projects import lifecycle

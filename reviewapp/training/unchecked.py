@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, F
 
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.jobs.models import OPEN, Job
 from reviewapp.projects import label_counts
 from reviewapp.projects.models import Item, Project

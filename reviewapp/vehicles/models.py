@@ -55,9 +55,6 @@ class Registration(models.Model):
     make_model = models.CharField(max_length=MAX_NAME, blank=True)
     reference = models.ForeignKey("projects.Item", models.DO_NOTHING, null=True, related_name="+")
 
-    def __str__(self) -> str:
-        return f"of {self.vehicle_id}"
-
 
 class Inspection(models.Model):
     """What searches and screens need of the networks' output for an image. The rest is a stored file."""
@@ -76,9 +73,6 @@ class Inspection(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["project", "id"], name="inspection_by_project")]
-
-    def __str__(self) -> str:
-        return f"of {self.image_id}"
 
 
 class Verification(models.Model):
@@ -164,9 +158,6 @@ class Feed(models.Model):
     project = models.OneToOneField("projects.Project", models.CASCADE, primary_key=True, related_name="+")
     last = models.BigIntegerField(default=0)
 
-    def __str__(self) -> str:
-        return str(self.last)
-
 
 class CaptureLink(models.Model):
     """A secret URL at which a driver sends a photo. `digest` hashes the secret; `last` is the last photo."""
@@ -187,9 +178,6 @@ class CaptureLink(models.Model):
             )
         ]
 
-    def __str__(self) -> str:
-        return f"for {self.vehicle_id}"
-
 
 class Assessment(models.Model):
     """One model version's rates, measured against people's verdicts on held-out photos."""
@@ -200,6 +188,3 @@ class Assessment(models.Model):
     figures = models.JSONField()
     # The figures of this version and of the then active one, both as of the day that this one was trained.
     contest = models.JSONField(null=True)
-
-    def __str__(self) -> str:
-        return f"of {self.version_id}"

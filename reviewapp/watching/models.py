@@ -50,9 +50,6 @@ class Seen(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint("project", "key", name="one_sighting_a_path")]
 
-    def __str__(self) -> str:
-        return str(self.key)
-
 
 class Refusal(models.Model):
     """A file that was left out, and is not tried again until it changes."""
@@ -64,6 +61,3 @@ class Refusal(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("watch", "key", name="one_refusal_a_path")]
-
-    def __str__(self) -> str:
-        return self.reason

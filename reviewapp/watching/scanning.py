@@ -39,7 +39,7 @@ def run(attempt: Attempt) -> dict[str, Any]:
     try:
         for batch in _batches(scan.changed_files()):
             scan.import_batch(_settled(batch))
-    except (sources.BadSource, Refused) as error:
+    except Refused as error:
         # Every member sees a job's error, and only admins need to know the server's paths.
         Watch.objects.filter(pk=watch.pk).update(trouble=str(error))
         raise Refused("A watched folder could not be read. Its page in Settings says why.") from error
@@ -133,7 +133,7 @@ class Scan:
         return importer.run(
             project=self.watch.project,
             entries=entries,
-            order=options,
+            options=options,
             progress=self.attempt.progress,
             # In the same transaction, or a cancelled scan would import them again, even after an erasure.
             on_stored=lambda paths: seen_files.remember(self.watch, [wanted[path] for path in paths]),

@@ -30,7 +30,7 @@ def add(*, project: Project, source: str, pattern: str, minutes: int, by: User) 
     source = locations.checked(source)
     # A pattern that the workflow cannot read is refused now, and not at every scan.
     importer.run(
-        project=project, entries=[], order=ImportOptions(pattern=pattern, dry_run=True), progress=silent
+        project=project, entries=[], options=ImportOptions(pattern=pattern, dry_run=True), progress=silent
     )
     lifecycle.lock(project)
     others = list(project.watches.all())

@@ -60,9 +60,6 @@ class Delivery(models.Model):
             models.Index(fields=["webhook", "state", "due_at", "id"], name="delivery_by_turn"),
         ]
 
-    def __str__(self) -> str:
-        return f"{self.event} {self.message_id}"
-
 
 class Memo(models.Model):
     """What was announced about data that each scoring rebuilds, to avoid repeats. It holds only numbers."""
@@ -73,6 +70,3 @@ class Memo(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("project", "subject", name="one_memo_a_subject")]
-
-    def __str__(self) -> str:
-        return self.subject

@@ -13,7 +13,7 @@ from psycopg.conninfo import make_conninfo
 
 from ml.progress import silent
 from reviewapp.auditlog.models import AuditAction, AuditEntry
-from reviewapp.backups import archive, clients, dumps, objects
+from reviewapp.backups import archive, dumps, objects
 from reviewapp.base import storage
 from reviewapp.base.errors import SetupError
 from reviewapp.base.postgres import binaries, database
@@ -30,7 +30,7 @@ def ask(statement):
 
 
 def pg_dump(*options):
-    command = [clients.pg_dump(), f"--dbname={make_conninfo(**database.address())}", "--no-owner", *options]
+    command = [dumps.pg_dump(), f"--dbname={make_conninfo(**database.address())}", "--no-owner", *options]
     return subprocess.run(command, capture_output=True, check=True).stdout
 
 
@@ -138,10 +138,10 @@ def test_what_is_left_of_a_deleted_project_is_neither_backed_up_nor_given_to_a_r
 
 
 def test_the_oldest_pg_dump_that_will_do_is_used_and_an_older_one_is_refused(monkeypatch, tmp_path):
-    server = clients.server_version()
+    server = dumps.server_version()
     installed = {version: Path(str(version)) for version in (server - 1, server + 1, server + 2)}
     monkeypatch.setattr(binaries, "clients", lambda program: installed)
-    assert clients.pg_dump() == installed.pop(server + 1)
+    assert dumps.pg_dump() == installed.pop(server + 1)
     del installed[server + 2]
     with pytest.raises(SetupError, match=rf"pg_dump {server} or newer is needed \(found {server - 1}\)"):
         archive.write(tmp_path / "backup.zip", silent)
@@ -149,7 +149,7 @@ def test_the_oldest_pg_dump_that_will_do_is_used_and_an_older_one_is_refused(mon
 
 
 def test_a_backup_of_a_newer_server_is_refused(empty, monkeypatch):
-    monkeypatch.setattr(clients, "server_version", lambda: 14)
+    monkeypatch.setattr(dumps, "server_version", lambda: 14)
     with pytest.raises(Refused, match="backup is of PostgreSQL 15, and this server is 14"):
         archive.restore(FIXTURE, silent)
     empty()

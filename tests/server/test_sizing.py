@@ -2,7 +2,7 @@ import pytest
 
 from reviewapp.base.postgres import database
 from reviewapp.server import processes as children
-from reviewapp.server import sizing
+from reviewapp.server import processes as sizing
 from reviewapp.webhooks import delivery
 
 # What PostgreSQL allows an ordinary role when nobody has changed its settings.

@@ -7,7 +7,7 @@ from psycopg.conninfo import make_conninfo
 
 from ml.progress import silent
 from reviewapp.auditlog.models import AuditAction, AuditEntry
-from reviewapp.backups import archive, clients, dumps
+from reviewapp.backups import archive, dumps
 from reviewapp.base.errors import SetupError
 from reviewapp.base.postgres import binaries, database
 
@@ -19,7 +19,7 @@ def test_what_the_first_release_dumped_with_a_newer_client_goes_back_into_its_se
 ):
     monkeypatch.setenv("PATH", str(Path(need("pg_dump")).parent), prepend=":")
     newest, pg_dump = max(binaries.clients("pg_dump").items())
-    if not clients.server_version() < 17 <= newest:
+    if not dumps.server_version() < 17 <= newest:
         pytest.skip(
             "This needs a server older than PostgreSQL 17, and a client that is not: "
             "see docs/operations/install.md."

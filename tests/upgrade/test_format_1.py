@@ -1,6 +1,6 @@
 """What the first release stored, with trained models of all three kinds, opens with the same results.
 
-No trained weights are kept in the repository, so the release is taken from git's history and trains them here.
+No trained weights are kept in the repository, so the release, from git's history, trains them here.
 """
 
 import csv

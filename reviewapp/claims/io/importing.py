@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
-from reviewapp.base import textlists
+from reviewapp.base import arrays
 from reviewapp.claims.io import mask_import
 from reviewapp.claims.services import claim_state, missing_files, references, segmenters
 from reviewapp.imports import matching, patterns, tables
@@ -28,7 +28,7 @@ _COLLECTIONS |= {"train", "training", "val", "valid", "validation", "test", "tes
 _PAPERWORK = {".json", ".csv", ".txt", ".md", ".xml", ".pdf", ".doc", ".docx", ".xlsx", ".eml", ""}
 
 
-def plan(project: Project, order: ImportOptions, entries: Sequence[SourceFile], report: Report) -> Plan:
+def plan(project: Project, options: ImportOptions, entries: Sequence[SourceFile], report: Report) -> Plan:
     outputs = [entry for entry in entries if entry.path.lower().endswith(".npz")]
     paths = []
     for entry in entries:
@@ -37,55 +37,59 @@ def plan(project: Project, order: ImportOptions, entries: Sequence[SourceFile], 
             report.refuse(entry.path, "not a photo; if it holds labels, give it as the labels file")
         elif suffix != ".npz":
             paths.append(entry.path)
-    claim_of = dict.fromkeys(paths, order.group) if order.group else _claims(project, order, paths, report)
+    claim_of = (
+        dict.fromkeys(paths, options.group) if options.group else _claims(project, options, paths, report)
+    )
     planned = Plan(places={path: Place("", SCOPE, claim) for path, claim in claim_of.items()})
 
-    for source in filter(None, (order.options, order.labels)):
+    for source in filter(None, (options.options, options.labels)):
         # JSON and zips hold masks; anything else is a table.
-        is_table = source is order.options or not mask_import.recognises(source)
+        is_table = source is options.options or not mask_import.recognises(source)
         table = None
         if is_table:
             required = [
                 ["file"],
-                ["claim"] if source is order.options else ["claim", "region_shape_attributes"],
+                ["claim"] if source is options.options else ["claim", "region_shape_attributes"],
             ]
             table = tables.read(source.data, name=source.name, columns=COLUMNS, required=required)
             if "claim" in table.headers:
                 _read_claims(project, source, table, planned, report)
-        if source is order.labels and (table is None or "region_shape_attributes" in table.headers):
+        if source is options.labels and (table is None or "region_shape_attributes" in table.headers):
             planned.labels = mask_import.labels(project, source, table, planned.places, report)
     if claims := len({place.group for place in planned.places.values()}):
         report.findings.append(f"Claims: {claims:,}.")
     missing = defaultdict(set)
     for path, place in planned.places.items():
-        if order.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
+        if options.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
             missing[place.group].add(path)
-    planned.batch_read = partial(missing_files.note, project, order, planned.places, missing)
+    planned.batch_read = partial(missing_files.note, project, options, planned.places, missing)
     planned.finish = partial(segmenters.store_outputs, project, outputs, report)
     return planned
 
 
-def _claims(project: Project, order: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:
+def _claims(project: Project, options: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:
     """Each path's claim reference. An existing claim named exactly like its folder is used, valid or not."""
-    written = _named_by_paths(order, paths, report)
+    written = _named_by_paths(options, paths, report)
     altered = {name: valid for name in set(written.values()) if (valid := references.from_path(name)) != name}
     if altered and project.pk:
-        for name in project.groups.filter(name__in=textlists.array(altered)).values_list("name", flat=True):
+        for name in project.groups.filter(name__in=arrays.texts(altered)).values_list("name", flat=True):
             del altered[name]
     return {path: altered.get(name, name) for path, name in written.items()}
 
 
-def _named_by_paths(order: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:
-    if order.pattern:
-        read = patterns.reader(order, report, fields=["claim"], greedy="claim")
+def _named_by_paths(options: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:
+    if options.pattern:
+        read = patterns.reader(options, report, fields=["claim"], greedy="claim")
         return {path: found["claim"] for path in dict.fromkeys(paths) if (found := read(path))}
     files = [PurePosixPath(path) for path in paths]
     crowd = Counter(file.parent for file in files)
 
     def claim(file: PurePosixPath) -> str:
         # A claim's own folder may keep its pictures in one called "photos".
-        named = [name for name in file.parent.parts or (order.origin,) if name.casefold() not in _COLLECTIONS]
-        labelled_set = order.labels is not None and (
+        named = [
+            name for name in file.parent.parts or (options.origin,) if name.casefold() not in _COLLECTIONS
+        ]
+        labelled_set = options.labels is not None and (
             not file.parent.parts or crowd[file.parent] > LABELLED_CLAIM
         )
         if named and crowd[file.parent] <= claim_state.MAX_PHOTOS and not labelled_set:

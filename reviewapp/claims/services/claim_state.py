@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet, Sum, Value
 from django.db.models.functions import StrIndex, Upper
 
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.base.refusals import Conflict
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Claim, ClaimCount, Outcome, Reason, Route
 from reviewapp.claims.services import findings, routing

@@ -17,14 +17,14 @@ from reviewapp.review import schedule
 
 def note(
     project: Project,
-    order: ImportOptions,
+    options: ImportOptions,
     places: Mapping[str, Place],
     missing: defaultdict[str, set[str]],
     stored: set[str],
     refused: set[str],
 ) -> None:
     """Update `Claim.unreadable` after a batch of an import. `missing` has each reference's expected paths."""
-    if order.group and not stored:
+    if options.group and not stored:
         return  # A request that brings no photo is refused, and changes nothing.
     lifecycle.lock(project)
     names = {places[path].group for path in stored | refused}

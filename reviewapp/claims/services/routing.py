@@ -10,7 +10,7 @@ from django.db.models import Case, F, QuerySet, Value, When
 
 from ml.segments import damage, routing
 from ml.segments.arrays import BACKGROUND
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.claims.models import (
     REVIEWED,
     UNDECIDED,

@@ -32,7 +32,7 @@ def submit(*, project: Project, reference: str, files: Sequence[UploadedFile]) -
             for path, file in _by_path(project, reference, folder, files).items()
         )
         report = importer.run(
-            project=project, entries=entries, order=ImportOptions(group=reference), progress=silent
+            project=project, entries=entries, options=ImportOptions(group=reference), progress=silent
         )
     named = project.claims.filter(group__project=project, group__name=reference)
     claim = named.select_related("group").first()

@@ -4,7 +4,7 @@ It is bounded, so that neither a new claim nor a new version costs more as the y
 the masks and the route that they have.
 """
 
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.claims.models import REVIEWED, UNDECIDED, Reason, Route
 from reviewapp.projects.models import Item, Project, Scope, Split
 

@@ -16,7 +16,7 @@ from ml.progress import Progress
 from ml.segments import acquisition, damage, evidence, external, model, training
 from ml.segments.arrays import UNKNOWN, Example, Output, Photo, Reading, Truth
 from ml.segments.probabilities import BadModel
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.models import ONNX, OURS, PROBABILITIES, REVIEWED, Assessment, Layer, OnnxFile
 from reviewapp.claims.services import annotations, classes, readings, rle, routing, segmenters, working_set

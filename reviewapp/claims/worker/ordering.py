@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.segments import acquisition
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.claims.models import Reason
 from reviewapp.claims.services.claim_state import STATUSES
 from reviewapp.projects import heldout

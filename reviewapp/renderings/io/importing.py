@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from reviewapp.base import textlists
+from reviewapp.base import arrays
 from reviewapp.imports import matching, patterns, tables
 from reviewapp.imports.plan import Attachment, ImportOptions, Label, Place, Plan, Report
 from reviewapp.projects.models import Project
@@ -34,25 +34,25 @@ MAX_NAME = 200
 PLACE_FIELDS = ("model", "view", "configuration")
 
 
-def plan(project: Project, order: ImportOptions, files: Sequence[str], report: Report) -> Plan:
+def plan(project: Project, options: ImportOptions, files: Sequence[str], report: Report) -> Plan:
     # Views are often called exterior_front, so the view takes a separator that either field could have.
-    read, planned = patterns.reader(order, report, fields=PLACE_FIELDS, greedy="view"), Plan()
+    read, planned = patterns.reader(options, report, fields=PLACE_FIELDS, greedy="view"), Plan()
     for path in files:
         if (found := read(path)) is not None:
-            planned.places[path] = _place(path, found, order)
-    if order.labels:
-        _read_labels(project, order.labels, planned, report)
-    if order.options:
-        _read_options(project, order.options, planned, report)
+            planned.places[path] = _place(path, found, options)
+    if options.labels:
+        _read_labels(project, options.labels, planned, report)
+    if options.options:
+        _read_options(project, options.options, planned, report)
     return planned
 
 
-def _place(path: str, found: dict[str, str], order: ImportOptions) -> Place:
+def _place(path: str, found: dict[str, str], options: ImportOptions) -> Place:
     """What the pattern has not `found` comes from the path: car model/view/configuration.png."""
     file = PurePosixPath(path)
-    folders = file.parent.parts or (order.origin or "main",)
+    folders = file.parent.parts or (options.origin or "main",)
     return Place(
-        family=found.get("model", "" if order.pattern else "/".join(folders[:-1])),
+        family=found.get("model", "" if options.pattern else "/".join(folders[:-1])),
         scope=found.get("view", folders[-1]),
         group=found.get("configuration", file.stem),
     )
@@ -122,7 +122,7 @@ def _read_options(project: Project, source: Attachment, planned: Plan, report: R
     if project.pk:
         stored = project.groups.values_list("family", "name")
         written = {(row.cells.get("model", ""), row.cells["configuration"]) for row in table.rows}
-        groups.update(stored.filter(name__in=textlists.array({name for _, name in written})))
+        groups.update(stored.filter(name__in=arrays.texts({name for _, name in written})))
         # Only a row that names no configuration exactly needs the whole project.
         if written - groups - {("", name) for _, name in groups}:
             groups.update(stored)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.renderings import audit, cohorts
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.projects import heldout
 from reviewapp.projects.models import Item, Project, Revision, Split
 from reviewapp.renderings.labels import DEFECTIVE

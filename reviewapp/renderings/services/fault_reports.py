@@ -24,7 +24,7 @@ from django.db.models import (
 from django.db.models.fields.json import KeyTransform
 from django.db.models.functions import Coalesce, JSONObject
 
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.projects.models import Group, Scope
 from reviewapp.renderings.labels import DEFECTIVE, OK
 from reviewapp.renderings.models import Fault, Finding

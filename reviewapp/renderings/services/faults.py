@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from reviewapp.accounts.models import User
 from reviewapp.base import etags, locks, rows
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.base.refusals import Refused
 from reviewapp.projects.models import Project
 from reviewapp.renderings.labels import DEFECTIVE

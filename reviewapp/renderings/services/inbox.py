@@ -11,7 +11,7 @@ from django.db.models.lookups import IsNull
 
 from reviewapp.accounts.models import User
 from reviewapp.base import rows
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.projects.models import Item, Permission, Project, Scope, Split
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
 from reviewapp.renderings.models import ClusterMember, DefectCluster, Finding, HandFound, InboxExit

@@ -10,7 +10,7 @@ from django.db.models import Count, Exists, OuterRef, Prefetch, Q, Sum
 
 from ml.interval import Interval
 from ml.renderings import cohorts
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.projects import label_counts
 from reviewapp.projects.models import Project, Scope
 from reviewapp.projects.workflow import Evidence

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef
 from django.db.models.functions import MD5
 
 from ml.renderings import causes, groups
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.projects.models import Group, Item, Scope
 from reviewapp.renderings.labels import DEFECTIVE
 from reviewapp.review.models import Prediction

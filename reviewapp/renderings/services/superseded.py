@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import Case, F, OuterRef, Subquery, When
 
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.images.models import Image
 from reviewapp.projects import heldout
 from reviewapp.projects.models import Item, Revision, Scope, Split

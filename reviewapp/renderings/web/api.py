@@ -20,7 +20,7 @@ from reviewapp.accounts import people
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
 from reviewapp.base.api import validated
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.base.refusals import Refused
 from reviewapp.exports import text
 from reviewapp.exports.api import download

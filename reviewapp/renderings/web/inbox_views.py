@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from reviewapp.accounts import people
-from reviewapp.base.idlists import among
+from reviewapp.base.arrays import among
 from reviewapp.base.refusals import cleaned
 from reviewapp.projects.access import require
 from reviewapp.projects.models import Permission, Project

@@ -69,11 +69,13 @@ class ImportRow:
         return "" if self.vehicle else "its row names no vehicle"
 
 
-def read(project: Project, order: ImportOptions, arriving: Sequence[str], report: Report) -> list[ImportRow]:
+def read(
+    project: Project, options: ImportOptions, arriving: Sequence[str], report: Report
+) -> list[ImportRow]:
     """The rows of both files. Only the labels file, which a client may not send, can hold verdicts."""
     return [
         line
-        for source, verdicts in ((order.options, False), (order.labels, True))
+        for source, verdicts in ((options.options, False), (options.labels, True))
         if source
         for line in _rows_of(project, source, arriving, report, verdicts=verdicts)
     ]

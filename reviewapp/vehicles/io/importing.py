@@ -11,7 +11,7 @@ from django.db import transaction
 from ml.progress import Progress
 from ml.vehicles.plates import text
 from ml.vehicles.reasons import APPROVED
-from reviewapp.base import names, textlists
+from reviewapp.base import arrays, names
 from reviewapp.base.batching import batched
 from reviewapp.imports import patterns
 from reviewapp.imports.plan import ImportOptions, Label, Place, Plan, Report
@@ -36,8 +36,8 @@ class VehicleImport:
     named: bool = False
 
 
-def plan(project: Project, order: ImportOptions, paths: Sequence[str], report: Report) -> Plan:
-    rows = csv_rows.read(project, order, paths, report)
+def plan(project: Project, options: ImportOptions, paths: Sequence[str], report: Report) -> Plan:
+    rows = csv_rows.read(project, options, paths, report)
     listed = {row.file for row in rows}
     rows += [ImportRow(file=path) for path in sorted(paths) if path not in listed]
     imported = _verifications(project, [row.file for row in rows])
@@ -45,7 +45,7 @@ def plan(project: Project, order: ImportOptions, paths: Sequence[str], report: R
         # Importing again without verdicts must not put photos on file that were refused, or still wait.
         if row.file in imported and not row.verdict:
             row.verdict = OPEN
-    by_pattern = patterns.reader(order, report, fields=["vehicle", "driver", "plate"], greedy="vehicle")
+    by_pattern = patterns.reader(options, report, fields=["vehicle", "driver", "plate"], greedy="vehicle")
     # A file that a row names as its reference belongs to that row's vehicle.
     owners = {row.reference: row for row in rows if row.reference}
     by_vehicle: defaultdict[str, VehicleImport] = defaultdict(VehicleImport)
@@ -87,7 +87,7 @@ def plan(project: Project, order: ImportOptions, paths: Sequence[str], report: R
 def _verifications(project: Project, paths: Sequence[str]) -> dict[str, bool]:
     """Those of these paths that are verifications, each with whether it was imported."""
     found = Verification.objects.filter(item__project=project.pk or 0).values_list("item__path", "imported")
-    return dict(found.filter(item__path__in=textlists.array(paths)))
+    return dict(found.filter(item__path__in=arrays.texts(paths)))
 
 
 def _by_path(row: ImportRow) -> str:
@@ -123,7 +123,7 @@ def _store(project: Project, by_vehicle: dict[str, VehicleImport], progress: Pro
 def _store_batch(project: Project, by_vehicle: dict[str, VehicleImport]) -> None:
     vehicles = registry.get_or_create(project, by_vehicle)
     paths = {path for d in by_vehicle.values() for row in d.rows for path in (row.file, row.reference)}
-    items = {item.path: item for item in project.items.filter(path__in=textlists.array(paths))}
+    items = {item.path: item for item in project.items.filter(path__in=arrays.texts(paths))}
     by_import = Registration.objects.filter(approved=None, approval_erased=False)
     imported = registry.merged(by_import.filter(vehicle__in=vehicles.values()))
     registrations, verifications = [], []

@@ -40,7 +40,7 @@ class Command(ProductCommand):
         project, path = lifecycle.draft(kind=kind, slug=slug), path.resolve()
         root = path if path.is_dir() else path.parent
         attached = {part: given[part].resolve() for part in ("labels", "options") if given[part]}
-        order = ImportOptions(
+        options = ImportOptions(
             origin=path.stem if path.suffix.lower() == ".zip" else root.name,
             labels=_attachment(attached.get("labels"), root),
             options=_attachment(attached.get("options"), root),
@@ -49,18 +49,15 @@ class Command(ProductCommand):
             dry_run=given["dry_run"],
         )
         own = tuple(f"{file.relative_to(root)}/" for file in attached.values() if file.is_relative_to(root))
-        try:
-            with sources.open_path(path) as found, terminal.progress_bar() as progress:
-                entries = [entry for entry in found if not f"{entry.path}/".startswith(own)]
-                if not entries and not attached:
-                    raise Refused(f"There are no files in {path}.")
-                report = importer.run(project=project, entries=entries, order=order, progress=progress)
-        except sources.BadSource as error:
-            raise Refused(str(error)) from error
+        with sources.open_path(path) as found, terminal.progress_bar() as progress:
+            entries = [entry for entry in found if not f"{entry.path}/".startswith(own)]
+            if not entries and not attached:
+                raise Refused(f"There are no files in {path}.")
+            report = importer.run(project=project, entries=entries, options=options, progress=progress)
         self._print(report)
         if entries and not (report.added or report.replaced or report.unchanged):
             raise Refused("None of the files could be imported.")
-        if not order.dry_run:
+        if not options.dry_run:
             with lifecycle.refused_if_deleted(project), terminal.progress_bar() as progress:
                 for job in project.jobs.filter(kind=Job.Kind.SCORE, state__in=OPEN).order_by("pk"):
                     self.stdout.write("\n".join(terminal.complete(job, progress)))

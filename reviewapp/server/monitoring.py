@@ -1,9 +1,12 @@
-"""Prometheus metrics: how long requests take, and how much work waits."""
+"""What a load balancer and Prometheus ask: whether the server is well, how quick, and how much waits."""
 
 from collections.abc import Iterator
 
+from django.contrib.auth.decorators import login_not_required
+from django.core.files.storage import default_storage
+from django.db import DatabaseError
 from django.db.models import Count, Min
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
@@ -13,12 +16,34 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 
 from reviewapp.accounts import people
+from reviewapp.base import rows
 from reviewapp.jobs import registry
 from reviewapp.jobs.models import OPEN, Job
 from reviewapp.projects import label_counts
 from reviewapp.projects.models import Project
 from reviewapp.review.models import QueueEntry
 from reviewapp.server import latency
+
+
+@login_not_required
+def healthz(request: HttpRequest) -> JsonResponse:
+    try:
+        rows.execute("SELECT 1")
+    except DatabaseError:
+        return JsonResponse({"status": "the database does not answer"}, status=503)
+    return JsonResponse({"status": "ok"})
+
+
+@login_not_required
+def readyz(request: HttpRequest) -> JsonResponse:
+    """Whether this machine can do its work, for a load balancer."""
+    try:
+        default_storage.listdir("projects/0")
+    except FileNotFoundError:
+        pass  # No project has that id. Asked about a folder, a bucket that is missing raises another error.
+    except Exception:
+        return JsonResponse({"status": "the storage does not answer"}, status=503)
+    return healthz(request)
 
 
 class _Backlog(Collector):

@@ -1,4 +1,4 @@
-"""A filter on a list of ids that makes PostgreSQL look up each id, whatever its row estimates are."""
+"""Filters on lists of any length, each sent as one query parameter."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,6 +6,11 @@ from typing import Any
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import BooleanField, F, Func, QuerySet
 from django.db.models.expressions import RawSQL
+
+
+def texts(values: Iterable[str]) -> RawSQL:
+    """For `__in`, as one parameter, since a query has at most 65,535. No stored text holds a NUL."""
+    return RawSQL("SELECT unnest(%s::text[])", [[text for text in values if "\0" not in text]])
 
 
 def among(ids: QuerySet[Any, Any] | Iterable[int], field: str = "pk") -> Func:
