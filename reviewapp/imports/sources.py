@@ -110,18 +110,6 @@ def folder_entries(root: Path) -> list[SourceFile]:
     return listing(sorted(walk(root), key=lambda entry: entry.path))
 
 
-def zip_entries(archive: zipfile.ZipFile) -> list[SourceFile]:
-    """The files in `archive`, sorted by path. They can be read while it stays open."""
-    # ZipFile counts its open members without a lock.
-    lock = threading.Lock()
-    # A CRC-32 is too weak to prove a file unchanged, so these entries have no stamp.
-    return listing(
-        SourceFile(name, member.file_size, "", partial(_read_member, archive, member, lock))
-        for member in archive.infolist()
-        if not (name := _member_name(member)).endswith(("/", "\\")) and not is_clutter(name)
-    )
-
-
 @contextmanager
 def open_zip(file: IO[bytes]) -> Iterator[list[SourceFile]]:
     """The entries of a zip in a seekable file. Nothing is unpacked until an entry is read."""
@@ -134,7 +122,14 @@ def open_zip(file: IO[bytes]) -> Iterator[list[SourceFile]]:
         ) from error
     with archive:
         _check_expansion(archive.infolist(), packed=file.seek(0, os.SEEK_END))
-        yield zip_entries(archive)
+        # ZipFile counts its open members without a lock.
+        lock = threading.Lock()
+        # A CRC-32 is too weak to prove a file unchanged, so these entries have no stamp.
+        yield listing(
+            SourceFile(name, member.file_size, "", partial(_read_member, archive, member, lock))
+            for member in archive.infolist()
+            if not (name := _member_name(member)).endswith(("/", "\\")) and not is_clutter(name)
+        )
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Writes the order that the queue reads. A new ranking is built aside and switched in at once."""
 
 import secrets
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,10 @@ SKIPPED = 2**50
 # A ranking that leaves out more open items than this is written into the current generation.
 MOST_COPIED = 20_000
 AMENDED_AT_ONCE = 200
+
+AUDIT_EVERY = 10
+# Labels given in bulk say little about how far a scope's queue has come.
+_ONE_BY_ONE = {Source.ACQUISITION, Source.AUDIT, Source.DRIFT, Source.IMPORTED}
 
 
 @dataclass(frozen=True)
@@ -139,3 +144,21 @@ def _amend(scope: Scope, ranking: Ranking, confirm: Callable[[], None]) -> bool:
             rows.execute(_MOVE, [*map(list, columns), generation])
             confirm()
     return generation is not None
+
+
+def with_audits(
+    items: Sequence[Item], asked: Sequence[tuple[int, Source]], audited: Sequence[int]
+) -> Ranking:
+    """Put an audit item at every tenth place. Both orders are indices into `items`; only open ones stay."""
+    start = sum(item.decision is not None and item.decision.source in _ONE_BY_ONE for item in items)
+    learning = deque((items[index].pk, source) for index, source in asked if is_open(items[index]))
+    checking = deque((items[index].pk, Source.AUDIT) for index in audited if is_open(items[index]))
+    entries: list[tuple[int, Source]] = []
+    while learning or checking:
+        audit_due = (start + len(entries) + 1) % AUDIT_EVERY == 0
+        entries.append((checking if (checking and audit_due) or not learning else learning).popleft())
+    return Ranking(entries, start)
+
+
+def is_open(item: Item) -> bool:
+    return not item.label and not item.skipped

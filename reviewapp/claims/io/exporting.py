@@ -71,32 +71,6 @@ def _having(items: QuerySet[Item], source: str) -> QuerySet[Item]:
     return related.filter(prediction__isnull=False).select_related("prediction")
 
 
-def rows(items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
-    names: dict[str, dict[int, str]] = {}
-    for item in batches.items(_having(items, source)):
-        names = names or {layer: classes.names(item.project, layer) for layer in Layers.values}
-        for layer, found in _segments(item, source).items():
-            measured = cc3d.statistics(found.ids[..., None])
-            for segment, (pixels, box) in enumerate(
-                zip(measured["voxel_counts"], measured["bounding_boxes"], strict=True)
-            ):
-                value = int(found.classes[segment])
-                if pixels and value not in (BACKGROUND, UNKNOWN):
-                    down, across = box[:2]
-                    extent = (across.start, down.start, across.stop - across.start, down.stop - down.start)
-                    doubt = round(float(found.uncertainty[segment]), 4)
-                    yield (
-                        item.path,
-                        item.group.name,
-                        layer,
-                        segment,
-                        names[layer][value],
-                        int(pixels),
-                        *map(int, extent),
-                        doubt,
-                    )
-
-
 def _photos(project: Project, source: str, progress: Progress) -> Iterator[writing.Exported]:
     items, known = _having(project.items.all(), source), classes.numbered(project)
     numbers = {key: category.number for key, category in known.items() if key[1] != BACKGROUND}
@@ -156,4 +130,31 @@ class ClaimsExporter(Exporter):
     sources, default_source, source_help = SOURCES, REVIEWED, "whose masks"
 
     def rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:
-        return rows(items, source)
+        names: dict[str, dict[int, str]] = {}
+        for item in batches.items(_having(items, source)):
+            names = names or {layer: classes.names(item.project, layer) for layer in Layers.values}
+            for layer, found in _segments(item, source).items():
+                measured = cc3d.statistics(found.ids[..., None])
+                for segment, (pixels, box) in enumerate(
+                    zip(measured["voxel_counts"], measured["bounding_boxes"], strict=True)
+                ):
+                    value = int(found.classes[segment])
+                    if pixels and value not in (BACKGROUND, UNKNOWN):
+                        down, across = box[:2]
+                        extent = (
+                            across.start,
+                            down.start,
+                            across.stop - across.start,
+                            down.stop - down.start,
+                        )
+                        doubt = round(float(found.uncertainty[segment]), 4)
+                        yield (
+                            item.path,
+                            item.group.name,
+                            layer,
+                            segment,
+                            names[layer][value],
+                            int(pixels),
+                            *map(int, extent),
+                            doubt,
+                        )

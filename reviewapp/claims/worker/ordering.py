@@ -11,7 +11,7 @@ from reviewapp.claims.models import Reason
 from reviewapp.claims.services.claim_state import STATUSES
 from reviewapp.projects import heldout
 from reviewapp.projects.models import Item, Project, Split
-from reviewapp.review import interleaving
+from reviewapp.review import ranking
 from reviewapp.review.models import Source
 from reviewapp.review.ranking import Ranking
 
@@ -44,4 +44,4 @@ def rank(
         return not urgent, heldout.stable_random(project, "audit", str(group))
 
     audited = sorted((i for i, item in enumerate(items) if item.split == Split.HELD_OUT), key=audit_order)
-    return interleaving.merge(items, [(index, Source.ACQUISITION) for index in asked], audited)
+    return ranking.with_audits(items, [(index, Source.ACQUISITION) for index in asked], audited)

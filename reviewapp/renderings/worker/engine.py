@@ -18,7 +18,7 @@ from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
 from reviewapp.renderings.services import audits, superseded
 from reviewapp.renderings.web.forms import DEFAULT_LEARNER
 from reviewapp.renderings.worker import clustering, ordering
-from reviewapp.review import interleaving
+from reviewapp.review import ranking
 from reviewapp.review.models import Prediction, Source
 from reviewapp.review.ranking import Ranking
 from reviewapp.training.engine import Engine, TrainingSet, resources
@@ -161,7 +161,7 @@ class RenderingsEngine(Engine[Bundle]):
         if pool:
             order = _learner(DEFAULT_LEARNER).first_order(renderings, seed=SEED, progress=progress)
             asked = [(pool[index], Source.ACQUISITION) for index in order]
-        return interleaving.merge(items, asked, audits.in_random_order(self.scope.project, items))
+        return ranking.with_audits(items, asked, audits.in_random_order(self.scope.project, items))
 
     def after_scoring(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
         clustering.rebuild(self.scope, items, predictions)

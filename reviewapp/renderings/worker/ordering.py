@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from ml.renderings import acquisition
 from reviewapp.projects.models import Item, Split
 from reviewapp.renderings.services import audits
-from reviewapp.review.interleaving import is_open, merge
 from reviewapp.review.models import Prediction, Source
-from reviewapp.review.ranking import Ranking
+from reviewapp.review.ranking import Ranking, is_open, with_audits
 from reviewapp.training.models import ModelVersion
 
 DRIFT_EXAMPLES = 8
@@ -32,7 +31,7 @@ def by_predictions(
     # What the examples teach may settle the other unfamiliar ones, so those wait for the next model.
     rest = [i for i in asked if not predictions[i].unfamiliar] + [i for i in unfamiliar if i not in examples]
     order = [*((index, Source.DRIFT) for index in examples), *((index, Source.ACQUISITION) for index in rest)]
-    return merge(items, order, audits.audit_order(version, items))
+    return with_audits(items, order, audits.audit_order(version, items))
 
 
 def _varied(vectors: NDArray[np.float16], count: int) -> list[int]:
