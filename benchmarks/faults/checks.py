@@ -111,7 +111,7 @@ def _uploads(ledger: Ledger, settled: bool) -> Said:
 def _images() -> Said:
     for image in _all_images():
         found = _digest(files.name(image.project, "originals", image.sha256))
-        yield "" if found == image.sha256 else f"{image} is {found}"
+        yield "" if found == image.sha256 else f"{image.sha256} is {found}"
 
 
 def _labels() -> Said:

@@ -80,3 +80,6 @@ class Identity(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("issuer", "subject", name="one_account_an_identity")]
+
+    def __str__(self) -> str:
+        return self.known_as

@@ -88,3 +88,25 @@ def _access(user: User) -> str:
     if not user.is_active:
         return f"{user.username} is switched off ({standing})"
     return f"{user.username} is {standing}"
+
+
+@transaction.atomic
+def change_password(*, user: User, by: User | None) -> None:
+    """A link that is still waiting ends too, since it would set the password again."""
+    # Only this field: the account may have been switched off while the password was typed or hashed.
+    user.save(update_fields=["password"])
+    Invitation.objects.filter(user=user).delete()
+    entries.record(AuditAction.PASSWORD, f"Changed the password of {user.username}", by=by)
+
+
+@transaction.atomic
+def choose_password(*, invitation: Invitation, user: User) -> None:
+    """By a one-time link. The first admin's link also makes the account."""
+    invitations.accept(invitation=invitation)
+    if invitation.user is None:
+        user.is_superuser = True
+        user.save()
+        record_access(user, by=user)
+    else:
+        user.save(update_fields=["password"])
+    entries.record(AuditAction.PASSWORD, f"Set the password of {user.username} by a one-time link", by=user)

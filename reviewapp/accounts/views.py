@@ -13,7 +13,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from reviewapp.accounts import invitations, passwords, people, shown_once, tokens
+from reviewapp.accounts import invitations, people, shown_once, tokens
 from reviewapp.accounts.forms import FirstAdminForm, SignInForm, TokenForm
 from reviewapp.accounts.models import Token, User
 from reviewapp.auditlog import entries
@@ -47,7 +47,7 @@ def welcome(request: HttpRequest, secret: str) -> HttpResponse:
         context = {"form": form, "invited": invitation.user, "secret": secret}
         return render(request, "accounts/welcome.html", context)
     user = form.save(commit=False)
-    passwords.choose(invitation=invitation, user=user)
+    people.choose_password(invitation=invitation, user=user)
     entries.record(AuditAction.SIGN_IN, f"By a one-time link, from {people.address(request)}", by=user)
     login(request, user)
     return redirect("home")
@@ -57,7 +57,7 @@ def account(request: HttpRequest) -> HttpResponse:
     user = people.signed_in(request)
     form = PasswordChangeForm(user, request.POST or None)
     if form.is_valid():
-        passwords.change(user=form.save(commit=False), by=user)
+        people.change_password(user=form.save(commit=False), by=user)
         update_session_auth_hash(request, user)
         messages.success(request, "Your password is changed, and your other browsers are signed out.")
         return redirect("account")

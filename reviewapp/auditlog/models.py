@@ -41,6 +41,3 @@ class AuditEntry(models.Model):
             models.Index(fields=["project", "id"], name="entry_by_project"),
             models.Index(fields=["action", "id"], name="entry_by_deed"),
         ]
-
-    def __str__(self) -> str:
-        return f"{self.get_action_display()}: {self.detail}"

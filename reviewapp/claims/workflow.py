@@ -32,9 +32,6 @@ from reviewapp.claims.services import (
 )
 from reviewapp.claims.web.forms import SettingsForm
 from reviewapp.erasure.subjects import Erasable, Traces, Wording, untouched
-from reviewapp.imports.interface import Importer
-from reviewapp.imports.plan import ImportOptions, Plan, Report
-from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Item, Project, Scope, Split
 from reviewapp.projects.workflow import Erasure, Evidence, Figure, Lag, Tab, Workflow
 from reviewapp.review import predictions
@@ -43,18 +40,6 @@ from reviewapp.training.models import ModelVersion
 
 # Fewer held-out photos than this give an interval that can't be trusted either.
 MIN_EVIDENCE = 5
-
-
-class ClaimsImporter(Importer):
-    help_template = "claims/import_help.html"
-    label_formats = "COCO, VIA or masks"
-    options_title = "CSV of each file's claim"
-    example_pattern = "{claim}_*"
-
-    def plan(
-        self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
-    ) -> Plan:
-        return importing.plan(project, options, files, report)
 
 
 class ErasableClaim(Erasable):
@@ -113,7 +98,7 @@ class Claims(Workflow):
     events = (routing.ROUTED,)
     # A photo is minutes of work, and people should soon be correcting a model instead of drawing.
     retrain_every = 10
-    importer = ClaimsImporter()
+    importer = importing.ClaimsImporter()
     exporter = exporting.ClaimsExporter()
     erasure = ClaimsErasure()
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
@@ -17,7 +17,7 @@ from reviewapp.images import decoding, files
 from reviewapp.imports import intake, old_labels
 from reviewapp.imports.intake import IncomingFile
 from reviewapp.imports.interface import importer_of
-from reviewapp.imports.plan import ImportOptions, Place, Plan, Report
+from reviewapp.imports.plan import Attachment, ImportOptions, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Group, Item, Project
@@ -207,3 +207,17 @@ def _bring_details(project: Project, plan: Plan, report: Report) -> None:
             changed, update_conflicts=True, update_fields=["details"], unique_fields=["id"]
         )
         report.described += len(changed)
+
+
+def import_demo(
+    project: Project,
+    images: Mapping[str, Callable[[], bytes]],
+    progress: Progress,
+    *,
+    labels: Attachment | None = None,
+    options: Attachment | None = None,
+) -> None:
+    """Import a demo's images, which are drawn in memory: `images` has a function for each path."""
+    entries = [SourceFile(path, 0, "", read) for path, read in images.items()]
+    asked = ImportOptions(labels=labels, options=options)
+    run(project=project, entries=entries, options=asked, progress=progress)

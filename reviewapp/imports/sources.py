@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import IO
 
 from reviewapp.base import names
-from reviewapp.base.refusals import Refused
 from reviewapp.images.decoding import MAX_BYTES, BadImage, check_size
 
 MAX_PATH_CHARACTERS = 500
@@ -33,7 +32,7 @@ _OTHER_ARCHIVES = {".7z", ".rar", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst"}
 _ENCRYPTED_FLAG, _UTF8_FLAG, _UNICODE_PATH_FIELD = 0x1, 0x800, 0x7075
 
 
-class BadSource(Refused):
+class BadSource(ValueError):
     """A folder or archive that can't be imported at all."""
 
 

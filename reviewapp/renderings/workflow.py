@@ -6,9 +6,6 @@ from django.db.models import Count
 
 from ml.renderings.learner import MIN_PER_CLASS
 from reviewapp.images import files
-from reviewapp.imports.interface import Importer
-from reviewapp.imports.plan import ImportOptions, Plan, Report
-from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Item, Project, Scope, Split
 from reviewapp.projects.workflow import Evidence, Tab, Workflow
 from reviewapp.renderings.demo import seed
@@ -19,18 +16,6 @@ from reviewapp.renderings.services.events import EVENTS
 from reviewapp.renderings.web.forms import SettingsForm
 from reviewapp.review import predictions
 from reviewapp.training.models import ModelVersion
-
-
-class RenderingsImporter(Importer):
-    help_template = "renderings/import_help.html"
-    options_title = "Options"
-    options_help = "CSV of each configuration's options"
-    example_pattern = "{model}/{view}/{configuration}"
-
-    def plan(
-        self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
-    ) -> Plan:
-        return importing.plan(project, options, [file.path for file in files], report)
 
 
 class Renderings(Workflow):
@@ -50,7 +35,7 @@ class Renderings(Workflow):
     settings_form = SettingsForm
     family_noun = "car model"
     events = EVENTS
-    importer = RenderingsImporter()
+    importer = importing.RenderingsImporter()
     exporter = exporting.RenderingsExporter()
 
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:

@@ -7,9 +7,6 @@ from django.urls import reverse
 from django.utils.module_loading import import_string
 
 from reviewapp.images import files
-from reviewapp.imports.interface import Importer
-from reviewapp.imports.plan import ImportOptions, Plan, Report
-from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Item, Project, Role, Scope, Split
 from reviewapp.projects.workflow import Erasure, Evidence, Figure, Lag, Tab, Workflow
 from reviewapp.review import ranking
@@ -24,17 +21,6 @@ from reviewapp.vehicles.services.events import EVENTS
 from reviewapp.vehicles.web.forms import SettingsForm
 
 MIN_LABELS = 5
-
-
-class VehiclesImporter(Importer):
-    help_template = "vehicles/import_help.html"
-    options_title = "CSV of vehicles, without verdicts"
-    example_pattern = "{driver}/{vehicle}/*"
-
-    def plan(
-        self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
-    ) -> Plan:
-        return importing.plan(project, options, [file.path for file in files], report)
 
 
 class VehiclesErasure(Erasure):
@@ -65,7 +51,7 @@ class Vehicles(Workflow):
     events = EVENTS
     retrain_every = 500
     queues_arrivals = False
-    importer = VehiclesImporter()
+    importer = importing.VehiclesImporter()
     exporter = exporting.VehiclesExporter()
     erasure = VehiclesErasure()
     _warmed_up = False

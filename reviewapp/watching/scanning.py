@@ -39,7 +39,7 @@ def run(attempt: Attempt) -> dict[str, Any]:
     try:
         for batch in _batches(scan.changed_files()):
             scan.import_batch(_settled(batch))
-    except Refused as error:
+    except (sources.BadSource, Refused) as error:
         # Every member sees a job's error, and only admins need to know the server's paths.
         Watch.objects.filter(pk=watch.pk).update(trouble=str(error))
         raise Refused("A watched folder could not be read. Its page in Settings says why.") from error

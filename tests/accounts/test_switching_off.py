@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.test import Client
 
-from reviewapp.accounts import invitations, passwords, people
+from reviewapp.accounts import invitations, people
 from reviewapp.accounts.models import Invitation, Token, User
 
 
@@ -60,7 +60,7 @@ def test_nothing_is_made_for_someone_who_is_off(site_admin, signed_in, capsys):
 
 def test_a_password_that_was_being_typed_does_not_switch_them_on_again(reviewer):
     people.update(user=User.objects.get(pk=reviewer.pk), is_admin=False, is_active=False)
-    passwords.change(user=reviewer, by=reviewer)
+    people.change_password(user=reviewer, by=reviewer)
     assert not User.objects.get(pk=reviewer.pk).is_active
 
 

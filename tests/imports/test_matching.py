@@ -4,6 +4,7 @@ import pytest
 
 from reviewapp.base.refusals import Refused
 from reviewapp.imports.plan import ImportOptions, Place, Report
+from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Group, Item, Project
 from reviewapp.renderings.io import importing
 from reviewapp.review import decisions
@@ -31,14 +32,16 @@ def labelled():
     ],
 )
 def test_a_path_gives_model_view_and_configuration(pattern, path, place):
-    planned = importing.plan(Project(), ImportOptions(origin="origin", pattern=pattern), [path], Report())
+    planned = importing.RenderingsImporter().plan(
+        Project(), ImportOptions(origin="origin", pattern=pattern), [SourceFile(path, 0, "", bytes)], Report()
+    )
     assert planned.places == {path: Place(*place)}
 
 
 @pytest.mark.parametrize("pattern", ["plain", "{colour}", "{view}/{view}", "{view}*a*b*c*d"])
 def test_a_pattern_that_makes_no_sense_is_refused(pattern):
     with pytest.raises(Refused, match="A pattern"):
-        importing.plan(Project(), ImportOptions(pattern=pattern), [], Report())
+        importing.RenderingsImporter().plan(Project(), ImportOptions(pattern=pattern), [], Report())
 
 
 def test_a_file_that_does_not_fit_the_pattern_is_named(bring):

@@ -9,7 +9,7 @@ from io import BytesIO
 from ml.progress import silent
 from reviewapp.claims.demo import synthetic
 from reviewapp.images.encoding import encode
-from reviewapp.imports.demo import import_demo
+from reviewapp.imports.importer import import_demo
 from reviewapp.imports.plan import Attachment
 from reviewapp.projects import demo, lifecycle
 from reviewapp.review.models import Source

@@ -9,6 +9,7 @@ from reviewapp.base import arrays
 from reviewapp.claims.io import mask_import
 from reviewapp.claims.services import claim_state, missing_files, references, segmenters
 from reviewapp.imports import matching, patterns, tables
+from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import Attachment, ImportOptions, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Project
@@ -28,43 +29,51 @@ _COLLECTIONS |= {"train", "training", "val", "valid", "validation", "test", "tes
 _PAPERWORK = {".json", ".csv", ".txt", ".md", ".xml", ".pdf", ".doc", ".docx", ".xlsx", ".eml", ""}
 
 
-def plan(project: Project, options: ImportOptions, entries: Sequence[SourceFile], report: Report) -> Plan:
-    outputs = [entry for entry in entries if entry.path.lower().endswith(".npz")]
-    paths = []
-    for entry in entries:
-        suffix = PurePosixPath(entry.path).suffix.lower()
-        if suffix in (".json", ".csv"):
-            report.refuse(entry.path, "not a photo; if it holds labels, give it as the labels file")
-        elif suffix != ".npz":
-            paths.append(entry.path)
-    claim_of = (
-        dict.fromkeys(paths, options.group) if options.group else _claims(project, options, paths, report)
-    )
-    planned = Plan(places={path: Place("", SCOPE, claim) for path, claim in claim_of.items()})
+class ClaimsImporter(Importer):
+    help_template = "claims/import_help.html"
+    label_formats = "COCO, VIA or masks"
+    options_title = "CSV of each file's claim"
+    example_pattern = "{claim}_*"
 
-    for source in filter(None, (options.options, options.labels)):
-        # JSON and zips hold masks; anything else is a table.
-        is_table = source is options.options or not mask_import.recognises(source)
-        table = None
-        if is_table:
-            required = [
-                ["file"],
-                ["claim"] if source is options.options else ["claim", "region_shape_attributes"],
-            ]
-            table = tables.read(source.data, name=source.name, columns=COLUMNS, required=required)
-            if "claim" in table.headers:
-                _read_claims(project, source, table, planned, report)
-        if source is options.labels and (table is None or "region_shape_attributes" in table.headers):
-            planned.labels = mask_import.labels(project, source, table, planned.places, report)
-    if claims := len({place.group for place in planned.places.values()}):
-        report.findings.append(f"Claims: {claims:,}.")
-    missing = defaultdict(set)
-    for path, place in planned.places.items():
-        if options.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
-            missing[place.group].add(path)
-    planned.batch_read = partial(missing_files.note, project, options, planned.places, missing)
-    planned.finish = partial(segmenters.store_outputs, project, outputs, report)
-    return planned
+    def plan(
+        self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
+    ) -> Plan:
+        outputs = [entry for entry in files if entry.path.lower().endswith(".npz")]
+        paths = []
+        for entry in files:
+            suffix = PurePosixPath(entry.path).suffix.lower()
+            if suffix in (".json", ".csv"):
+                report.refuse(entry.path, "not a photo; if it holds labels, give it as the labels file")
+            elif suffix != ".npz":
+                paths.append(entry.path)
+        claim_of = (
+            dict.fromkeys(paths, options.group) if options.group else _claims(project, options, paths, report)
+        )
+        planned = Plan(places={path: Place("", SCOPE, claim) for path, claim in claim_of.items()})
+
+        for source in filter(None, (options.options, options.labels)):
+            # JSON and zips hold masks; anything else is a table.
+            is_table = source is options.options or not mask_import.recognises(source)
+            table = None
+            if is_table:
+                required = [
+                    ["file"],
+                    ["claim"] if source is options.options else ["claim", "region_shape_attributes"],
+                ]
+                table = tables.read(source.data, name=source.name, columns=COLUMNS, required=required)
+                if "claim" in table.headers:
+                    _read_claims(project, source, table, planned, report)
+            if source is options.labels and (table is None or "region_shape_attributes" in table.headers):
+                planned.labels = mask_import.labels(project, source, table, planned.places, report)
+        if claims := len({place.group for place in planned.places.values()}):
+            report.findings.append(f"Claims: {claims:,}.")
+        missing = defaultdict(set)
+        for path, place in planned.places.items():
+            if options.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
+                missing[place.group].add(path)
+        planned.batch_read = partial(missing_files.note, project, options, planned.places, missing)
+        planned.finish = partial(segmenters.store_outputs, project, outputs, report)
+        return planned
 
 
 def _claims(project: Project, options: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:

@@ -6,7 +6,7 @@ from io import StringIO
 
 from ml.progress import silent
 from reviewapp.images.encoding import encode
-from reviewapp.imports.demo import import_demo
+from reviewapp.imports.importer import import_demo
 from reviewapp.imports.plan import Attachment
 from reviewapp.projects import demo, lifecycle
 from reviewapp.projects.models import Project

@@ -7,7 +7,9 @@ from pathlib import PurePosixPath
 
 from reviewapp.base import arrays
 from reviewapp.imports import matching, patterns, tables
+from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import Attachment, ImportOptions, Label, Place, Plan, Report
+from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Project
 from reviewapp.renderings.labels import AMBIGUOUS, DEFECTIVE, OK
 from reviewapp.review.decisions import MAX_NOTE
@@ -34,17 +36,25 @@ MAX_NAME = 200
 PLACE_FIELDS = ("model", "view", "configuration")
 
 
-def plan(project: Project, options: ImportOptions, files: Sequence[str], report: Report) -> Plan:
-    # Views are often called exterior_front, so the view takes a separator that either field could have.
-    read, planned = patterns.reader(options, report, fields=PLACE_FIELDS, greedy="view"), Plan()
-    for path in files:
-        if (found := read(path)) is not None:
-            planned.places[path] = _place(path, found, options)
-    if options.labels:
-        _read_labels(project, options.labels, planned, report)
-    if options.options:
-        _read_options(project, options.options, planned, report)
-    return planned
+class RenderingsImporter(Importer):
+    help_template = "renderings/import_help.html"
+    options_title = "Options"
+    options_help = "CSV of each configuration's options"
+    example_pattern = "{model}/{view}/{configuration}"
+
+    def plan(
+        self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
+    ) -> Plan:
+        # Views are often called exterior_front, so the view takes a separator that either field could have.
+        read, planned = patterns.reader(options, report, fields=PLACE_FIELDS, greedy="view"), Plan()
+        for file in files:
+            if (found := read(file.path)) is not None:
+                planned.places[file.path] = _place(file.path, found, options)
+        if options.labels:
+            _read_labels(project, options.labels, planned, report)
+        if options.options:
+            _read_options(project, options.options, planned, report)
+        return planned
 
 
 def _place(path: str, found: dict[str, str], options: ImportOptions) -> Place:

@@ -5,7 +5,7 @@ from functools import partial
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from ml.progress import silent
-from reviewapp.imports.demo import import_demo
+from reviewapp.imports.importer import import_demo
 from reviewapp.imports.plan import Attachment
 from reviewapp.projects import demo, lifecycle
 from reviewapp.vehicles.demo import synthetic

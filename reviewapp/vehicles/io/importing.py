@@ -14,7 +14,9 @@ from ml.vehicles.reasons import APPROVED
 from reviewapp.base import arrays, names
 from reviewapp.base.batching import batched
 from reviewapp.imports import patterns
+from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import ImportOptions, Label, Place, Plan, Report
+from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Item, Project
 from reviewapp.vehicles.io import csv_rows
 from reviewapp.vehicles.io.csv_rows import OPEN, ImportRow
@@ -36,52 +38,60 @@ class VehicleImport:
     named: bool = False
 
 
-def plan(project: Project, options: ImportOptions, paths: Sequence[str], report: Report) -> Plan:
-    rows = csv_rows.read(project, options, paths, report)
-    listed = {row.file for row in rows}
-    rows += [ImportRow(file=path) for path in sorted(paths) if path not in listed]
-    imported = _verifications(project, [row.file for row in rows])
-    for row in rows:
-        # Importing again without verdicts must not put photos on file that were refused, or still wait.
-        if row.file in imported and not row.verdict:
-            row.verdict = OPEN
-    by_pattern = patterns.reader(options, report, fields=["vehicle", "driver", "plate"], greedy="vehicle")
-    # A file that a row names as its reference belongs to that row's vehicle.
-    owners = {row.reference: row for row in rows if row.reference}
-    by_vehicle: defaultdict[str, VehicleImport] = defaultdict(VehicleImport)
-    planned, arriving, usable, spoiled = Plan(), set(paths), [], set()
-    for row in sorted(rows, key=lambda row: row.file in owners):
-        if (found := by_pattern(row.file) if row.file else {}) is None:
-            continue
-        row.fill(found)
-        if row.file in owners:
-            row.fill({"vehicle": owners[row.file].vehicle})
-        row.vehicle = row.vehicle or _by_path(row).strip()
-        if error := row.error():
-            report.refuse(row.file or names.printable(row.vehicle[:MAX_NAME]), error)
-            spoiled.add(row.file)
-        else:
-            usable.append(row)
-    for row in usable:
-        # If one of a photo's rows was refused, skip the others: the refused one may have rejected the photo.
-        if row.file and row.file in spoiled:
-            continue
-        by_vehicle[row.vehicle].rows.append(row)
-        # What a driver sent stays as it was sent.
-        if row.file in arriving and imported.get(row.file, True):
-            planned.places[row.file] = Place("", SCOPE, row.vehicle)
-    for given in by_vehicle.values():
-        _choose_reference(given)
-        for row in (row for row in given.rows if row.file):
-            if row.undecided and row.file not in owners and row.file != given.reference:
+class VehiclesImporter(Importer):
+    help_template = "vehicles/import_help.html"
+    options_title = "CSV of vehicles, without verdicts"
+    example_pattern = "{driver}/{vehicle}/*"
+
+    def plan(
+        self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
+    ) -> Plan:
+        paths = [file.path for file in files]
+        rows = csv_rows.read(project, options, paths, report)
+        listed = {row.file for row in rows}
+        rows += [ImportRow(file=path) for path in sorted(paths) if path not in listed]
+        imported = _verifications(project, [row.file for row in rows])
+        for row in rows:
+            # Importing again without verdicts must not put photos on file that were refused, or still wait.
+            if row.file in imported and not row.verdict:
                 row.verdict = OPEN
-            if row.verdict in VERDICTS:
-                planned.labels[row.file] = Label(row.verdict, row.note, partial(_content, row))
-            elif not row.verdict:
-                planned.labels[row.file] = Label(ON_FILE, row.note, judges_image=False)
-    report.findings.append(f"Vehicles: {len(by_vehicle):,}.")
-    planned.finish = partial(_store, project, by_vehicle)
-    return planned
+        by_pattern = patterns.reader(options, report, fields=["vehicle", "driver", "plate"], greedy="vehicle")
+        # A file that a row names as its reference belongs to that row's vehicle.
+        owners = {row.reference: row for row in rows if row.reference}
+        by_vehicle: defaultdict[str, VehicleImport] = defaultdict(VehicleImport)
+        planned, arriving, usable, spoiled = Plan(), set(paths), [], set()
+        for row in sorted(rows, key=lambda row: row.file in owners):
+            if (found := by_pattern(row.file) if row.file else {}) is None:
+                continue
+            row.fill(found)
+            if row.file in owners:
+                row.fill({"vehicle": owners[row.file].vehicle})
+            row.vehicle = row.vehicle or _by_path(row).strip()
+            if error := row.error():
+                report.refuse(row.file or names.printable(row.vehicle[:MAX_NAME]), error)
+                spoiled.add(row.file)
+            else:
+                usable.append(row)
+        for row in usable:
+            # If one of a photo's rows was refused, skip the others: that one may have rejected the photo.
+            if row.file and row.file in spoiled:
+                continue
+            by_vehicle[row.vehicle].rows.append(row)
+            # What a driver sent stays as it was sent.
+            if row.file in arriving and imported.get(row.file, True):
+                planned.places[row.file] = Place("", SCOPE, row.vehicle)
+        for given in by_vehicle.values():
+            _choose_reference(given)
+            for row in (row for row in given.rows if row.file):
+                if row.undecided and row.file not in owners and row.file != given.reference:
+                    row.verdict = OPEN
+                if row.verdict in VERDICTS:
+                    planned.labels[row.file] = Label(row.verdict, row.note, partial(_content, row))
+                elif not row.verdict:
+                    planned.labels[row.file] = Label(ON_FILE, row.note, judges_image=False)
+        report.findings.append(f"Vehicles: {len(by_vehicle):,}.")
+        planned.finish = partial(_store, project, by_vehicle)
+        return planned
 
 
 def _verifications(project: Project, paths: Sequence[str]) -> dict[str, bool]:

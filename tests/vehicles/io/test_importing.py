@@ -4,6 +4,7 @@ from django.core.management import call_command
 from ml.progress import silent
 from reviewapp.base.refusals import Refused
 from reviewapp.imports.plan import ImportOptions, Report
+from reviewapp.imports.sources import SourceFile
 from reviewapp.projects import lifecycle
 from reviewapp.vehicles.io import importing
 from tests.vehicles.staged import photo
@@ -203,7 +204,8 @@ def test_refusals_under_an_unknown_title_stop_the_import(project, bring):
 
 def test_more_photos_than_a_query_has_parameters_can_be_registered(project):
     paths = [f"V{n % 400}/{n}.png" for n in range(2**16)]
-    importing.plan(project, ImportOptions(), paths, Report(dry_run=False)).finish(silent)
+    files = [SourceFile(path, 0, "", bytes) for path in paths]
+    importing.VehiclesImporter().plan(project, ImportOptions(), files, Report()).finish(silent)
     assert project.vehicles.count() == 400
 
 

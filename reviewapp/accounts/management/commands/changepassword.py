@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib.auth.forms import SetPasswordForm
 
-from reviewapp.accounts import passwords, people
+from reviewapp.accounts import people
 from reviewapp.base.refusals import ProductCommand, Refused
 
 TRIES = 3
@@ -26,7 +26,7 @@ class Command(ProductCommand):
             first, second = getpass.getpass("Password: "), getpass.getpass("Password (again): ")
             form = SetPasswordForm(user, {"new_password1": first, "new_password2": second})
             if form.is_valid():
-                passwords.change(user=form.save(commit=False), by=None)
+                people.change_password(user=form.save(commit=False), by=None)
                 self.stdout.write(f"The password of {user.username} is changed.")
                 return
             self.stderr.write(" ".join(map(str, form.errors.get("new_password2") or ["Type it twice."])))

@@ -49,11 +49,14 @@ class Command(ProductCommand):
             dry_run=given["dry_run"],
         )
         own = tuple(f"{file.relative_to(root)}/" for file in attached.values() if file.is_relative_to(root))
-        with sources.open_path(path) as found, terminal.progress_bar() as progress:
-            entries = [entry for entry in found if not f"{entry.path}/".startswith(own)]
-            if not entries and not attached:
-                raise Refused(f"There are no files in {path}.")
-            report = importer.run(project=project, entries=entries, options=options, progress=progress)
+        try:
+            with sources.open_path(path) as found, terminal.progress_bar() as progress:
+                entries = [entry for entry in found if not f"{entry.path}/".startswith(own)]
+                if not entries and not attached:
+                    raise Refused(f"There are no files in {path}.")
+                report = importer.run(project=project, entries=entries, options=options, progress=progress)
+        except sources.BadSource as error:
+            raise Refused(str(error)) from error
         self._print(report)
         if entries and not (report.added or report.replaced or report.unchanged):
             raise Refused("None of the files could be imported.")
