@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ml.progress import Progress
 from reviewapp.images.models import Image
+from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Item
 
 MAX_PROBLEMS_LISTED = 10_000
@@ -22,6 +23,16 @@ class Attachment:
     # How to get from the imported folder to this file's, and the imported folder itself, where known.
     folder: str | None = None
     root: str | None = None
+    # Where a folder was given in place of a file, there is no data, and these are its files.
+    files: Sequence[SourceFile] | None = None
+
+
+@dataclass(frozen=True)
+class ClassChoice:
+    """Where a class of a labels file goes: into this layer, under this name. Without a layer, nowhere."""
+
+    layer: str = ""
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,13 @@ class ImportOptions:
     group: str = ""
     # The sender says that the labels describe the new images, even where they repeat the old ones'.
     repeat_labels: bool = False
+    # If not, label files among the images are left unread.
+    may_label: bool = True
+    # The layer of all the labels' classes, but for those in `classes`, which is by their names in the file.
+    layer: str = ""
+    classes: Mapping[str, ClassChoice] = field(default_factory=dict)
+    # Of text that is not UTF-8 and has no byte order mark, and of such names in a zip.
+    encoding: str = ""
     dry_run: bool = False
 
     def __post_init__(self) -> None:
@@ -94,6 +112,10 @@ class Report:
     findings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     scopes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # Each table's headings and what they were taken to mean ("" for nothing), by the table's name.
+    columns: dict[str, dict[str, str]] = field(default_factory=dict)
+    # How a few files were understood: rows of a table, whose keys are its headings. Only a dry run has them.
+    examples: list[dict[str, str]] = field(default_factory=list)
     dry_run: bool = False
 
     def refuse(self, path: str, reason: str) -> None:
