@@ -62,7 +62,9 @@ def from_document(document: object, name: str) -> LabelSet:
         if shape := _shape(annotation.segmentation, drawing, f"{place} (on {drawing.file})"):
             drawing.regions.append(regions.Region(names[annotation.category_id], shape, annotation.layer))
     categories = [entry.category() for entry in coco.categories]
-    return LabelSet(categories, [drawing.labelled() for drawing in drawings.values()], "coco")
+    return LabelSet(
+        name, "COCO", name.rpartition("/")[0], categories, [each.labelled() for each in drawings.values()]
+    )
 
 
 def _drawing(image: _Image, name: str) -> regions.Drawing:

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from dataclasses import dataclass, field
+from typing import Protocol
 
 import cv2
 
@@ -25,30 +25,62 @@ class Category:
     supercategory: str = ""
 
 
-class Draw(Protocol):
-    def __call__(self, size: Size, values: Mapping[str, int], layer: str | None = None, /) -> Mask:
-        """The regions whose class is in `values`, with those values, at the upright photo's size.
+# An annotation's class, where that is known, and why it is left out.
+Dropped = tuple[str | None, str]
+
+
+class Labelled(Protocol):
+    """What the labels say about one photo."""
+
+    @property
+    def file(self) -> str: ...
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """The usable annotations, by class."""
+
+    @property
+    def dropped(self) -> Sequence[Dropped]: ...
+
+    @property
+    def layers(self) -> tuple[str, ...] | None:
+        """Those that were labelled, where the file says so."""
+
+    def on(self, size: Size) -> "Placed":
+        """The same for an upright photo of this size, less the annotations that give it no pixels.
+
+        Nothing is rasterised. Raises BadLabels if the labels are for another shape of photo.
+        """
+
+
+class Placed(Labelled, Protocol):
+    def draw(self, values: Mapping[str, int], layer: str | None = None) -> Mask:
+        """The annotations whose class is in `values`, with those values.
 
         Where the file tells layers apart, `layer` picks one and adds its UNKNOWN pixels.
         """
 
 
 @dataclass(frozen=True)
-class Labelled:
-    file: str
-    size: Size | None  # As the label file states it.
-    names: frozenset[str]  # The classes on this photo.
-    draw: Draw
-    layers: tuple[str, ...] | None = None  # Those that were labelled, where the file says so.
-
-
-@dataclass(frozen=True)
 class LabelSet:
+    """One label file, or one folder with a file a photo."""
+
+    name: str  # Its path.
+    format: str  # As users call it.
+    folder: str  # What the photos' paths are relative to.
     categories: list[Category]
     photos: list[Labelled]
-    kind: Literal["coco", "via", "png"]
-    # Why each photo that is missing from `photos` was left out, where that spares the others.
-    faults: Sequence[str] = ()
+    problems: list[str] = field(default_factory=list)  # About annotations that belong to no photo.
+    lists_clean: bool = True  # A listed photo without annotations has none of the classes.
+    without_suffix: bool = False  # Photos are named by their stem.
+
+
+@dataclass
+class Found:
+    sets: list[LabelSet] = field(default_factory=list)
+    used: set[str] = field(default_factory=set)  # The export's files that are no photos.
+    # Each label file that is broken or in a format that is not read, and why.
+    problems: list[tuple[str, str]] = field(default_factory=list)
 
 
 def check_unique(values: list[object], what: str, place: str) -> None:

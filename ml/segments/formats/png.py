@@ -1,11 +1,8 @@
 """Reads a zip of PNG masks, whose pixel values are class numbers."""
 
 import io
-import lzma
-import zipfile
-import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -24,7 +21,6 @@ from ml.segments.formats.labels import (
     LabelSet,
     Size,
     check_pixels,
-    check_unique,
     fitted,
 )
 
@@ -33,13 +29,9 @@ SUFFIXES = {"parts": ".png", "damage": ".damage.png"}
 LAYER_CHUNK = "Layer"
 # In a decoded mask, whatever its depth.
 TOP = 2**16 - 1
-MAX_FILES = 200_000
-MAX_FILE_BYTES = 100 * 10**6
-MAX_TOTAL_BYTES = 10**9
 
 _VOC_FOLDER, _VOC_VOID = "SegmentationClass", (224, 224, 192)
 _NAMES = TypeAdapter(dict[str, str])
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -90,22 +82,32 @@ class _Masks:
     pngs: Mapping[str, _Png]
     names: Mapping[int, str]
     layered: bool
+    file: str
+    layers: tuple[str, ...] | None
+    size: Size = (0, 0)
+    dropped = ()
 
-    def draw(self, size: Size, values: Mapping[str, int], layer: str | None = None) -> Mask:
+    @property
+    def counts(self) -> Mapping[str, int]:
+        return dict.fromkeys(self.names.values(), 1)
+
+    def on(self, size: Size) -> "_Masks":
+        return replace(self, size=size)
+
+    def draw(self, values: Mapping[str, int], layer: str | None = None) -> Mask:
         table = np.full(TOP + 1, BACKGROUND, np.uint8)
         for number, name in self.names.items():
             table[number] = values.get(name, BACKGROUND)
         table[TOP] = UNKNOWN if layer or not self.layered else BACKGROUND
-        mask = np.full(size[::-1], BACKGROUND, np.uint8)
+        mask = np.full(self.size[::-1], BACKGROUND, np.uint8)
         for own, png in self.pngs.items():
             if not self.layered or layer in (None, own):
-                drawn = fitted(table[png.numbers(png.open())], size, png.place)
+                drawn = fitted(table[png.numbers(png.open())], self.size, png.place)
                 np.copyto(mask, drawn, where=drawn != BACKGROUND)
         return mask
 
 
-def from_zip(data: bytes, name: str) -> LabelSet:
-    files = _unzipped(data, name)
+def from_files(files: Mapping[PurePosixPath, bytes], name: str) -> LabelSet:
     lists = [path for wanted in legend.FILES for path in files if path.name.lower() == wanted]
     listed = legend.from_file(files[lists[0]], f"{name}, {lists[0]}") if lists else None
     full_names = _full_names(files, name)
@@ -124,7 +126,9 @@ def from_zip(data: bytes, name: str) -> LabelSet:
             'a class, add a classes.json such as [{"id": 255, "name": "damage"}].'
         )
     found = [Category(number, seen[number]) for number in sorted(seen)]
-    return LabelSet(listed.categories if listed else found, photos, "png")
+    return LabelSet(
+        name, "PNG masks", "", listed.categories if listed else found, photos, without_suffix=True
+    )
 
 
 def _full_names(files: Mapping[PurePosixPath, bytes], name: str) -> dict[str, str]:
@@ -153,8 +157,7 @@ def _labelled(
                 raise BadLabels(f"{png.place} has the value {number}, which the class list does not name.")
             names[number] = known.get(number, f"class {number}")
     seen |= names
-    draw = _Masks(pngs, names, layered).draw
-    return Labelled(file, image.size, frozenset(names.values()), draw, tuple(pngs) if layered else None)
+    return _Masks(pngs, names, layered, file, tuple(pngs) if layered else None)
 
 
 def _masks(
@@ -171,35 +174,3 @@ def _masks(
         wrappers = [path.parent for path in lists[:1]] or list(pngs[0].parents[-2:-1])
         root = next((f for f in wrappers if all(f in path.parents for path in pngs)), PurePosixPath())
     return [(str(path.relative_to(root)), path) for path in pngs]
-
-
-def _unzipped(data: bytes, name: str) -> dict[PurePosixPath, bytes]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            paths = (
-                (PurePosixPath(i.filename.replace("\\", "/").lstrip("/")), i) for i in archive.infolist()
-            )
-            wanted = [
-                (path, info)
-                for path, info in paths
-                if not info.is_dir()
-                and not path.name.startswith("._")
-                and (path.suffix.lower() == ".png" or path.name.lower() in (*legend.FILES, LONG_NAMES))
-            ]
-            check_unique([path for path, _ in wanted], "file", name)
-            sizes = [info.file_size for _, info in wanted]
-            if (
-                len(sizes) > MAX_FILES
-                or sum(sizes) > MAX_TOTAL_BYTES
-                or max(sizes, default=0) > MAX_FILE_BYTES
-            ):
-                raise BadLabels(
-                    f"{name} is too large: the limits are {MAX_FILES:,} masks, {MAX_FILE_BYTES // 10**6} MB "
-                    f"a mask and {MAX_TOTAL_BYTES // 10**9} GB in all. Split it."
-                )
-            # With a size, `read` inflates no more than the entry declared.
-            return {path: archive.open(info).read(info.file_size) for path, info in wanted}
-    except BadLabels:
-        raise
-    except _ZIP_ERRORS as error:
-        raise BadLabels(f"{name} is a damaged or encrypted zip: {error}.") from None

@@ -1,14 +1,15 @@
 """Polygons and runs, and the mask that a photo's regions make together."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.formats import runs
-from ml.segments.formats.labels import BadLabels, Labelled, Size, fitted
+from ml.segments.formats.labels import BadLabels, Dropped, Labelled, Size, fitted
 
 # Drawing takes memory in proportion to an outline's length, the part outside the image included.
 MAX_OUTLINE = 1_000_000
@@ -34,15 +35,23 @@ class Drawing:
     layers: tuple[str, ...] | None = None
     regions: list[Region] = field(default_factory=list)
     unknown: dict[str, Shape] = field(default_factory=dict)  # By layer.
+    dropped: list[Dropped] = field(default_factory=list)
+    photo: Size = (0, 0)
 
     def labelled(self) -> Labelled:
         if len(self.regions) > MAX_REGIONS:
             raise BadLabels(f"{self.place} has more than {MAX_REGIONS:,} regions, which is the limit.")
-        names = frozenset(region.name for region in self.regions)
-        return Labelled(self.file, self.size, names, self.draw, self.layers)
+        return self
 
-    def draw(self, size: Size, values: Mapping[str, int], layer: str | None = None) -> Mask:
-        width, height = stated = self.size or size
+    @property
+    def counts(self) -> Mapping[str, int]:
+        return Counter(region.name for region in self.regions)
+
+    def on(self, size: Size) -> "Drawing":
+        return replace(self, photo=size)
+
+    def draw(self, values: Mapping[str, int], layer: str | None = None) -> Mask:
+        width, height = stated = self.size or self.photo
         strokes = [
             (region.shape(stated), values[region.name])
             for region in self.regions
@@ -57,7 +66,7 @@ class Drawing:
             between = lengths[1 : len(lengths) // 2 * 2]
             inside = np.repeat(np.arange(len(between)) % 2 == 0, between)
             columns[lengths[0] : lengths[0] + len(inside)][inside] = value
-        return fitted(columns.reshape(width, height).T, size, self.place)
+        return fitted(columns.reshape(width, height).T, self.photo, self.place)
 
 
 def polygons(outlines: Sequence[Sequence[float]], place: str) -> Shape | None:

@@ -83,7 +83,7 @@ def from_document(document: Mapping[str, Any], name: str) -> LabelSet:
     for photo, drawing in zip(photos, drawings, strict=True):
         for number, region in enumerate(photo.regions, 1):
             _add(drawing, region, f"{drawing.place}, region {number}")
-    return _label_set(drawings)
+    return _label_set(name, drawings)
 
 
 def from_rows(rows: Iterable[tuple[int, Mapping[str, str]]], name: str) -> LabelSet:
@@ -104,7 +104,7 @@ def from_rows(rows: Iterable[tuple[int, Mapping[str, str]]], name: str) -> Label
         except BadLabels as error:
             spoiled.add(file := cells.get("filename", "").strip())
             faults.append(f"{file[:200]}, {error}")
-    return _label_set([drawing for file, drawing in drawings.items() if file not in spoiled], faults)
+    return _label_set(name, [drawing for file, drawing in drawings.items() if file not in spoiled], faults)
 
 
 def _cell(cells: Mapping[str, str], column: str, place: str) -> Any:
@@ -134,7 +134,15 @@ def _class(attributes: Mapping[str, Any], place: str) -> str:
     raise BadLabels(f"{place} has no class. Give it one of the attributes {', '.join(CLASS_ATTRIBUTES)}.")
 
 
-def _label_set(drawings: list[regions.Drawing], faults: Sequence[str] = ()) -> LabelSet:
+def _label_set(path: str, drawings: list[regions.Drawing], faults: Sequence[str] = ()) -> LabelSet:
     names = dict.fromkeys(region.name for drawing in drawings for region in drawing.regions)
     categories = [Category(None, name) for name in names]
-    return LabelSet(categories, [drawing.labelled() for drawing in drawings], "via", faults)
+    return LabelSet(
+        path,
+        "VIA",
+        path.rpartition("/")[0],
+        categories,
+        [each.labelled() for each in drawings],
+        list(faults),
+        lists_clean=False,
+    )
