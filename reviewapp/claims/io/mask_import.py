@@ -13,7 +13,7 @@ from ml.segments.formats import reading, via
 from ml.segments.formats.labels import BadLabels, Labelled, LabelSet
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.models import REVIEWED, Layer
-from reviewapp.claims.services import annotations, classes
+from reviewapp.claims.services import annotations, class_names, classes
 from reviewapp.images.models import Image
 from reviewapp.imports import matching, tables
 from reviewapp.imports.plan import Attachment, Label, Report
@@ -73,7 +73,14 @@ def labels(
     def values() -> dict[str, dict[str, int]]:
         """Classes are adopted only once a photo needs them, so that the wrong file changes nothing."""
         by_layer: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        for theirs, ours in zip(usable, classes.adopt(project, usable), strict=True):
+        known, incoming = classes.peek(project), []
+        for each in usable:
+            same, guess = (
+                classes.called(each.name, known),
+                class_names.guess_layer(each.name, each.supercategory),
+            )
+            incoming.append((same.layer if same and not same.placeholder else guess or Layer.PARTS, each))
+        for theirs, ours in zip(usable, classes.adopt(project, incoming), strict=True):
             if ours.value != BACKGROUND:
                 by_layer[ours.layer][theirs.name] = ours.value
         return by_layer
@@ -124,5 +131,5 @@ def labels(
 
 def _clean(found: LabelSet) -> bool:
     """Whether a photo without regions is known to be undamaged: in a COCO file of damage alone, it is."""
-    names = [c.name for c in found.categories if classes.plain(c.name) != "background"]
-    return found.kind == "coco" and all(map(classes.sounds_like_damage, names))
+    names = [c.name for c in found.categories if not class_names.is_background(c.name)]
+    return found.kind == "coco" and all(class_names.guess_layer(name) == Layer.DAMAGE for name in names)

@@ -1,7 +1,5 @@
 """A project's classes of part and of damage."""
 
-import re
-import unicodedata
 from collections.abc import Collection, Sequence
 from itertools import chain, count
 
@@ -16,6 +14,7 @@ from reviewapp.base import etags
 from reviewapp.base.names import is_printable
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.models import Category, Layer
+from reviewapp.claims.services.class_names import guess_layer, is_background, plain
 from reviewapp.projects.models import Project
 
 DEFAULTS = {
@@ -25,32 +24,26 @@ DEFAULTS = {
     ),
     Layer.DAMAGE: "scratch dent crack broken missing",
 }
-_DAMAGE_WORDS = re.compile(
-    r"\b(damage[sd]?|scratch(es|ed)?|dent(s|ed)?|crack(s|ed)?|broken|shatter(ed)?|missing|rust|corrosion"
-    r"|chip(s|ped)?|flaking|tear|torn|smash(ed)?|scuffs?|tire flat|flat t[iy]re|deformation)\b"
-)
 MAX_NAME = 100
 
 
-def plain(name: str) -> str:
-    """Front_Door and "front door" are one class."""
-    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
-
-
-def sounds_like_damage(name: str) -> bool:
-    return bool(_DAMAGE_WORDS.search(plain(name)))
-
-
-def of(project: Project) -> list[Category]:
-    if found := list(Category.objects.filter(project=project)):
+def peek(project: Project) -> list[Category]:
+    """The project's classes, or the unsaved defaults if it has none. It writes nothing."""
+    if project.pk and (found := list(Category.objects.filter(project=project))):
         return found
-    defaults = [
+    return [
         Category(project=project, layer=layer, value=value, name=name, placeholder=True)
         for layer, names in DEFAULTS.items()
         for value, name in enumerate(names.split(), 1)
     ]
-    Category.objects.bulk_create(defaults, ignore_conflicts=True)
-    return list(Category.objects.filter(project=project))
+
+
+def of(project: Project) -> list[Category]:
+    found = peek(project)
+    if found[0].pk:
+        return found
+    Category.objects.bulk_create(found, ignore_conflicts=True)
+    return peek(project)
 
 
 def names(project: Project, layer: str) -> dict[int, str]:
@@ -86,7 +79,7 @@ def name_error(name: str) -> str:
 def _new(project: Project, known: list[Category], layer: str, name: str, *, displacing: bool) -> Category:
     """A new class with the next free mask value. If there is none, an unused default class is reused."""
     taken = {c.value for c in known if c.layer == layer}
-    value = BACKGROUND if plain(name) == "background" else next(v for v in count(1) if v not in taken)
+    value = BACKGROUND if is_background(name) else next(v for v in count(1) if v not in taken)
     if value < UNKNOWN:
         known.append(category := Category(project=project, layer=layer, value=value, name=name))
         return category
@@ -96,29 +89,37 @@ def _new(project: Project, known: list[Category], layer: str, name: str, *, disp
     raise Refused(f"A project can have at most {UNKNOWN - 1} classes of {layer}, retired ones included.")
 
 
-def _called(name: str, known: Sequence[Category]) -> Category | None:
+def called(name: str, known: Sequence[Category]) -> Category | None:
+    """The class that has this name, or else the one that had it."""
     now = (c for c in known if plain(c.name) == plain(name) and not (c.placeholder and c.retired))
     once = (c for c in known if plain(name) in c.former_names)
     return next(chain(now, once, (c for c in known if plain(c.name) == plain(name))), None)
 
 
-def _layer(incoming: labels.Category, known: Sequence[Category]) -> str:
-    if plain(incoming.supercategory) in Layer.values:
-        return plain(incoming.supercategory)
-    if same := _called(incoming.name, known):
-        return same.layer
-    return Layer.DAMAGE if sounds_like_damage(incoming.name) else Layer.PARTS
+def _check_layer(name: str, layer: str, known: Sequence[Category]) -> None:
+    """One name in both layers would make label files ambiguous. An unused default gives way."""
+    for other in known:
+        if other.layer == layer or other.value == BACKGROUND or plain(other.name) != plain(name):
+            continue
+        if not other.placeholder:
+            raise Refused(
+                f"“{other.name}” is a class of {other.layer} in this project. "
+                f"Import it as that, or move it to {layer} on the Classes page first."
+            )
+        other.retired = True
+        other.save()
 
 
 @transaction.atomic
-def adopt(project: Project, incoming: Sequence[labels.Category]) -> list[Category]:
-    """The project's class for each of a file's, created where needed. Unused defaults are then retired."""
+def adopt(project: Project, incoming: Sequence[tuple[str, labels.Category]]) -> list[Category]:
+    """The project's class for each (layer, class), created where needed. Unused defaults are then retired."""
     known, adopted = _locked(project), []
-    for each in incoming:
+    for layer, each in incoming:
         if fault := name_error(each.name):
             raise Refused(fault)
-        layer = _layer(each, known)
-        same = _called(each.name, [c for c in known if c.layer == layer])
+        same = called(each.name, [c for c in known if c.layer == layer])
+        if same is None or same.placeholder:
+            _check_layer(each.name, layer, known)
         category = same or _new(project, known, layer, each.name, displacing=True)
         if category.placeholder or category.pk is None:
             category.name, category.retired, category.placeholder = each.name, False, False
@@ -135,7 +136,7 @@ def adopt(project: Project, incoming: Sequence[labels.Category]) -> list[Categor
 def _check_name(known: Sequence[Category], name: str, *, but: int | None = None) -> None:
     if fault := name_error(name):
         raise Refused(fault)
-    if plain(name) == "background":
+    if is_background(name):
         raise Refused("The background needs no class.")
     if any(plain(c.name) == plain(name) and c.pk != but and not (c.placeholder and c.retired) for c in known):
         raise Refused(f"There is a class “{name}” already.")
@@ -200,9 +201,8 @@ def numbered(project: Project) -> dict[tuple[str, int], labels.Category]:
     """Classes for an export, by layer and value."""
 
     def supercategory(c: Category) -> str:
-        # Say the layer where the name alone would put it in the other one when it is imported again.
-        obvious = (c.layer == Layer.DAMAGE) == sounds_like_damage(c.name)
-        return c.supercategory if obvious else c.layer
+        # Say the layer wherever an import could not tell it otherwise.
+        return c.supercategory if guess_layer(c.name, c.supercategory) == c.layer else c.layer
 
     numbers = in_order(project).items()
     return {(c.layer, c.value): labels.Category(number, c.name, supercategory(c)) for c, number in numbers}

@@ -37,7 +37,7 @@ from reviewapp.review.models import Prediction
 def channel_values(project: Project, names: Sequence[str] | None, channels: int) -> tuple[int, ...]:
     """The class value of each channel: by name, or else background and then the parts in order."""
     if names is not None:
-        incoming = [labels.Category(None, name, Layer.PARTS) for name in names]
+        incoming = [(Layer.PARTS.value, labels.Category(None, name, Layer.PARTS)) for name in names]
         with transaction.atomic():
             values = tuple(category.value for category in classes.adopt(project, incoming))
             if len(set(values)) < len(values):

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from PIL import Image
 
 from reviewapp.base.refusals import Refused
-from reviewapp.claims.services import annotations, classes, rle
+from reviewapp.claims.services import annotations, class_names, classes, rle
 from reviewapp.projects.models import Project
 from tests import pictures
 from tests.claims import painted
@@ -44,7 +44,7 @@ def test_a_files_classes_replace_the_defaults_and_keep_their_ids(project, bring,
     )
     assert (report.labelled, project.claims.count()) == (1, 2)
     out = exported("cars", tmp_path / "out.json")
-    parts = {c["id"]: c["name"] for c in out["categories"] if not classes.sounds_like_damage(c["name"])}
+    parts = {c["id"]: c["name"] for c in out["categories"] if class_names.guess_layer(c["name"]) != "damage"}
     assert parts == {7: "wheel", 2: "Front Door", 4: "unused"}
     assert [
         (i["file_name"], a["category_id"], a["area"])
