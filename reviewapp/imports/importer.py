@@ -10,6 +10,7 @@ from functools import partial
 from django.db import transaction
 
 from ml.progress import Progress
+from reviewapp.accounts.models import User
 from reviewapp.base import outages
 from reviewapp.base.batching import batched
 from reviewapp.base.refusals import Refused
@@ -19,6 +20,7 @@ from reviewapp.imports.intake import IncomingFile
 from reviewapp.imports.interface import importer_of
 from reviewapp.imports.plan import Attachment, ImportOptions, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
+from reviewapp.jobs.models import Job
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Group, Item, Project
 from reviewapp.review import decisions, schedule
@@ -40,15 +42,18 @@ def run(
     entries: Sequence[SourceFile],
     options: ImportOptions,
     progress: Progress,
+    by: User | None = None,
+    job: Job | None = None,
     on_stored: OnStored = lambda _: None,
 ) -> Report:
     """Import files, labels and options. A new project is saved only once the import has been planned."""
     with lifecycle.refused_if_deleted(project):
         report = Report(dry_run=options.dry_run)
-        plan = importer_of(project.workflow).plan(project, options, entries, report)
+        importer = importer_of(project.workflow)
+        options, entries = importer.unwrapped(project, options, entries)
+        plan = importer.plan(project, options, entries, report)
         if project.pk is None and not options.dry_run:
             lifecycle.save_draft(project)
-        entries = [entry for entry in entries if entry.path in plan.places]
         try:
             replacements = _bring_files(project, entries, plan, report, progress, on_stored)
             # The row may describe the image that was refused, not the older one that stands at its path.
@@ -84,6 +89,9 @@ def _bring_files(
     """Returns the hash of each image that replaces another, by path."""
     done, replacements = 0, dict[str, str]()
     kept_in_place: list[str] = []
+    sizes: dict[str, tuple[int, int]] = {}
+    container = {file.path: path for path, contents in plan.contents.items() for file in contents}
+    entries = [file for e in entries for file in plan.contents.get(e.path, [e]) if file.path in plan.places]
 
     def bring(batch: Sequence[SourceFile], threads: ThreadPoolExecutor) -> None:
         nonlocal done
@@ -98,6 +106,9 @@ def _bring_files(
                 refused.add(entry.path)
                 continue
             item, place = known.get(entry.path), outcome.place
+            if plan.files_read:
+                image = outcome.facts or known[entry.path].image
+                sizes[entry.path] = image.width, image.height
             if item and _elsewhere(item, place):
                 kept_in_place.append(f"{item.path} in {_elsewhere(item, place)}")
             report.scopes[(item.scope.family, item.scope.name) if item else (place.family, place.scope)] += 1
@@ -114,9 +125,10 @@ def _bring_files(
                 if arrivals:
                     intake.admit(project, arrivals)
                 stored = {entry.path for entry in batch} - refused
+                sent = {container.get(path, path) for path in stored}
                 if plan.batch_read:
-                    plan.batch_read(stored, refused)
-                on_stored(stored)
+                    plan.batch_read(stored | sent, refused)
+                on_stored(sent)
 
     for batch in batched(entries, BATCH):
         # The threads end first, so that after an interruption none goes on writing.
@@ -126,6 +138,8 @@ def _bring_files(
         ):
             bring(batch, threads)
     report.note("Files that stay where an earlier import put them", kept_in_place)
+    if plan.files_read:
+        plan.files_read(sizes)
     return replacements
 
 

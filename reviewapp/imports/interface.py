@@ -1,11 +1,12 @@
 """A workflow's part in an import: where each file belongs, and what its labels are."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from reviewapp.base.refusals import Refused
 from reviewapp.imports import matching, tables
-from reviewapp.imports.plan import Attachment, ImportOptions, Label, Place, Plan, Report
+from reviewapp.imports.plan import Attachment, ClassChoice, ImportOptions, Label, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Project
 from reviewapp.projects.workflow import Workflow
@@ -22,6 +23,41 @@ class Importer:
     options_title = options_help = ""
     # The page asks for a pattern if there is an example of one.
     example_pattern = ""
+    # If labels have classes, the layers that those can go into, with the words for a new class of each.
+    layers: Mapping[str, str] = {}
+    # How many of the folders above a file say something about it.
+    telling_folders = 2
+
+    def class_names(self, project: Project) -> list[ClassChoice]:
+        """The project's classes, which those of the labels can join."""
+        return []
+
+    def unwrapped(
+        self, project: Project, options: ImportOptions, files: Sequence[SourceFile]
+    ) -> tuple[ImportOptions, Sequence[SourceFile]]:
+        """A folder that was zipped or dropped whole gives the paths that importing the folder itself does."""
+        tops = {file.path.partition("/")[:2] for file in files}
+        if not options.packed or len(tops) != 1:
+            return options, files
+        ((top, slash),) = tops
+        # Files that came under the folder's name before must find their items again.
+        if not slash or (project.pk and project.items.filter(path__startswith=f"{top}/").exists()):
+            return options, files
+        inner = [replace(file, path=file.path.removeprefix(f"{top}/")) for file in files]
+        return (
+            (replace(options, origin=top), inner)
+            if self.only_wraps(top, options, inner)
+            else (options, files)
+        )
+
+    def only_wraps(self, folder: str, options: ImportOptions, files: Sequence[SourceFile]) -> bool:
+        """Whether the one folder that holds these files says nothing about them."""
+        depths = [
+            file.path.count("/")
+            for file in files
+            if not file.path.lower().endswith((".csv", ".xlsx", ".txt", ".md"))
+        ]
+        return folder == options.origin and min(depths, default=0) >= self.telling_folders
 
     def plan(
         self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report

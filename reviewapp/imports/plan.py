@@ -4,9 +4,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from ml.progress import Progress
+from reviewapp.base.refusals import Refused
 from reviewapp.images.models import Image
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Item
@@ -39,6 +40,8 @@ class ClassChoice:
 class ImportOptions:
     # Name of the imported folder or archive, for files that lie directly in it.
     origin: str = ""
+    # The files came as a zip or a dropped folder, so their paths may start with the name of that folder.
+    packed: bool = False
     labels: Attachment | None = None
     options: Attachment | None = None
     pattern: str = ""
@@ -88,14 +91,51 @@ class Plan:
     labels: dict[str, Label] = field(default_factory=dict)
     # By (family, group name).
     group_details: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
+    # By path, the files that are imported in place of one, such as a PDF's photos. They have places too.
+    contents: dict[str, list[SourceFile]] = field(default_factory=dict)
     # Called in the transaction that stores each batch of files, with those stored and those refused.
     batch_read: Callable[[set[str], set[str]], None] | None = None
+    # Called once all files are read, with the upright (width, height) of each good one. It may add labels.
+    files_read: Callable[[Mapping[str, tuple[int, int]]], None] | None = None
     # Whatever else the workflow has to store, once the files are in.
     finish: Callable[[Progress], None] | None = None
 
     def withhold(self, paths: Iterable[str]) -> None:
         for path in paths:
             self.labels.pop(path, None)
+
+
+class ClassRow(TypedDict):
+    """A class of the labels, and where it goes."""
+
+    name: str
+    count: int
+    # Empty for nowhere, and None while nobody has said.
+    layer: str | None
+    goes_to: str
+    new: bool
+    colour: str
+
+
+class Sample(TypedDict):
+    """An image with its labels drawn. `classes` are their numbers in the report's list, from 1."""
+
+    file: str
+    classes: list[int]
+    jpeg: str  # In base64.
+
+
+class UnknownLayers(Refused):
+    """The user has to say where these classes go."""
+
+    def __init__(self, classes: Sequence[ClassRow]) -> None:
+        self.classes = classes
+        names = ", ".join(f"“{row['name']}”" for row in classes[:10]) + ", …" * (len(classes) > 10)
+        super().__init__(
+            f"Nothing was imported, because the layer of {names} cannot be told from the name. Choose it in "
+            "the preview, or add --layer for all classes or --classes FILE for each (in the API, `layer` or "
+            "`classes`)."
+        )
 
 
 @dataclass
@@ -116,6 +156,11 @@ class Report:
     columns: dict[str, dict[str, str]] = field(default_factory=dict)
     # How a few files were understood: rows of a table, whose keys are its headings. Only a dry run has them.
     examples: list[dict[str, str]] = field(default_factory=list)
+    # The labels' files or folders, by their format.
+    formats: dict[str, list[str]] = field(default_factory=dict)
+    classes: list[ClassRow] = field(default_factory=list)
+    # Only a dry run has them.
+    samples: list[Sample] = field(default_factory=list)
     dry_run: bool = False
 
     def refuse(self, path: str, reason: str) -> None:
