@@ -1,0 +1,191 @@
+"""Takes the photos out of a PDF. Only the pages' drawing instructions are read: no link, script or font."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import pypdf
+from numpy.typing import NDArray
+from pypdf.errors import LimitReachedError
+from pypdf.generic import ContentStream
+
+from reviewapp.images import decoding, pdf_images
+from reviewapp.images.decoding import BadImage
+
+MAX_PAGES = 200
+MAX_PHOTOS = 200
+MAX_TOTAL_PIXELS = 1_000_000_000
+MAX_TOTAL_BYTES = decoding.MAX_BYTES
+# Of drawing instructions, unpacked, counted each time that they are drawn. They are parsed in Python.
+MAX_CONTENT_BYTES = 10_000_000
+MAX_NESTING = 20
+# A picture with a shorter side than this, in pixels or in points on the page, is an icon or a rule.
+MIN_PIXELS, MIN_POINTS = 64, 36
+
+_DAMAGED = "the PDF is damaged or truncated"
+_EXPANDS = "the PDF expands too far"
+
+# pypdf logs each flaw that it reads past, which is no news to an operator.
+logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+
+# (2, 2). Its rows are where the x and the y axis point. Only direction and size matter here, not position.
+Axes = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    page: int
+    image: Any
+    axes: Axes
+
+
+def is_pdf(data: bytes) -> bool:
+    return data[:1024].lstrip(b"\xef\xbb\xbf\0 \t\r\n").startswith(b"%PDF-")
+
+
+def photos(data: bytes) -> list[bytes]:
+    """Each photo once, as an image file, in the order drawn and upright as the page shows it.
+
+    Raises BadImage rather than give some of the photos. One PDF always gives the same bytes.
+    """
+    decoding.check_size(len(data))
+    try:
+        # pypdf would start jbig2dec where that is installed.
+        with pypdf.apply_configuration(jbig2dec_binary=None, **_limits(MAX_CONTENT_BYTES)):
+            drawn = _drawn(_opened(data))
+        with pypdf.apply_configuration(jbig2dec_binary=None, **_limits(pdf_images.MAX_EXPANDED_BYTES)):
+            return _files(drawn)
+    except (BadImage, MemoryError):
+        raise
+    except LimitReachedError as error:
+        limit = f"{MAX_CONTENT_BYTES // 10**6} MB of drawing instructions"
+        raise BadImage(f"{_EXPANDS}, or is damaged: the limit is {limit}") from error
+    except Exception as error:  # pypdf has no one exception for a broken structure.
+        raise BadImage(_DAMAGED) from error
+
+
+def _limits(expanded: int) -> dict[str, Any]:
+    filters = ("zlib", "lzw", "run_length", "brotli", "array_based_stream")
+    return {f"{name}_maximum_output_length": expanded for name in filters} | {
+        "image_maximum_buffer_size": expanded,
+        "maximum_declared_stream_length": decoding.MAX_BYTES,
+    }
+
+
+def _opened(data: bytes) -> pypdf.PdfReader:
+    reader = pypdf.PdfReader(BytesIO(data))
+    # A PDF that only forbids editing opens with the empty password, in any viewer.
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise BadImage("the PDF is encrypted: save it again without a password")
+    if not reader.pages:
+        raise BadImage(_DAMAGED)
+    if len(reader.pages) > MAX_PAGES:
+        raise BadImage(f"the PDF has too many pages: the limit is {MAX_PAGES}")
+    return reader
+
+
+def _drawn(reader: pypdf.PdfReader) -> list[_Drawn]:
+    """The first use of each picture that is large enough to be a photo."""
+    found: dict[int, _Drawn] = {}
+    painter = _Painter(reader)
+    for number, page in enumerate(reader.pages, 1):
+        for image, axes in painter.page(page):
+            large = min(image["/Width"], image["/Height"]) >= MIN_PIXELS
+            if large and np.linalg.norm(axes, axis=1).min() >= MIN_POINTS:
+                found.setdefault(id(image), _Drawn(number, image, axes))
+    pictures = list(found.values())
+    if sum(each.image["/Width"] * each.image["/Height"] for each in pictures) > MAX_TOTAL_PIXELS:
+        raise BadImage(f"the PDF has too many pixels: the limit is {MAX_TOTAL_PIXELS // 10**6:,} megapixels")
+    return pictures
+
+
+def _files(drawn: list[_Drawn]) -> list[bytes]:
+    files: dict[bytes, None] = {}
+    for each in drawn:
+        try:
+            file = pdf_images.photo(each.image, _orientation(each.axes))
+        except BadImage as error:
+            raise BadImage(f"a photo on page {each.page} of the PDF can't be read: {error}") from error
+        if file:
+            files[file] = None
+        if len(files) > MAX_PHOTOS:
+            raise BadImage(f"the PDF has too many photos: the limit is {MAX_PHOTOS}")
+        if sum(map(len, files)) > MAX_TOTAL_BYTES:
+            raise BadImage(f"{_EXPANDS}: the limit is {MAX_TOTAL_BYTES // 10**6} MB of photos")
+    return list(files)
+
+
+def _orientation(axes: Axes) -> int:
+    """The EXIF orientation nearest to how the page turns and mirrors a picture. A PDF's y axis points up."""
+    (a, b), (c, d) = (axes / np.linalg.norm(axes, axis=1, keepdims=True)).tolist()
+    if abs(a) + abs(d) >= abs(b) + abs(c):
+        return {(True, True): 1, (False, True): 2, (False, False): 3, (True, False): 4}[a > 0, d > 0]
+    return {(False, False): 5, (False, True): 6, (True, True): 7, (True, False): 8}[b > 0, c > 0]
+
+
+def _entry(dictionary: Any, key: str, default: Any) -> Any:
+    """pypdf's `get` leaves references unresolved."""
+    value = dictionary[key] if key in dictionary else None  # noqa: SIM401
+    return default if pypdf.generic.is_null_or_none(value) else value
+
+
+def _axes(matrix: Any) -> Axes:
+    return np.array([float(number.get_object()) for number in matrix[:4]]).reshape(2, 2)
+
+
+class _Painter:
+    """Follows drawing instructions to the pictures that they draw. Resources also list unused ones."""
+
+    def __init__(self, reader: pypdf.PdfReader) -> None:
+        self.reader, self.bytes_read = reader, 0
+
+    def page(self, page: pypdf.PageObject) -> Iterator[tuple[Any, Axes]]:
+        clockwise = np.linalg.matrix_power(np.array([[0.0, -1], [1, 0]]), page.rotation // 90 % 4)
+        resources = _entry(page, "/Resources", {})
+        if "/Contents" in page:
+            yield from self._content(page["/Contents"], resources, clockwise, 0)
+        # Photos that were put into a form's field, or pasted in as a stamp.
+        for annotation in _entry(page, "/Annots", []):
+            look = _entry(_entry(annotation.get_object() or {}, "/AP", {}), "/N", {})
+            if "/BBox" in look:
+                yield from self._form(look, resources, clockwise, 0)
+
+    def _form(self, form: Any, resources: Any, axes: Axes, depth: int) -> Iterator[tuple[Any, Axes]]:
+        if depth > MAX_NESTING:
+            raise BadImage(_DAMAGED)
+        axes = _axes(form["/Matrix"]) @ axes if "/Matrix" in form else axes
+        yield from self._content(form, _entry(form, "/Resources", resources), axes, depth + 1)
+
+    def _content(self, stream: Any, resources: Any, axes: Axes, depth: int) -> Iterator[tuple[Any, Axes]]:
+        content = ContentStream(stream, self.reader)
+        instructions = content.get_data()
+        # Even an empty form takes time to open.
+        self.bytes_read += max(len(instructions), 200)
+        if self.bytes_read > MAX_CONTENT_BYTES:
+            raise LimitReachedError
+        if not any(operator in instructions for operator in (b"Do", b"BI", b"scn")):
+            return
+        start, saved = axes, []
+        for operands, operator in content.operations:
+            if operator == b"q":
+                saved.append(axes)
+            elif operator == b"Q" and saved:
+                axes = saved.pop()
+            elif operator == b"cm":
+                axes = _axes(operands) @ axes
+            elif operator == b"INLINE IMAGE":
+                yield pdf_images.inline(operands["settings"], operands["data"]), axes
+            elif operator == b"Do":
+                drawn = resources["/XObject"][operands[0]]
+                if drawn["/Subtype"] == "/Image":
+                    yield drawn, axes
+                elif drawn["/Subtype"] == "/Form":
+                    yield from self._form(drawn, resources, axes, depth)
+            elif operator == b"scn" and operands and isinstance(operands[-1], str):
+                # Browsers print a picture with round corners as a shape that is filled with it.
+                pattern = resources["/Pattern"][operands[-1]]
+                if pattern["/PatternType"] == 1:
+                    yield from self._form(pattern, resources, start, depth)
