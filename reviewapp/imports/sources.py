@@ -17,6 +17,7 @@ from typing import IO
 
 from reviewapp.base import names
 from reviewapp.images.decoding import MAX_BYTES, BadImage, check_size
+from reviewapp.imports.charsets import HOW_TO_NAME
 
 MAX_PATH_CHARACTERS = 500
 MAX_PATH_BYTES = 1_500
@@ -110,8 +111,11 @@ def folder_entries(root: Path) -> list[SourceFile]:
 
 
 @contextmanager
-def open_zip(file: IO[bytes]) -> Iterator[list[SourceFile]]:
-    """The entries of a zip in a seekable file. Nothing is unpacked until an entry is read."""
+def open_zip(file: IO[bytes], encoding: str = "") -> Iterator[list[SourceFile]]:
+    """The entries of a zip in a seekable file. Nothing is unpacked until an entry is read.
+
+    `encoding` is for names that are not UTF-8.
+    """
     try:
         _check_index(file)
         archive = zipfile.ZipFile(file)
@@ -126,13 +130,13 @@ def open_zip(file: IO[bytes]) -> Iterator[list[SourceFile]]:
         # A CRC-32 is too weak to prove a file unchanged, so these entries have no stamp.
         yield listing(
             SourceFile(name, member.file_size, "", partial(_read_member, archive, member, lock))
-            for member in archive.infolist()
-            if not (name := _member_name(member)).endswith(("/", "\\")) and not is_clutter(name)
+            for member, name in zip(archive.infolist(), _names(archive.infolist(), encoding), strict=True)
+            if not name.endswith(("/", "\\")) and not is_clutter(name)
         )
 
 
 @contextmanager
-def open_path(path: Path) -> Iterator[list[SourceFile]]:
+def open_path(path: Path, encoding: str = "") -> Iterator[list[SourceFile]]:
     """The entries of a folder, a zip or a single image."""
     with ExitStack() as stack:
         try:
@@ -143,7 +147,7 @@ def open_path(path: Path) -> Iterator[list[SourceFile]]:
             else:
                 file = stack.enter_context(path.open("rb"))
                 if path.suffix.lower() == ".zip" or file.read(4) == b"PK\x03\x04":
-                    entries = stack.enter_context(open_zip(file))
+                    entries = stack.enter_context(open_zip(file, encoding))
                 else:
                     entries = listing([_file_entry(path.name, str(path), path.resolve().parent)])
         except OSError as error:
@@ -238,18 +242,32 @@ def _check_expansion(members: list[zipfile.ZipInfo], *, packed: int) -> None:
         )
 
 
-def _member_name(member: zipfile.ZipInfo) -> str:
-    """Unflagged names are officially code page 437, but macOS writes UTF-8 and WinRAR adds it in a field."""
-    if not member.flag_bits & _UTF8_FLAG:
+def _names(members: list[zipfile.ZipInfo], encoding: str) -> list[str]:
+    """Where a zip does not say, macOS has written UTF-8, and Windows the code page of its language."""
+    written = [_member_name(member) for member in members]
+    # One encoding for the whole zip, since a short name in a code page can be valid UTF-8 by chance.
+    for tried in filter(None, ("utf-8", encoding)):
         with suppress(UnicodeError):
-            name, extra = member.orig_filename.encode("cp437"), member.extra
-            while len(extra) >= 4:
-                field, length = struct.unpack_from("<HH", extra)
-                if field == _UNICODE_PATH_FIELD and extra[5:9] == struct.pack("<I", zlib.crc32(name)):
-                    return extra[9 : 4 + length].decode()
-                extra = extra[4 + length :]
-            return name.decode()
-    return member.orig_filename
+            return [name.decode(tried) if isinstance(name, bytes) else name for name in written]
+    neither = f"neither UTF-8 nor {encoding}" if encoding else "not UTF-8"
+    raise BadSource(
+        f"The names in the zip are {neither}. Import the unpacked folder, or {HOW_TO_NAME} "
+        "(Windows zips with cp850 in western Europe, cp866 in Russia and cp932 in Japan)."
+    )
+
+
+def _member_name(member: zipfile.ZipInfo) -> str | bytes:
+    """Bytes, unless the zip flags the name as UTF-8 or, as WinRAR does, repeats it in a Unicode field."""
+    if member.flag_bits & _UTF8_FLAG:
+        return member.orig_filename
+    name, extra = member.orig_filename.encode("cp437"), member.extra
+    while len(extra) >= 4:
+        field, length = struct.unpack_from("<HH", extra)
+        if field == _UNICODE_PATH_FIELD and extra[5:9] == struct.pack("<I", zlib.crc32(name)):
+            with suppress(UnicodeError):
+                return extra[9 : 4 + length].decode()
+        extra = extra[4 + length :]
+    return name.decode() if name.isascii() else name
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, lock: threading.Lock) -> bytes:

@@ -1,18 +1,18 @@
-"""Reads CSV files as people and spreadsheets save them, and keeps exported text from becoming a formula."""
+"""Reads CSV and .xlsx tables as people save them, and keeps exported text from becoming a formula."""
 
 import csv
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO, TextIOWrapper
 from itertools import islice
 
-from bs4.dammit import UnicodeDammit
-
 from reviewapp.base.refusals import Refused
+from reviewapp.imports import charsets, workbooks
+from reviewapp.imports.workbooks import Record
 
 MAX_BYTES = 250_000_000
 MAX_ROWS = 2_000_000
@@ -22,7 +22,6 @@ HEADER_WITHIN_LINES = 100
 _DELIMITERS = ",;\t|"
 # Apostrophes in front count too, or text that already looks escaped could not be told from an escape.
 _FORMULA = re.compile(r"['\s]*[=+\-@\t\r\n]")
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 class BadTable(Refused):
@@ -33,16 +32,25 @@ class BadTable(Refused):
 class Row:
     line: int
     cells: dict[str, str]
+    # Only where several sheets were read.
+    sheet: str = ""
+
+    @property
+    def position(self) -> str:
+        return f"sheet {self.sheet}, line {self.line}" if self.sheet else f"line {self.line}"
 
     def where(self, column: str = "file") -> str:
         """How an import's report names this row."""
-        return f"line {self.line}, {self.cells[column][:200]}"
+        return f"{self.position}, {self.cells[column][:200]}"
 
 
 @dataclass(frozen=True)
 class Table:
     headers: list[str]
     rows: list[Row]
+    # Each of the headers as the file spells it.
+    titles: dict[str, str] = field(default_factory=dict)
+    sheets: list[str] = field(default_factory=list)
 
 
 def spreadsheet_safe(text: str) -> str:
@@ -56,17 +64,71 @@ def plain(text: str) -> str:
 
 
 def read(
-    data: bytes, *, name: str, columns: Mapping[str, Collection[str]], required: Collection[Collection[str]]
+    data: bytes,
+    *,
+    name: str,
+    columns: Mapping[str, Collection[str]],
+    required: Collection[Collection[str]],
+    encoding: str = "",
 ) -> Table:
     """The rows under the header, without empty rows, repeats of the header and unnamed columns.
 
     `columns` maps a canonical name to its other spellings. The header needs at least one name from
-    each member of `required`.
+    each member of `required`. `encoding` is for text that is not UTF-8 and has no byte order mark.
     """
-    utf8 = _text(data, name).encode()
-    known = {_key(text): column for column, spellings in columns.items() for text in (column, *spellings)}
+    if len(data) > MAX_BYTES:
+        raise BadTable(f"{name} is too large: the limit is {MAX_BYTES // 10**6} MB. Split it.")
+    if not data:
+        raise BadTable(f"{name} is empty.")
+    known = {_key(title): column for column, spellings in columns.items() for title in (column, *spellings)}
+    try:
+        if workbooks.is_workbook(data):
+            return _from_sheets(workbooks.sheets(data), name, known, required)
+        utf8 = _utf8(charsets.decode(data, encoding), name)
+    except (charsets.BadText, workbooks.BadWorkbook) as error:
+        raise BadTable(f"{name} {error}") from error
     start, delimiter = _find_header(utf8, name, known, required)
-    records = _records(utf8, name, start, delimiter)
+    return _table(_records(utf8, name, start, delimiter), name, known, delimiter)
+
+
+def _from_sheets(
+    sheets: Mapping[str, list[Record]],
+    name: str,
+    known: Mapping[str, str],
+    required: Collection[Collection[str]],
+) -> Table:
+    """The sheets that have the columns wanted, as one table. The others hold notes or sums."""
+    found, misses = {}, []
+    for sheet, records in sheets.items():
+        fits = [_fit(cells, known, required) for _, cells in records[:HEADER_WITHIN_LINES]]
+        if not fits:
+            continue
+        start = min(range(len(fits)), key=lambda index: fits[index][0])
+        (rank, missing), (line, titles) = fits[start], records[start]
+        if missing:
+            where = f"{name}, sheet {sheet}, line {line}"
+            misses.append((rank, f"{where}: {_needs(missing, ', '.join(filter(None, titles)))}"))
+            continue
+        # A remark beside the table stands in an unnamed column.
+        cleaned = ((line, list(map(_cell, cells[: len(titles)]))) for line, cells in records[start:])
+        found[sheet] = _table(cleaned, f"{name}, sheet {sheet}", known)
+    if not found:
+        raise BadTable(min(misses)[1] if misses else f"{name} is empty.")
+    filled = {sheet: table for sheet, table in found.items() if table.rows}
+    first, *others = (filled or found).values()
+    if len(filled) < 2:
+        return first
+    if any(set(table.headers) != set(first.headers) for table in others):
+        raise BadTable(
+            f"{name}: the sheets {', '.join(map(repr, filled))} could each be the table, and their columns "
+            "differ. Hide or delete those that are not meant."
+        )
+    rows = [Row(row.line, row.cells, sheet) for sheet, table in filled.items() for row in table.rows]
+    return Table(first.headers, rows, first.titles, list(filled))
+
+
+def _table(records: Iterator[Record], name: str, known: Mapping[str, str], delimiter: str = "") -> Table:
+    """The first record is the header."""
     line, titles = next(records)
     places = _places(titles, known, f"{name}, line {line}")
     first_column, first_place = next(iter(places.items()))
@@ -90,31 +152,15 @@ def read(
         if len(rows) == most_rows:
             raise BadTable(f"{name}, line {line}: the limit is {most_rows:,} rows of this width. Split it.")
         rows.append(Row(line, row))
-    return Table(list(places), rows)
+    return Table(list(places), rows, {column: titles[place] for column, place in places.items()})
 
 
-def _text(data: bytes, name: str) -> str:
-    if len(data) > MAX_BYTES:
-        raise BadTable(f"{name} is too large: the limit is {MAX_BYTES // 10**6} MB. Split it.")
-    if not data:
-        raise BadTable(f"{name} is empty.")
-    if data.startswith(_WORKBOOKS):
-        raise BadTable(f'{name} is a workbook (.xlsx, .xls, .ods) or a zip. Save it as "CSV UTF-8".')
-    # A byte-order mark decides; without one, the first of these that fits the whole file does.
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text, encoding = decoded.unicode_markup, decoded.original_encoding or "utf-8"
-    # Anything else is the library's guess, which would garble names without a word.
-    if (
-        text is None
-        or decoded.contains_replacement_characters
-        or not encoding.startswith(("utf", "windows-1252"))
-    ):
-        raise BadTable(f'{name} is not text in a known encoding. Save it as "CSV UTF-8".')
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
+def _utf8(content: str, name: str) -> bytes:
+    if "\0" in content:
+        line = content.count("\n", 0, content.index("\0")) + 1
         raise BadTable(f'{name}, line {line}: a NUL character, so this is not text. Save it as "CSV UTF-8".')
-    # Files joined end to end have byte-order marks in the middle.
-    return text.replace("\ufeff", "")
+    # Files joined end to end have byte order marks in the middle.
+    return content.replace("\ufeff", "").encode(errors="replace")
 
 
 def _lines(utf8: bytes) -> Iterator[str]:
@@ -137,6 +183,22 @@ def _cell(raw: str) -> str:
     return (text[1:] if escaped else text).strip()
 
 
+def _fit(
+    titles: list[str], known: Mapping[str, str], required: Collection[Collection[str]]
+) -> tuple[tuple[int, int, int], list[Collection[str]]]:
+    """A rank that is lowest for the row most like the header, and the required columns that it lacks."""
+    found = {known.get(_key(_cell(title))) for title in titles} - {None}
+    missing = [names for names in required if found.isdisjoint(names)]
+    # A title such as "Configuration,all" names a column too, but fewer and on a narrower row.
+    width = sum(bool(title.strip()) for title in titles) if found else 0
+    return (len(missing), -len(found), -width), missing
+
+
+def _needs(missing: list[Collection[str]], header: str) -> str:
+    wanted = " and ".join(f"a column named {' or '.join(map(repr, sorted(names)))}" for names in missing)
+    return f"the header needs {wanted}, but reads {header.strip()[:100]!r}."
+
+
 def _find_header(
     utf8: bytes, name: str, known: Mapping[str, str], required: Collection[Collection[str]]
 ) -> tuple[int, str]:
@@ -147,24 +209,20 @@ def _find_header(
         for delimiter in _DELIMITERS:
             with suppress(csv.Error):
                 titles = next(csv.reader(head[start:], delimiter=delimiter, skipinitialspace=True))
-                found = {known.get(_key(_cell(title))) for title in titles} - {None}
-                missing = [names for names in required if found.isdisjoint(names)]
-                # A title such as "Configuration,all" names a column too, but fewer and on a narrower row.
-                width = sum(bool(title.strip()) for title in titles) if found else 0
-                candidates.append(((len(missing), -len(found), -width), start, delimiter, missing))
+                rank, missing = _fit(titles, known, required)
+                candidates.append((rank, start, delimiter, missing))
     if not candidates:
         raise BadTable(f'{name}, line 1: not a header. Save the table as "CSV UTF-8".')
     _, start, delimiter, missing = min(candidates, key=lambda candidate: candidate[0])
     if missing:
-        wanted = " and ".join(f"a column named {' or '.join(map(repr, sorted(names)))}" for names in missing)
         raise BadTable(
-            f"{name}, line {start + 1}: the header needs {wanted}, but reads {head[start].strip()[:100]!r}. "
+            f"{name}, line {start + 1}: {_needs(missing, head[start])} "
             "Columns are separated by commas, semicolons, tabs or '|'."
         )
     return start, delimiter
 
 
-def _records(utf8: bytes, name: str, start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _records(utf8: bytes, name: str, start: int, delimiter: str) -> Iterator[Record]:
     """Each record's first line and cells. Only strict parsing notices a quote that swallows later rows."""
     lines = islice(_lines(utf8), start, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)

@@ -43,8 +43,8 @@ def outcomes(entries):
     return {entry.path: outcome(entry) for entry in entries}
 
 
-def unzipped(data):
-    with open_zip(BytesIO(data)) as entries:
+def unzipped(data, encoding=""):
+    with open_zip(BytesIO(data), encoding) as entries:
         return outcomes(entries)
 
 
@@ -149,11 +149,34 @@ def test_bad_members_of_a_zip_each_give_their_reason():
     assert all(reason in found[name] for name, reason in reasons.items())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
-def test_zip_names_without_the_utf8_flag_are_understood(encoding):
-    name = "décran.jpg".encode(encoding)
-    placeholder = "x" * len(name)
-    assert unzipped(zipped({placeholder: b"1"}).replace(placeholder.encode(), name)) == {"décran.jpg": b"1"}
+def unflagged(names, encoding):
+    written = {chr(ord("w") + i) * len(name.encode(encoding)): name for i, name in enumerate(names)}
+    data = zipped(dict.fromkeys(written, b"1"))
+    for placeholder, name in written.items():
+        data = data.replace(placeholder.encode(), name.encode(encoding))
+    return data
+
+
+@pytest.mark.parametrize("named", ["", "cp866"])
+def test_zip_names_in_utf8_need_no_flag(named):
+    assert unzipped(unflagged(["décran.jpg"], "utf-8"), named) == {"décran.jpg": b"1"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp437", ["décran.jpg"]),
+        # The second is valid UTF-8 by chance.
+        ("cp866", ["Убыток-1/1.jpg", "рап.jpg"]),
+        # Its second byte is a backslash.
+        ("cp932", ["表.jpg"]),
+    ],
+)
+def test_zip_names_in_a_code_page_are_read_only_if_it_is_named(encoding, names):
+    data = unflagged(names, encoding)
+    with pytest.raises(BadSource, match=r"names in the zip are not UTF-8.*--encoding"):
+        unzipped(data)
+    assert unzipped(data, encoding) == dict.fromkeys(names, b"1")
 
 
 def test_a_zip_name_comes_from_the_unicode_field_where_there_is_one():

@@ -24,7 +24,7 @@ SAVED_AS = {
     "BOM": PLAIN.encode("utf-8-sig"),
     "UTF-16": PLAIN.encode("utf-16"),
     "UTF-16 big-endian": f"\ufeff{PLAIN}".encode("utf-16-be"),
-    "Windows-1252": PLAIN.encode("cp1252"),
+    "UTF-32": PLAIN.encode("utf-32"),
     "decomposed": unicodedata.normalize("NFD", PLAIN),
     "sep line": "sep=;\n" + PLAIN.replace(",", ";"),
     "title rows": '"Wheels, 19\nFile,all\n\n' + PLAIN,
@@ -38,9 +38,9 @@ SAVED_AS = {
 }
 
 
-def read(content, required=({"file", "configuration"}, {"label"})):
+def read(content, required=({"file", "configuration"}, {"label"}), encoding=""):
     data = content.encode() if isinstance(content, str) else content
-    return tables.read(data, name="labels.csv", columns=COLUMNS, required=required)
+    return tables.read(data, name="labels.csv", columns=COLUMNS, required=required, encoding=encoding)
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
@@ -48,6 +48,27 @@ def test_every_way_of_saving_reads_the_same(form):
     table = read(SAVED_AS[form])
     assert table.headers == ["file", "label", "Note"]
     assert [row.cells for row in table.rows] == CELLS
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [("cp1251", "Убыток"), ("shift_jis", "ドア欠損"), ("cp1252", "décran"), ("utf-16-le", "door")],
+)
+def test_another_encoding_is_read_only_if_it_is_named(encoding, word):
+    data = f"file,label\n{word},ok\n".encode(encoding)
+    with pytest.raises(BadTable, match="--encoding"):
+        read(data)
+    assert read(data, encoding=encoding).rows[0].cells["file"] == word
+
+
+@pytest.mark.parametrize("form", ["plain", "BOM", "UTF-16"])
+def test_an_encoding_that_is_named_for_a_zip_leaves_a_unicode_table_alone(form):
+    assert [row.cells for row in read(SAVED_AS[form], encoding="cp866").rows] == CELLS
+
+
+def test_a_named_encoding_that_does_not_fit_is_refused():
+    with pytest.raises(BadTable, match="neither UTF-8 nor shift_jis"):
+        read(b"file,label\n\xff\xff,ok\n", encoding="shift_jis")
 
 
 def test_the_header_decides_the_delimiter():
@@ -75,9 +96,9 @@ def test_rows_know_their_line_in_the_file():
         ("file,label\na,b.jpg,ok\n", "line 2: more values than"),
         ("a.jpg,ok\n", "line 1: the header needs a column named 'configuration' or 'file' and .*'a.jpg,ok'"),
         ("Title\nfile;grade\n", "line 2: the header needs a column named 'label'"),
-        ("file,label\na\0,ok\n", "line 2: a NUL character"),
-        (b"PK\x03\x04\x14\x00", "is a workbook"),
-        (b"file,label\n\x81\xe9.jpg,ok\n", "is not text in a known encoding"),
+        ("file,label\n" + "a" * 200 + "\0,ok\n", "line 2: a NUL character"),
+        (b"PK\x03\x04\x14\x00", "can't be unpacked as a workbook"),
+        (b"file,label\n\x81\xe9.jpg,ok\n", "is not UTF-8 text.*--encoding.*Import page"),
         ("", "is empty"),
     ],
 )

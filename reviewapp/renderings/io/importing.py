@@ -1,12 +1,13 @@
-"""Plans an import of renderings: their places, and the labels and options that CSV files give them."""
+"""Plans an import of renderings: their places, and the labels and options that tables give them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
 from reviewapp.base import arrays
-from reviewapp.imports import matching, patterns, tables
+from reviewapp.imports import matching, patterns, tables, understanding
 from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import Attachment, ImportOptions, Label, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
@@ -39,7 +40,7 @@ PLACE_FIELDS = ("model", "view", "configuration")
 class RenderingsImporter(Importer):
     help_template = "renderings/import_help.html"
     options_title = "Options"
-    options_help = "CSV of each configuration's options"
+    options_help = "CSV or .xlsx of each configuration's options"
     example_pattern = "{model}/{view}/{configuration}"
 
     def plan(
@@ -51,10 +52,23 @@ class RenderingsImporter(Importer):
             if (found := read(file.path)) is not None:
                 planned.places[file.path] = _place(file.path, found, options)
         if options.labels:
-            _read_labels(project, options.labels, planned, report)
+            _read_labels(project, options.labels, options, planned, report)
         if options.options:
-            _read_options(project, options.options, planned, report)
+            _read_options(project, options.options, options, planned, report)
+        if options.dry_run:
+            report.examples = understanding.examples(list(planned.places), partial(_example, planned))
         return planned
+
+
+def _example(planned: Plan, path: str) -> dict[str, str]:
+    place, label = planned.places[path], planned.labels.get(path)
+    return {
+        "File": path,
+        "Car model": place.family,
+        "View": place.scope,
+        "Configuration": place.group,
+        "Label": label.label if label else "",
+    }
 
 
 def _place(path: str, found: dict[str, str], options: ImportOptions) -> Place:
@@ -73,9 +87,11 @@ def _in_named_folders(row: tables.Row, paths: list[str]) -> list[str]:
     return [path for path in paths if folders <= set(path.casefold().split("/"))]
 
 
-def _read_labels(project: Project, source: Attachment, planned: Plan, report: Report) -> None:
+def _read_labels(
+    project: Project, source: Attachment, asked: ImportOptions, planned: Plan, report: Report
+) -> None:
     required = [["file"], ["label", "view", "model", "configuration"]]
-    table = tables.read(source.data, name=source.name, columns=LABEL_COLUMNS, required=required)
+    table = understanding.read_table(source, asked, report, columns=LABEL_COLUMNS, required=required)
     if "label" not in table.headers:
         report.notes.append(f"{source.name} has no column named “label”, so it labels nothing.")
     paired = matching.pair_rows(project, source, table.rows, planned.places, report, narrow=_in_named_folders)
@@ -85,7 +101,7 @@ def _read_labels(project: Project, source: Attachment, planned: Plan, report: Re
         cells, where = defaultdict(str, row.cells), row.where()
         if path in planned.places:
             if any(len(cells[column]) > MAX_NAME for column in PLACE_FIELDS):
-                misplaced[path] = row.line
+                misplaced[path] = row.position
                 continue
             planned.places[path] = _as_columns_say(planned.places[path], cells)
         if not cells["label"] and cells[AMBIGUOUS].casefold() == "true":  # As our own export has it.
@@ -97,11 +113,11 @@ def _read_labels(project: Project, source: Attachment, planned: Plan, report: Re
             said[path][label] = Label(label, cells["note"], revision=_revision(cells["revision"]))
         elif cells["label"]:
             unknown.append(f"{where}, “{cells['label'][:50]}”")
-    for path, line in misplaced.items():
+    for path, position in misplaced.items():
         # A file stays where its first import puts it, so it must not come in at a guess.
         del planned.places[path]
         limit = f"a model, view or configuration can have at most {MAX_NAME} characters"
-        report.refuse(path, f"{source.name}, line {line}: {limit}")
+        report.refuse(path, f"{source.name}, {position}: {limit}")
     planned.labels = {path: next(iter(labels.values())) for path, labels in said.items() if len(labels) == 1}
     report.note(f"Rows of {source.name} whose label is not ok, defective or ambiguous", unknown)
     report.note(
@@ -125,9 +141,13 @@ def _as_columns_say(place: Place, cells: dict[str, str]) -> Place:
     return replace(place, **differing)
 
 
-def _read_options(project: Project, source: Attachment, planned: Plan, report: Report) -> None:
+def _read_options(
+    project: Project, source: Attachment, asked: ImportOptions, planned: Plan, report: Report
+) -> None:
     columns = _MODEL | _CONFIGURATION
-    table = tables.read(source.data, name=source.name, columns=columns, required=[["configuration"]])
+    table = understanding.read_table(
+        source, asked, report, columns=columns, required=[["configuration"]], others_mean="option"
+    )
     groups = {(place.family, place.group) for place in planned.places.values()}
     if project.pk:
         stored = project.groups.values_list("family", "name")

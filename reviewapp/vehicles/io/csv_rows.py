@@ -1,4 +1,4 @@
-"""Reads the CSV files of an import of vehicles."""
+"""Reads the tables of an import of vehicles."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ml.vehicles.plates import text
 from ml.vehicles.reasons import APPROVED, REJECTED, RETAKE
 from reviewapp.base import names
-from reviewapp.imports import matching, tables
+from reviewapp.imports import matching, tables, understanding
 from reviewapp.imports.plan import Attachment, ImportOptions, Report
 from reviewapp.projects.models import Project
 from reviewapp.review.decisions import MAX_NOTE
@@ -77,7 +77,7 @@ def read(
         line
         for source, verdicts in ((options.options, False), (options.labels, True))
         if source
-        for line in _rows_of(project, source, arriving, report, verdicts=verdicts)
+        for line in _rows_of(project, source, options, arriving, report, verdicts=verdicts)
     ]
 
 
@@ -94,15 +94,21 @@ def _refuse_unread_verdicts(table: tables.Table, name: str) -> None:
 
 
 def _rows_of(
-    project: Project, source: Attachment, arriving: Sequence[str], report: Report, *, verdicts: bool
+    project: Project,
+    source: Attachment,
+    options: ImportOptions,
+    arriving: Sequence[str],
+    report: Report,
+    *,
+    verdicts: bool,
 ) -> list[ImportRow]:
     required = [["file", "vehicle", "reference"]]
-    table = tables.read(source.data, name=source.name, columns=COLUMNS, required=required)
+    table = understanding.read_table(source, options, report, columns=COLUMNS, required=required)
     if not verdicts and "verdict" in table.headers:
         raise tables.BadTable(f"{source.name} has verdicts, so it has to be given as the labels file.")
     if "verdict" not in table.headers:
         _refuse_unread_verdicts(table, source.name)
-    rows = [(row.line, defaultdict(str, row.cells)) for row in table.rows]
+    rows = [(row.position, defaultdict(str, row.cells)) for row in table.rows]
     for _, cells in rows:
         if (flag := _plain(cells["reference"])) in _YES | _NO:
             cells["reference"] = cells["file"] if flag in _YES else ""
@@ -113,8 +119,8 @@ def _rows_of(
     unmatched, unknown = [], []
     ambiguous: set[str] = set()
     versions_of: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
-    for number, cells in rows:
-        where = f"line {number}, {(cells['file'] or cells['reference'] or cells['vehicle'])[:MAX_NAME]}"
+    for position, cells in rows:
+        where = f"{position}, {(cells['file'] or cells['reference'] or cells['vehicle'])[:MAX_NAME]}"
         files, references = matches[cells["file"]], matches[cells["reference"]]
         if len(files) != 1 or len(references) != 1:
             unmatched.append(where)

@@ -13,7 +13,7 @@ from ml.vehicles.plates import text
 from ml.vehicles.reasons import APPROVED
 from reviewapp.base import arrays, names
 from reviewapp.base.batching import batched
-from reviewapp.imports import patterns
+from reviewapp.imports import patterns, understanding
 from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import ImportOptions, Label, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
@@ -90,8 +90,22 @@ class VehiclesImporter(Importer):
                 elif not row.verdict:
                     planned.labels[row.file] = Label(ON_FILE, row.note, judges_image=False)
         report.findings.append(f"Vehicles: {len(by_vehicle):,}.")
+        if options.dry_run:
+            report.examples = understanding.examples(
+                [r for v in by_vehicle.values() for r in v.rows], _example
+            )
         planned.finish = partial(_store, project, by_vehicle)
         return planned
+
+
+def _example(row: ImportRow) -> dict[str, str]:
+    return {
+        "File": row.file or row.reference,
+        "Vehicle": row.vehicle,
+        "Driver": row.driver,
+        "Plate": row.plate,
+        "Verdict": {"": "on file", OPEN: "to be checked"}.get(row.verdict, row.verdict),
+    }
 
 
 def _verifications(project: Project, paths: Sequence[str]) -> dict[str, bool]:
