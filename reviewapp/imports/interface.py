@@ -11,6 +11,8 @@ from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Project
 from reviewapp.projects.workflow import Workflow
 
+_PAPERWORK = (".csv", ".xlsx", ".txt", ".md")
+
 
 class Importer:
     """By default, all images share one scope, each is a group of its own, and labels come in a CSV."""
@@ -44,19 +46,13 @@ class Importer:
         if not slash or (project.pk and project.items.filter(path__startswith=f"{top}/").exists()):
             return options, files
         inner = [replace(file, path=file.path.removeprefix(f"{top}/")) for file in files]
-        return (
-            (replace(options, origin=top), inner)
-            if self.only_wraps(top, options, inner)
-            else (options, files)
-        )
+        if self.only_wraps(top, options, inner):
+            return replace(options, origin=top), inner
+        return options, files
 
     def only_wraps(self, folder: str, options: ImportOptions, files: Sequence[SourceFile]) -> bool:
         """Whether the one folder that holds these files says nothing about them."""
-        depths = [
-            file.path.count("/")
-            for file in files
-            if not file.path.lower().endswith((".csv", ".xlsx", ".txt", ".md"))
-        ]
+        depths = [file.path.count("/") for file in files if not file.path.lower().endswith(_PAPERWORK)]
         return folder == options.origin and min(depths, default=0) >= self.telling_folders
 
     def plan(

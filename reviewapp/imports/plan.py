@@ -151,6 +151,8 @@ class Report:
     # Sentences that the workflow adds to the summary.
     findings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # In a dry run, all the cases of each note that names only the first few.
+    details: dict[str, list[str]] = field(default_factory=dict)
     scopes: Counter[tuple[str, str]] = field(default_factory=Counter)
     # Each table's headings and what they were taken to mean ("" for nothing), by the table's name.
     columns: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -158,6 +160,8 @@ class Report:
     examples: list[dict[str, str]] = field(default_factory=list)
     # The labels' files or folders, by their format.
     formats: dict[str, list[str]] = field(default_factory=dict)
+    # The workflow's own counts, by their titles.
+    counts: dict[str, int] = field(default_factory=dict)
     classes: list[ClassRow] = field(default_factory=list)
     # Only a dry run has them.
     samples: list[Sample] = field(default_factory=list)
@@ -175,6 +179,8 @@ class Report:
         if cases:
             more = f"; and {len(cases) - 5:,} more" if len(cases) > 5 else ""
             self.notes.append(f"{what} ({len(cases):,}): {'; '.join(cases[:5])}{more}")
+            if more and self.dry_run:
+                self.details[what] = cases[:MAX_PROBLEMS_LISTED]
 
     @property
     def summary(self) -> str:

@@ -85,9 +85,13 @@ async function upload(dryRun) {
   const last = new FormData(form);
   last.set("upload", id);
   last.set("dry_run", dryRun);
+  const tops = new Set([...chosen.keys()].map((path) => path.slice(0, path.indexOf("/") + 1)));
+  if (tops.size === 1) last.set("folder", [...tops][0].slice(0, -1).slice(0, 200));
   const job = await send(last, () => {});
+  // A preview needs the whole page, and an address that survives a reload.
+  if (dryRun) return `${form.dataset.reports}${job.id}/`;
   // It was said of these labels, and must not pass to the next ones unnoticed.
-  if (!dryRun && form.repeat_labels) form.repeat_labels.checked = false;
+  if (form.repeat_labels) form.repeat_labels.checked = false;
   await htmx.ajax("GET", `${form.dataset.reports}${job.id}/`, "#outcome");
 }
 
@@ -103,13 +107,15 @@ form.addEventListener("submit", async (event) => {
   alerts.clear("upload");
   $("#outcome").replaceChildren();
   busy(true);
+  let preview;
   try {
-    await upload(event.submitter.name === "dry_run");
+    preview = await upload(event.submitter.name === "dry_run");
   } catch (error) {
     alerts.show("upload", `Nothing was imported. ${error.message}`, { signIn: error.signedOut });
     scrollTo(0, 0);
   }
   busy(false);
+  if (preview) location.assign(preview);
 });
 
 for (const input of [$("#files"), $("#folder")]) {

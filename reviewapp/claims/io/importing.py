@@ -1,127 +1,176 @@
-"""Plans an import of claim photos: which claim each belongs to, and what came with them."""
+"""Plans an import of claim photos: which files are photos, whose they are, and what came with them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from functools import partial
-from pathlib import PurePosixPath
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 
-from reviewapp.base import arrays
-from reviewapp.claims.io import mask_import
-from reviewapp.claims.services import claim_state, missing_files, references, segmenters
-from reviewapp.imports import matching, patterns, tables
+from ml.segments.formats.labels import Found, Size
+from reviewapp.base import outages
+from reviewapp.claims.io import class_choices, label_files, mask_import, placing, samples
+from reviewapp.claims.models import Layer
+from reviewapp.claims.services import claim_state, class_names, classes, missing_files, segmenters
+from reviewapp.images import decoding, pdf
+from reviewapp.images import files as stored_images
+from reviewapp.images.decoding import BadImage
+from reviewapp.imports import sources, tables
 from reviewapp.imports.interface import Importer
-from reviewapp.imports.plan import Attachment, ImportOptions, Place, Plan, Report
+from reviewapp.imports.plan import Attachment, ClassChoice, ImportOptions, Place, Plan, Report, UnknownLayers
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Project
 
 SCOPE = "Photos"
-# A folder with more labelled photos than this is a data set. As one claim, it could be held out whole.
-LABELLED_CLAIM = 12
-COLUMNS = {
-    "file": ["file name", "#filename", "file path", "path", "image", "image name", "photo"],
-    "claim": ["reference", "claim id", "claim number", "claim no", "claim reference"],
-    "region_shape_attributes": [],
-    "region_attributes": [],
-}
-# Folders that hold a data set, not one claim.
-_COLLECTIONS = {"jpegimages", "images", "image", "img", "imgs", "photos", "pictures", "data", "dataset"}
-_COLLECTIONS |= {"train", "training", "val", "valid", "validation", "test", "testing", ""}
-_PAPERWORK = {".json", ".csv", ".txt", ".md", ".xml", ".pdf", ".doc", ".docx", ".xlsx", ".eml", ""}
+EXAMPLES = 6
+_VIA_COLUMN = "region_shape_attributes"
 
 
 class ClaimsImporter(Importer):
     help_template = "claims/import_help.html"
-    label_formats = "COCO, VIA or masks"
+    label_formats = "a label file, or a folder or zip of labels, if they do not lie among the photos"
     options_title = "CSV of each file's claim"
     example_pattern = "{claim}_*"
+    layers = {Layer.PARTS: "A new part", Layer.DAMAGE: "A new damage class"}
+
+    def class_names(self, project: Project) -> list[ClassChoice]:
+        offered = [c for c in classes.peek(project) if not (c.retired or class_names.is_background(c.name))]
+        return [ClassChoice(category.layer, category.name) for category in offered]
+
+    def only_wraps(self, folder: str, options: ImportOptions, files: Sequence[SourceFile]) -> bool:
+        """An export's folder or a folder of claims does, unlike a claim's own."""
+        own_name = folder == options.origin
+        if placing.is_collection(folder):
+            return own_name
+        # Reading a large export's labels twice would hold up its preview.
+        if len(files) > 3 * claim_state.MAX_PHOTOS:
+            return own_name or any(file.path.lower().endswith((".json", ".xml", ".yaml")) for file in files)
+        if label_files.among(files, options.encoding).sets:
+            return True
+        in_claims = sum(not all(map(placing.is_collection, file.path.split("/")[:-1])) for file in files)
+        return own_name and (bool(options.labels or options.pattern) or 2 * in_claims > len(files))
 
     def plan(
         self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report
     ) -> Plan:
-        outputs = [entry for entry in files if entry.path.lower().endswith(".npz")]
-        paths = []
-        for entry in files:
-            suffix = PurePosixPath(entry.path).suffix.lower()
-            if suffix in (".json", ".csv"):
-                report.refuse(entry.path, "not a photo; if it holds labels, give it as the labels file")
-            elif suffix != ".npz":
-                paths.append(entry.path)
-        claim_of = (
-            dict.fromkeys(paths, options.group) if options.group else _claims(project, options, paths, report)
+        claim_tables, source = _claim_tables(options, report), options.labels
+        if any(given is source and _VIA_COLUMN not in table.headers for given, table in claim_tables):
+            source = None
+        found, others = _labels_and_rest(options, source, files, report)
+        outputs = [file for file in others if file.path.lower().endswith(".npz")]
+        photos = [file for file in others if not file.path.lower().endswith(".npz")]
+        labelled = bool(found.sets) or options.labels is not None
+        claim_of = placing.by_path(
+            project, options, [file.path for file in photos], report, labelled=labelled
         )
-        planned = Plan(places={path: Place("", SCOPE, claim) for path, claim in claim_of.items()})
+        for given, table in claim_tables:
+            if "claim" in table.headers:
+                placing.by_table(project, given, table, claim_of, report)
 
-        for source in filter(None, (options.options, options.labels)):
-            # JSON and zips hold masks; anything else is a table.
-            is_table = source is options.options or not mask_import.recognises(source)
-            table = None
-            if is_table:
-                required = [
-                    ["file"],
-                    ["claim"] if source is options.options else ["claim", "region_shape_attributes"],
-                ]
-                table = tables.read(source.data, name=source.name, columns=COLUMNS, required=required)
-                if "claim" in table.headers:
-                    _read_claims(project, source, table, planned, report)
-            if source is options.labels and (table is None or "region_shape_attributes" in table.headers):
-                planned.labels = mask_import.labels(project, source, table, planned.places, report)
-        if claims := len({place.group for place in planned.places.values()}):
-            report.findings.append(f"Claims: {claims:,}.")
+        planned = Plan(contents=_pdf_photos([file for file in photos if file.path in claim_of]))
+        claim_of |= {file.path: claim_of[path] for path, inner in planned.contents.items() for file in inner}
+        planned.places = {path: Place("", SCOPE, claim) for path, claim in claim_of.items()}
         missing = defaultdict(set)
-        for path, place in planned.places.items():
-            if options.group or PurePosixPath(path).suffix.lower() not in _PAPERWORK:
-                missing[place.group].add(path)
+        for path, claim in claim_of.items():
+            missing[claim].add(path)
         planned.batch_read = partial(missing_files.note, project, options, planned.places, missing)
         planned.finish = partial(segmenters.store_outputs, project, outputs, report)
+
+        if found.sets and not options.may_label:
+            report.notes.append("The label files are left unread, because this import may not label.")
+            found = Found()
+        described = label_files.describe(project, found, source, claim_of, report)
+        report.classes = class_choices.rows(
+            project, found.sets, mask_import.counts(described), options, report
+        )
+        if not options.dry_run and (
+            unknown := [r for r in report.classes if r["layer"] is None and r["count"]]
+        ):
+            raise UnknownLayers(unknown)
+        masks = mask_import.MaskImport(project, found.sets, described, report.classes)
+        readers = {f.path: f.read for photo in photos for f in planned.contents.get(photo.path, [photo])}
+        planned.files_read = partial(_label, project, planned, masks, readers, report)
         return planned
 
 
-def _claims(project: Project, options: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:
-    """Each path's claim reference. An existing claim named exactly like its folder is used, valid or not."""
-    written = _named_by_paths(options, paths, report)
-    altered = {name: valid for name in set(written.values()) if (valid := references.from_path(name)) != name}
-    if altered and project.pk:
-        for name in project.groups.filter(name__in=arrays.texts(altered)).values_list("name", flat=True):
-            del altered[name]
-    return {path: altered.get(name, name) for path, name in written.items()}
+def _claim_tables(options: ImportOptions, report: Report) -> list[tuple[Attachment, tables.Table]]:
+    found = []
+    for source, columns in ((options.options, ["claim"]), (options.labels, ["claim", _VIA_COLUMN])):
+        if source and (source is options.options or label_files.is_table(source)):
+            table = tables.read(
+                source.data,
+                name=source.name,
+                columns=label_files.COLUMNS,
+                required=[["file"], columns],
+                encoding=options.encoding,
+            )
+            found.append((source, table))
+    return found
 
 
-def _named_by_paths(options: ImportOptions, paths: Sequence[str], report: Report) -> dict[str, str]:
-    if options.pattern:
-        read = patterns.reader(options, report, fields=["claim"], greedy="claim")
-        return {path: found["claim"] for path in dict.fromkeys(paths) if (found := read(path))}
-    files = [PurePosixPath(path) for path in paths]
-    crowd = Counter(file.parent for file in files)
-
-    def claim(file: PurePosixPath) -> str:
-        # A claim's own folder may keep its pictures in one called "photos".
-        named = [
-            name for name in file.parent.parts or (options.origin,) if name.casefold() not in _COLLECTIONS
-        ]
-        labelled_set = options.labels is not None and (
-            not file.parent.parts or crowd[file.parent] > LABELLED_CLAIM
-        )
-        if named and crowd[file.parent] <= claim_state.MAX_PHOTOS and not labelled_set:
-            return "/".join(named)
-        return str(file.with_suffix(""))
-
-    return {str(file): claim(file) for file in files}
+def _labels_and_rest(
+    options: ImportOptions, source: Attachment | None, files: Sequence[SourceFile], report: Report
+) -> tuple[Found, list[SourceFile]]:
+    """The labels to import, which are those of `source` if there is one, and the files that hold none."""
+    # What is sent for one claim is all meant to be looked at.
+    found = Found() if options.group else label_files.among(files, options.encoding)
+    used = found.used
+    if source:
+        found = label_files.given(source, options.encoding)
+        if source.folder and source.root:
+            inside = posixpath.relpath(source.folder, source.root)
+            used |= {posixpath.normpath(f"{inside}/{path}") for path in found.used}
+    for path, reason in found.problems:
+        report.refuse(path, reason)
+    return found, [file for file in files if file.path not in used]
 
 
-def _read_claims(
-    project: Project, source: Attachment, table: tables.Table, planned: Plan, report: Report
+def _pdf_photos(files: Sequence[SourceFile]) -> dict[str, list[SourceFile]]:
+    """By each PDF's path, its photos. One that gives none stays unread, so that a person looks at it."""
+    # A few at a time, since all of an import's would not fit in memory.
+    photos_of: Callable[[SourceFile], list[bytes]] = lru_cache(8)(lambda file: pdf.photos(file.read()))
+    contents = {}
+    for file in (file for file in files if file.path.lower().endswith(".pdf")):
+        try:
+            if not (photos := photos_of(file)):
+                raise BadImage("a PDF without photos")
+            contents[file.path] = [
+                SourceFile(
+                    sources.clean_path(f"{file.path}-{index + 1}.{decoding.inspect(data).extension}"),
+                    len(data),
+                    "",
+                    partial(lambda file, index: photos_of(file)[index], file, index),
+                )
+                for index, data in enumerate(photos)
+            ]
+        except BadImage as error:
+            if outages.behind(error):
+                raise
+            contents[file.path] = [sources.refused(file.path, str(error))]
+    return contents
+
+
+def _label(
+    project: Project,
+    planned: Plan,
+    masks: mask_import.MaskImport,
+    readers: Mapping[str, Callable[[], bytes]],
+    report: Report,
+    sizes: Mapping[str, Size],
 ) -> None:
-    rows = [row for row in table.rows if row.cells["claim"]]
-    said = defaultdict[str, dict[str, int]](dict)
-    for row, path in matching.pair_rows(project, source, rows, planned.places, report):
-        said[path][row.cells["claim"]] = row.line
-    for path in sorted(said.keys() & planned.places.keys()):
-        (reference, line), *others = said[path].items()
-        if not others and references.is_valid(reference):
-            planned.places[path] = Place("", SCOPE, reference)
-            continue
-        del planned.places[path]
-        fault = " puts it in several claims" if others else f", line {line}: a {references.RULE}"
-        report.refuse(path, source.name + fault)
-    unlisted = [f"{path} in {place.group}" for path, place in planned.places.items() if path not in said]
-    report.note(f"Files to which {source.name} gives no claim", unlisted)
+    """Once the photos have been read: their labels, and what a preview shows."""
+    parts = masks.parts(sizes, report)
+    planned.labels = {path: masks.label(own) for path, own in parts.items()}
+    if claims := len({planned.places[path].group for path in sizes}):
+        report.findings.append(f"Claims: {claims:,}.")
+    unlabelled = len(sizes.keys() - parts.keys())
+    report.counts = {"Photos": len(sizes), "Claims": claims, "Labelled": len(parts), "Unlabelled": unlabelled}
+    if not report.dry_run:
+        return
+
+    def read(path: str) -> bytes:
+        if path in readers:
+            return readers[path]()
+        return stored_images.original(project, project.items.get(path=path).image.sha256)
+
+    report.samples = samples.draw(parts, report.classes, read)
+    shown = list(sizes)[:: max(len(sizes) // EXAMPLES, 1)][:EXAMPLES]
+    report.examples = [{"File": path, "Claim": planned.places[path].group} for path in shown]

@@ -1,135 +1,190 @@
-"""Turns COCO, VIA and PNG masks into imported decisions."""
+"""Turns what label files say about each photo into imported decisions."""
 
-from collections import defaultdict
-from collections.abc import Collection
-from functools import cache, partial
-from pathlib import PurePosixPath
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ml.segments.arrays import BACKGROUND, Mask
-from ml.segments.formats import reading, via
-from ml.segments.formats.labels import BadLabels, Labelled, LabelSet
+from ml.segments.formats.labels import BadLabels, LabelSet, Placed, Size
+from reviewapp.base import arrays
 from reviewapp.base.refusals import Refused
+from reviewapp.claims.io import class_choices
+from reviewapp.claims.io.label_files import Described
 from reviewapp.claims.models import REVIEWED, Layer
 from reviewapp.claims.services import annotations, class_names, classes
 from reviewapp.images.models import Image
-from reviewapp.imports import matching, tables
-from reviewapp.imports.plan import Attachment, Label, Report
+from reviewapp.imports.plan import ClassRow, Label, Report
 from reviewapp.projects.models import Item, Project
 
-
-def recognises(source: Attachment) -> bool:
-    is_zip = source.data.startswith(b"PK") and not source.name.lower().endswith((".xlsx", ".ods"))
-    return is_zip or source.name.lower().endswith(".json") or source.data.lstrip()[:1] in (b"{", b"[")
+# Until the user has chosen their layer, a preview draws such classes on one of their own.
+UNDECIDED = "undecided"
 
 
-def _read(source: Attachment, table: tables.Table | None) -> LabelSet:
-    try:
-        if table is None:
-            return reading.read(source.data, source.name)
-        rows = (
-            (row.line, {"region_attributes": "", **row.cells, "filename": row.cells["file"]})
-            for row in table.rows
-        )
-        return via.from_rows(rows, source.name)
-    except BadLabels as error:
-        raise Refused(str(error)) from error
+@dataclass(frozen=True)
+class Part:
+    """What one label set says about one layer of a photo."""
+
+    layer: str
+    photo: Placed
+    # The set's classes in this layer. Background rules out only these.
+    looked_for: frozenset[str]
+    labels: LabelSet
 
 
-def labels(
-    project: Project,
-    source: Attachment,
-    table: tables.Table | None,
-    arriving: Collection[str],
-    report: Report,
-) -> dict[str, Label]:
-    found = _read(source, table)
-    # VIA lists every image that was opened, and a COCO file all that were collected, labelled or not.
-    photos = [
-        photo for photo in found.photos if photo.names or photo.layers or found.kind == "png" or _clean(found)
-    ]
-    written = [photo.file for photo in photos]
-    if found.kind == "png":
-        known = [*(project.items.values_list("path", flat=True) if project.pk else ()), *arriving]
-        suffixes = {PurePosixPath(path).stem: PurePosixPath(path).suffix for path in known}
-        written = [file + suffixes.get(PurePosixPath(file).name, "") for file in written]
-    said, unmatched = defaultdict(list), []
-    for photo, paths in zip(photos, matching.match(project, source, written, arriving), strict=True):
-        if len(paths) == 1:
-            said[paths[0]].append(photo)
-        else:
-            unmatched.append(photo.file[:200])
-    report.note(f"Images in {source.name} that match no file, or several", unmatched)
-    report.note(
-        f"Files left unlabelled because {source.name} lists them twice", [p for p in said if said[p][1:]]
-    )
-    report.note(f"Images left unlabelled because of a bad cell in {source.name}", list(found.faults))
-    name_faults = {c.name: fault for c in found.categories if (fault := classes.name_error(c.name))}
-    usable = [category for category in found.categories if category.name not in name_faults]
+def overlay(parts: Sequence[Part], values: Mapping[str, int]) -> Mask:
+    """The mask that these parts of one layer make together."""
+    masks = [part.photo.draw({name: values[name] for name in part.looked_for}, part.layer) for part in parts]
+    for later in masks[1:]:
+        masks[0] = np.where(later != BACKGROUND, later, masks[0])
+    return masks[0]
 
-    @cache
-    def values() -> dict[str, dict[str, int]]:
-        """Classes are adopted only once a photo needs them, so that the wrong file changes nothing."""
-        by_layer: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        known, incoming = classes.peek(project), []
-        for each in usable:
-            same, guess = (
-                classes.called(each.name, known),
-                class_names.guess_layer(each.name, each.supercategory),
-            )
-            incoming.append((same.layer if same and not same.placeholder else guess or Layer.PARTS, each))
-        for theirs, ours in zip(usable, classes.adopt(project, incoming), strict=True):
-            if ours.value != BACKGROUND:
-                by_layer[ours.layer][theirs.name] = ours.value
-        return by_layer
 
-    drawn_anywhere = {name for photo in found.photos for name in photo.names}
+class MaskImport:
+    def __init__(
+        self, project: Project, sets: Sequence[LabelSet], described: Described, rows: Sequence[ClassRow]
+    ) -> None:
+        self._project, self._sets, self._described = project, sets, described
+        self._rows = {row["name"]: row for row in rows if row["layer"] != ""}
+        self._layer = {
+            name: row["layer"] or UNDECIDED
+            for name, row in self._rows.items()
+            if not class_names.is_background(row["goes_to"])
+        }
+        self._listed: dict[int, dict[str, frozenset[str]]] = {}
+        self._drawn: dict[int, set[str]] = {}
+        for labels in sets:
+            by_layer = defaultdict(set)
+            for category in labels.categories:
+                if category.name in self._layer:
+                    by_layer[self._layer[category.name]].add(category.name)
+            self._listed[id(labels)] = {layer: frozenset(names) for layer, names in by_layer.items()}
+            self._drawn[id(labels)] = {name for photo in labels.photos for name in photo.counts}
 
-    def masks(photo: Labelled, image: Image) -> dict[str, Mask]:
-        """The layers that the file gives this photo."""
-        if unusable := photo.names & name_faults.keys():
-            raise Refused(name_faults[min(unusable)])
-        drawn = {}
-        for layer, value_of in values().items():
+    def parts(self, sizes: Mapping[str, Size], report: Report) -> dict[str, list[Part]]:
+        """What can be used, by photo. `sizes` are those of the photos that have just been read."""
+        sizes = {**self._stored_sizes(self._described.keys() - sizes.keys()), **sizes}
+        refused = {path for path, _ in report.problems}
+        usable, cases = {}, defaultdict[str, list[str]](list)
+        for path in sorted(self._described.keys() & sizes.keys() - refused):
+            parts = []
+            for labels, photo in self._described[path]:
+                try:
+                    placed = photo.on(sizes[path])
+                except BadLabels as error:
+                    cases["Files whose labels could not be used"].append(f"{path}, {error}")
+                    continue
+                cases["Annotations left out"] += [f"{path}, {reason}" for _, reason in placed.dropped]
+                parts += self._stated(labels, placed)
+            if parts := _without_repeats(path, parts, cases):
+                usable[path] = parts
+            elif any(photo.counts or photo.dropped for _, photo in self._described[path]):
+                cases["Files left unlabelled because none of their annotations is used"].append(path)
+        for what, each in cases.items():
+            report.note(what, each)
+        return usable
+
+    def _stored_sizes(self, paths: set[str]) -> dict[str, Size]:
+        if not (paths and self._project.pk):
+            return {}
+        items = self._project.items.filter(path__in=arrays.texts(paths))
+        return {row[0]: row[1:] for row in items.values_list("path", "image__width", "image__height")}
+
+    def _stated(self, labels: LabelSet, photo: Placed) -> list[Part]:
+        listed, drawn = self._listed[id(labels)], self._drawn[id(labels)]
+        # The layers in which the photo lacks something that was marked. None stands for any of them.
+        lost = {self._layer.get(name or "") for name, _ in photo.dropped}
+        has_any = any(name in self._layer for name in photo.counts)
+        if not has_any and any(not class_names.is_background(name) for name in photo.counts):
+            lost.add(None)
+
+        def states(layer: str) -> bool:
+            if listed[layer] & photo.counts.keys():
+                return photo.layers is None or layer in photo.layers or layer == UNDECIDED
+            if lost & {layer, None}:
+                return False
+            if photo.layers is not None:
+                return layer in photo.layers
             # Every photo of a car has parts, so none drawn means that nobody drew them. Damage may be absent,
             # unless the file draws only parts and merely lists classes of damage.
-            stated = photo.names & value_of.keys() or (
-                layer == Layer.DAMAGE and (drawn_anywhere & value_of.keys() or not drawn_anywhere)
-            )
-            if layer in photo.layers if photo.layers is not None else stated:
+            if layer != Layer.DAMAGE or (drawn and not drawn & listed[layer]):
+                return False
+            return has_any or (labels.lists_clean and listed.keys() == {Layer.DAMAGE})
+
+        return [Part(layer, photo, names, labels) for layer, names in listed.items() if states(layer)]
+
+    def label(self, parts: list[Part]) -> Label:
+        return Label(REVIEWED, content=partial(self._content, parts), matches=partial(self._matches, parts))
+
+    @cached_property
+    def _values(self) -> dict[str, int]:
+        """Classes are adopted only once a photo needs them, so that the wrong file changes nothing."""
+        categories = class_choices.of(self._sets)
+        incoming = [
+            (row["layer"] or Layer.DAMAGE, replace(categories[name], name=row["goes_to"]))
+            for name, row in self._rows.items()
+        ]
+        return {
+            name: ours.value
+            for name, ours in zip(self._rows, classes.adopt(self._project, incoming), strict=True)
+        }
+
+    def _masks(self, parts: list[Part], image: Image) -> dict[str, tuple[Mask, set[int]]]:
+        """Each layer's mask, and the values that were looked for."""
+        masks, size = {}, (image.width, image.height)
+        for layer in Layer.values:
+            if own := [part for part in parts if part.layer == layer]:
                 try:
-                    drawn[layer] = photo.draw((image.width, image.height), value_of, layer)
+                    # The image may be an earlier one, or have been replaced since it was read.
+                    mask = overlay([replace(part, photo=part.photo.on(size)) for part in own], self._values)
                 except BadLabels as error:
                     raise Refused(str(error)) from error
-        return drawn
+                masks[layer] = mask, {self._values[name] for part in own for name in part.looked_for}
+        return masks
 
-    def content(photo: Labelled, item: Item, before: Any) -> annotations.Content:
+    def _content(self, parts: list[Part], item: Item, before: Any) -> annotations.Content:
         merged = dict(before or {})
-        for layer, mask in masks(photo, item.image).items():
-            merged = annotations.with_layer(merged, layer, mask, set(values()[layer].values()))
-        if not merged:
-            raise Refused("it has no mask of any part or damage")
+        for layer, (mask, looked_for) in self._masks(parts, item.image).items():
+            merged = annotations.with_layer(merged, layer, mask, looked_for)
         return annotations.summarised(item, merged)
 
-    def matches(photo: Labelled, image: Image, stored: annotations.Content) -> bool:
+    def _matches(self, parts: list[Part], image: Image, stored: annotations.Content) -> bool:
         try:
-            drawn = masks(photo, image)
+            drawn = self._masks(parts, image)
         except Refused:
             return False
-        pairs = [(mask, annotations.mask(stored, layer)) for layer, mask in drawn.items()]
+        pairs = [(mask, annotations.mask(stored, layer)) for layer, (mask, _) in drawn.items()]
         same = [np.array_equal(mask, other) for mask, other in pairs if other is not None]
         return bool(same) and all(same)
 
-    return {
-        path: Label(REVIEWED, content=partial(content, once[0]), matches=partial(matches, once[0]))
-        for path, once in said.items()
-        if len(once) == 1
-    }
+
+def counts(described: Described) -> Counter[str]:
+    """Each class's annotations. One that several files repeat is counted once."""
+    total = Counter[str]()
+    for said in described.values():
+        most = Counter[str]()
+        for _, photo in said:
+            most |= Counter(photo.counts)
+        total.update(most)
+    return total
 
 
-def _clean(found: LabelSet) -> bool:
-    """Whether a photo without regions is known to be undamaged: in a COCO file of damage alone, it is."""
-    names = [c.name for c in found.categories if not class_names.is_background(c.name)]
-    return found.kind == "coco" and all(class_names.guess_layer(name) == Layer.DAMAGE for name in names)
+def _without_repeats(path: str, parts: list[Part], cases: defaultdict[str, list[str]]) -> list[Part]:
+    """Exports often hold the same labels in several formats. Files of different classes add up."""
+    kept: list[Part] = []
+    for part in parts:
+        earlier = next((other for other in kept if other.looked_for & part.looked_for), None)
+        if earlier is None:
+            kept.append(part)
+            continue
+        first, second = earlier.labels.name, part.labels.name
+        shared = earlier.looked_for & part.looked_for
+        if shared & earlier.photo.counts.keys() != shared & part.photo.counts.keys():
+            what = "Files left unlabelled because label files disagree. Give the right one as the labels"
+            cases[what].append(f"{path} in {first} and {second}")
+            return []
+        cases[f"Files whose labels are taken from {first}, and not from {second}"].append(path)
+    return kept
