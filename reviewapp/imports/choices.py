@@ -67,7 +67,7 @@ def read_classes(importer: Importer, source: Attachment, encoding: str) -> Mappi
     table = tables.read(source.data, name=source.name, columns=columns, required=required, encoding=encoding)
     chosen: dict[str, ClassChoice] = {}
     for row in table.rows:
-        where = f"{source.name}, line {row.line}: "
+        where = f"{source.name}, {row.position}: "
         choice = class_choice(importer, row.cells["layer"], row.cells.get("name", ""), where)
         if chosen.setdefault(row.cells["class"], choice) != choice:
             raise Refused(f"{where}An earlier line sends “{row.cells['class'][:100]}” elsewhere.")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from reviewapp.base.refusals import Refused
-from reviewapp.imports import matching, tables
+from reviewapp.imports import matching, understanding
 from reviewapp.imports.plan import Attachment, ClassChoice, ImportOptions, Label, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Project
@@ -63,7 +63,7 @@ class Importer:
             raise Refused(f"A {project.kind} project takes no options file and no pattern.")
         plan = Plan(places={file.path: Place(family="", scope="images", group=file.path) for file in files})
         if options.labels:
-            plan.labels = _read_labels(project, options.labels, plan, report)
+            plan.labels = _read_labels(project, options.labels, options, plan, report)
         return plan
 
 
@@ -71,9 +71,13 @@ def importer_of(workflow: Workflow) -> Importer:
     return workflow.importer or Importer()
 
 
-def _read_labels(project: Project, csv: Attachment, plan: Plan, report: Report) -> dict[str, Label]:
+def _read_labels(
+    project: Project, csv: Attachment, options: ImportOptions, plan: Plan, report: Report
+) -> dict[str, Label]:
     columns: dict[str, list[str]] = {"file": [], "label": []}
-    rows = tables.read(csv.data, name=csv.name, columns=columns, required=[["file"], ["label"]]).rows
+    rows = understanding.read_table(
+        csv, options, report, columns=columns, required=[["file"], ["label"]]
+    ).rows
     labels, unknown = defaultdict(set), []
     for row, path in matching.pair_rows(project, csv, rows, plan.places, report):
         if row.cells["label"] in project.workflow.labels:

@@ -173,10 +173,9 @@ def _spellings(written: str, source: Attachment) -> list[str]:
 def _lies_outside(written: str, source: Attachment) -> bool:
     """Whether the path leads to a real file beside the imported folder, and so means that file."""
     path = _spellings(written, source)[-1]
+    real = source.root not in (None, "/")
     # Unlike pathlib's, this check does not raise for a name that is too long.
-    return (
-        source.root not in (None, "/") and path.startswith("../") and os.path.isfile(f"{source.root}/{path}")
-    )
+    return real and path.startswith("../") and os.path.isfile(f"{source.root}/{path}")  # noqa: PTH113
 
 
 def _tails(path: str) -> list[str]:

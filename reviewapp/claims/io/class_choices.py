@@ -66,7 +66,7 @@ def rows(
                     f"another name, or move it to {layer} on the Classes page first."
                 )
             same = None
-        colour = classes.colour(same or Category(layer=layer or Layer.DAMAGE, value=next(values)))
+        colour = "#e69f00" if values else ""
         goes_to = same.name if same and not same.placeholder else goes_to
         found.append(
             ClassRow(name=name, count=counts[name], layer=layer, goes_to=goes_to, new=not same, colour=colour)

@@ -13,14 +13,13 @@ from reviewapp.claims.services import claim_state, class_names, classes, missing
 from reviewapp.images import decoding, pdf
 from reviewapp.images import files as stored_images
 from reviewapp.images.decoding import BadImage
-from reviewapp.imports import sources, tables
+from reviewapp.imports import sources, tables, understanding
 from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import Attachment, ClassChoice, ImportOptions, Place, Plan, Report, UnknownLayers
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Project
 
 SCOPE = "Photos"
-EXAMPLES = 6
 _VIA_COLUMN = "region_shape_attributes"
 
 
@@ -95,12 +94,9 @@ def _claim_tables(options: ImportOptions, report: Report) -> list[tuple[Attachme
     found = []
     for source, columns in ((options.options, ["claim"]), (options.labels, ["claim", _VIA_COLUMN])):
         if source and (source is options.options or label_files.is_table(source)):
-            table = tables.read(
-                source.data,
-                name=source.name,
-                columns=label_files.COLUMNS,
-                required=[["file"], columns],
-                encoding=options.encoding,
+            required = [["file"], columns]
+            table = understanding.read_table(
+                source, options, report, columns=label_files.COLUMNS, required=required
             )
             found.append((source, table))
     return found
@@ -172,5 +168,6 @@ def _label(
         return stored_images.original(project, project.items.get(path=path).image.sha256)
 
     report.samples = samples.draw(parts, report.classes, read)
-    shown = list(sizes)[:: max(len(sizes) // EXAMPLES, 1)][:EXAMPLES]
-    report.examples = [{"File": path, "Claim": planned.places[path].group} for path in shown]
+    report.examples = understanding.examples(
+        list(sizes), lambda path: {"File": path, "Claim": planned.places[path].group}
+    )

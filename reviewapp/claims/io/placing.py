@@ -60,16 +60,16 @@ def by_table(
 ) -> None:
     """Changes `claim_of` as the table says. A file whose rows cannot be used is left out."""
     rows = [row for row in table.rows if row.cells["claim"]]
-    said = defaultdict[str, dict[str, int]](dict)
+    said = defaultdict[str, dict[str, str]](dict)
     for row, path in matching.pair_rows(project, source, rows, claim_of, report):
-        said[path][row.cells["claim"]] = row.line
+        said[path][row.cells["claim"]] = row.position
     for path in sorted(said.keys() & claim_of.keys()):
         (reference, line), *others = said[path].items()
         if not others and references.is_valid(reference):
             claim_of[path] = reference
             continue
         del claim_of[path]
-        fault = " puts it in several claims" if others else f", line {line}: a {references.RULE}"
+        fault = " puts it in several claims" if others else f", {line}: a {references.RULE}"
         report.refuse(path, source.name + fault)
     unlisted = [f"{path} in {claim}" for path, claim in claim_of.items() if path not in said]
     report.note(f"Files to which {source.name} gives no claim", unlisted)
