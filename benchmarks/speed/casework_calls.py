@@ -55,7 +55,14 @@ _VEHICLE_SEARCHES = ["", "?search=V-7", "?search=D-7", "?search=kr+7", "?search=
 CALLS = {
     "claims": [
         *_gets(CLAIMS, *_CLAIM_SEARCHES, "{claim}/", "{claim}/report/", "photos/{item}/", "review/"),
-        *_gets(CLAIMS, "review/?claim={claim}", "classes/", "automation/", "versions/{version}/"),
+        *_gets(
+            CLAIMS,
+            "review/?claim={claim}",
+            "classes/",
+            "classes/{category}/merge/",
+            "automation/",
+            "versions/{version}/",
+        ),
         *_gets(f"{CLAIMS}/versions/{{version}}", "auroc.svg", "quality_by_score.svg", "delta_miou.svg"),
         *_gets(f"{API}/claims", "", "?status=escalated", "?reference=0000017", "{claim}/"),
         *_gets(f"{API}/items/{{item}}/masks", "", "parts/entropy/"),

@@ -4,6 +4,8 @@ A claim is a group, and its photos are the group's items. Each photo has two lay
 damage. After scoring, a claim is routed: it is settled automatically, or waits for a person to close it.
 """
 
+import colorsys
+
 from django.conf import settings
 from django.db import models
 
@@ -38,6 +40,12 @@ class Category(models.Model):
     retired = models.BooleanField(default=False)
     # A default that nobody has used or edited, which an imported file's classes may displace.
     placeholder = models.BooleanField(default=False)
+    # "#rrggbb", if someone has chosen one.
+    colour = models.CharField(max_length=7, blank=True, db_default="", default="")
+    # Once it is merged or moved: the class that its value stands for, and the place of that change among the
+    # project's. See `services/class_changes.py`.
+    became = models.ForeignKey("self", models.CASCADE, null=True, related_name="predecessors")
+    change_number = models.PositiveIntegerField(null=True)
 
     class Meta:
         ordering = ["pk"]
@@ -48,7 +56,24 @@ class Category(models.Model):
 
     @property
     def etag(self) -> str:
-        return etags.of(self.name, self.retired)
+        return etags.of(self.name, self.retired, self.colour)
+
+    @property
+    def shown_colour(self) -> str:
+        """By default, parts are green to violet and damage is near red. Orange is kept for doubt."""
+        first, span = (85, 205) if self.layer == Layer.PARTS else (315, 50)
+        # The golden ratio keeps neighbouring values far apart.
+        hue = (first + span * (self.value * 0.618034 % 1)) / 360
+        channels = colorsys.hls_to_rgb(hue, (0.66, 0.52, 0.6)[self.value % 3], 0.9)
+        return self.colour or f"#{bytes(round(255 * channel) for channel in channels).hex()}"
+
+    @property
+    def fate(self) -> str:
+        """What became of a class that was merged or moved."""
+        assert self.became is not None
+        if self.became.name == self.name:
+            return f"“{self.name}” has been moved to {self.became.layer}."
+        return f"“{self.name}” has become “{self.became.name}”, a class of {self.became.layer}."
 
 
 class Route(models.TextChoices):

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
-from reviewapp.claims.services import classes
+from reviewapp.claims.services import classes, merging
 from reviewapp.review import decisions
 from reviewapp.review.models import Decision
 from tests import pictures
@@ -195,3 +195,21 @@ def test_a_stroke_needs_no_mouse(screen):
     # From the middle of the photo to the right, with a brush that is 18 pixels wide.
     assert (rows.mean(), columns.min()) == (pytest.approx(50, abs=1), pytest.approx(91, abs=1))
     assert columns.max() > 118
+
+
+@pytest.mark.parametrize("reloaded", [False, True])
+def test_what_is_drawn_follows_a_merge_and_a_move_that_are_made_meanwhile(project, screen, reloaded):
+    for digit, left in (("1", 10), ("2", 60), ("3", 110)):
+        screen.press(digit)
+        screen.polygon(left, 20, left + 40, 60)
+    front, rear, hood = classes.of(project)[:3]
+    merging.merge(category=front, into=hood)
+    merging.merge(category=rear, into=None)
+    if reloaded:
+        screen.page.reload()
+        screen.shows(PHOTO)
+    screen.press("Enter")
+    parts, damage = screen.saved(PHOTO)
+    assert parts[40, [30, 130]].tolist() == [hood.value, hood.value]
+    assert damage[40, [30, 80, 130]].tolist() == [0, rear.became.value, 0]
+    assert rear.value not in parts

@@ -43,7 +43,7 @@ _LEVELS = {
         erase api_erase retention retention_preview retention_off
         watches look_at_watch remove_watch
         webhooks webhook test_webhook remove_webhook resend_failed resend
-        claims:classes claims:edit_class claims:onnx
+        claims:classes claims:edit_class claims:merge_class claims:onnx
     """,
 }
 NEEDS = {name: level for level, names in _LEVELS.items() for name in names.split()}

@@ -234,6 +234,7 @@ WRITES = {
     "claims:prepare": Write(JOB),
     "claims:classes": Write(AuditAction.CLASSES, {"layer": "parts", "name": "spoiler"}),
     "claims:edit_class": Write(AuditAction.CLASSES, {"name": "bonnet"}),
+    "claims:merge_class": Write(AuditAction.CLASSES, {"into": ""}),
     "claims:onnx": Write(
         AuditAction.SETTINGS, lambda _: {"file": _upload(b"checked by the job", "parts.onnx")}
     ),

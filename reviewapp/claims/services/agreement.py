@@ -11,7 +11,7 @@ from ml.segments import damage
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.masks import resize, within
 from reviewapp.claims.models import Layer
-from reviewapp.claims.services import annotations
+from reviewapp.claims.services import annotations, class_changes
 from reviewapp.review.models import Decision
 
 SIDE = 512
@@ -46,7 +46,8 @@ def _layer_differs(layer: str, first: Mapping[str, Any], second: Mapping[str, An
 def agree(first: Decision, second: Decision) -> bool:
     if first.label != second.label:
         return False
-    ours, theirs = first.content or {}, second.content or {}
+    changes = class_changes.of(first.project_id)
+    ours, theirs = (annotations.current(each.content, changes) for each in (first, second))
     # However close the outlines are, another list of damaged parts makes another claim.
     lists = ours.get("damaged"), theirs.get("damaged")
     if None not in lists and lists[0] != lists[1]:

@@ -2,6 +2,7 @@
 
 Its content has a key for each layer that is known: a base64 PNG of class values at any size, and the classes
 that were looked for. `damaged` lists the damaged parts, once both layers are known wherever it matters.
+Stored content may hold classes that have since been merged or moved, so read it through `of` or `current`.
 """
 
 import base64
@@ -12,6 +13,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from django.db.models import QuerySet
 from PIL import Image
 
 from ml.segments import damage
@@ -19,7 +21,8 @@ from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.masks import resize
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.models import UNUSABLE, Layer
-from reviewapp.claims.services import classes, rle
+from reviewapp.claims.services import class_changes, classes, rle
+from reviewapp.claims.services.class_changes import Changes
 from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Item
 
@@ -27,19 +30,67 @@ Content = dict[str, Any]
 MAX_SIDE = 4096
 
 
-def of(item: Item) -> Content:
-    return dict(item.decision.content or {}) if item.decision else {}
+def of(item: Item, changes: Changes | None = None) -> Content:
+    """Pass the project's `changes` to save a query for each photo."""
+    if item.decision is None:
+        return {}
+    return current(item.decision.content, changes or class_changes.of(item.project_id))
 
 
-def is_complete(item: Item) -> bool:
+def current(stored: Mapping[str, Any] | None, changes: Changes) -> Content:
+    """Stored content in the classes that the project has now."""
+    content = dict(stored or {})
+    sought = {layer: content[layer]["classes"] for layer in Layer.values if layer in content}
+    if not any(changes.affect(layer, values) for layer, values in sought.items()):
+        return content
+    before = {layer: _decoded(content[layer]) for layer in sought}
+    after, moved = changes.masks(before), False
+    for layer, values in after.items():
+        other = class_changes.other(layer)
+        # Merged classes are one, so to have looked for either is to have looked for it.
+        looked_for = set(changes.values(layer, sought.get(layer, ())))
+        for arrived in changes.moved(other, sought.get(other, ())).values():
+            if layer not in before or arrived in values or UNKNOWN not in before[other]:
+                looked_for.add(arrived)
+        lost = any(value in before[layer] for value in changes.moved(layer, sought.get(layer, ())))
+        moved |= lost
+        # Every photo of a car has parts, so a mask that is left with none was never about them.
+        no_parts = layer == Layer.PARTS and lost and not any(value in values for value in looked_for)
+        if no_parts or (sought.get(layer) and not looked_for):
+            del content[layer]
+            moved = True
+        elif layer in before and np.array_equal(before[layer], values):
+            content[layer] = {**content[layer], "classes": sorted(looked_for)}
+        else:
+            content = with_layer(content, layer, values, looked_for)
+    damaged = None if moved else content.get("damaged")
+    return {**content, "damaged": damaged and changes.values(Layer.PARTS, damaged)}
+
+
+def damaged_parts(photos: QuerySet[Item], changes: Changes) -> dict[int, list[int] | None]:
+    """By photo id. Masks are read only after a move, which leaves the photos that show it incomplete."""
+    if any(changes.moved(layer, range(UNKNOWN)) for layer in Layer.values):
+        stored = photos.values_list("pk", "decision__content").iterator(100)
+        return {
+            pk: current(c, changes)["damaged"] if c.get("damaged") is not None else None for pk, c in stored
+        }
+    lists = photos.values_list("pk", "decision__content__damaged")
+    return {pk: parts and changes.values(Layer.PARTS, parts) for pk, parts in lists}
+
+
+def is_complete(item: Item, changes: Changes | None = None) -> bool:
     """Whether a person has marked the photo unusable, or reviewed enough of it to list its damaged parts."""
-    return item.label == UNUSABLE or of(item).get("damaged") is not None
+    return item.label == UNUSABLE or of(item, changes).get("damaged") is not None
+
+
+def _decoded(stored: Mapping[str, Any]) -> Mask:
+    return np.array(Image.open(BytesIO(base64.b64decode(stored["png"]))))
 
 
 def mask(content: Mapping[str, Any], layer: str, size: tuple[int, int] | None = None) -> Mask | None:
     if layer not in content:
         return None
-    stored = np.array(Image.open(BytesIO(base64.b64decode(content[layer]["png"]))))
+    stored = _decoded(content[layer])
     return stored if size is None else resize(stored, size)
 
 
@@ -72,6 +123,11 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
     if abs(width * image.height - height * image.width) > 2 * max(image.width, image.height):
         raise Refused(f"The masks must have the shape of the upright photo, {image.width}x{image.height}.")
 
+    # An editor that was open during a merge or a move speaks of the classes as they were.
+    changes, seen = class_changes.of(item.project_id), sent.get("class_changes")
+    if seen is not None and (type(seen) is not int or seen < 0):
+        raise Refused("`class_changes` is the length of the list that came with the photo's masks.")
+    before = current(before, Changes(changes.steps[:seen]))
     categories, content, decoded = classes.of(item.project), before, {}
     for layer in Layer.values:
         if sent.get(layer) is None:
@@ -80,6 +136,7 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
         used = set(compress(sent[layer][::2], sent[layer][1::2]))
         sought = _classes_looked_for(sent, layer)
         known = {BACKGROUND, UNKNOWN, *(c.value for c in categories if c.layer == layer)}
+        known.update(value for here, value in changes.successors if here == layer)
         if unknown := used.union(sought or ()) - known:
             raise Refused(f"There is no class {min(unknown)} among the {layer}.")
         if any(c.placeholder and c.layer == layer and c.value in used for c in categories):
@@ -92,7 +149,8 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
         elif sought is not None:
             looked_for = sought.union(before[layer]["classes"]) if old is not None else sought
         content = with_layer(content, layer, new, (looked_for | used) - {BACKGROUND, UNKNOWN})
-    return summarised(item, content, **decoded)
+    translated = current(content, changes)
+    return summarised(item, content, **decoded) if translated == content else summarised(item, translated)
 
 
 def _classes_looked_for(sent: Mapping[str, Any], layer: str) -> set[int] | None:

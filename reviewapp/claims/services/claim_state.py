@@ -11,8 +11,8 @@ from django.db.models.functions import StrIndex, Upper
 
 from reviewapp.base.arrays import among
 from reviewapp.base.refusals import Conflict
-from reviewapp.claims.models import REVIEWED, UNUSABLE, Claim, ClaimCount, Outcome, Reason, Route
-from reviewapp.claims.services import findings, routing
+from reviewapp.claims.models import REVIEWED, UNUSABLE, Category, Claim, ClaimCount, Outcome, Reason, Route
+from reviewapp.claims.services import classes, findings, routing
 from reviewapp.projects.models import Item, Project, Split
 from reviewapp.review import listing, schedule
 
@@ -85,7 +85,14 @@ def _is_contradicted(claim: Claim) -> bool:
     if REVIEWED not in labels or UNUSABLE in labels:
         return UNUSABLE in labels
     found = findings.damaged_parts(claim.project, its_photos)
-    return findings.summary(found) != findings.summary(parts(claim, its_photos))
+    known = classes.of(claim.project)
+
+    def pairs(rows: Sequence[dict[str, Any]]) -> set[tuple[Category | None, Category | None]]:
+        # The settled list has the names of its day.
+        named = ((row["part"] or "", kind) for row in rows for kind in row["damage"])
+        return {(classes.called(part, known), classes.called(kind, known)) for part, kind in named}
+
+    return pairs(found) != pairs(parts(claim, its_photos))
 
 
 def search(project: Project, *, reference: str = "", status: str = "") -> QuerySet[Claim]:

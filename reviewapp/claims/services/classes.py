@@ -12,12 +12,12 @@ from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.base import etags
 from reviewapp.base.names import is_printable
-from reviewapp.base.refusals import Refused
+from reviewapp.base.refusals import Conflict, Refused
 from reviewapp.claims.models import Category, Layer
 from reviewapp.claims.services.class_names import guess_layer, is_background, plain
 from reviewapp.projects.models import Project
 
-DEFAULTS = {
+DEFAULTS: dict[str, str] = {
     Layer.PARTS: (
         "front_bumper rear_bumper hood trunk roof front_door rear_door front_fender rear_fender sill "
         "windshield rear_window side_window headlight taillight grille mirror wheel licence_plate"
@@ -28,8 +28,8 @@ MAX_NAME = 100
 
 
 def peek(project: Project) -> list[Category]:
-    """The project's classes, or the unsaved defaults if it has none. It writes nothing."""
-    if project.pk and (found := list(Category.objects.filter(project=project))):
+    """The classes that have not been merged or moved, or else the unsaved defaults. It writes nothing."""
+    if project.pk and (found := list(Category.objects.filter(project=project, became=None))):
         return found
     return [
         Category(project=project, layer=layer, value=value, name=name, placeholder=True)
@@ -47,7 +47,17 @@ def of(project: Project) -> list[Category]:
 
 
 def names(project: Project, layer: str) -> dict[int, str]:
-    return {**{c.value: c.name for c in of(project) if c.layer == layer}, BACKGROUND: "background"}
+    """Merged and moved classes are named too, for the figures of older versions."""
+    return {**{c.value: c.name for c in _ever(project, of(project), layer)}, BACKGROUND: "background"}
+
+
+def _ever(project: Project, known: Sequence[Category], layer: str) -> list[Category]:
+    return [c for c in chain(known, project.categories.exclude(became=None)) if c.layer == layer]
+
+
+def colour(category: Category) -> str:
+    """ "#rrggbb", also for a class that is not saved."""
+    return category.shown_colour
 
 
 def active(categories: Sequence[Category], layer: str) -> list[int]:
@@ -63,7 +73,7 @@ def mark_used(project: Project, layer: str, values: Collection[int]) -> None:
     project.categories.filter(layer=layer, value__in=values, placeholder=True).update(placeholder=False)
 
 
-def _locked(project: Project) -> list[Category]:
+def locked(project: Project) -> list[Category]:
     of(project)
     list(project.categories.select_for_update().values_list("pk"))
     return of(project)
@@ -76,9 +86,11 @@ def name_error(name: str) -> str:
     return f"A class's name is 1 to {MAX_NAME} printable characters, unlike {name[:120]!r}."
 
 
-def _new(project: Project, known: list[Category], layer: str, name: str, *, displacing: bool) -> Category:
+def new(
+    project: Project, known: list[Category], layer: str, name: str, *, displacing: bool = False
+) -> Category:
     """A new class with the next free mask value. If there is none, an unused default class is reused."""
-    taken = {c.value for c in known if c.layer == layer}
+    taken = {c.value for c in _ever(project, known, layer)}
     value = BACKGROUND if is_background(name) else next(v for v in count(1) if v not in taken)
     if value < UNKNOWN:
         known.append(category := Category(project=project, layer=layer, value=value, name=name))
@@ -113,14 +125,14 @@ def _check_layer(name: str, layer: str, known: Sequence[Category]) -> None:
 @transaction.atomic
 def adopt(project: Project, incoming: Sequence[tuple[str, labels.Category]]) -> list[Category]:
     """The project's class for each (layer, class), created where needed. Unused defaults are then retired."""
-    known, adopted = _locked(project), []
+    known, adopted = locked(project), []
     for layer, each in incoming:
         if fault := name_error(each.name):
             raise Refused(fault)
         same = called(each.name, [c for c in known if c.layer == layer])
         if same is None or same.placeholder:
             _check_layer(each.name, layer, known)
-        category = same or _new(project, known, layer, each.name, displacing=True)
+        category = same or new(project, known, layer, each.name, displacing=True)
         if category.placeholder or category.pk is None:
             category.name, category.retired, category.placeholder = each.name, False, False
             category.supercategory = each.supercategory[:MAX_NAME]
@@ -133,6 +145,26 @@ def adopt(project: Project, incoming: Sequence[tuple[str, labels.Category]]) -> 
     return adopted
 
 
+def bring_back_defaults(project: Project) -> None:
+    """A layer that is left with nothing but displaced defaults offers them again."""
+    known = of(project)
+    in_use = [c for c in known if not c.placeholder and c.value != BACKGROUND]
+    layers = {c.layer for c in in_use}
+    for default in known:
+        if (
+            default.placeholder
+            and default.layer not in layers
+            and default.name in DEFAULTS[default.layer].split()
+        ):
+            default.retired = called(default.name, in_use) is not None
+            default.save()
+
+
+def check_current(category: Category) -> None:
+    if category.became:
+        raise Conflict(category.fate)
+
+
 def _check_name(known: Sequence[Category], name: str, *, but: int | None = None) -> None:
     if fault := name_error(name):
         raise Refused(fault)
@@ -142,49 +174,62 @@ def _check_name(known: Sequence[Category], name: str, *, but: int | None = None)
         raise Refused(f"There is a class “{name}” already.")
 
 
-def _subject(category: Category) -> str:
+def subject(category: Category) -> str:
     """How the audit log calls a class, whatever its name is at the time."""
     return f"Class {category.value} of {category.layer}: "
 
 
 @transaction.atomic
 def add(*, project: Project, layer: str, name: str, by: User | None = None) -> None:
-    known = _locked(project)
+    known = locked(project)
     if any((c.layer, c.name, c.retired) == (layer, name, False) for c in known):
         return
     _check_name(known, name)
     displaced = next((c for c in known if c.layer == layer and plain(c.name) == plain(name)), None)
-    category = displaced or _new(project, known, layer, name, displacing=False)
+    category = displaced or new(project, known, layer, name)
     category.name, category.retired, category.placeholder = name, False, False
     category.save()
-    entries.record(AuditAction.CLASSES, f"{_subject(category)}“{name}” added", by=by, project=project)
+    entries.record(AuditAction.CLASSES, f"{subject(category)}“{name}” added", by=by, project=project)
 
 
 def _last_change(category: Category) -> str:
     logged = AuditEntry.objects.filter(project=category.project_id, action=AuditAction.CLASSES)
-    last = logged.filter(detail__startswith=_subject(category)).select_related("by").order_by("pk").last()
+    last = logged.filter(detail__startswith=subject(category)).select_related("by").order_by("pk").last()
     # Only an import changes a class without an entry.
     who = last.by.username if last and last.by else "An import"
     state = "retired" if category.retired else "in use"
+    state += f", in the colour {category.colour}" * bool(category.colour)
     return f"{who} has changed this class. It is called “{category.name}”, and is {state}."
 
 
 @transaction.atomic
 def edit(
-    *, category: Category, name: str, retired: bool, by: User | None = None, etag: str | None = None
+    *,
+    category: Category,
+    name: str,
+    retired: bool,
+    colour: str = "",
+    by: User | None = None,
+    etag: str | None = None,
 ) -> None:
-    known = _locked(category.project)
+    known = locked(category.project)
     category.refresh_from_db()
+    check_current(category)
     changes = [f"renamed “{name}”"] * (name != category.name)
     changes += ["retired" if retired else "brought back"] * (retired != category.retired)
+    # A page always sends a colour, which is a choice only if it differs from the one that the class has.
+    recoloured = colour.lower() not in ("", category.shown_colour)
+    changes += [f"coloured {colour.lower()}"] * recoloured
     if changes:
         etags.check(etag, category.etag, _last_change(category))
-        detail = f"{_subject(category)}“{category.name}” {' and '.join(changes)}"
+        detail = f"{subject(category)}“{category.name}” {' and '.join(changes)}"
         entries.record(AuditAction.CLASSES, detail, by=by, project=category.project)
     _check_name(known, name, but=category.pk)
     # No file has named an unused default, and its new name may mean something else.
     if not category.placeholder:
         category.former_names = sorted({*category.former_names, plain(category.name)} - {plain(name)})
+    if recoloured:
+        category.colour = colour.lower()
     category.name, category.retired, category.placeholder = name, retired, False
     category.save()
 

@@ -12,7 +12,8 @@ from ml.segments import damage
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.masks import resize
 from reviewapp.claims.models import UNUSABLE, Layer
-from reviewapp.claims.services import annotations, classes, readings, rle
+from reviewapp.claims.services import annotations, class_changes, classes, readings, rle
+from reviewapp.claims.services.class_changes import Changes
 from reviewapp.projects.models import Item, Project, Split
 from reviewapp.review import predictions
 
@@ -20,15 +21,15 @@ from reviewapp.review import predictions
 _LEAST_DOUBT = 1e-6
 
 
-def best_known(item: Item, layer: str) -> tuple[Mask, NDArray[np.float32]]:
+def best_known(item: Item, layer: str, changes: Changes) -> tuple[Mask, NDArray[np.float32]]:
     """(mask, uncertainty) at the editing size: a person's mask, with the model's in its gaps."""
     size = rle.editing_size(item.image)
-    values = annotations.mask(annotations.of(item), layer, size)
+    values = annotations.mask(annotations.of(item, changes), layer, size)
     if values is None:
         values = np.full(size[::-1], UNKNOWN, np.uint8)
     gaps = values == UNKNOWN
     doubt = gaps.astype(np.float32)
-    if gaps.any() and (model := readings.of(item).get(layer)):
+    if gaps.any() and (model := readings.of(item, changes).get(layer)):
         # Looked up at the model's size, which has far fewer pixels.
         least = np.maximum(model.uncertainty, _LEAST_DOUBT)
         for known, table in ((values, model.corrected), (doubt, least)):
@@ -44,15 +45,16 @@ class Detection(NamedTuple):
     confirmed: bool  # A person has said both what the damage is and which part it lies on.
 
 
-def _detections(item: Item) -> list[Detection]:
+def _detections(item: Item, changes: Changes) -> list[Detection]:
     if item.label == UNUSABLE:
         return []
-    if not item.label and (predicted := readings.pieces(predictions.of(item))):
+    # After a merge, only the masks tell how large a part is.
+    if not item.label and not changes.steps and (predicted := readings.pieces(predictions.of(item), changes)):
         return [Detection(item, piece, False) for piece in predicted.listed]
-    damage_mask, damage_doubt = best_known(item, Layer.DAMAGE)
+    damage_mask, damage_doubt = best_known(item, Layer.DAMAGE, changes)
     if not damage_mask.any():
         return []
-    parts, part_doubt = best_known(item, Layer.PARTS)
+    parts, part_doubt = best_known(item, Layer.PARTS, changes)
     doubt = np.maximum(part_doubt, damage_doubt)
 
     def within(where: NDArray[np.bool_]) -> list[damage.Piece]:
@@ -67,10 +69,11 @@ def _detections(item: Item) -> list[Detection]:
 
 def damaged_parts(project: Project, photos: Sequence[Item]) -> list[dict[str, Any]]:
     """Largest first. Photos show the same damage again, so area and confidence are those of the best view."""
+    changes = class_changes.of(project.pk)
     part_names, kind_names = classes.names(project, Layer.PARTS), classes.names(project, Layer.DAMAGE)
     seen: defaultdict[int, dict[str, list[Detection]]] = defaultdict(lambda: defaultdict(list))
     for photo in photos:
-        for detection in _detections(photo):
+        for detection in _detections(photo, changes):
             seen[detection.piece.part][kind_names[detection.piece.kind]].append(detection)
     rows = (_row(None if part == BACKGROUND else part_names[part], kinds) for part, kinds in seen.items())
     return sorted(rows, key=lambda row: -row["share_of_photo"])

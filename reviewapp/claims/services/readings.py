@@ -10,7 +10,8 @@ from PIL import Image
 from ml.segments import damage
 from ml.segments.arrays import MEASURES, Reading, Segmentation, Unexpected
 from reviewapp.claims.models import Layer
-from reviewapp.claims.services import rle
+from reviewapp.claims.services import class_changes, rle
+from reviewapp.claims.services.class_changes import Changes
 from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Item
 from reviewapp.review import predictions
@@ -69,25 +70,39 @@ def completed(prediction: Prediction) -> dict[str, Any]:
     """The prediction's details. An earlier release did not store `listed`, so the masks supply it."""
     if "listed" in prediction.details:
         return dict(prediction.details)
-    found, size = layers(prediction), rle.editing_size(prediction.item.image)
+    found, size = _stored_layers(prediction), rle.editing_size(prediction.item.image)
     return {**prediction.details, **_stored(damage.predicted(found.get("parts"), found.get("damage"), size))}
 
 
-def pieces(prediction: Prediction | None) -> damage.Predicted | None:
+def pieces(prediction: Prediction | None, changes: Changes) -> damage.Predicted | None:
+    """Pieces of classes that were merged stay apart, so their shares of a part do not add up."""
     if prediction is None or prediction.details["pieces"] is None:
         return None
     details = completed(prediction)
-    listed, raw = ([damage.Piece(*piece) for piece in details[key]] for key in ("listed", "pieces"))
+    parts, kinds = (changes.table(layer) for layer in Layer.values)
+    listed, raw = (
+        [
+            damage.Piece(int(parts[part]), int(kinds[kind]), *rest)
+            for part, kind, *rest in details[key]
+            if kinds[kind]
+        ]
+        for key in ("listed", "pieces")
+    )
     return damage.Predicted(listed, raw)
 
 
-def learned(prediction: Prediction, layer: str) -> list[int]:
+def learned(prediction: Prediction, layer: str, changes: Changes) -> list[int]:
     """The classes that the model could have found. At most, those that its version was trained for."""
-    return list(prediction.details.get("learned", {}).get(layer, prediction.version.settings[layer]))
+    values = prediction.details.get("learned", {}).get(layer, prediction.version.settings[layer])
+    return changes.values(layer, values)
 
 
-def layers(prediction: Prediction | None) -> dict[str, Segmentation]:
+def layers(prediction: Prediction | None, changes: Changes) -> dict[str, Segmentation]:
     """The layers that were predicted. Their `measures` hold the bytes of JPEG files."""
+    return {layer: changes.segmentation(layer, found) for layer, found in _stored_layers(prediction).items()}
+
+
+def _stored_layers(prediction: Prediction | None) -> dict[str, Segmentation]:
     if prediction is None or not prediction.heat:
         return {}
     with np.load(BytesIO(prediction.heat)) as arrays:
@@ -116,7 +131,7 @@ def pictures(prediction: Prediction | None, layer: str) -> Mapping[str, np.ndarr
     """The bytes of JPEG files, by name."""
     if layer == UNEXPECTED and (regions := unexpected(prediction)):
         return {"heat": _jpeg(regions.heat), "imagined": regions.imagined}
-    found = layers(prediction).get(layer)
+    found = _stored_layers(prediction).get(layer)
     return found.measures if found else {}
 
 
@@ -124,5 +139,6 @@ def unexpected_count(prediction: Prediction | None) -> int:
     return int(prediction.details.get(UNEXPECTED, 0)) if prediction else 0
 
 
-def of(item: Item) -> dict[str, Segmentation]:
-    return layers(predictions.of(item))
+def of(item: Item, changes: Changes | None = None) -> dict[str, Segmentation]:
+    """Pass the project's `changes` to save a query for each photo."""
+    return layers(predictions.of(item), changes or class_changes.of(item.project_id))

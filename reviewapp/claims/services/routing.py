@@ -18,11 +18,12 @@ from reviewapp.claims.models import (
     Assessment,
     Claim,
     Closing,
+    Layer,
     Outcome,
     Reason,
     Route,
 )
-from reviewapp.claims.services import findings, readings
+from reviewapp.claims.services import annotations, class_changes, findings, readings
 from reviewapp.projects.models import Item, Project, Split
 from reviewapp.review import predictions
 from reviewapp.training.models import ModelVersion
@@ -37,8 +38,15 @@ def policy(assessment: Assessment, tolerance: float) -> routing.Policy:
 
 
 def policies(assessment: Assessment, tolerances: Iterable[float]) -> dict[float, routing.Policy]:
-    training, held_out = map(routing.table, (assessment.training_results, assessment.held_out_results))
+    evidence = [] if assessment.pk and predates_a_move(assessment.version) else assessment.held_out_results
+    training, held_out = map(routing.table, (assessment.training_results, evidence))
     return {tolerance: routing.policy(training, held_out, tolerance) for tolerance in tolerances}
+
+
+def predates_a_move(version: ModelVersion) -> bool:
+    """Such a version is blind to the moved class, and no audit makes up for that."""
+    changes = class_changes.of(version.scope.project_id)
+    return any(changes.moved(layer, version.settings.get(layer, ())) for layer in Layer.values)
 
 
 def tolerance(project: Project) -> float:
@@ -68,7 +76,7 @@ def evaluate_claims(
     """
     given = among(item.pk for item in items if item.split == split)
     reviewed = project.items.filter(given, split=split, label=REVIEWED)
-    truth = dict(reviewed.values_list("pk", "decision__content__damaged"))
+    truth = annotations.damaged_parts(reviewed, class_changes.of(project.pk))
     judged = []
     for photos in _by_claim(items).values():
         each = [found for photo in photos if photo.split == split and (found := pieces.get(photo.pk))]
@@ -173,6 +181,10 @@ class _Router:
         return policy(Assessment.objects.get(version=self._active), tolerance(self.project))
 
     @cached_property
+    def _changes(self) -> class_changes.Changes:
+        return class_changes.of(self.project.pk)
+
+    @cached_property
     def _closed_before(self) -> set[int]:
         return set(Closing.objects.filter(claim__in=self.claims).values_list("claim", flat=True))
 
@@ -186,7 +198,7 @@ class _Router:
             return Reason.UNPROCESSED
         if len(usable) < len(photos):
             return Reason.UNUSABLE
-        each = [found for photo in photos if (found := readings.pieces(predictions.of(photo)))]
+        each = [found for photo in photos if (found := readings.pieces(predictions.of(photo), self._changes))]
         if len(each) < len(photos):
             return Reason.NO_MODEL
         # From here on the reasons speak of the model's masks, which a person's have replaced.

@@ -23,6 +23,7 @@ from reviewapp.base import etags, locks
 from reviewapp.base.refusals import Refused, TooLarge
 from reviewapp.claims.models import ONNX, OURS, PROBABILITIES, Layer, OnnxFile
 from reviewapp.claims.services import classes
+from reviewapp.claims.services.class_names import is_background, plain
 from reviewapp.erasure import pending_deletions
 from reviewapp.images.decoding import BadImage
 from reviewapp.imports.plan import Report
@@ -37,15 +38,18 @@ from reviewapp.review.models import Prediction
 def channel_values(project: Project, names: Sequence[str] | None, channels: int) -> tuple[int, ...]:
     """The class value of each channel: by name, or else background and then the parts in order."""
     if names is not None:
-        incoming = [(Layer.PARTS.value, labels.Category(None, name, Layer.PARTS)) for name in names]
-        with transaction.atomic():
-            values = tuple(category.value for category in classes.adopt(project, incoming))
-            if len(set(values)) < len(values):
-                raise Refused("two of its classes have the same name")
-            if BACKGROUND not in values:
-                # Under another name it would be a part, and damage beside the car would lie on it.
-                raise Refused("one of its classes must be called background")
-        return values
+        if len(set(map(plain, names))) < len(names):
+            raise Refused("two of its classes have the same name")
+        if not any(map(is_background, names)):
+            # Under another name it would be a part, and damage beside the car would lie on it.
+            raise Refused("one of its classes must be called background")
+        in_use = [c for c in classes.of(project) if not c.placeholder]
+        in_use.sort(key=lambda c: c.layer != Layer.PARTS)
+        # A channel for what the project calls damage shows no part.
+        parts = [n for n in names if not (same := classes.called(n, in_use)) or same.layer == Layer.PARTS]
+        incoming = [(Layer.PARTS.value, labels.Category(None, name, Layer.PARTS)) for name in parts]
+        adopted = dict(zip(parts, classes.adopt(project, incoming), strict=True))
+        return tuple(adopted[name].value if name in adopted else BACKGROUND for name in names)
     ordered = classes.active(list(classes.in_order(project)), Layer.PARTS)
     if channels != len(ordered) + 1:
         raise Refused(

@@ -19,7 +19,7 @@ from reviewapp.accounts import people
 from reviewapp.base.api import validated
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.models import Layer
-from reviewapp.claims.services import annotations, classes, readings, rle
+from reviewapp.claims.services import annotations, class_changes, classes, readings, rle
 from reviewapp.claims.web import pictures
 from reviewapp.images.api import PRIVATE_CACHE
 from reviewapp.jobs import job_queue
@@ -33,7 +33,7 @@ TAGS = ["claims"]
 MAX_WAITING_CLICKS = 20
 MAX_WAITING_PHOTOS = 6
 OPINIONS = ("first-opinion", "second-opinion")
-_NO_SEGMENTS: dict[str, Any] = {"segments": None, "table": [], "heat": {}, "learned": None}
+_NO_SEGMENTS: dict[str, Any] = {"segments": None, "table": [], "heat": {}}
 STARTED = inline_serializer("Started", {"id": serializers.IntegerField(), "url": serializers.CharField()})
 
 
@@ -79,14 +79,16 @@ def masks(request: Request, slug: str, item_id: int) -> Response:
     if not asked["overrule"]:
         blinding.hide_labels([item], request.user)
     size, prediction, blind = rle.editing_size(item.image), predictions.of(item), asked["blind"]
-    predicted, categories = readings.layers(prediction), classes.of(item.project)
+    changes, categories = class_changes.of(item.project_id), classes.of(item.project)
+    predicted, content = readings.layers(prediction, changes), annotations.of(item, changes)
     if blind:
         predicted.pop(Layer.DAMAGE, None)
 
     def layer(name: str) -> dict[str, Any]:
-        saved = annotations.mask(annotations.of(item), name, size)
+        saved = annotations.mask(content, name, size)
         return {
             **(_segments(item, name, predicted[name], blind=blind) if name in predicted else _NO_SEGMENTS),
+            "learned": readings.learned(item.prediction, name, changes) if name in predicted else None,
             "saved": None if saved is None else rle.encode(saved),
         }
 
@@ -100,12 +102,13 @@ def masks(request: Request, slug: str, item_id: int) -> Response:
             "blind": blind and readings.is_read(prediction),
             "classes": {
                 name: [
-                    {"value": c.value, "name": c.name, "retired": c.retired}
+                    {"value": c.value, "name": c.name, "retired": c.retired, "colour": c.shown_colour}
                     for c in categories
                     if c.layer == name and c.value
                 ]
                 for name in Layer.values
             },
+            "class_changes": changes.steps,
             "layers": {name: layer(name) for name in Layer.values},
             "unexpected": None if blind else _unexpected(item, size),
         }
@@ -131,7 +134,6 @@ def _segments(item: Item, layer: str, found: Segmentation, *, blind: bool) -> di
         "segments": rle.encode(resize(found.ids, rle.editing_size(item.image))),
         "table": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
         "heat": {} if blind else {measure: _picture(item, layer, measure) for measure in found.measures},
-        "learned": readings.learned(item.prediction, layer),
     }
 
 
@@ -157,7 +159,9 @@ def _unexpected(item: Item, size: tuple[int, int]) -> dict[str, Any] | None:
 def heat(request: Request, slug: str, item_id: int, layer: str, measure: str) -> HttpResponse:
     item = _photo(request, slug, item_id, Permission.SEE)
     if measure in OPINIONS and layer in Layer.values:
-        return HttpResponse(_opinion(item, layer, measure), content_type="image/jpeg", headers=PRIVATE_CACHE)
+        return HttpResponse(
+            _opinion(item, layer, measure), content_type="image/jpeg", headers=pictures.NO_CACHE
+        )
     jpeg = readings.pictures(predictions.of(item), layer).get(measure)
     if jpeg is None:
         raise Http404
@@ -170,7 +174,10 @@ def _opinion(item: Item, layer: str, which: str) -> bytes:
     assert draw.first is not None
     assert draw.second is not None
     own, other = (draw.first, draw.second) if which == OPINIONS[0] else (draw.second, draw.first)
-    return pictures.compared(item, layer, own.content or {}, other.content or {})
+    changes = class_changes.of(item.project_id)
+    return pictures.compared(
+        item, layer, *(annotations.current(each.content, changes) for each in (own, other))
+    )
 
 
 def _start(request: Request, item: Item, *, kind: str, subject: str, keep: int, **arguments: Any) -> Response:

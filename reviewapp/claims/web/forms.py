@@ -62,4 +62,12 @@ class NewClassForm(forms.Form):
 class ClassForm(forms.Form):
     name = forms.CharField(max_length=100)
     retired = forms.BooleanField(required=False)
+    colour = forms.RegexField(
+        r"\A#[0-9a-fA-F]{6}\Z", required=False, error_messages={"invalid": "A colour is written as #rrggbb."}
+    )
+    etag = forms.CharField(required=False)
+
+
+class MergeForm(forms.Form):
+    into = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
     etag = forms.CharField(required=False)

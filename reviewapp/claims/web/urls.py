@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from reviewapp.claims.web import api, editor_api, evidence_views, views
+from reviewapp.claims.web import api, class_views, editor_api, evidence_views, views
 
 _pages = [
     path("", views.claims, name="claims"),
@@ -11,8 +11,9 @@ _pages = [
     path("<int:claim_id>/dismiss/", views.dismiss, name="dismiss"),
     path("photos/<int:item_id>/", views.marked_photo, name="marked_photo"),
     path("review/", views.review, name="review"),
-    path("classes/", views.all_classes, name="classes"),
-    path("classes/<int:category_id>/", views.edit_class, name="edit_class"),
+    path("classes/", class_views.all_classes, name="classes"),
+    path("classes/<int:category_id>/", class_views.edit_class, name="edit_class"),
+    path("classes/<int:category_id>/merge/", class_views.merge_class, name="merge_class"),
     path("automation/", evidence_views.automation, name="automation"),
     path("versions/<int:version_id>/", evidence_views.version, name="version"),
     path("versions/<int:version_id>/<slug:name>.svg", evidence_views.chart, name="chart"),

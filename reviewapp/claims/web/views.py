@@ -1,4 +1,4 @@
-"""The claims list, a claim's page, the review screen, and the classes."""
+"""The claims list, a claim's page, and the review screen."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,18 +16,17 @@ from django_htmx.http import HttpResponseClientRefresh
 from reviewapp.accounts import people
 from reviewapp.base import paging
 from reviewapp.base.refusals import cleaned
-from reviewapp.claims.models import Claim, Closing, Layer, OnnxFile, Reason
+from reviewapp.claims.models import Claim, Closing, Reason
 from reviewapp.claims.services import (
     annotations,
     claim_state,
-    classes,
+    class_changes,
     closings,
     findings,
     missing_files,
-    segmenters,
 )
 from reviewapp.claims.web import pictures
-from reviewapp.claims.web.forms import ClassForm, CloseForm, DismissForm, NewClassForm, SearchForm, UndoForm
+from reviewapp.claims.web.forms import CloseForm, DismissForm, SearchForm, UndoForm
 from reviewapp.jobs.models import OPEN, Job
 from reviewapp.projects.access import project_for
 from reviewapp.projects.models import Item, Permission, Project
@@ -80,6 +79,7 @@ def claim(
         return HttpResponse(status=204) if processing else HttpResponseClientRefresh()
     photos, closing = claim_state.photos(found), closings.current(found)
     parts, hidden = claim_state.parts(found, photos), closings.hidden(found, photos)
+    changes = class_changes.of(project.pk)
     noted, user = notes.by_item(photos), people.signed_in(request)
     history = list(found.closings.select_related("reviewer", "undone_by").order_by("-pk"))
     context = {
@@ -89,7 +89,7 @@ def claim(
         "parts": findings.damaged_parts(project, [p for p in photos if p not in hidden]) if hidden else parts,
         "hidden": hidden,
         "unchecked": closings.unchecked(found, photos),
-        "unreviewed": sum(not annotations.is_complete(photo) for photo in photos),
+        "unreviewed": sum(not annotations.is_complete(photo, changes) for photo in photos),
         "etag": closings.etag(found, photos, parts),
         "closing": closing,
         "may_undo": closing and closings.may_undo(project, closing, user),
@@ -134,7 +134,7 @@ def marked_photo(request: HttpRequest, slug: str, item_id: int) -> HttpResponse:
         "image", "decision", "prediction"
     )
     picture = pictures.marked(get_object_or_404(items, pk=item_id), blind="blind" in request.GET)
-    return HttpResponse(picture, content_type="image/jpeg", headers={"Cache-Control": "private, no-cache"})
+    return HttpResponse(picture, content_type="image/jpeg", headers=pictures.NO_CACHE)
 
 
 def review(request: HttpRequest, slug: str) -> HttpResponse:
@@ -163,26 +163,3 @@ def _cards(project: Project, photos: Sequence[Item]) -> list[dict[str, Any]]:
         }
         for photo in photos
     ]
-
-
-def all_classes(request: HttpRequest, slug: str) -> HttpResponse:
-    project = claims_project(request, slug, Permission.MANAGE)
-    if request.method == "POST":
-        classes.add(project=project, by=people.signed_in(request), **cleaned(NewClassForm(request.POST)))
-        return redirect("claims:classes", slug)
-    listed = [category for category in classes.in_order(project) if category.value]
-    context = {
-        "project": project,
-        "layers": [(layer, [c for c in listed if c.layer == layer]) for layer in Layer],
-        "onnx": OnnxFile.objects.filter(project=project).first(),
-        "onnx_etag": segmenters.onnx_etag(project),
-    }
-    return render(request, "claims/classes.html", context)
-
-
-@require_POST
-def edit_class(request: HttpRequest, slug: str, category_id: int) -> HttpResponse:
-    category = get_object_or_404(claims_project(request, slug, Permission.MANAGE).categories, pk=category_id)
-    classes.edit(category=category, by=people.signed_in(request), **cleaned(ClassForm(request.POST)))
-    messages.success(request, "Saved.")
-    return redirect("claims:classes", slug)

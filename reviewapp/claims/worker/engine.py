@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,17 @@ from ml.segments.probabilities import BadModel
 from reviewapp.base.arrays import among
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.models import ONNX, OURS, PROBABILITIES, REVIEWED, Assessment, Layer, OnnxFile
-from reviewapp.claims.services import annotations, classes, readings, rle, routing, segmenters, working_set
+from reviewapp.claims.services import (
+    annotations,
+    class_changes,
+    classes,
+    readings,
+    rle,
+    routing,
+    segmenters,
+    working_set,
+)
+from reviewapp.claims.services.class_changes import Changes
 from reviewapp.claims.worker import ordering, photos, promotion
 from reviewapp.jobs.attempts import Attempt
 from reviewapp.projects.models import Item, Scope, Split
@@ -71,6 +81,10 @@ class ClaimsEngine(Engine[LoadedModel]):
         """Fixed for the engine's life, so that a job routes the same claims that it has scored."""
         return working_set.claim_ids(self.project)
 
+    @property
+    def _changes(self) -> Changes:
+        return class_changes.of(self.project.pk)
+
     def subjects(self) -> Q:
         return Q(among(self._claim_ids, "group"))
 
@@ -86,23 +100,25 @@ class ClaimsEngine(Engine[LoadedModel]):
                 same.update(details=readings.completed(prediction))
         return 0
 
-    def _photo(self, item: Item, segmenter: str, onnx: Onnx | None) -> Photo | None:
+    def _photo(self, item: Item, segmenter: str, onnx: Onnx | None, changes: Changes) -> Photo | None:
         """None for a photo whose probabilities have not arrived."""
         photo = photos.photo(self.project, item)
         if onnx:
-            return replace(photo, external=lambda: Output(onnx.run(photo.load()), onnx.values))
+            return replace(
+                photo, external=lambda: changes.output(Output(onnx.run(photo.load()), onnx.values))
+            )
         if segmenter != PROBABILITIES:
             return photo
         if not segmenters.has_output(self.project, item):
             return None
-        return replace(photo, external=partial(segmenters.stored_output, self.project, item))
+        return replace(photo, external=lambda: changes.output(segmenters.stored_output(self.project, item)))
 
     def _examples(self, items: Sequence[Item], segmenter: str, onnx: Onnx | None) -> dict[Item, Example]:
-        categories, examples = classes.of(self.project), {}
+        categories, changes, examples = classes.of(self.project), self._changes, {}
         for item in items:
-            if item.label == REVIEWED and (photo := self._photo(item, segmenter, onnx)):
+            if item.label == REVIEWED and (photo := self._photo(item, segmenter, onnx, changes)):
                 try:
-                    content = annotations.of(item)
+                    content = annotations.of(item, changes)
                 except ObjectDoesNotExist:
                     continue  # Masks are read only now, and its claim has been erased since training began.
                 truths = [_truth(content, layer, classes.active(categories, layer)) for layer in Layer.values]
@@ -116,6 +132,8 @@ class ClaimsEngine(Engine[LoadedModel]):
             "unexpected": self.project.option("unexpected"),
             **{layer: classes.active(categories, layer) for layer in Layer.values},
         }
+        if steps := self._changes.steps:
+            settings["class_changes"] = len(steps)
         if segmenter == ONNX:
             settings["onnx"] = OnnxFile.objects.get(project=self.project).stored_as
         labelled = [item for item in training_items if item.label == REVIEWED]
@@ -187,7 +205,7 @@ class ClaimsEngine(Engine[LoadedModel]):
         return found
 
     def _prediction(self, model: LoadedModel, item: Item) -> Prediction:
-        if not (photo := self._photo(item, model.segmenter, model.onnx)):
+        if not (photo := self._photo(item, model.segmenter, model.onnx, self._changes)):
             return readings.unread("Its probabilities (.npz) have not been imported.")
         try:
             reading = model.model.read(photo)
@@ -206,7 +224,8 @@ class ClaimsEngine(Engine[LoadedModel]):
 
     def _held_out_results(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Any]:
         by_item = {item.pk: p for item, p in zip(items, predictions, strict=True)}
-        pieces = {pk: readings.pieces(p) for pk, p in by_item.items()}
+        changes = self._changes
+        pieces = {pk: readings.pieces(p, changes) for pk, p in by_item.items()}
         unexpected = {pk for pk, p in by_item.items() if readings.unexpected_count(p)}
         return routing.evaluate_claims(self.project, items, pieces, unexpected, Split.HELD_OUT)
 
@@ -221,7 +240,7 @@ class ClaimsEngine(Engine[LoadedModel]):
         old = Assessment.objects.filter(version=self.scope.active_version_id or 0).first()
         if old and routing.policy(old, tolerance).on and not routing.policy(new, tolerance).on:
             return "claims are settled automatically now, and this version lacks the evidence for that."
-        return promotion.promotion_blocker(items, predictions)
+        return promotion.promotion_blocker(items, predictions, self._changes)
 
     def save_evidence(
         self,

@@ -8,6 +8,7 @@ from ml.segments import bootstrap
 from ml.segments.quality import miou
 from reviewapp.claims.models import REVIEWED, Layer
 from reviewapp.claims.services import annotations, readings
+from reviewapp.claims.services.class_changes import Changes
 from reviewapp.projects.models import Item, Split
 from reviewapp.review.models import Prediction
 
@@ -16,13 +17,16 @@ MIN_CLAIMS = 5
 MIN_LOSS = 0.01
 
 
-def promotion_blocker(items: Sequence[Item], predictions: Sequence[Prediction]) -> str:
+def promotion_blocker(
+    items: Sequence[Item], predictions: Sequence[Prediction], class_changes: Changes
+) -> str:
     changes: dict[str, list[tuple[float, int]]] = {layer: [] for layer in Layer.values}
     for item, prediction in zip(items, predictions, strict=True):
         if item.split != Split.HELD_OUT or item.label != REVIEWED:
             continue
         try:
-            new, old, content = readings.layers(prediction), readings.of(item), annotations.of(item)
+            new, old = readings.layers(prediction, class_changes), readings.of(item, class_changes)
+            content = annotations.of(item, class_changes)
         except ObjectDoesNotExist:
             continue  # Erased or replaced since training began.
         for layer in new.keys() & old.keys() & content.keys():

@@ -19,7 +19,7 @@ export class MaskDocument extends EventTarget {
     const [parts, damage] = [new Layer("parts", editor), new Layer("damage", editor)];
     const unexpected = editor.unexpected && new Unexpected(editor, parts, damage);
     const layers = [parts, damage, unexpected].filter(Boolean);
-    Object.assign(this, { width: editor.width, height: editor.height, parts, damage, unexpected, layers, view, blind: editor.blind, minArea: editor.min_area });
+    Object.assign(this, { width: editor.width, height: editor.height, parts, damage, unexpected, layers, view, blind: editor.blind, minArea: editor.min_area, classChanges: editor.class_changes });
     this.start = Object.fromEntries(layers.map(({ name, start }) => [name, start]));
     this.#steps = [{ work: this.start }];
     this.open(damage.hasModel && !parts.hasModel ? damage : parts);
@@ -170,6 +170,7 @@ export class MaskDocument extends EventTarget {
       damage: damage && encode(this.findings.withoutStrays(damage)),
       parts_classes: this.parts.sought,
       damage_classes: this.damage.sought,
+      class_changes: this.classChanges.length,
     };
   }
 }

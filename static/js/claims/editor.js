@@ -70,7 +70,7 @@ export class Editor {
       if (doc.work === kept) return;
       $("#restored").hidden = Boolean(kept || work) || !doc.changed;
       kept = doc.work;
-      if (doc.changed) drafts.keep(card, doc, kept);
+      if (doc.changed) drafts.keep(card, doc, kept, doc.classChanges.length);
       else drafts.forget(card);
     });
     doc.refresh();

@@ -4,7 +4,7 @@ import { flood, where } from "./regions.js";
 export const BACKGROUND = 0;
 export const UNKNOWN = 255;
 // Added to the marks of a verdict on a whole segment. A second verdict replaces those, but never what was drawn.
-const VERDICT = 256;
+export const VERDICT = 256;
 const SPECK = 0.0005;
 
 const undrawn = (mark) => mark >= UNKNOWN;
