@@ -25,6 +25,7 @@ from reviewapp.claims.services import (
     agreement,
     annotations,
     claim_state,
+    class_changes,
     readings,
     routing,
     segmenters,
@@ -118,7 +119,7 @@ class Claims(Workflow):
         claim_state.follow_decisions(project, item_ids)
 
     def agree(self, first: Decision, second: Decision) -> bool:
-        return agreement.agree(first, second)
+        return agreement.agree(first, second, class_changes.of(first.project_id))
 
     def describe(self, item: Item, *, blind: bool = False) -> dict[str, Any]:
         here, prediction = [item.project.slug, item.pk], predictions.of(item)

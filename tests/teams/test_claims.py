@@ -6,6 +6,7 @@ from PIL import Image
 
 from ml.segments.arrays import UNKNOWN
 from reviewapp.claims.services import agreement, annotations, claim_state
+from reviewapp.claims.services.class_changes import Changes
 from reviewapp.erasure import erasing
 from reviewapp.projects.models import Project
 from reviewapp.review.models import Decision, Opinion
@@ -45,7 +46,9 @@ SCRATCH, DOOR = (1, 50, 100, 150, 102), (1, 50, 50, 150, 150)
     ],
 )
 def test_masks_agree_when_only_their_outlines_differ(first, second, agreed):
-    assert agreement.agree(first, second) is agreement.agree(second, first) is agreed
+    assert (
+        agreement.agree(first, second, Changes([])) is agreement.agree(second, first, Changes([])) is agreed
+    )
 
 
 def test_second_masks_are_drawn_blind_and_count_only_once_an_admin_adopts_them(project, bring, desks):

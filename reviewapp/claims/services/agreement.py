@@ -11,7 +11,8 @@ from ml.segments import damage
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.masks import resize, within
 from reviewapp.claims.models import Layer
-from reviewapp.claims.services import annotations, class_changes
+from reviewapp.claims.services import annotations
+from reviewapp.claims.services.class_changes import Changes
 from reviewapp.review.models import Decision
 
 SIDE = 512
@@ -43,10 +44,9 @@ def _layer_differs(layer: str, first: Mapping[str, Any], second: Mapping[str, An
     return any(outside.any() for pair in (masks, masks[::-1]) for outside in only_ours(layer, *pair))
 
 
-def agree(first: Decision, second: Decision) -> bool:
+def agree(first: Decision, second: Decision, changes: Changes) -> bool:
     if first.label != second.label:
         return False
-    changes = class_changes.of(first.project_id)
     ours, theirs = (annotations.current(each.content, changes) for each in (first, second))
     # However close the outlines are, another list of damaged parts makes another claim.
     lists = ours.get("damaged"), theirs.get("damaged")

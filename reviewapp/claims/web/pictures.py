@@ -68,6 +68,7 @@ def _font(height: int) -> ImageFont.FreeTypeFont:
 
 def _named(pixels: np.ndarray, mask: Mask, categories: Mapping[int, Category], *, height: int) -> bytes:
     """The picture as a JPEG, with each class's name deep inside its region."""
+    height = min(height, len(mask) // 8 + 1)
     picture, font = Image.fromarray(pixels), _font(height)
     pen = ImageDraw.Draw(picture)
     for value in (categories.keys() & np.unique(mask).tolist()) - {BACKGROUND}:

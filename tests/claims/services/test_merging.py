@@ -9,7 +9,6 @@ from ml.segments.arrays import UNKNOWN, Output
 from ml.segments.formats.labels import Category
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.services import (
-    agreement,
     annotations,
     claim_state,
     class_changes,
@@ -166,11 +165,11 @@ def test_a_moved_class_that_is_erased_stays_erased(item, misfiled, save, merge):
         save(damage=painted.damage(), class_changes="1")
 
 
-def test_opinions_from_before_and_after_a_merge_agree(save, merge):
+def test_opinions_from_before_and_after_a_merge_agree(project, save, merge):
     first, second = (save(damage=drawn(front=value)) for value in (1, 2))
-    assert not agreement.agree(first, second)
+    assert not project.workflow.agree(first, second)
     merge("scratch", "dent")
-    assert agreement.agree(first, second)
+    assert project.workflow.agree(first, second)
 
 
 def test_old_names_lead_to_the_new_class_and_old_values_are_not_given_out(project, misfiled, merge, named):

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from ml.segments.arrays import Reading
 from reviewapp.claims.models import Assessment
 from reviewapp.claims.services import annotations, readings, routing
+from reviewapp.claims.services.class_changes import Changes
 from reviewapp.claims.worker import promotion
 from reviewapp.jobs import job_queue
 from reviewapp.review import schedule
@@ -110,4 +111,4 @@ def test_versions_are_compared_by_claim_since_its_photos_err_together(claims, ob
     decision = SimpleNamespace(content=annotations.with_layer({}, "parts", painted.parts(), [1, 2]))
     photo = {"split": "held_out", "label": "reviewed", "decision": decision, "prediction": right}
     photos = [SimpleNamespace(group_id=claim, **photo) for claim in claims]
-    assert bool(promotion.promotion_blocker(photos, [wrong] * 8 + [right] * 4)) is objects
+    assert bool(promotion.promotion_blocker(photos, [wrong] * 8 + [right] * 4, Changes([]))) is objects
