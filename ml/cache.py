@@ -28,10 +28,16 @@ class FeatureCache:
     Each writer beyond the first can take the folder over its cap by `SLACK`.
     """
 
-    def __init__(self, folder: Path, max_bytes: int) -> None:
+    def __init__(self, folder: Path, max_bytes: int, prefix: str = "") -> None:
         self.folder = folder
         self.max_bytes = max_bytes
         self._room = 0  # Bytes that may be written before the folder is measured again.
+        self._prefix = prefix
+        self._variants: dict[str, FeatureCache] = {}
+
+    def variant(self, name: str) -> "FeatureCache":
+        """The same folder and cap, with entries of its own, for the same images decoded in another way."""
+        return self._variants.setdefault(name, FeatureCache(self.folder, self.max_bytes, f"{name}: "))
 
     def get(self, recipe: str, key: str) -> Arrays | None:
         path = self._path(recipe, key)
@@ -74,7 +80,7 @@ class FeatureCache:
                     path.unlink(missing_ok=True)
 
     def _path(self, recipe: str, key: str) -> Path:
-        shard, made = (hashlib.sha256(text.encode()).hexdigest() for text in (key, recipe))
+        shard, made = (hashlib.sha256(text.encode()).hexdigest() for text in (key, self._prefix + recipe))
         return self.folder / shard[:2] / f"{quote(key, safe='')}.{made[:32]}.safetensors"
 
     def _shrink_to(self, size: int) -> None:

@@ -11,6 +11,8 @@ from io import BytesIO
 import pi_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
+from reviewapp.images import backdrops, linear
+from reviewapp.images.backdrops import Backdrop
 from reviewapp.images.encoding import encode
 
 MAX_BYTES = 200_000_000
@@ -18,7 +20,6 @@ MAX_PIXELS = 150_000_000
 # JPEG's own limit, so that every image that is accepted can be encoded for the browser.
 MAX_SIDE = 65_500
 
-# Only these decoders ever see a file: others are little tested or, like EPS, start a program.
 EXTENSIONS = {
     "JPEG": "jpg",
     "PNG": "png",
@@ -28,7 +29,10 @@ EXTENSIONS = {
     "TIFF": "tif",
     "BMP": "bmp",
     "GIF": "gif",
+    "OpenEXR": "exr",
 }
+# Only these of Pillow's decoders ever see a file: others are little tested or, like EPS, start a program.
+_PILLOW_FORMATS = [name for name in EXTENSIONS if name != "OpenEXR"]
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -77,19 +81,10 @@ def inspect(data: bytes) -> Facts:
         return Facts(width, height, EXTENSIONS[_format(image)])
 
 
-def upright(data: bytes, longest: int | None = None) -> Image.Image:
-    """The first frame as 8-bit sRGB on white, without metadata, shrunk to fit `longest` if need be."""
+def upright(data: bytes, longest: int | None = None, backdrop: Backdrop = backdrops.chequered) -> Image.Image:
+    """The first frame as opaque 8-bit sRGB, without metadata, shrunk to fit `longest` if need be."""
     with _opened(data) as image:
-        size = _fitted(image.size, longest)
-        box = _load(image, at_least=size)
-        pixels = _eight_bit(image)
-        if pixels.size != size:
-            pixels = pixels.resize(size, Image.Resampling.LANCZOS, box, reducing_gap=2)
-        pixels = _srgb_on_white(pixels, image.info.get("icc_profile"))
-        if (turn := _turn(image)) is not None:
-            pixels = pixels.transpose(turn)
-        pixels.info = {}
-        return pixels
+        return _upright(image, longest, backdrop)
 
 
 def for_browser(data: bytes, longest: int | None = None) -> tuple[bytes, str]:
@@ -98,9 +93,22 @@ def for_browser(data: bytes, longest: int | None = None) -> tuple[bytes, str]:
         full_size = _fitted(image.size, longest) == image.size
         if full_size and _only_pixels(image, data):
             return data, Image.MIME[_format(image)]
+        pixels = _upright(image, longest, backdrops.chequered)
     # Subsampled colour would smear a fault that is a pixel or two wide.
-    jpeg = encode(upright(data, longest), "JPEG", quality=95 if full_size else 88, subsampling=0)
-    return jpeg, "image/jpeg"
+    return encode(pixels, "JPEG", quality=95 if full_size else 88, subsampling=0), "image/jpeg"
+
+
+def _upright(image: Image.Image, longest: int | None, backdrop: Backdrop) -> Image.Image:
+    size = _fitted(image.size, longest)
+    box = _load(image, at_least=size)
+    pixels = _eight_bit(image)
+    if pixels.size != size:
+        pixels = pixels.resize(size, Image.Resampling.LANCZOS, box, reducing_gap=2)
+    pixels = _opaque_srgb(pixels, image.info.get("icc_profile"), backdrop)
+    if (turn := _turn(image)) is not None:
+        pixels = pixels.transpose(turn)
+    pixels.info = {}
+    return pixels
 
 
 @contextmanager
@@ -110,22 +118,37 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         raise BadImage("the file is empty")
     check_size(len(data))
     try:
-        image = Image.open(BytesIO(data), formats=list(EXTENSIONS))
-        if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
-            raise BadImage(f"too many pixels ({image.width}x{image.height}): {_PIXEL_LIMIT}")
+        image = _open(data)
+        _check_pixels(*image.size)
         if image.mode in ("I", "F"):
-            raise BadImage("signed or 32-bit values have no agreed brightness: save it with 8 or 16 bits")
+            raise BadImage("signed or 32-bit grey has no agreed brightness: save it with 8 or 16 bits")
         if image.format == "HEIF" and _heif_is_cut_short(data):
             raise BadImage(_DAMAGED)
         yield image
     except (BadImage, MemoryError):
         raise
+    except linear.Unsupported as error:
+        raise BadImage(str(error)) from error
     except Image.DecompressionBombError as error:
         raise BadImage(f"too many pixels: {_PIXEL_LIMIT}") from error
     except UnidentifiedImageError as error:
         raise BadImage(f"not an image of a supported type ({', '.join(EXTENSIONS)}), or damaged") from error
     except Exception as error:  # Each decoder has its own exceptions for broken data.
         raise BadImage(_DAMAGED) from error
+
+
+def _open(data: bytes) -> Image.Image:
+    try:
+        return Image.open(BytesIO(data), formats=_PILLOW_FORMATS)
+    except UnidentifiedImageError:
+        if image := linear.decode(data, _check_pixels):
+            return image
+        raise
+
+
+def _check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+        raise BadImage(f"too many pixels ({width}x{height}): {_PIXEL_LIMIT}")
 
 
 def _heif_is_cut_short(data: bytes) -> bool:
@@ -180,7 +203,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     return image if image.mode in (mode, "CMYK") else image.convert(mode)
 
 
-def _srgb_on_white(image: Image.Image, profile: bytes | None) -> Image.Image:
+def _opaque_srgb(image: Image.Image, profile: bytes | None, backdrop: Backdrop) -> Image.Image:
     alpha = image.getchannel("A") if image.mode.endswith("A") else None
     colours = image.convert(image.mode.removesuffix("A"))
     if profile:
@@ -189,7 +212,7 @@ def _srgb_on_white(image: Image.Image, profile: bytes | None) -> Image.Image:
             transform = ImageCms.buildTransform(BytesIO(profile), BytesIO(_SRGB), colours.mode, "RGB")
             colours = transform.apply(colours)
     if alpha is not None:
-        return Image.composite(colours, Image.new("RGB", image.size, "white"), alpha)
+        return Image.composite(colours, backdrop(image.size), alpha)
     return colours if colours.mode == "RGB" else colours.convert("RGB")
 
 

@@ -11,13 +11,16 @@ from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
 from reviewapp.base import storage
-from reviewapp.images import decoding
+from reviewapp.images import backdrops, decoding
+from reviewapp.images.backdrops import Backdrop
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 
 THUMBNAIL = 480
 # Subfolders whose files are made again on demand.
 REBUILT = THUMBNAILS, CONVERTED = "thumbnails", "converted"
+# Stands before each of those files. Raise it when images are shown differently, and they are made again.
+COPY_FORMAT = b"copy 2\n"
 
 
 def name(project: Project, subfolder: str, sha256: str) -> str:
@@ -58,23 +61,25 @@ def derived(project: Project, subfolder: str, sha256: str) -> bytes:
     return _read(name(project, subfolder, sha256))
 
 
-def pixels(project: Project, sha256: str, longest: int) -> NDArray[np.uint8]:
-    """(height, width, 3), upright."""
-    return np.array(decoding.upright(original(project, sha256), longest))
+def pixels(
+    project: Project, sha256: str, longest: int, backdrop: Backdrop = backdrops.white
+) -> NDArray[np.uint8]:
+    """(height, width, 3), upright. Networks that learned from photos know a cut-out car best on white."""
+    return np.array(decoding.upright(original(project, sha256), longest, backdrop))
 
 
 def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[bytes, str]:
     """Bytes and content type, upright and without metadata. A converted copy is kept for next time."""
     stored = name(project, THUMBNAILS if thumbnail else CONVERTED, sha256)
-    if default_storage.exists(stored):
-        kept = _read(stored)
+    if default_storage.exists(stored) and (kept := _read(stored)).startswith(COPY_FORMAT):
+        kept = kept.removeprefix(COPY_FORMAT)
         return kept, PIL.Image.open(BytesIO(kept)).get_format_mimetype() or ""
     source = original(project, sha256)
     data, content_type = decoding.for_browser(source, THUMBNAIL if thumbnail else None)
     if data != source:
         # A full disk is no reason to withhold the image.
         with suppress(OSError), lifecycle.import_lock(project):
-            storage.put(stored, data)
+            storage.put(stored, COPY_FORMAT + data)
     return data, content_type
 
 

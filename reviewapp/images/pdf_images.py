@@ -1,23 +1,22 @@
 """Makes an image file of one picture in a PDF, if it is a photo."""
 
 import struct
+import zlib
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image
-from pypdf.generic import ArrayObject, NameObject, StreamObject
+from pypdf.generic import ArrayObject, BooleanObject, NameObject, StreamObject, is_null_or_none
 
-from reviewapp.images import decoding
+from reviewapp.images import backdrops, decoding
 from reviewapp.images.decoding import BadImage
 from reviewapp.images.encoding import encode
 
 # Of a picture that is not a JPEG, and so has to be held whole, several times over.
 MAX_UNPACKED_PIXELS = 50_000_000
 MAX_EXPANDED_BYTES = 4 * MAX_UNPACKED_PIXELS
-# A picture that is this many times as long as it is wide is a banner.
-MAX_ASPECT = 5
-# A picture is a logo, a diagram or scanned text if its few commonest colours cover this much of it.
+# A picture is flat, as logos are, if its few commonest colours cover this much of it.
 FLAT_COLOURS, FLAT_SHARE = 4, 0.8
 
 _IN_FULL = {
@@ -43,6 +42,28 @@ _IN_FULL = {
 _APP1, _START_OF_SCAN = 0xE1, 0xDA
 
 
+def entry(dictionary: Any, key: str, default: Any) -> Any:
+    """pypdf's `get` leaves references unresolved."""
+    value = dictionary[key] if key in dictionary else None  # noqa: SIM401
+    return default if is_null_or_none(value) else value
+
+
+def is_one_bit(image: Any) -> bool:
+    """Whether it is a stencil or a fax."""
+    return entry(image, "/BitsPerComponent", 8) == 1 or entry(image, "/ImageMask", BooleanObject(False)).value
+
+
+def check_checksum(stream: Any) -> None:
+    """Raises if deflated data is damaged. pypdf would pass on whatever it can make of it."""
+    if _filters(stream)[:1] == ["/FlateDecode"]:
+        zlib.decompressobj().decompress(stream._data, MAX_EXPANDED_BYTES)
+
+
+def _filters(stream: Any) -> list[str]:
+    filters = entry(stream, "/Filter", [])
+    return [name.get_object() for name in filters] if isinstance(filters, list) else [filters]
+
+
 def inline(settings: dict[str, Any], data: bytes) -> StreamObject:
     """A picture that is written among the drawing instructions, in the form that the others have."""
 
@@ -56,34 +77,32 @@ def inline(settings: dict[str, Any], data: bytes) -> StreamObject:
     return StreamObject.initialize_from_dictionary(entries)
 
 
-def photo(image: Any, orientation: int) -> bytes | None:
-    """The picture as a file with this EXIF orientation, or None if it is no photo."""
-    width, height = image["/Width"], image["/Height"]
-    # One bit a pixel is a stencil or a fax.
-    bits = image["/BitsPerComponent"] if "/BitsPerComponent" in image else 8  # noqa: SIM401 (it resolves)
-    if bits == 1 or image.get("/ImageMask") == True:  # noqa: E712 (pypdf's False is truthy)
-        return None
-    if max(width, height) > MAX_ASPECT * min(width, height):
-        return None
+def photo(image: Any, orientation: int, *, small: bool) -> bytes | None:
+    """The picture as a file with this EXIF orientation, or None if it is a logo.
+
+    A photo taken at night is flat too, so a flat picture is a logo only if it is small or cut out.
+    """
     try:
-        file = _file(image, orientation, bits)
+        file = _file(image, orientation)
     except (BadImage, MemoryError):
         raise
     except Exception as error:  # pypdf passes on whatever the decoders raise.
         raise BadImage("it is damaged, expands too far, or is stored in an unusual way") from error
-    return None if _is_flat(decoding.upright(file, 256)) else file
+    return None if (small or "/SMask" in image) and _is_flat(file) else file
 
 
-def _file(image: Any, orientation: int, bits: int) -> bytes:
-    filters = image["/Filter"] if "/Filter" in image else []  # noqa: SIM401 (it resolves)
-    last = filters[-1] if isinstance(filters, list) and filters else filters
+def _file(image: Any, orientation: int) -> bytes:
+    last, bits = (_filters(image) or [""])[-1], entry(image, "/BitsPerComponent", 8)
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     if last == "/DCTDecode":
         jpeg = image.get_data()
-        decoding.inspect(jpeg)
         header = Image.open(BytesIO(jpeg), formats=["JPEG"])
-        decode = list(image["/Decode"]) if "/Decode" in image else [0, 1] * len(header.getbands())
+        # The limits were checked on the size that the PDF states.
+        if header.width * header.height > 2 * image["/Width"] * image["/Height"]:
+            raise BadImage("it is larger than the PDF says")
+        decoding.inspect(jpeg)
+        decode = list(entry(image, "/Decode", [0, 1] * len(header.getbands())))
         # By itself, a CMYK JPEG is read as inverted. A soft mask only rounds or fades a photo's edges.
         if decode == ([1, 0] if header.mode == "CMYK" else [0, 1]) * len(header.getbands()):
             # A page ignores the JPEG's own orientation.
@@ -91,9 +110,12 @@ def _file(image: Any, orientation: int, bits: int) -> bytes:
             return jpeg if same else _with_exif(jpeg, exif.tobytes())
     if image["/Width"] * image["/Height"] > MAX_UNPACKED_PIXELS:
         raise BadImage(f"too many pixels: the limit is {MAX_UNPACKED_PIXELS // 10**6} megapixels")
+    check_checksum(image)
     pixels = (_high_bytes(image) if bits == 16 and last != "/JPXDecode" else image).decode_as_image()
     pixels = pixels.convert("RGBA" if pixels.has_transparency_data else "RGB")
-    return encode(pixels, "PNG", exif=exif, compress_level=3)
+    file = encode(pixels, "PNG", exif=exif, compress_level=3)
+    decoding.inspect(file)
+    return file
 
 
 def _high_bytes(image: Any) -> StreamObject:
@@ -114,6 +136,7 @@ def _with_exif(jpeg: bytes, exif: bytes) -> bytes:
     return b"".join([jpeg[:2], struct.pack(">BBH", 0xFF, _APP1, len(exif) + 2), exif, *kept, jpeg[start:]])
 
 
-def _is_flat(small: Image.Image) -> bool:
+def _is_flat(file: bytes) -> bool:
+    small = decoding.upright(file, 512, backdrops.white)
     _, counts = np.unique(np.asarray(small).reshape(-1, 3) @ [1 << 16, 1 << 8, 1], return_counts=True)
     return bool(np.sort(counts)[-FLAT_COLOURS:].sum() >= FLAT_SHARE * counts.sum())

@@ -10,7 +10,7 @@ import pi_heif
 import pytest
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
-from reviewapp.images import decoding
+from reviewapp.images import backdrops, decoding
 from reviewapp.images.decoding import BadImage, Facts, for_browser, inspect, upright
 
 RED, BLUE, WHITE = (255, 0, 0), (0, 0, 255), (255, 255, 255)
@@ -82,7 +82,9 @@ def test_screen_and_model_agree_on_the_corner(kind, orientation, corner):
     assert not shown.getexif()
 
 
-@pytest.mark.parametrize(("kind", "extension"), decoding.EXTENSIONS.items())
+@pytest.mark.parametrize(
+    ("kind", "extension"), [pair for pair in decoding.EXTENSIONS.items() if pair[0] != "OpenEXR"]
+)
 def test_a_whole_file_goes_in_and_a_truncated_one_does_not(kind, extension):
     data = heic("noise") if kind == "HEIF" else saved(noise(), kind)
     assert inspect(data) == Facts(128, 128, extension)
@@ -141,11 +143,7 @@ def test_a_108_megapixel_photo_goes_in():
         (Image.new("I;16", (8, 8), 100 * 257), "PNG", {}, (100, 100, 100)),
         (Image.new("I;16B", (8, 8), 0x4000), "TIFF", {}, (64, 64, 64)),
         (Image.new("1", (8, 8), 1), "PNG", {}, WHITE),
-        (Image.new("LA", (8, 8), (0, 128)), "PNG", {}, (127, 127, 127)),
-        (Image.new("RGBA", (8, 8), (255, 0, 0, 128)), "PNG", {}, (255, 127, 127)),
         (Image.new("P", (8, 8), RED), "PNG", {}, RED),
-        (Image.new("P", (8, 8), RED), "PNG", {"transparency": 0}, WHITE),
-        (Image.new("RGB", (8, 8), RED), "PNG", {"transparency": RED}, WHITE),
         (Image.new("RGB", (8, 8), RED), "JPEG", {"icc_profile": b"damaged"}, RED),
         (Image.new("RGB", (8, 8), RED), "PNG", {"exif": b"Exif\0\0damaged!!"}, RED),
     ],
@@ -211,3 +209,27 @@ def test_threads_get_their_own_results():
     files = [saved(Image.new("RGB", (width, 9)), kind) for width in range(9, 29) for kind in ("JPEG", "WEBP")]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(inspect, files)) == [inspect(data) for data in files]
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "colour"),
+    [
+        (Image.new("LA", (8, 8), (0, 128)), {}, (127, 127, 127)),
+        (Image.new("RGBA", (8, 8), (255, 0, 0, 128)), {}, (255, 127, 127)),
+        (Image.new("P", (8, 8), RED), {"transparency": 0}, WHITE),
+        (Image.new("RGB", (8, 8), RED), {"transparency": RED}, WHITE),
+    ],
+)
+@pytest.mark.parametrize("longest", [None, 4])
+def test_the_backdrop_shows_through_every_kind_of_transparency(image, options, colour, longest):
+    assert upright(saved(image, "PNG", **options), longest, backdrops.white).getpixel((1, 1)) == near(
+        colour, 2
+    )
+
+
+@pytest.mark.parametrize("longest", [None, 480])
+def test_a_hole_is_chequered_in_the_browser_so_that_no_paint_looks_like_it(longest):
+    shown = Image.open(BytesIO(for_browser(saved(Image.new("RGBA", (1280, 720)), "PNG"), longest)[0]))
+    square = shown.width / backdrops.SQUARES
+    for column, tone in enumerate(backdrops.TONES.tolist() * 2):
+        assert shown.getpixel((int((column + 0.5) * square), int(square / 2))) == near(tone, 6)

@@ -2,6 +2,7 @@ import errno
 import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from pathlib import Path
 
 import pytest
@@ -55,3 +56,16 @@ def test_on_a_full_disk_nothing_is_half_stored_and_images_are_still_shown(projec
         bring({"side/b.png": pictures.tiny(2)})
     assert files.for_browser(project, project.images.get().sha256, thumbnail=True)[1] == "image/jpeg"
     assert set(storage.walk(project.folder)) == before
+
+
+@pytest.mark.parametrize(("subfolder", "thumbnail"), [(files.THUMBNAILS, True), (files.CONVERTED, False)])
+def test_a_copy_that_was_flattened_on_white_is_made_again_once(
+    project, bring, monkeypatch, subfolder, thumbnail
+):
+    bring({"side/a.png": pictures.encoded(Image.new("RGBA", (64, 64)), "PNG")})
+    sha256 = project.images.get().sha256
+    files.keep(project, subfolder, sha256, pictures.encoded(Image.new("RGB", (64, 64), "white"), "JPEG"))
+    shown = files.for_browser(project, sha256, thumbnail=thumbnail)
+    assert Image.open(BytesIO(shown[0])).getpixel((5, 5))[1] < 230
+    monkeypatch.delattr(files, "original")
+    assert files.for_browser(project, sha256, thumbnail=thumbnail) == shown

@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ml.progress import Progress
 from ml.renderings import audit, learners
 from ml.renderings.learner import Learner, Model, Rendering
-from reviewapp.images import files
+from reviewapp.images import backdrops, files
 from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Item, Split
 from reviewapp.renderings.labels import CLASSES, DEFECTIVE, OK
@@ -31,6 +30,11 @@ LONGEST_SIDE = 2048
 DRIFT_COUNT, DRIFT_SHARE = 3, 0.04
 # A new version is also judged on this many of the newest held-out labels of replaced images.
 MOST_REJUDGED = 2000
+# What a model sees where a rendering is transparent. A version keeps the one that it was trained with.
+BACKDROPS = {"white": backdrops.white, "magenta": backdrops.magenta}
+BACKDROP = "magenta"
+# Of the versions and the cached features that do not name theirs.
+UNNAMED_BACKDROP = "white"
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class TrainingData(TrainingSet):
 @dataclass(frozen=True)
 class Bundle:
     model: Model
+    backdrop: str
     # Only a model that has just been fitted is evaluated on these.
     earlier_held_out: Sequence[superseded.Label] = ()
 
@@ -52,19 +57,21 @@ class Bundle:
 Evaluation = dict[superseded.Label, Prediction]
 
 
-def _learner(name: str) -> Learner:
-    return learners.create(name, **resources())
+def _learner(name: str, backdrop: str) -> Learner:
+    cache, weights = resources()["cache"], resources()["weights"]
+    cache = cache if backdrop == UNNAMED_BACKDROP else cache.variant(f"on {backdrop}")
+    return learners.create(name, cache=cache, weights=weights)
 
 
 class RenderingsEngine(Engine[Bundle]):
-    def _pixels(self, sha256: str) -> NDArray[np.uint8]:
-        return files.pixels(self.scope.project, sha256, LONGEST_SIDE)
-
-    def _renderings(self, items: Sequence[Item], earlier: Sequence[superseded.Label] = ()) -> list[Rendering]:
+    def _renderings(
+        self, backdrop: str, items: Sequence[Item], earlier: Sequence[superseded.Label] = ()
+    ) -> list[Rendering]:
+        pixels = partial(files.pixels, self.scope.project, longest=LONGEST_SIDE, backdrop=BACKDROPS[backdrop])
         images = [(item.pk, item.image.sha256) for item in items] + [(o.item_id, o.sha256) for o in earlier]
         again = {item.pk for item in items if item.revision > 1} | {old.item_id for old in earlier}
         twins = superseded.images(again)
-        return [Rendering(sha256, partial(self._pixels, sha256), twins.get(pk, ())) for pk, sha256 in images]
+        return [Rendering(sha256, partial(pixels, sha256), twins.get(pk, ())) for pk, sha256 in images]
 
     def training_set(self, training_items: Sequence[Item]) -> TrainingData:
         earlier = superseded.labels(self.scope)
@@ -74,7 +81,10 @@ class RenderingsEngine(Engine[Bundle]):
             *(item.decision_id for item in training_items if item.decision_id and item.label in CLASSES),
             *(old.decision_id for old in training),
         ]
-        settings = {"learner": self.scope.project.options.get("learner", DEFAULT_LEARNER)}
+        settings = {
+            "learner": self.scope.project.options.get("learner", DEFAULT_LEARNER),
+            "backdrop": BACKDROP,
+        }
         return TrainingData(training_items, decisions, settings, SEED, training, held_out)
 
     def fit(self, data: TrainingSet, progress: Progress) -> Bundle:
@@ -82,21 +92,24 @@ class RenderingsEngine(Engine[Bundle]):
         # An image that is known to be ok takes the place of its twin that nobody has judged.
         known_ok = {old.item_id for old in data.earlier_training if old.label == OK}
         items = [item for item in data.items if item.label in CLASSES or item.pk not in known_ok]
-        pool = self._renderings(items, data.earlier_training)
+        backdrop = data.settings["backdrop"]
+        pool = self._renderings(backdrop, items, data.earlier_training)
         given = [item.label for item in items] + [old.label for old in data.earlier_training]
         labels = {i: label == DEFECTIVE for i, label in enumerate(given) if label in CLASSES}
-        model = _learner(data.settings["learner"]).fit(pool, labels, seed=data.seed, progress=progress)
-        return Bundle(model, data.earlier_held_out)
+        learner = _learner(data.settings["learner"], backdrop)
+        model = learner.fit(pool, labels, seed=data.seed, progress=progress)
+        return Bundle(model, backdrop, data.earlier_held_out)
 
     def save(self, model: Bundle, folder: Path) -> dict[str, float]:
         model.model.save(folder)
         return {DEFECTIVE: float(model.model.threshold)}
 
     def load(self, version: ModelVersion, folder: Path) -> Bundle:
-        return Bundle(_learner(version.settings["learner"]).load(folder))
+        backdrop = version.settings.get("backdrop", UNNAMED_BACKDROP)
+        return Bundle(_learner(version.settings["learner"], backdrop).load(folder), backdrop)
 
     def predict(self, model: Bundle, items: Sequence[Item], progress: Progress) -> list[Prediction]:
-        return self._predict(model.model, self._renderings(items), progress)
+        return self._predict(model.model, self._renderings(model.backdrop, items), progress)
 
     def _predict(self, model: Model, renderings: Sequence[Rendering], progress: Progress) -> list[Prediction]:
         scores = model.score(renderings, progress)
@@ -121,7 +134,7 @@ class RenderingsEngine(Engine[Bundle]):
     def evaluate(self, model: Bundle, items: Sequence[Item], progress: Progress) -> Evaluation:
         if not (earlier := model.earlier_held_out):
             return {}
-        predictions = self._predict(model.model, self._renderings([], earlier), progress)
+        predictions = self._predict(model.model, self._renderings(model.backdrop, [], earlier), progress)
         return dict(zip(earlier, predictions, strict=True))
 
     def promotion_blocker(
@@ -156,10 +169,10 @@ class RenderingsEngine(Engine[Bundle]):
     def first_ranking(self, items: Sequence[Item], progress: Progress) -> Ranking:
         pool = [index for index, item in enumerate(items) if item.split == Split.TRAINING]
         # The default learner's outliers are a good start whichever learner is trained later.
-        renderings = self._renderings([items[index] for index in pool])
+        renderings = self._renderings(BACKDROP, [items[index] for index in pool])
         asked = []
         if pool:
-            order = _learner(DEFAULT_LEARNER).first_order(renderings, seed=SEED, progress=progress)
+            order = _learner(DEFAULT_LEARNER, BACKDROP).first_order(renderings, seed=SEED, progress=progress)
             asked = [(pool[index], Source.ACQUISITION) for index in order]
         return ranking.with_audits(items, asked, audits.in_random_order(self.scope.project, items))
 
