@@ -54,7 +54,7 @@ def rows(
     for name, choice in choices.items():
         choice = choice or (unused if settled and not counts[name] else None)
         goes_to = (choice and choice.name) or name
-        if choice and choice.layer and (fault := classes.name_error(goes_to)):
+        if choice != NOWHERE and (fault := classes.name_error(goes_to)):
             choice = NOWHERE
             unusable.append(fault.rstrip("."))
         layer = choice.layer if choice else None

@@ -98,7 +98,8 @@ class MaskImport:
         # The layers in which the photo lacks something that was marked. None stands for any of them.
         lost = {self._layer.get(name or "") for name, _ in photo.dropped}
         has_any = any(name in self._layer for name in photo.counts)
-        if not has_any and any(not class_names.is_background(name) for name in photo.counts):
+        unplaced = [name for name in photo.counts if name not in self._rows]
+        if (unplaced and not has_any) or any(map(classes.name_error, unplaced)):
             lost.add(None)
 
         def states(layer: str) -> bool:

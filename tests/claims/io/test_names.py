@@ -70,7 +70,7 @@ def test_masks_of_a_photo_with_a_long_name_go_out_and_come_back(project, bring, 
 @pytest.mark.parametrize("count", [240, 254])
 def test_unused_default_classes_do_not_count_against_the_limit(project, bring, tmp_path, count):
     labels = coco(SQUARE, categories=parts(count), category=count)
-    assert bring({"a.png": painted.photo(1)}, labels=labels).labelled == 1
+    assert bring({"a.png": painted.photo(1)}, labels=labels, layer="parts").labelled == 1
     out = exported("cars", tmp_path / "out.json")
     assert [annotation["category_id"] for annotation in out["annotations"]] == [count]
     assert sum(category["name"].startswith("part") for category in out["categories"]) == count
@@ -79,8 +79,8 @@ def test_unused_default_classes_do_not_count_against_the_limit(project, bring, t
 def test_the_limit_is_the_same_on_the_page_and_takes_no_class_that_is_in_use(project, bring, review):
     bring({"a.png": painted.photo(1), "b.png": painted.photo(2)})
     review(project.items.get(path="b.png"))
-    assert "at most 254" in bring({}, labels=coco(SQUARE, categories=parts(253))).notes[0]
-    bring({}, labels=coco(SQUARE, categories=parts(251)))
+    assert "at most 254" in bring({}, labels=coco(SQUARE, categories=parts(253)), layer="parts").notes[0]
+    bring({}, labels=coco(SQUARE, categories=parts(251)), layer="parts")
     classes.add(project=project, layer="parts", name="the last")
     with pytest.raises(Refused, match="at most 254"):
         classes.add(project=project, layer="parts", name="one more")
@@ -92,9 +92,12 @@ def test_a_class_whose_name_cannot_be_used_costs_only_the_photos_that_have_it(pr
     labels = json.loads(coco(SQUARE, SQUARE, categories=named, category=8))
     labels["images"].append({"id": 2, "file_name": "b.png"})
     labels["annotations"][1] |= {"image_id": 2, "category_id": 9}
-    report = bring({"a.png": painted.photo(1), "b.png": painted.photo(2)}, labels=json.dumps(labels))
+    report = bring(
+        {"a.png": painted.photo(1), "b.png": painted.photo(2)}, labels=json.dumps(labels), layer="parts"
+    )
     assert classes.names(project, "parts")[stored(project.items.get(path="a.png"), "parts").max()] == PERSIAN
-    assert "(1): b.png, A class's name" in report.notes[0]
+    assert stored(project.items.get(path="b.png"), "parts") is None
+    assert ("A class's name" in report.notes[0], report.notes[1].endswith("(1): b.png")) == (True, True)
 
 
 def test_a_segmenters_classes_may_have_such_names_too():
