@@ -16,9 +16,9 @@ def press(page, run_jobs):
 
     def submit(button):
         page.get_by_role("button", name=button, exact=True).click()
-        expect(page.locator("#outcome")).to_contain_text("Waiting for a worker")
+        expect(page.locator(".outcome")).to_contain_text("Waiting for a worker")
         run_jobs("import")
-        return page.locator("#outcome")
+        return page.locator(".outcome")
 
     return submit
 
