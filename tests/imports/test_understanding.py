@@ -45,3 +45,16 @@ def test_examples_show_the_rare_beside_the_common():
     chosen = understanding.examples(files, lambda file: {"File": str(file), "View": file[0]})
     assert len(chosen) == understanding.EXAMPLES
     assert {example["View"] for example in chosen} == {"side", "front", "rear"}
+
+
+def test_options_that_are_typed_in_several_ways_are_one_option(project, bring):
+    rows = "configuration,paint,rims\nC1.,red,19\nC2,Red.,19.0\n\uff233,red,19\n"
+    bring({f"side/C{n}.png": pictures.tiny(n) for n in (1, 2, 3)}, options=rows)
+    assert [group.details for group in project.groups.all()] == [{"paint": "red", "rims": "19"}] * 3
+
+
+def test_rows_of_units_and_sums_are_no_vehicles():
+    table = Attachment("v.csv", b"vehicle,plate,weight\n-,-,kg\nv1,AB 123,900\nTotal,,900\n")
+    report = run("vehicles", [], labels=table, dry_run=True)
+    assert [example["Vehicle"] for example in report.examples] == ["v1"]
+    assert report.notes == ["Rows of v.csv that are no vehicle (2): line 2, -; line 4, Total"]

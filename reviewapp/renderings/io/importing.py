@@ -1,6 +1,6 @@
 """Plans an import of renderings: their places, and the labels and options that tables give them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -158,18 +158,19 @@ def _read_options(
             groups.update(stored)
     by_name = defaultdict(list)
     for family, name in sorted(groups):
-        by_name[name.casefold()].append((family, name))
+        by_name[tables.plain(name)].append((family, name))
 
+    spellings = {column: _usual_spellings(table, column) for column in table.headers if column not in columns}
     unmatched, disagreeing = [], {}
     for row in table.rows:
         options = {
-            tables.plain(column): value
-            for column, value in row.cells.items()
-            if column not in columns and value
+            tables.plain(column): usual[row.cells[column]]
+            for column, usual in spellings.items()
+            if row.cells[column]
         }
-        model, where = row.cells.get("model", ""), row.where("configuration")
-        same_name = by_name[row.cells["configuration"].casefold()]
-        matches = [key for key in same_name if not model or key[0].casefold() in ("", model.casefold())]
+        model, where = tables.plain(row.cells.get("model", "")), row.where("configuration")
+        same_name = by_name[tables.plain(row.cells["configuration"])]
+        matches = [key for key in same_name if not model or tables.plain(key[0]) in ("", model)]
         if not matches:
             unmatched.append(where)
         for key in matches:
@@ -179,3 +180,13 @@ def _read_options(
         del planned.group_details[key]
     report.note(f"Rows of {source.name} that match no configuration", unmatched)
     report.note("Configurations left without options because rows disagree", list(disagreeing.values()))
+
+
+def _usual_spellings(table: tables.Table, column: str) -> dict[str, str]:
+    """Each value's commonest spelling. Red and red, or 19 and 19.0, would split a root cause's evidence."""
+    commonest: dict[str, str] = {}
+    counts = Counter(row.cells[column] for row in table.rows)
+    return {
+        value: commonest.setdefault(tables.plain(value).removesuffix(".0"), value)
+        for value, _ in counts.most_common()
+    }

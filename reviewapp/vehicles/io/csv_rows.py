@@ -35,6 +35,8 @@ SPELLINGS = {
     **dict.fromkeys([OPEN, "pending", "review"], OPEN),
     **dict.fromkeys(["", ON_FILE, "reference"], ""),
 }
+# What stands in the vehicle's column on a row of units or of sums.
+_NO_VEHICLE = {"", "total", "totals", "grand_total", "sum"}
 _YES, _NO = {"yes", "y", "true", "1", "x"}, {"", "no", "n", "false", "0"}
 
 
@@ -116,11 +118,18 @@ def _rows_of(
     matches = dict(zip(written, matching.match(project, source, written, arriving), strict=True))
     matches[""] = [""]
     lines: list[ImportRow] = []
-    unmatched, unknown = [], []
+    unmatched, unknown, no_vehicle = [], [], []
     ambiguous: set[str] = set()
     versions_of: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
     for position, cells in rows:
         where = f"{position}, {(cells['file'] or cells['reference'] or cells['vehicle'])[:MAX_NAME]}"
+        if (
+            cells["vehicle"]
+            and _plain(cells["vehicle"]) in _NO_VEHICLE
+            and not (cells["file"] or cells["reference"])
+        ):
+            no_vehicle.append(where)
+            continue
         files, references = matches[cells["file"]], matches[cells["reference"]]
         if len(files) != 1 or len(references) != 1:
             unmatched.append(where)
@@ -159,6 +168,7 @@ def _rows_of(
         ImportRow(file=file, verdict=OPEN)
         for file in sorted(ambiguous.intersection(arriving) - versions_of.keys())
     ]
+    report.note(f"Rows of {source.name} that are no vehicle", no_vehicle)
     report.note(f"Rows of {source.name} that match no file, or several", unmatched)
     report.note(
         f"Rows of {source.name} whose verdict is not approved, retake or rejected: checked anew", unknown

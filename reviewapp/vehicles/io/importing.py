@@ -40,7 +40,7 @@ class VehicleImport:
 
 class VehiclesImporter(Importer):
     help_template = "vehicles/import_help.html"
-    options_title = "CSV of vehicles, without verdicts"
+    options_title = "Table of vehicles, without verdicts"
     example_pattern = "{driver}/{vehicle}/*"
 
     def plan(
