@@ -62,11 +62,11 @@ def rows(
         if same and (same.layer != layer or (same.placeholder and same.retired)):
             if not same.placeholder and not class_names.is_background(goes_to):
                 raise Refused(
-                    f"“{goes_to}” is a class of {same.layer} in this project. Import it as that, give it "
-                    f"another name, or move it to {layer} on the Classes page first."
+                    f"“{goes_to}” is the class “{same.name}” of {same.layer} in this project. Import it as that, "
+                    f"give it another name, or move it to {layer} on the Classes page first."
                 )
             same = None
-        colour = "#e69f00" if values else ""
+        colour = classes.colour(same or Category(layer=layer or Layer.DAMAGE, value=next(values)))
         goes_to = same.name if same and not same.placeholder else goes_to
         found.append(
             ClassRow(name=name, count=counts[name], layer=layer, goes_to=goes_to, new=not same, colour=colour)

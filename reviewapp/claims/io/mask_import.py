@@ -15,7 +15,7 @@ from reviewapp.base.refusals import Refused
 from reviewapp.claims.io import class_choices
 from reviewapp.claims.io.label_files import Described
 from reviewapp.claims.models import REVIEWED, Layer
-from reviewapp.claims.services import annotations, class_names, classes
+from reviewapp.claims.services import annotations, class_changes, class_names, classes
 from reviewapp.images.models import Image
 from reviewapp.imports.plan import ClassRow, Label, Report
 from reviewapp.projects.models import Item, Project
@@ -147,16 +147,19 @@ class MaskImport:
         return masks
 
     def _content(self, parts: list[Part], item: Item, before: Any) -> annotations.Content:
-        merged = dict(before or {})
+        merged = standing = annotations.current(before or {}, class_changes.of(item.project_id))
         for layer, (mask, looked_for) in self._masks(parts, item.image).items():
             merged = annotations.with_layer(merged, layer, mask, looked_for)
-        return annotations.summarised(item, merged)
+        merged = annotations.summarised(item, merged)
+        # After classes were merged or moved, the same masks are stored in other values.
+        return before if merged == standing else merged
 
     def _matches(self, parts: list[Part], image: Image, stored: annotations.Content) -> bool:
         try:
             drawn = self._masks(parts, image)
         except Refused:
             return False
+        stored = annotations.current(stored, class_changes.of(self._project.pk))
         pairs = [(mask, annotations.mask(stored, layer)) for layer, (mask, _) in drawn.items()]
         same = [np.array_equal(mask, other) for mask, other in pairs if other is not None]
         return bool(same) and all(same)
