@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "reviewapp.erasure",
     "reviewapp.teams",
     "reviewapp.watching",
+    "reviewapp.undoing",
     "reviewapp.webhooks",
     "reviewapp.renderings",
     "reviewapp.claims",

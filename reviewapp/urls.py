@@ -22,6 +22,7 @@ urlpatterns = [
     path("projects/<slug:slug>/import/<int:job_id>/", imports.report, name="import_report"),
     path("", include("reviewapp.erasure.urls")),
     path("", include("reviewapp.teams.urls")),
+    path("", include("reviewapp.undoing.urls")),
     path("", include("reviewapp.watching.urls")),
     path("", include("reviewapp.webhooks.urls")),
     path("api/v1/", include("reviewapp.server.api_urls")),

@@ -50,6 +50,7 @@ def values(project, **overrides):
         "sha256": item.image.sha256,
         "job_id": project.jobs.earliest("pk").pk,
         "version_id": _first(ModelVersion.objects.filter(scope__project=project)),
+        "import_id": _first(project.imports),
         "fault_id": _first(project.faults),
         "claim_id": _first(project.claims),
         "category_id": _first(project.categories),

@@ -19,10 +19,11 @@ PROJECT = """
     renderings/faults/ renderings/faults/{fault}/ renderings/faults/{fault}/cause/
     renderings/sign-off/?model={model} renderings/{item}/ import/ models/ models/activity/ settings/
     audit-log/ audit-log/?action=role team/ team/by-day.svg team/disagreements/
-    watches/ webhooks/ retention/"""
+    imports/ watches/ webhooks/ retention/"""
 PROJECT_API = """
     items/ items/?label=defective&order=score items/{item}/other-views/ items/{item}/heat/ versions/?size=20
-    jobs/{job}/ inbox/?piles=24&items=20 faults/{fault}/export/ team/ disagreements/"""
+    jobs/{job}/ inbox/?piles=24&items=20 faults/{fault}/export/ team/ disagreements/
+    past-imports/"""
 # Their answers grow with the project, so they are timed as exports are.
 WHOLE_LISTS = "versions/ inbox/ faults/"
 FILTERS = [

@@ -20,6 +20,7 @@ class AuditAction(models.TextChoices):
     WATCH = "watch", "Watched folder"
     CLASSES = "classes", "Classes"
     RESTORE = "restore", "Restore"
+    UNDONE_IMPORT = "undone_import", "Undone import"
 
 
 class AuditEntry(models.Model):

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from ml.segments.arrays import MIN_PHOTOS
 from reviewapp.claims.demo import seed
-from reviewapp.claims.io import exporting, importing
+from reviewapp.claims.io import exporting, importing, undoing
 from reviewapp.claims.models import (
     ONNX,
     OURS,
@@ -100,6 +100,7 @@ class Claims(Workflow):
     # A photo is minutes of work, and people should soon be correcting a model instead of drawing.
     retrain_every = 10
     importer = importing.ClaimsImporter()
+    undoer = undoing.ClaimsUndoer()
     exporter = exporting.ClaimsExporter()
     erasure = ClaimsErasure()
 

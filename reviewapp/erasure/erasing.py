@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db import transaction
@@ -118,22 +118,34 @@ def remove(project: Project, kind: Erasable, rows: QuerySet[Any], *, aged: bool)
 
 
 def _remove_items(project: Project, items: Sequence[Item], traces: Traces) -> None:
+    deleted = delete_items(project, items, images=traces.images)
+    mentions.strike_out(project, [*traces.words, *deleted.group_names, *(item.path for item in items)])
+    project.pending_deletions.create(hashes=deleted.hashes, uploads=mentions.drop_uploads(project, items))
+
+
+class Deleted(NamedTuple):
+    group_names: list[str]
+    # Of the images whose files the caller has to have deleted.
+    hashes: list[str]
+
+
+def delete_items(project: Project, items: Sequence[Item], *, images: Sequence[int]) -> Deleted:
+    """Delete these items, and those of their groups, their images and these `images` that are left unused."""
     item_ids = [item.pk for item in items]
-    used = [*traces.images, *Revision.objects.filter(item__in=item_ids).values_list("image", flat=True)]
+    used = [*images, *Revision.objects.filter(item__in=item_ids).values_list("image", flat=True)]
     relations.delete(Item.objects.filter(pk__in=item_ids))
 
     groups = relations.unused(Group.objects.filter(pk__in={item.group_id for item in items}), users=[Item])
-    words = [*traces.words, *groups.values_list("name", flat=True), *(item.path for item in items)]
+    names = list(groups.values_list("name", flat=True))
     relations.delete(groups)
 
     users: list[type[Model]] = [Revision, *project.workflow.erasure.image_users]
-    images = relations.unused(Image.objects.filter(pk__in=used), users=users)
-    hashes = list(images.values_list("sha256", flat=True))
-    relations.delete(images)
+    unused = relations.unused(Image.objects.filter(pk__in=used), users=users)
+    hashes = list(unused.values_list("sha256", flat=True))
+    relations.delete(unused)
 
     mentions.drop_ephemeral_jobs(project, item_ids)
-    mentions.strike_out(project, words)
-    project.pending_deletions.create(hashes=hashes, uploads=mentions.drop_uploads(project, items))
+    return Deleted(names, hashes)
 
 
 def _ids(rows: QuerySet[Any]) -> Sequence[int]:

@@ -1,7 +1,10 @@
-"""Removes an erased item from jobs and uploads, which refer to it without a foreign key."""
+"""Removes an erased item from jobs, imports' reports and uploads, which refer to it without a foreign key."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
+from typing import Any
 
 from django.db.models import Q
 
@@ -10,6 +13,10 @@ from reviewapp.jobs.models import OPEN, Job
 from reviewapp.projects.models import Item, Project
 
 STRUCK = "(erased)"
+# What only a dry run's report has. They show images, plates and drivers, and go with any erasure.
+_PREVIEWS: dict[str, Any] = {"samples": [], "examples": [], "details": {}}
+
+Quoted = Callable[[str], object]
 
 
 def drop_ephemeral_jobs(project: Project, item_ids: Sequence[int]) -> None:
@@ -29,27 +36,50 @@ def drop_uploads(project: Project, items: Sequence[Item]) -> list[str]:
 
 
 def strike_out(project: Project, words: Sequence[str]) -> None:
-    """Take the lines that quote these names out of the reports of past jobs."""
+    """Take the lines that quote these names out of the reports of past jobs and imports."""
     spellings = set(words) - {""}
     if not spellings:
         return
     quoted = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings))})(?!\w)").search
-    # A JSON list has an index 0 unless it is empty.
-    has_report = Q(result__problems__0__isnull=False) | Q(result__notes__0__isnull=False) | ~Q(error="")
     finished = project.jobs.exclude(state__in=OPEN)
-    for job in finished.filter(has_report | Q(quarantine__has_key="culprits")).iterator(100):
-        result = dict(job.result)
+    has_text = _names_files("result") | ~Q(error="") | Q(quarantine__has_key="culprits")
+    for job in finished.filter(has_text).iterator(100):
+        result = _struck(job.result, quoted)
         if job.quarantine and "lines" in result:
             # They name the photos that were set aside.
-            result["lines"] = [STRUCK if quoted(line) else line for line in result["lines"]]
-        if "problems" in result:
-            struck = {"file": STRUCK, "reason": STRUCK}
-            result["problems"] = [struck if any(map(quoted, p.values())) else p for p in result["problems"]]
-        if "notes" in result:
-            parts = (note.partition(": ") for note in result["notes"])
-            result["notes"] = [
-                kind + colon + (STRUCK if quoted(cases) else cases) for kind, colon, cases in parts
-            ]
+            result["lines"] = _unless(quoted, result["lines"])
         error = STRUCK if quoted(job.error) else job.error
         if (result, error) != (job.result, job.error):
             Job.objects.filter(pk=job.pk).update(result=result, error=error, quarantine={})
+    for pk, report in (
+        project.imports.filter(_names_files("report")).values_list("pk", "report").iterator(100)
+    ):
+        if (struck := _struck(report, quoted)) != report:
+            project.imports.filter(pk=pk).update(report=struck)
+    for pk, sources in project.imports.values_list("pk", "sources").iterator():
+        # A zip or a dropped folder may be named after the claim or the vehicle that it holds.
+        if (names := _unless(quoted, sources)) != sources:
+            project.imports.filter(pk=pk).update(sources=names)
+
+
+def _names_files(field: str) -> Q:
+    # A JSON list has an index 0 unless it is empty.
+    lists = (Q((f"{field}__{key}__0__isnull", False)) for key in ("problems", "notes", *_PREVIEWS))
+    return reduce(or_, lists) | Q((f"{field}__formats__gt", {}))
+
+
+def _unless(quoted: Quoted, lines: Sequence[str]) -> list[str]:
+    return [STRUCK if quoted(line) else line for line in lines]
+
+
+def _struck(report: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
+    result = report | {key: empty for key, empty in _PREVIEWS.items() if key in report}
+    if "problems" in result:
+        struck = {"file": STRUCK, "reason": STRUCK}
+        result["problems"] = [struck if any(map(quoted, p.values())) else p for p in result["problems"]]
+    if "notes" in result:
+        parts = (note.partition(": ") for note in result["notes"])
+        result["notes"] = ["".join(_unless(quoted, note)) for note in parts]
+    if "formats" in result:
+        result["formats"] = {name: _unless(quoted, paths) for name, paths in result["formats"].items()}
+    return result

@@ -15,11 +15,13 @@ from reviewapp.base import outages
 from reviewapp.base.batching import batched
 from reviewapp.base.refusals import Refused
 from reviewapp.images import decoding, files
-from reviewapp.imports import intake, old_labels
+from reviewapp.imports import intake, old_labels, recording
 from reviewapp.imports.intake import IncomingFile
 from reviewapp.imports.interface import importer_of
+from reviewapp.imports.models import Change
 from reviewapp.imports.plan import Attachment, ImportOptions, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
+from reviewapp.imports.undoer import undoer_of
 from reviewapp.jobs.models import Job
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Group, Item, Project
@@ -54,19 +56,13 @@ def run(
         plan = importer.plan(project, options, entries, report)
         if project.pk is None and not options.dry_run:
             lifecycle.save_draft(project)
+        sources = recording.sources_of(options, entries)
+        # Photos that are sent for one group are daily work, and not an import that anyone would undo.
+        unrecorded = options.dry_run or options.group
+        recorded = recording.recorded(project, plan, report, sources=sources, by=by, job=job)
         try:
-            replacements = _bring_files(project, entries, plan, report, progress, on_stored)
-            # The row may describe the image that was refused, not the older one that stands at its path.
-            plan.withhold(path for path, _ in report.problems)
-            if not options.repeat_labels:
-                old_labels.hold_back(project, plan, replacements, report, progress)
-            if options.dry_run:
-                report.labelled, report.described = len(plan.labels), len(plan.group_details)
-            else:
-                _bring_labels(project, plan, report, progress)
-                _bring_details(project, plan, report)
-                if plan.finish:
-                    plan.finish(progress)
+            with nullcontext() if unrecorded else recorded:
+                _bring(project, entries, options, plan, report, progress, on_stored)
         finally:
             if not options.dry_run:
                 # Also after an interruption, so that what did arrive is scored.
@@ -76,6 +72,29 @@ def run(
         if report.labelled and not options.dry_run:
             schedule.retrain_if_due(project)
         return report
+
+
+def _bring(
+    project: Project,
+    entries: Sequence[SourceFile],
+    options: ImportOptions,
+    plan: Plan,
+    report: Report,
+    progress: Progress,
+    on_stored: OnStored,
+) -> None:
+    replacements = _bring_files(project, entries, plan, report, progress, on_stored)
+    # The row may describe the image that was refused, not the older one that stands at its path.
+    plan.withhold(path for path, _ in report.problems)
+    if not options.repeat_labels:
+        old_labels.hold_back(project, plan, replacements, report, progress)
+    if options.dry_run:
+        report.labelled, report.described = len(plan.labels), len(plan.group_details)
+        return
+    _bring_labels(project, plan, report, progress)
+    _bring_details(project, plan, report)
+    if plan.finish:
+        plan.finish(progress)
 
 
 def _bring_files(
@@ -123,7 +142,7 @@ def _bring_files(
             files.settle(project, [arrival.sha256 for arrival in arrivals if arrival.facts])
             with transaction.atomic():
                 if arrivals:
-                    intake.admit(project, arrivals)
+                    intake.admit(project, arrivals, plan.record)
                 stored = {entry.path for entry in batch} - refused
                 sent = {container.get(path, path) for path in stored}
                 if plan.batch_read:
@@ -200,10 +219,12 @@ def _bring_labels(project: Project, plan: Plan, report: Report, progress: Progre
                 if locked.decided_by:
                     overruled.append(locked.path)
                     continue
-                fields = {"label": label.label, "note": label.note, "content": content}
+                fields = {"label": label.label, "note": label.note, "content": content, "origin": plan.record}
                 changes.append((locked, locked.new(project, None, source=Source.IMPORTED, **fields)))
                 report.scopes[item.scope.family, item.scope.name] += 0
             decisions.apply(project, changes)
+            if plan.record:
+                undoer_of(project).checkpoint(plan.record)
         report.labelled += len(changes)
     report.note("Files that keep the different label a person gave them", overruled)
     report.note("Files whose labels could not be used", unusable)
@@ -211,15 +232,19 @@ def _bring_labels(project: Project, plan: Plan, report: Report, progress: Progre
 
 def _bring_details(project: Project, plan: Plan, report: Report) -> None:
     for batch in batched(list(plan.group_details), BATCH):
-        changed = []
+        changed, changes = [], []
         for group in project.groups.filter(name__in={name for _, name in batch}):
             details = group.details | plan.group_details.get((group.family, group.name), {})
             if details != group.details:
+                fields = {"group": group, "before": group.details, "after": details}
+                changes.append(Change(record=plan.record, kind=recording.DETAILS, **fields))
                 group.details = details
                 changed.append(group)
-        Group.objects.bulk_create(
-            changed, update_conflicts=True, update_fields=["details"], unique_fields=["id"]
-        )
+        with transaction.atomic():
+            Group.objects.bulk_create(
+                changed, update_conflicts=True, update_fields=["details"], unique_fields=["id"]
+            )
+            Change.objects.bulk_create(changes)
         report.described += len(changed)
 
 

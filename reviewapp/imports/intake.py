@@ -8,7 +8,9 @@ from django.db import connection, transaction
 
 from reviewapp.images.decoding import Facts
 from reviewapp.images.models import Image
+from reviewapp.imports.models import Import
 from reviewapp.imports.plan import Place
+from reviewapp.imports.undoer import undoer_of
 from reviewapp.projects import heldout, label_counts, lifecycle
 from reviewapp.projects.models import Group, Item, Project, Revision, Scope
 from reviewapp.review import ranking
@@ -27,7 +29,7 @@ class IncomingFile:
 
 
 @transaction.atomic
-def admit(project: Project, files: Sequence[IncomingFile]) -> None:
+def admit(project: Project, files: Sequence[IncomingFile], record: Import | None = None) -> None:
     lifecycle.lock(project)
     known = project.items.filter(path__in=[file.path for file in files])
     ranking.hold_generation(list(known.values_list("scope_id", flat=True).distinct()))
@@ -76,8 +78,11 @@ def admit(project: Project, files: Sequence[IncomingFile]) -> None:
     )
     Prediction.objects.filter(item__in=replaced).delete()
     Revision.objects.bulk_create(
-        Revision(item_id=i.pk, number=i.revision, image_id=i.image_id) for i in new + replaced
+        Revision(item_id=i.pk, number=i.revision, image_id=i.image_id, origin_id=record and record.pk)
+        for i in new + replaced
     )
+    if record and replaced:
+        undoer_of(project).replacing(record, replaced)
     project.workflow.admitted(project, new + replaced)
     if project.workflow.queues_arrivals:
         ranking.enqueue([item.pk for item in new + replaced])

@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from ml.progress import Progress
 from reviewapp.base.refusals import Refused
 from reviewapp.images.models import Image
+from reviewapp.imports.models import Import
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Item
 
@@ -99,6 +100,8 @@ class Plan:
     files_read: Callable[[Mapping[str, tuple[int, int]]], None] | None = None
     # Whatever else the workflow has to store, once the files are in.
     finish: Callable[[Progress], None] | None = None
+    # The record of a real import, once it has begun.
+    record: Import | None = None
 
     def withhold(self, paths: Iterable[str]) -> None:
         for path in paths:

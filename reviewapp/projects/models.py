@@ -157,10 +157,17 @@ class Revision(models.Model):
     item = models.ForeignKey(Item, models.CASCADE, related_name="revisions", db_index=False)
     number = models.PositiveIntegerField()
     image = models.ForeignKey("images.Image", models.DO_NOTHING, related_name="+")
+    # The import that brought it. That goes only with the project, so imports are spared the key's check.
+    origin = models.ForeignKey(
+        "imports.Import", models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("item", "number", name="one_revision_a_number")]
+        indexes = [
+            models.Index(fields=["origin"], condition=Q(origin__isnull=False), name="revision_by_origin")
+        ]
 
 
 class LabelCount(models.Model):

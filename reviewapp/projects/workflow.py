@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from reviewapp.erasure.subjects import Erasable
     from reviewapp.exports.interface import Exporter
     from reviewapp.imports.interface import Importer
+    from reviewapp.imports.undoer import Undoer
     from reviewapp.projects.models import Item, Project, Scope
     from reviewapp.review.models import Decision
     from reviewapp.training.models import ModelVersion
@@ -113,8 +114,9 @@ class Workflow:
     # Whether every unlabelled item is queued for review. If not, the workflow fills the queue itself.
     queues_arrivals = True
 
-    # None stands for the plain `Importer` or `Exporter`, which lie in layers above this one.
+    # None stands for the plain `Importer`, `Undoer` or `Exporter`, which lie in layers above this one.
     importer: Importer | None = None
+    undoer: Undoer | None = None
     exporter: Exporter | None = None
     erasure = Erasure()
 

@@ -9,7 +9,7 @@ from reviewapp.images import files
 from reviewapp.projects.models import Item, Project, Scope, Split
 from reviewapp.projects.workflow import Evidence, Tab, Workflow
 from reviewapp.renderings.demo import seed
-from reviewapp.renderings.io import exporting, importing
+from reviewapp.renderings.io import exporting, importing, undoing
 from reviewapp.renderings.labels import AMBIGUOUS, CLASSES, DEFECTIVE, OK
 from reviewapp.renderings.services import faults, inbox, metrics, superseded, wording
 from reviewapp.renderings.services.events import EVENTS
@@ -36,6 +36,7 @@ class Renderings(Workflow):
     family_noun = "car model"
     events = EVENTS
     importer = importing.RenderingsImporter()
+    undoer = undoing.RenderingsUndoer()
     exporter = exporting.RenderingsExporter()
 
     def decided(self, project: Project, item_ids: Sequence[int]) -> None:
@@ -47,6 +48,8 @@ class Renderings(Workflow):
         prediction = None if blind else stored
         # A good rendering to compare with gives nothing away, and makes an audit's labels better.
         nearest_ok = stored and stored.details["nearest_ok"]
+        if stored and stored.version.undone_imports and not item.project.images.filter(sha256=nearest_ok):
+            nearest_ok = None
         own_url = f"/api/v1/projects/{item.project.slug}/items/{item.pk}"
         return {
             "nearest_ok_url": files.url(item.project, nearest_ok) if nearest_ok else None,

@@ -45,6 +45,10 @@ class Decision(models.Model):
     replaces = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="+")
     # An idempotency key from the sender: sending it again stores nothing.
     key = models.CharField(max_length=100, blank=True)
+    # The import that brought it, whose undo deletes it.
+    origin = models.ForeignKey(
+        "imports.Import", models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -53,7 +57,10 @@ class Decision(models.Model):
                 "item", "reviewer", "key", condition=~Q(key=""), name="one_decision_a_key"
             )
         ]
-        indexes = [models.Index(fields=["project", "id"], name="decision_by_project")]
+        indexes = [
+            models.Index(fields=["project", "id"], name="decision_by_project"),
+            models.Index(fields=["origin"], condition=Q(origin__isnull=False), name="decision_by_origin"),
+        ]
 
 
 class QueueEntry(models.Model):

@@ -26,13 +26,16 @@ class VersionSerializer(serializers.ModelSerializer):
     active = serializers.SerializerMethodField()
     metrics = serializers.SerializerMethodField(help_text="From today's held-out labels.")
     pinned = serializers.SerializerMethodField()
+    undone_imports = serializers.ListField(
+        child=serializers.IntegerField(), help_text="The ids of undone imports that it has learned from."
+    )
     etag = serializers.SerializerMethodField(help_text=ETAG)
 
     class Meta:
         model = ModelVersion
         fields = [
             *("id", "model", "view", "number", "active", "pinned", "held_back", "label_count"),
-            *("settings", "seed", "thresholds", "metrics", "created_at", "etag"),
+            *("settings", "seed", "thresholds", "metrics", "undone_imports", "created_at", "etag"),
         ]
 
     def get_active(self, version: ModelVersion) -> bool:

@@ -34,6 +34,8 @@ class ModelVersion(models.Model):
     held_back = models.TextField(blank=True)
     # True if it was trained automatically, and no admin has activated or pinned it.
     prunable = models.BooleanField(default=False, db_default=False)
+    # The ids of the imports that it learned from, and that have been undone since.
+    undone_imports = models.JSONField(default=list, db_default=[])
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True)
 

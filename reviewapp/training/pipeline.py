@@ -92,7 +92,7 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
     items = load_items(engine)
     data = engine.training_set([item for item in items if item.split == Split.TRAINING])
     newest = scope.versions.kept().order_by("number").last()
-    if newest and newest.fingerprint == _fingerprint(data):
+    if newest and not newest.undone_imports and newest.fingerprint == _fingerprint(data):
         # An earlier attempt may have stored that version and got no further.
         unfinished = scope.pending_scorings.filter(job=attempt.job).exists()
         if unfinished or not attempt.job.automatic:

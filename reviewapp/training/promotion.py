@@ -31,6 +31,7 @@ def promotion_blocker(
         return f"{active} is pinned."
     if active.pk != engine.scope.active_version_id:
         return f"an admin activated {active} while it was being trained, so the two were not compared."
-    if version.label_count < LEAST_SHARE_OF_LABELS * active.label_count:
+    # The labels of an import that was undone are no loss.
+    if not active.undone_imports and version.label_count < LEAST_SHARE_OF_LABELS * active.label_count:
         return f"it learned from far fewer labels than {active}, which had {active.label_count:,}."
     return engine.promotion_blocker(items, predictions, evaluation)

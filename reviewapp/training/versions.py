@@ -52,6 +52,15 @@ def write_manifest(version: ModelVersion, **more: Any) -> None:
     default_storage.save(f"{version.folder}/version.json", ContentFile(json.dumps(manifest).encode()))
 
 
+def decision_ids(version: ModelVersion) -> set[int] | None:
+    """The labels that it was trained on, or None if its files are too damaged to say."""
+    try:
+        with default_storage.open(f"{version.folder}/version.json") as file:
+            return set(json.load(file)["decisions"])
+    except (FileNotFoundError, ValueError):
+        return None
+
+
 @contextmanager
 def fetched(version: ModelVersion) -> Iterator[Path]:
     """The version's files in a local folder, wherever storage is."""

@@ -14,7 +14,7 @@ from reviewapp.review.models import Decision
 from reviewapp.training import versions
 from reviewapp.training.models import ModelVersion
 from reviewapp.vehicles.demo import seed
-from reviewapp.vehicles.io import exporting, importing
+from reviewapp.vehicles.io import exporting, importing, undoing
 from reviewapp.vehicles.models import ON_FILE, VERDICTS, Assessment, Verification
 from reviewapp.vehicles.services import assessment, erasing, registry, verdict_details, verdicts
 from reviewapp.vehicles.services.events import EVENTS
@@ -52,6 +52,7 @@ class Vehicles(Workflow):
     retrain_every = 500
     queues_arrivals = False
     importer = importing.VehiclesImporter()
+    undoer = undoing.VehiclesUndoer()
     exporter = exporting.VehiclesExporter()
     erasure = VehiclesErasure()
     _warmed_up = False

@@ -46,6 +46,8 @@ class Seen(models.Model):
     key = models.UUIDField()
     content = models.UUIDField(null=True)
     stamp = models.TextField()
+    # Its import was undone. Its own watch leaves it alone, and any other may bring it.
+    undone = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint("project", "key", name="one_sighting_a_path")]

@@ -12,7 +12,7 @@ from django.utils import timezone
 from reviewapp.base.batching import batched
 from reviewapp.base.refusals import Refused
 from reviewapp.images.decoding import BadImage
-from reviewapp.imports import importer, sources, uploads
+from reviewapp.imports import importer, recording, sources, uploads
 from reviewapp.imports.plan import ImportOptions, Report
 from reviewapp.imports.sources import SourceFile
 from reviewapp.jobs.attempts import Attempt
@@ -92,6 +92,7 @@ class Scan:
 
     def finish(self) -> None:
         with self.attempt.commit():
+            recording.close_scan(self.attempt.job, self.report.problems)
             self._row.update(
                 trouble="",
                 looked_at=timezone.now(),
@@ -129,12 +130,14 @@ class Scan:
             SourceFile(path, f.entry.size, "", partial(self._read, f)) for path, f in sorted(wanted.items())
         ]
         entries = uploads._without_crashing_files(self.attempt, entries)
-        options = ImportOptions(origin=posixpath.basename(self.watch.source), pattern=self.watch.pattern)
+        origin = posixpath.basename(self.watch.source)
+        options = ImportOptions(origin=origin, pattern=self.watch.pattern, may_label=False)
         return importer.run(
             project=self.watch.project,
             entries=entries,
             options=options,
             progress=self.attempt.progress,
+            job=self.attempt.job,
             # In the same transaction, or a cancelled scan would import them again, even after an erasure.
             on_stored=lambda paths: seen_files.remember(self.watch, [wanted[path] for path in paths]),
         )

@@ -1,10 +1,13 @@
 """What a watch remembers of its files, so that it reads each once and brings nothing erased back."""
 
 import hashlib
+import unicodedata
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from posixpath import dirname
+
+from django.db.models import Q
 
 from reviewapp.imports.sources import SourceFile
 from reviewapp.jobs import quarantine
@@ -36,8 +39,8 @@ def salted_hash(project: Project, data: bytes) -> uuid.UUID:
 def recall(watch: Watch, entries: Sequence[SourceFile]) -> tuple[list[Sighting], list[tuple[str, str]]]:
     """The files that are new or have changed, and the path and reason of those that stay left out."""
     keyed = {salted_hash(watch.project, e.path.encode(errors="surrogateescape")): e for e in entries}
-    seen = Seen.objects.filter(project=watch.project, key__in=keyed)
-    for key, stamp in seen.values_list("key", "stamp"):
+    seen = Seen.objects.filter(Q(undone=False) | Q(watch=watch), project=watch.project)
+    for key, stamp in seen.filter(key__in=keyed).values_list("key", "stamp"):
         if keyed[key].stamp == stamp:
             del keyed[key]
     unchanged = [r for r in watch.refusals.filter(key__in=keyed) if keyed[r.key].stamp == r.stamp]
@@ -49,20 +52,36 @@ def recall(watch: Watch, entries: Sequence[SourceFile]) -> tuple[list[Sighting],
         for refusal in unchanged
         if dirname(keyed[refusal.key].path) not in changed_in or refusal.reason == quarantine.REASON
     ]
-    earlier = {row.key: row for row in Seen.objects.filter(project=watch.project, key__in=keyed)}
+    earlier = {row.key: row for row in seen.filter(key__in=keyed)}
     return [Sighting(entry, key, earlier.get(key)) for key, entry in keyed.items()], left_out
+
+
+def mark_undone(project: Project, paths: Iterable[str]) -> None:
+    """Let another watch import these items' files, such as one with a better pattern."""
+    # The key is of the path as it is on disk, where macOS keeps accents apart.
+    spellings = {form for path in paths for form in (path, unicodedata.normalize("NFD", path))}
+    keys = [salted_hash(project, spelling.encode()) for spelling in spellings]
+    Seen.objects.filter(project=project, key__in=keys).update(undone=True)
 
 
 def remember(watch: Watch, sightings: Sequence[Sighting]) -> None:
     imported = [
-        Seen(project=watch.project, watch=watch, key=file.key, content=file.content, stamp=file.entry.stamp)
+        Seen(
+            project=watch.project,
+            watch=watch,
+            key=file.key,
+            content=file.content,
+            stamp=file.entry.stamp,
+            # A file that was only touched has not been imported again.
+            undone=bool(file.earlier and file.earlier.undone and file.earlier.content == file.content),
+        )
         for file in sightings
         if not file.reason
     ]
     Seen.objects.bulk_create(
         imported,
         update_conflicts=True,
-        update_fields=["watch", "content", "stamp"],
+        update_fields=["watch", "content", "stamp", "undone"],
         unique_fields=["project", "key"],
     )
     watch.refusals.filter(key__in=[file.key for file in sightings]).delete()

@@ -25,6 +25,7 @@ _LEVELS = {
     """,
     "submit": """
         import import_report api:imports unchecked:POST api:unchecked:POST claims:api_claims:POST
+        imports import_record api_past_imports api_past_import
         vehicles:new_link vehicles:api_links vehicles:api_verifications:POST
     """,
     "review": """
@@ -40,6 +41,7 @@ _LEVELS = {
         retry_set_aside delete_version api:version
         api:train api:activate api:cancel
         set_share disagreements settle unsettle api_share api_disagreements api_settle
+        undo_import api_undo_import
         erase api_erase retention retention_preview retention_off
         watches look_at_watch remove_watch
         webhooks webhook test_webhook remove_webhook resend_failed resend

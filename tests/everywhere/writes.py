@@ -211,6 +211,8 @@ WRITES = {
     "pin": Write(AuditAction.VERSION, lambda scene: {"version": scene.ids["version_id"]}),
     "api:imports": Write(WORK, lambda _: {"files": _upload(pictures.tiny(99))}),
     "import_report": Write(JOB, _crashed),
+    "undo_import": Write(AuditAction.UNDONE_IMPORT),
+    "api_undo_import": Write(AuditAction.UNDONE_IMPORT),
     "api:export:GET": Write(AuditAction.EXPORT, method="GET"),
     "api:next": Write(LEASE),
     "api:queue": Write(LEASE),

@@ -125,3 +125,10 @@ def test_a_workflow_is_told_which_members_it_lacks():
 
     with pytest.raises(ImproperlyConfigured, match="must set: review_tab, engine"):
         Unfinished()
+
+
+def test_an_import_is_undone(project, bring, owner, api, run_jobs):
+    bring(PHOTOS, labels="file,label\n20.png,dark\n")
+    api(owner).post(f"/api/v1/projects/photos/past-imports/{project.imports.get().pk}/undo/")
+    assert [job.state for job in run_jobs("undo")] == ["done"]
+    assert not project.images.exists()

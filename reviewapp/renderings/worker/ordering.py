@@ -17,7 +17,8 @@ DRIFT_EXAMPLES = 8
 
 def signatures(predictions: Sequence[Prediction]) -> NDArray[np.float16]:
     joined = b"".join(prediction.signature for prediction in predictions)
-    return np.frombuffer(joined, np.float16).reshape(len(predictions), -1)
+    # A view has no renderings once their import is undone.
+    return np.frombuffer(joined, np.float16).reshape(len(predictions), -1 if predictions else 0)
 
 
 def by_predictions(

@@ -18,7 +18,7 @@ from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import ImportOptions, Label, Place, Plan, Report
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects.models import Item, Project
-from reviewapp.vehicles.io import csv_rows
+from reviewapp.vehicles.io import csv_rows, undoing
 from reviewapp.vehicles.io.csv_rows import OPEN, ImportRow
 from reviewapp.vehicles.models import MAX_NAME, ON_FILE, SCOPE, VERDICTS, Registration, Verification
 from reviewapp.vehicles.services import registry
@@ -94,7 +94,7 @@ class VehiclesImporter(Importer):
             report.examples = understanding.examples(
                 [r for v in by_vehicle.values() for r in v.rows], _example
             )
-        planned.finish = partial(_store, project, by_vehicle)
+        planned.finish = partial(_store, project, planned, by_vehicle)
         return planned
 
 
@@ -137,10 +137,11 @@ def _content(row: ImportRow, item: Item, before: object) -> dict[str, object]:
     return {"reason": row.reason, "plate": "", "reference": False}
 
 
-def _store(project: Project, by_vehicle: dict[str, VehicleImport], progress: Progress) -> None:
+def _store(project: Project, plan: Plan, by_vehicle: dict[str, VehicleImport], progress: Progress) -> None:
     for number, batch in enumerate(batched(sorted(by_vehicle), BATCH)):
         progress("Registering vehicles", number * BATCH, len(by_vehicle))
-        _store_batch(project, {name: by_vehicle[name] for name in batch})
+        with undoing.recorded(plan.record, batch):
+            _store_batch(project, {name: by_vehicle[name] for name in batch})
 
 
 @transaction.atomic

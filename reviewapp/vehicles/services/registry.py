@@ -68,6 +68,12 @@ def add(new: Sequence[Registration]) -> None:
     _recompute(vehicles)
 
 
+def withdraw(registrations: QuerySet[Registration]) -> None:
+    vehicles = _locked(set(registrations.values_list("vehicle_id", flat=True)))
+    registrations.delete()
+    _recompute(vehicles)
+
+
 def follow(item_ids: Collection[int], approvals: Mapping[Verification, Changes]) -> None:
     """Bring these items' registrations up to date: `approvals` are applied, and all others withdrawn."""
     made = Registration.objects.filter(approved__in=item_ids)
