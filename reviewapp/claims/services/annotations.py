@@ -44,8 +44,7 @@ def current(stored: Mapping[str, Any] | None, changes: Changes) -> Content:
     if not any(changes.affect(layer, values) for layer, values in sought.items()):
         return content
     before = {layer: _decoded(content[layer]) for layer in sought}
-    after, moved = changes.masks(before), False
-    for layer, values in after.items():
+    for layer, values in changes.masks(before).items():
         other = class_changes.other(layer)
         # Merged classes are one, so to have looked for either is to have looked for it.
         looked_for = set(changes.values(layer, sought.get(layer, ())))
@@ -53,34 +52,44 @@ def current(stored: Mapping[str, Any] | None, changes: Changes) -> Content:
             if layer not in before or arrived in values or UNKNOWN not in before[other]:
                 looked_for.add(arrived)
         lost = any(value in before[layer] for value in changes.moved(layer, sought.get(layer, ())))
-        moved |= lost
         # Every photo of a car has parts, so a mask that is left with none was never about them.
         no_parts = layer == Layer.PARTS and lost and not any(value in values for value in looked_for)
         if no_parts or (sought.get(layer) and not looked_for):
             del content[layer]
-            moved = True
         elif layer in before and np.array_equal(before[layer], values):
             content[layer] = {**content[layer], "classes": sorted(looked_for)}
         else:
             content = with_layer(content, layer, values, looked_for)
-    damaged = None if moved else content.get("damaged")
-    return {**content, "damaged": damaged and changes.values(Layer.PARTS, damaged)}
+    return {**content, "damaged": _damaged(stored or {}, changes)}
+
+
+def _damaged(stored: Mapping[str, Any], changes: Changes) -> list[int] | None:
+    """`damaged` as it is now. It is unknown if a move has left a gap in a layer, or taken all of it."""
+    if stored.get("damaged") is None:
+        return None
+    for layer in Layer.values:
+        sought = stored[layer]["classes"] if layer in stored else []
+        if moved := changes.moved(layer, sought):
+            values = _decoded(stored[layer])
+            if len(moved) == len(sought) or any(value in values for value in moved):
+                return None
+    return changes.values(Layer.PARTS, stored["damaged"])
 
 
 def damaged_parts(photos: QuerySet[Item], changes: Changes) -> dict[int, list[int] | None]:
-    """By photo id. Masks are read only after a move, which leaves the photos that show it incomplete."""
+    """By photo id. Masks are fetched only after a move."""
     if any(changes.moved(layer, range(UNKNOWN)) for layer in Layer.values):
         stored = photos.values_list("pk", "decision__content").iterator(100)
-        return {
-            pk: current(c, changes)["damaged"] if c.get("damaged") is not None else None for pk, c in stored
-        }
+        return {pk: _damaged(content, changes) for pk, content in stored}
     lists = photos.values_list("pk", "decision__content__damaged")
     return {pk: parts and changes.values(Layer.PARTS, parts) for pk, parts in lists}
 
 
 def is_complete(item: Item, changes: Changes | None = None) -> bool:
     """Whether a person has marked the photo unusable, or reviewed enough of it to list its damaged parts."""
-    return item.label == UNUSABLE or of(item, changes).get("damaged") is not None
+    stored = item.decision.content if item.decision else None
+    changes = changes or class_changes.of(item.project_id)
+    return item.label == UNUSABLE or _damaged(stored or {}, changes) is not None
 
 
 def _decoded(stored: Mapping[str, Any]) -> Mask:

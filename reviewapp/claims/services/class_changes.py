@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask, Output, Segmentation
@@ -52,15 +53,15 @@ class Changes:
 
     def masks(self, before: Mapping[str, Mask]) -> dict[str, Mask]:
         """People's masks, by layer. Nobody has said what lies under a class that has left its layer."""
-        after = {layer: self.table(layer, moved=UNKNOWN)[mask] for layer, mask in before.items()}
+        after = {layer: _looked_up(mask, self.table(layer, moved=UNKNOWN)) for layer, mask in before.items()}
         for layer, mask in before.items():
             arrivals = np.zeros(256, np.uint8)
             for old, new in self.moved(layer, range(UNKNOWN)).items():
                 arrivals[old] = new
-            if (arriving := arrivals[mask]).any():
+            if (arriving := _looked_up(mask, arrivals)).any():
                 there = after[other(layer)] if other(layer) in after else _blank(layer, after[layer])
                 size = max(there.shape, mask.shape)[::-1]
-                there, arriving = resize(there, size), resize(arriving, size)
+                there, arriving = (m if m.shape[::-1] == size else resize(m, size) for m in (there, arriving))
                 free = (there == BACKGROUND) | (there == UNKNOWN)
                 after[other(layer)] = np.where(free & (arriving != BACKGROUND), arriving, there)
         return after
@@ -83,6 +84,11 @@ class Changes:
 
 def other(layer: str) -> str:
     return Layer.DAMAGE.value if layer == Layer.PARTS else Layer.PARTS.value
+
+
+def _looked_up(mask: Mask, table: Mask) -> Mask:
+    """`table[mask]`, but much faster."""
+    return cv2.LUT(mask, table).astype(np.uint8, copy=False)
 
 
 def _blank(layer: str, mask: Mask) -> Mask:

@@ -10,7 +10,7 @@ from reviewapp.accounts.models import User
 from reviewapp.base import etags
 from reviewapp.base.refusals import Conflict, NotAllowed
 from reviewapp.claims.models import Claim, Closing, Outcome, Route
-from reviewapp.claims.services import annotations, claim_state, findings
+from reviewapp.claims.services import annotations, claim_state, class_changes, findings
 from reviewapp.projects.models import Item, Permission, Project
 from reviewapp.review import predictions
 
@@ -32,7 +32,8 @@ def unchecked(claim: Claim, photos: Sequence[Item]) -> list[Item]:
     if claim.settled_parts is not None or not claim.project.scopes.exclude(active_version=None).exists():
         return []
     unscored = (photo for photo in photos if not (predictions.of(photo) or photo.image.set_aside))
-    return [photo for photo in unscored if not annotations.is_complete(photo)]
+    changes = class_changes.of(claim.project_id)
+    return [photo for photo in unscored if not annotations.is_complete(photo, changes)]
 
 
 def hidden(claim: Claim, photos: Sequence[Item]) -> list[Item]:

@@ -21,10 +21,12 @@ from reviewapp.review import predictions
 _LEAST_DOUBT = 1e-6
 
 
-def best_known(item: Item, layer: str, changes: Changes) -> tuple[Mask, NDArray[np.float32]]:
+def best_known(
+    item: Item, content: annotations.Content, layer: str, changes: Changes
+) -> tuple[Mask, NDArray[np.float32]]:
     """(mask, uncertainty) at the editing size: a person's mask, with the model's in its gaps."""
     size = rle.editing_size(item.image)
-    values = annotations.mask(annotations.of(item, changes), layer, size)
+    values = annotations.mask(content, layer, size)
     if values is None:
         values = np.full(size[::-1], UNKNOWN, np.uint8)
     gaps = values == UNKNOWN
@@ -51,10 +53,11 @@ def _detections(item: Item, changes: Changes) -> list[Detection]:
     # After a merge, only the masks tell how large a part is.
     if not item.label and not changes.steps and (predicted := readings.pieces(predictions.of(item), changes)):
         return [Detection(item, piece, False) for piece in predicted.listed]
-    damage_mask, damage_doubt = best_known(item, Layer.DAMAGE, changes)
+    content = annotations.of(item, changes)
+    damage_mask, damage_doubt = best_known(item, content, Layer.DAMAGE, changes)
     if not damage_mask.any():
         return []
-    parts, part_doubt = best_known(item, Layer.PARTS, changes)
+    parts, part_doubt = best_known(item, content, Layer.PARTS, changes)
     doubt = np.maximum(part_doubt, damage_doubt)
 
     def within(where: NDArray[np.bool_]) -> list[damage.Piece]:

@@ -99,7 +99,12 @@ def learned(prediction: Prediction, layer: str, changes: Changes) -> list[int]:
 
 def layers(prediction: Prediction | None, changes: Changes) -> dict[str, Segmentation]:
     """The layers that were predicted. Their `measures` hold the bytes of JPEG files."""
-    return {layer: changes.segmentation(layer, found) for layer, found in _stored_layers(prediction).items()}
+    found = {layer: changes.segmentation(layer, each) for layer, each in _stored_layers(prediction).items()}
+    for layer, values in prediction.details.get("learned", {}).items() if prediction else ():
+        # All that it can find has moved, so its background would pass for "there is nothing".
+        if changes.moved(layer, values) and not any(changes.values(layer, values)):
+            del found[layer]
+    return found
 
 
 def _stored_layers(prediction: Prediction | None) -> dict[str, Segmentation]:

@@ -47,7 +47,8 @@ def marked(item: Item, *, blind: bool) -> bytes:
     if item.label == UNUSABLE or blind:
         return encode(pixels, "JPEG", quality=88)
     changes, kinds = class_changes.of(item.project_id), _by_value(item, Layer.DAMAGE)
-    known = (findings.best_known(item, layer, changes)[0] for layer in Layer.values)
+    content = annotations.of(item, changes)
+    known = (findings.best_known(item, content, layer, changes)[0] for layer in Layer.values)
     parts, damage = (np.where(mask == UNKNOWN, BACKGROUND, mask) for mask in known)
     line = max(2, max(size) // 350)
     diagonals = np.add.outer(np.arange(size[1]), np.arange(size[0])) % (6 * line)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from ml.segments.arrays import UNKNOWN, Output
+from ml.segments.arrays import UNKNOWN, Output, Reading
 from ml.segments.formats.labels import Category
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.services import (
@@ -14,6 +14,7 @@ from reviewapp.claims.services import (
     class_changes,
     classes,
     merging,
+    readings,
     rle,
     segmenters,
 )
@@ -201,6 +202,17 @@ def test_the_active_version_speaks_in_the_merged_class_and_a_retrain_learns_it(
     assert 1 not in editor["layers"]["damage"]["learned"] + [c["value"] for c in editor["classes"]["damage"]]
     retrain()
     assert {int(example.damage.load().max()) for example in trainings[1]} == {2}
+
+
+def test_a_model_whose_classes_have_all_moved_has_no_say_about_their_old_layer(project, merge):
+    reading = Reading(
+        painted.segmentation(painted.parts(), 0.1), None, np.float16([1]), learned={"parts": (0, 1, 2)}
+    )
+    prediction = readings.to_prediction(reading, doubt=0, size=painted.SIZE)
+    merge("front_bumper")
+    assert set(readings.layers(prediction, class_changes.of(project.pk))["parts"].corrected) == {0, 2}
+    merge("rear_bumper")
+    assert readings.layers(prediction, class_changes.of(project.pk)) == {}
 
 
 def test_merging_a_retired_class_is_news_to_training(trained, merge, named, retrain, trainings):
