@@ -35,11 +35,12 @@ def imported_by(*packages):
 )
 def test_everything_imported_is_a_declared_dependency(packages, lines):
     declared = {canonicalize_name(Requirement(line).name) for line in lines}
+    # Python 3.11 does not list a module that is only a compiled file, such as OpenEXR.
     providers = packages_distributions()
     undeclared = [
         module
         for module in imported_by(*packages)
-        if declared.isdisjoint(map(canonicalize_name, providers.get(module, [])))
+        if declared.isdisjoint(map(canonicalize_name, providers.get(module, [module])))
     ]
     assert undeclared == []
 
