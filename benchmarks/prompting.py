@@ -27,8 +27,8 @@ SMALLEST_PART = 0.001
 
 def parts(labelled: Labelled, size: tuple[int, int]) -> Iterator[NDArray[np.bool_]]:
     """Each connected piece of each class that covers at least 0.1% of the photo."""
-    values = {name: value for value, name in enumerate(sorted(labelled.names), 1)}
-    mask = labelled.draw(size, values)
+    values = {name: value for value, name in enumerate(sorted(labelled.counts), 1)}
+    mask = labelled.on(size).draw(values)
     for value in values.values():
         count, pieces = cv2.connectedComponents((mask == value).astype(np.uint8))
         yield from (part for n in range(1, count) if (part := pieces == n).mean() >= SMALLEST_PART)
@@ -71,7 +71,7 @@ def main() -> None:
         os.environ.get("WALKAROUND_WEIGHTS") or platformdirs.user_cache_path("walkaround") / "weights"
     )
     folder = options.data / "car-parts" / "train"
-    photos = reading.read((folder / "annotations.json").read_bytes(), "annotations.json").photos
+    photos = reading.find({"annotations.json": (folder / "annotations.json").read_bytes}).sets[0].photos
     with tempfile.TemporaryDirectory() as scratch:
         cache = FeatureCache(Path(scratch), 10**9)
         runs = [

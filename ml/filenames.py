@@ -15,7 +15,7 @@ def mark(text: str) -> str:
     return "~" + hashlib.sha256(text.encode()).hexdigest()[:_MARK_DIGITS]
 
 
-def _fitted(name: str, suffix: str = "") -> str:
+def fitted(name: str, suffix: str = "") -> str:
     if len((name + suffix).encode()) <= MAX_BYTES:
         return name + suffix
     ending = mark(name) + suffix
@@ -34,11 +34,11 @@ class Folder:
     def path(self, image: str, suffix: str) -> Path:
         """Where to write the file for the image with this relative path. Its folder exists."""
         *folders, name = image.split("/")
-        fitted = "/".join([*map(_fitted, folders), _fitted(name, suffix)])
-        if fitted != image + suffix:
-            self._full_names[fitted] = image + suffix
-        (self._root / fitted).parent.mkdir(parents=True, exist_ok=True)
-        return self._root / fitted
+        cut = "/".join([*map(fitted, folders), fitted(name, suffix)])
+        if cut != image + suffix:
+            self._full_names[cut] = image + suffix
+        (self._root / cut).parent.mkdir(parents=True, exist_ok=True)
+        return self._root / cut
 
     def __exit__(self, *_: object) -> None:
         if self._full_names:

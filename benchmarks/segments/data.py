@@ -35,7 +35,7 @@ def damage(data: Path, split: str) -> list[Example]:
 
 
 def _labels(path: Path) -> LabelSet:
-    return reading.read(path.read_bytes(), path.name)
+    return reading.find({path.name: path.read_bytes}).sets[0]
 
 
 def _labelled(labels: LabelSet, folder: Path, values: Mapping[str, int]) -> list[tuple[Photo, Truth]]:
@@ -44,7 +44,7 @@ def _labelled(labels: LabelSet, folder: Path, values: Mapping[str, int]) -> list
         path = folder / each.file
         size = _upright(path).size
         photo = Photo(hashlib.sha256(path.read_bytes()).hexdigest(), partial(_pixels, path), size=size)
-        found.append((photo, Truth(partial(each.draw, size, values), frozenset(values.values()))))
+        found.append((photo, Truth(partial(each.on(size).draw, values), frozenset(values.values()))))
     return found
 
 

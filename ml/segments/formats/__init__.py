@@ -1,1 +1,1 @@
-"""Label files of other tools: COCO, VIA and PNG masks. Importing these modules does not load torch."""
+"""Label files of other tools, read by `reading.find`. Importing these modules does not load torch."""

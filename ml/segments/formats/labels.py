@@ -1,8 +1,8 @@
 """What a label file says, whatever its format."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import cv2
@@ -12,10 +12,12 @@ from ml.segments.arrays import Mask
 Size = tuple[int, int]  # (width, height)
 
 MAX_PIXELS = 150_000_000
+BOX = "it is only a box, which does not say which pixels belong to it"
+POINT = "it is a point, which has no area"
 
 
 class BadLabels(ValueError):
-    """The message is written for the user, and names the file and the place."""
+    """The message is written for the user, to follow the name of a file, a photo or an annotation."""
 
 
 @dataclass(frozen=True)
@@ -81,38 +83,48 @@ class Found:
     used: set[str] = field(default_factory=set)  # The export's files that are no photos.
     # Each label file that is broken or in a format that is not read, and why.
     problems: list[tuple[str, str]] = field(default_factory=list)
+    # Photos that exist only inside their label file, by the path that the labels give them.
+    embedded: dict[str, Callable[[], bytes]] = field(default_factory=dict)
 
 
-def check_unique(values: list[object], what: str, place: str) -> None:
-    for value, times in Counter(values).most_common(1):
-        if times > 1:
-            raise BadLabels(f"{place}: the {what} {value} is listed {times} times. List each once.")
+def is_background(name: str) -> bool:
+    return name.strip("_").lower() == "background"
 
 
-def check_pixels(size: Size, place: str) -> None:
+def with_layers(categories: Sequence[Category], seen: Iterable[tuple[str, str]]) -> list[Category]:
+    """Each class that is `seen`, as (name, layer), in just one layer gets that as its supercategory."""
+    layers = defaultdict(set)
+    for name, layer in seen:
+        layers[name].add(layer)
+    return [
+        replace(c, supercategory=min(layers[c.name])) if len(layers[c.name]) == 1 else c for c in categories
+    ]
+
+
+def check_pixels(size: Size) -> None:
     if size[0] * size[1] > MAX_PIXELS:
-        raise BadLabels(
-            f"{place}: {size[0]}x{size[1]} is over the limit of {MAX_PIXELS // 10**6} megapixels."
-        )
+        raise BadLabels(f"{size[0]}x{size[1]} is over the limit of {MAX_PIXELS // 10**6} megapixels")
 
 
-def fitted(mask: Mask, size: Size, place: str) -> Mask:
-    """The mask scaled to the photo, whose shape it must have."""
-    stated = mask.shape[1], mask.shape[0]
-    if _same_shape(stated, size):
-        return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(mask.dtype, copy=False)
-    cause = (
-        "The sides are swapped, so it was probably labelled before its EXIF rotation was applied. "
-        "Turn the labels to match the upright photo."
-        if _same_shape(stated[::-1], size)
-        else "They may belong to another photo, or to a cropped or stretched copy."
-    )
-    raise BadLabels(
-        f"{place}: the labels are for {stated[0]}x{stated[1]} pixels, "
-        f"but the upright photo is {size[0]}x{size[1]}. {cause}"
-    )
-
-
-def _same_shape(first: Size, second: Size) -> bool:
+def same_shape(first: Size, second: Size) -> bool:
     """Equal aspect ratios, but for rounding the smaller one's sides to whole pixels."""
     return abs(first[0] * second[1] - first[1] * second[0]) < max(*first, *second)
+
+
+def check_shape(stated: Size, photo: Size) -> None:
+    if same_shape(stated, photo):
+        return
+    cause = (
+        "The sides are swapped, so they may have been drawn before its EXIF rotation was applied. "
+        "State the upright size, with labels that match the upright photo"
+        if same_shape(stated[::-1], photo)
+        else "They may belong to another photo, or to a cropped or stretched copy"
+    )
+    raise BadLabels(
+        f"the labels are for {stated[0]}x{stated[1]} pixels, "
+        f"but the upright photo is {photo[0]}x{photo[1]}. {cause}"
+    )
+
+
+def resized(mask: Mask, size: Size) -> Mask:
+    return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(mask.dtype, copy=False)

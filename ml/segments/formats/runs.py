@@ -12,25 +12,53 @@ from ml.segments.formats.labels import BadLabels, Size
 Runs = NDArray[np.int64]
 
 
-def checked(counts: str | Sequence[int], size: Size, place: str) -> Runs:
+def checked(counts: str | Sequence[int], size: Size) -> Runs:
     runs = (
         _unpacked(counts.encode(errors="replace")) if isinstance(counts, str) else np.array(counts, np.int64)
     )
     pixels = size[0] * size[1]
     if runs is None or (runs < 0).any():
-        raise BadLabels(f"{place}: its RLE counts are damaged. Export the labels again.")
+        raise BadLabels("its RLE counts are damaged")
     if (total := runs.sum(dtype=float)) != pixels:
-        raise BadLabels(
-            f"{place}: its RLE counts add up to {total:.0f} pixels, but a {size[0]}x{size[1]} image "
-            f"has {pixels}. Export the labels again."
-        )
+        raise BadLabels(f"its RLE counts add up to {total:.0f} pixels, but {size[0]}x{size[1]} is {pixels}")
     return runs
 
 
-def of_polygons(polygons: Sequence[Sequence[float]], size: Size) -> Runs:
-    """Their union, clipped to the image, pixel for pixel as COCO's own evaluation draws it."""
-    union = coco_mask.merge(coco_mask.frPyObjects(list(polygons), size[1], size[0]))
-    return checked(union["counts"].decode(), size, "A polygon")
+def area(runs: Runs) -> int:
+    return int(runs[1::2].sum())
+
+
+def inside(runs: Runs) -> NDArray[np.bool_]:
+    """The stretch from the first pixel inside, which is number `runs[0]`, to the last."""
+    between = runs[1 : len(runs) // 2 * 2]
+    return np.repeat(np.arange(len(between)) % 2 == 0, between)
+
+
+def of_polygon(corners: NDArray[np.float64], size: Size) -> Runs:
+    """Clipped to the image, pixel for pixel as COCO's own evaluation draws it."""
+    if len(corners) < 3:
+        return np.array([size[0] * size[1]])
+    (rle,) = coco_mask.frPyObjects([corners.ravel().tolist()], size[1], size[0])
+    return checked(rle["counts"].decode(), size)
+
+
+def of_patch(patch: NDArray[Any], left: int, top: int, size: Size) -> Runs:
+    """A (rows, columns) patch with its first pixel at (left, top), clipped to the image."""
+    width, height = size
+    patch = patch[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+    columns, rows = np.nonzero(np.diff(patch.T != 0, axis=1, prepend=False, append=False))
+    edges = (columns + max(left, 0)) * height + rows + max(top, 0)
+    return np.diff(edges, prepend=0, append=width * height)
+
+
+def union(several: Sequence[Runs], size: Size) -> Runs:
+    if len(several) == 1:
+        return several[0]
+    spans = np.concatenate([runs.cumsum()[: len(runs) // 2 * 2].reshape(-1, 2) for runs in several])
+    starts, ends = np.sort(spans, axis=0).T
+    gaps = np.flatnonzero(starts[1:] > ends[:-1])
+    edges = np.concatenate([starts[:1], np.column_stack([ends[gaps], starts[gaps + 1]]).ravel(), ends[-1:]])
+    return np.diff(edges, prepend=0, append=size[0] * size[1])
 
 
 def encoded(ids: NDArray[Any]) -> Iterator[tuple[int, dict[str, Any]]]:

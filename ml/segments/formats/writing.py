@@ -1,4 +1,4 @@
-"""Writes COCO and PNG masks, a photo at a time. `reading.read` gives the same pixels back."""
+"""Writes COCO and PNG masks, a photo at a time. `reading.find` gives the same pixels back."""
 
 import itertools
 import json
@@ -45,7 +45,7 @@ class Exported:
 def coco(categories: Sequence[Category], photos: Iterable[Exported], file: IO[str]) -> None:
     """One compressed RLE annotation a segment."""
     file.write(
-        f'{{"info": {{}}, "licenses": [],\n"categories": {json.dumps(_entries(categories))},\n"images": ['
+        f'{{"info": {{}}, "licenses": [],\n"categories": {json.dumps(entries(categories))},\n"images": ['
     )
     numbering = itertools.count(1)
     # Annotations follow the images in the file, so they wait on disk.
@@ -63,14 +63,14 @@ def coco(categories: Sequence[Category], photos: Iterable[Exported], file: IO[st
 
 def png_masks(categories: Sequence[Category], photos: Iterable[Exported], folder: Path) -> None:
     """A PNG a layer, whose pixels are the ids in classes.json: 0 is background and the top value unknown."""
-    entries = _entries(categories)
-    pixel = {entry["id"]: entry["id"] for entry in entries}
+    listed = entries(categories)
+    pixel = {entry["id"]: entry["id"] for entry in listed}
     if not all(BACKGROUND < number < png.TOP for number in pixel):
         # COCO allows ids that no pixel can hold.
         pixel = {number: position for position, number in enumerate(pixel, 1)}
     depth = np.uint8 if max(pixel.values(), default=0) < UNKNOWN else np.uint16
     folder.mkdir(parents=True, exist_ok=True)
-    listed = [entry | {"id": pixel[entry["id"]]} for entry in entries]
+    listed = [entry | {"id": pixel[entry["id"]]} for entry in listed]
     (folder / "classes.json").write_text(json.dumps(listed, indent=1))
     with filenames.Folder(folder) as out:
         for photo in photos:
@@ -84,7 +84,7 @@ def png_masks(categories: Sequence[Category], photos: Iterable[Exported], folder
                 Image.fromarray(mask).save(path, pnginfo=chunks)
 
 
-def _entries(categories: Sequence[Category]) -> list[dict[str, Any]]:
+def entries(categories: Sequence[Category]) -> list[dict[str, Any]]:
     if len({category.number for category in categories} - {None}) < len(categories):
         raise ValueError("Each exported category needs a number of its own.")
     return [{"id": c.number, "name": c.name, "supercategory": c.supercategory} for c in categories]
@@ -94,15 +94,18 @@ def _append(file: IO[str], number: int, entry: Mapping[str, Any]) -> None:
     file.write(("\n" if number == 1 else ",\n") + json.dumps({"id": number, **entry}, allow_nan=False))
 
 
-def _image(photo: Exported) -> dict[str, Any]:
-    width, height = photo.size
+def layers_entry(photo: Exported) -> dict[str, Any]:
+    """Which layers the photo has, and their unknown pixels."""
     unknown = {
         name: dict(runs.encoded(layer.unknown))[True]
         for name, layer in photo.layers.items()
         if layer.unknown is not None and layer.unknown.any()
     }
-    entry = {"file_name": photo.file, "width": width, "height": height, "layers": list(photo.layers)}
-    return entry | ({"unknown": unknown} if unknown else {})
+    return {"layers": list(photo.layers)} | ({"unknown": unknown} if unknown else {})
+
+
+def _image(photo: Exported) -> dict[str, Any]:
+    return {"file_name": photo.file, "width": photo.size[0], "height": photo.size[1]} | layers_entry(photo)
 
 
 def _annotations(layer: Layer) -> Iterator[dict[str, Any]]:

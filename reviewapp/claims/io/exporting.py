@@ -1,7 +1,8 @@
-"""Masks out: COCO, PNG files, and a table of segments."""
+"""Masks out: COCO, YOLO, PNG files, and a table of segments."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,11 @@ import cc3d
 import numpy as np
 from django.db.models import QuerySet
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import ExifTags, Image
 
 from ml.progress import Progress, silent
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
-from ml.segments.formats import writing
+from ml.segments.formats import labels, writing, yolo_writing
 from ml.segments.masks import resize
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.models import REVIEWED
@@ -21,12 +22,15 @@ from reviewapp.claims.models import Layer as Layers
 from reviewapp.claims.services import annotations, classes, readings
 from reviewapp.exports import batches, heat
 from reviewapp.exports.interface import Exporter
-from reviewapp.projects.models import Item, Project
+from reviewapp.images import decoding, files
+from reviewapp.images.encoding import encode
+from reviewapp.projects.models import Item, Project, Split
 from reviewapp.review.models import Prediction
 
 # Whose masks are exported: the segmenter's, the same after correction, or people's.
 SOURCES = ("raw", "corrected", REVIEWED)
 COLUMNS = ("file", "claim", "layer", "segment", "class", "pixels", "x", "y", "width", "height", "uncertainty")
+_YOLO_SPLITS: dict[str, str] = {Split.TRAINING: "train", Split.HELD_OUT: "val", Split.NEITHER: "unused"}
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,10 @@ def _having(items: QuerySet[Item], source: str) -> QuerySet[Item]:
 
 
 def _photos(project: Project, source: str, progress: Progress) -> Iterator[writing.Exported]:
+    return (photo for _, photo in _with_items(project, source, progress))
+
+
+def _with_items(project: Project, source: str, progress: Progress) -> Iterator[tuple[Item, writing.Exported]]:
     items, known = _having(project.items.all(), source), classes.numbered(project)
     numbers = {key: category.number for key, category in known.items() if key[1] != BACKGROUND}
     total = items.count()
@@ -87,7 +95,7 @@ def _photos(project: Project, source: str, progress: Progress) -> Iterator[writi
             for layer, found in _segments(item, source).items()
         }
         if layers:
-            yield writing.Exported(item.path, (item.image.width, item.image.height), layers)
+            yield item, writing.Exported(item.path, (item.image.width, item.image.height), layers)
 
 
 def require_any(project: Project, source: str) -> None:
@@ -109,11 +117,38 @@ def coco(project: Project, out: Path, source: str, progress: Progress) -> None:
         write_coco(project, file, source, progress)
 
 
+def _drawn_classes(project: Project) -> dict[tuple[str, int], labels.Category]:
+    # A file's own background class is pixel 0 like any other background, whatever its id.
+    return {key: category for key, category in classes.numbered(project).items() if key[1] != BACKGROUND}
+
+
 def masks(project: Project, out: Path, source: str, progress: Progress) -> None:
     require_any(project, source)
-    # A file's own background class is pixel 0 like any other background, whatever its id.
-    known = [category for (_, value), category in classes.numbered(project).items() if value != BACKGROUND]
-    writing.png_masks(known, _photos(project, source, progress), out)
+    writing.png_masks(list(_drawn_classes(project).values()), _photos(project, source, progress), out)
+
+
+def _for_yolo(project: Project, item: Item) -> tuple[bytes, str]:
+    """The original with its suffix, or an upright copy if YOLO would not see it as the reviewer did."""
+    data = files.original(project, item.image.sha256)
+    if item.image.extension in ("jpg", "png", "bmp", "webp"):
+        image = Image.open(BytesIO(data))
+        is_plain = image.mode in ("RGB", "L") and not image.has_transparency_data
+        if is_plain and image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
+            return data, f".{item.image.extension}"
+    return encode(decoding.upright(data), "JPEG", quality=95), ".jpg"
+
+
+def yolo(project: Project, out: Path, source: str, progress: Progress) -> None:
+    require_any(project, source)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise Refused(
+            f"{out} is not an empty folder. YOLO would train on what is left in it, so choose another."
+        )
+    photos = (
+        yolo_writing.Photo(photo, _YOLO_SPLITS[item.split], *_for_yolo(project, item))
+        for item, photo in _with_items(project, source, progress)
+    )
+    yolo_writing.write([(layer, c) for (layer, _), c in _drawn_classes(project).items()], photos, out)
 
 
 def heat_maps(project: Project, out: Path, source: str, progress: Progress) -> None:
@@ -126,7 +161,7 @@ def heat_maps(project: Project, out: Path, source: str, progress: Progress) -> N
 
 class ClaimsExporter(Exporter):
     columns = COLUMNS
-    file_formats = {"coco": coco, "masks": masks, "heatmaps": heat_maps}
+    file_formats = {"coco": coco, "yolo": yolo, "masks": masks, "heatmaps": heat_maps}
     sources, default_source, source_help = SOURCES, REVIEWED, "whose masks"
 
     def rows(self, items: QuerySet[Item], source: str) -> Iterator[tuple[Any, ...]]:

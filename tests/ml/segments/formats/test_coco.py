@@ -1,130 +1,159 @@
-import json
+import re
 
 import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
 
-from ml.segments.formats import documents
 from ml.segments.formats.labels import BadLabels, Category
-from ml.segments.formats.reading import read
+from tests.ml.segments.formats.exports import DENT, SIZE, coco, drawn, found, only, problem, reasons, square
 
-VALUES = {"wheel": 1, "door": 2}
-
-
-def square(left, top, right, bottom):
-    return [[left, top, right, top, right, bottom, left, bottom]]
+OUTLINE = square(10, 10, 40, 30)
 
 
-def coco(*segmentations, size=(8, 4), **changes):
-    """The first annotation is a wheel, with id 101, and the others are doors."""
-    document = {
-        "images": [{"id": 5, "file_name": "a.jpg", "width": size[0], "height": size[1]}],
-        "categories": [
-            {"id": 9, "name": "wheel", "supercategory": "parts"},
-            {"id": 0, "name": "unused"},
-            {"id": 4, "name": "door"},
-        ],
-        "annotations": [
-            {"id": 101 + n, "image_id": 5, "category_id": 4 if n else 9, "segmentation": segmentation}
-            for n, segmentation in enumerate(segmentations)
-        ],
-    }
-    return json.dumps(document | changes).encode()
-
-
-def photo(data):
-    return read(data, "labels.json").photos[0]
+def labels(*segmentations, **changes):
+    return only({"labels.json": coco(*segmentations, **changes)})
 
 
 def test_categories_keep_their_order_and_ids_even_when_unused():
-    labels = read(coco(square(0, 0, 2, 2)), "labels.json")
-    assert labels.categories == [Category(9, "wheel", "parts"), Category(0, "unused"), Category(4, "door")]
-    assert (labels.kind, labels.photos[0].names, labels.photos[0].layers) == ("coco", {"wheel"}, None)
+    read = labels(OUTLINE)
+    assert read.categories == [Category(9, "dent", "damage"), Category(0, "unused"), Category(4, "door")]
+    assert (read.format, read.lists_clean, read.photos[0].counts) == ("COCO", True, {"dent": 1})
+
+
+def test_roboflows_splits_are_read_without_its_root_class():
+    categories = [
+        {"id": 0, "name": "cars", "supercategory": "none"},
+        {"id": 9, "name": "dent", "supercategory": "cars"},
+    ]
+    files = {
+        f"{split}/_annotations.coco.json": coco(OUTLINE, categories=categories)
+        for split in ("train", "valid")
+    }
+    papers = {"README.roboflow.txt": "Exported"}
+    result = found(files | papers | {"train/a.jpg": None, "valid/a.jpg": None})
+    assert [(each.folder, [c.name for c in each.categories]) for each in result.sets] == [
+        ("train", ["dent"]),
+        ("valid", ["dent"]),
+    ]
+    assert result.used == {*files, *papers}
+
+
+def test_cvats_subsets_each_get_their_own_photos():
+    files = {f"annotations/instances_{subset}.json": coco(OUTLINE) for subset in ("Test", "Train")}
+    result = found(files | {"images/Train/a.jpg": None, "images/Test/a.jpg": None})
+    assert [each.folder for each in result.sets] == ["images/Test", "images/Train"]
+
+
+def test_label_studios_newest_listing_counts_and_is_stretched_to_the_upright_photo():
+    images = [{"id": n, "file_name": "a.jpg", "width": 48, "height": 96} for n in (5, 6)]
+    read = labels(square(0, 0, 24, 48), images=images, info={"contributor": "Label Studio"})
+    assert len(read.photos) == 1
+    assert drawn(read, (96, 48))[:24, :48].sum() == drawn(read, (96, 48)).sum() == 24 * 48
+
+
+@pytest.mark.parametrize("changes", [{"annotations": None}, {"info": {"contributor": "Label Studio"}}])
+def test_a_file_that_may_have_lost_its_annotations_calls_no_photo_clean(changes):
+    assert not labels(**changes).lists_clean
 
 
 def test_the_smaller_region_lies_on_top_and_the_rest_is_clipped():
-    labelled = photo(coco(square(1, 1, 3, 2), square(-50, -50, 6, 50)))
-    expected = np.zeros((4, 8))
-    expected[:, :6], expected[1, 1:3] = 2, 1
-    assert (labelled.draw((8, 4), VALUES) == expected).all()
-    assert (labelled.draw((8, 4), {"door": 7}) == 7 * (expected > 0)).all()
+    read, expected = labels(OUTLINE, square(-50, -50, 60, 500)), DENT.copy()
+    expected[:, :60][DENT[:, :60] == 0] = 2
+    assert (drawn(read) == expected).all()
+    assert (drawn(read, values={"door": 7}) == 7 * (expected > 0)).all()
+
+
+def test_a_polygon_need_not_be_nested():
+    assert (drawn(labels(OUTLINE[0])) == DENT).all()
 
 
 def test_uncompressed_runs_go_down_the_columns():
-    mask = photo(coco({"size": [4, 8], "counts": [5, 2, 25]})).draw((8, 4), VALUES)
+    mask = drawn(labels({"size": [4, 8], "counts": [5, 2, 25]}, size=(8, 4)), (8, 4))
     assert np.argwhere(mask).tolist() == [[1, 1], [2, 1]]
 
 
-@pytest.mark.parametrize("share", [0, 0.0005, 0.5, 0.9995, 1])
+@pytest.mark.parametrize("share", [0.0005, 0.5, 0.9995, 1])
 def test_compressed_runs_are_read_as_pycocotools_writes_them(share):
     mask = np.asfortranarray(np.random.default_rng(0).random((150, 200)) < share, np.uint8)
     rle = {"size": [150, 200], "counts": coco_mask.encode(mask)["counts"].decode()}
-    assert (photo(coco(rle, size=(200, 150))).draw((200, 150), VALUES) == mask).all()
+    assert (drawn(labels(rle, size=(200, 150)), (200, 150)) == mask).all()
 
 
-def test_labels_made_on_a_smaller_copy_are_scaled():
-    mask = photo(coco(square(0, 0, 4, 2))).draw((81, 40), VALUES)
-    assert mask[:20, :40].all()
-    assert mask.sum() <= 20 * 41
+@pytest.mark.parametrize("shape", [square(0, 0, 4, 4), {"size": [4, 8], "counts": [0, 16, 16]}])
+def test_labels_made_on_a_smaller_copy_are_scaled(shape):
+    mask = drawn(labels(shape, size=(8, 4)), (80, 40))
+    assert mask[:, :40].sum() == mask.sum() == 1600
 
 
-@pytest.mark.parametrize(("size", "cause"), [((4, 8), "EXIF"), ((40, 80), "EXIF"), ((80, 60), "cropped")])
-def test_a_stated_size_that_contradicts_the_photo_is_refused(size, cause):
-    with pytest.raises(BadLabels, match=f"labels.json, image a.jpg.*8x4.*{cause}"):
-        photo(coco(square(0, 0, 4, 2))).draw(size, VALUES)
+def test_an_outline_that_fits_only_the_upright_photo_is_drawn_despite_a_swapped_size():
+    mask = drawn(labels(square(10, 70, 40, 90)), SIZE[::-1])
+    assert mask[70:90, 10:40].sum() == mask.sum() == 600
+
+
+@pytest.mark.parametrize(
+    ("outline", "size", "cause"),
+    [
+        (OUTLINE, (64, 96), "EXIF"),
+        (square(70, 10, 90, 40), (128, 192), "EXIF"),
+        (OUTLINE, (80, 80), "cropped"),
+    ],
+)
+def test_a_stated_size_that_contradicts_the_photo_is_refused(outline, size, cause):
+    with pytest.raises(BadLabels, match=f"96x64.*{cause}"):
+        labels(outline).photos[0].on(size)
 
 
 @pytest.mark.parametrize(
     ("segmentation", "cause"),
     [
-        ({"size": [4, 8], "counts": [5, 2, 24]}, "add up to 31"),
-        ({"size": [4, 8], "counts": [5, 2, 10**9]}, "add up to"),
-        ({"size": [4, 8], "counts": "52"}, "add up to 7"),
-        ({"size": [4, 8], "counts": [40, -8]}, "damaged"),
-        ({"size": [4, 8], "counts": "5o"}, "damaged"),
-        ({"size": [4, 8], "counts": "é"}, "damaged"),
-        ({"size": [8, 4], "counts": [32]}, "height, width"),
-        ([], "box alone"),
-        (None, "box alone"),
+        ({"size": [64, 96], "counts": [5, 2, 24]}, "add up to 31"),
+        ({"size": [64, 96], "counts": [5, 2, 10**9]}, "add up to"),
+        ({"size": [64, 96], "counts": "52"}, "add up to 7"),
+        ({"size": [64, 96], "counts": [40, -8]}, "damaged"),
+        ({"size": [64, 96], "counts": "5o"}, "damaged"),
+        ({"size": [64, 96], "counts": "é"}, "damaged"),
+        ({"size": [64, 96], "counts": [6144]}, "no pixels"),
+        ({"size": [96, 64], "counts": [0, 6144]}, "height, width"),
+        ([], "only a box"),
+        (None, "only a box"),
+        ([[1, 2, 3, 4]], "only a box"),
+        ("polygon", "valid list"),
+        ([[5, 5, 5, 5, 5, 5]], "a point"),
         ([[0, 0, 1, 1, 2, 2, 3]], "odd number"),
         ([[0, 0, 1, 1, 2, float("nan")]], r"\[0\]\[5\]"),
         ([[0, 0, 900_000, 0, 0, 900_000]], "limit"),
+        (square(100, 0, 120, 20), "outside"),
+        ([[90, -20, 120, -20, 120, 10]], "outside"),
     ],
 )
-def test_a_bad_annotation_is_refused_by_its_id(segmentation, cause):
-    with pytest.raises(BadLabels, match=f"labels.json, annotation 102.*{cause}"):
-        photo(coco(square(0, 0, 2, 2), segmentation))
+def test_a_bad_annotation_costs_only_itself_and_is_named(segmentation, cause):
+    photo = labels(OUTLINE, segmentation).photos[0].on(SIZE)
+    ((name, reason),) = photo.dropped
+    assert (name, photo.counts) == ("door", {"dent": 1})
+    assert re.search(f"^annotation 102: .*{cause}", reason)
+    assert (photo.draw({"dent": 1, "door": 2}) == DENT).all()
 
 
-@pytest.mark.parametrize(
-    ("data", "cause"),
-    [
-        (b"", "empty"),
-        (b'{"images": [', "line 1"),
-        (b'{"a": "\xe9"}', "UTF-8"),
-        (b"[" * 100_000, "nested"),
-        (b"[1]", "neither COCO"),
-        (coco(images=[{"id": 1}]), r"images\[0\].file_name"),
-        (coco(square(0, 0, 2, 2), images=[]), "image_id 5"),
-        (coco(square(0, 0, 2, 2), categories=[]), "category_id 9"),
-        (coco(categories=[{"id": 1, "name": "a"}, {"id": 1, "name": "b"}]), "2 times"),
-        (coco(categories=[{"id": 1, "name": "a\0"}]), "control characters"),
-        (coco(categories=[{"id": 1, "name": " "}]), "at least 1 character"),
-        (coco(size=(10**5, 10**5)), "megapixels"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_a_malformed_file_is_refused_with_the_cause(data, cause):
-    with pytest.raises(BadLabels, match=f"labels.json.*{cause}"):
-        photo(data)
+def test_bad_images_and_categories_cost_only_their_own_annotations():
+    document = coco(OUTLINE, OUTLINE, OUTLINE)
+    document["images"].append({"id": 6})
+    document["categories"][2]["name"] = "a\0"
+    document["annotations"][2]["image_id"] = 6
+    read = only({"labels.json": document})
+    assert (drawn(read) == DENT).all()
+    assert reasons(read.photos[0]) == ["annotation 102: its category_id 4 is not among the categories"]
+    assert [line.partition(":")[0] for line in read.problems] == [
+        "categories[2].name",
+        "images[1]",
+        "annotation 103",
+    ]
 
 
-def test_a_file_over_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(documents, "MAX_BYTES", 10)
-    with pytest.raises(BadLabels, match="too large"):
-        photo(coco())
+def test_an_annotation_is_not_guessed_between_images_with_one_id():
+    read = labels(OUTLINE, images=[{"id": 5, "file_name": name} for name in ("a.jpg", "b.jpg")])
+    assert [(photo.counts, len(photo.dropped)) for photo in read.photos] == [({}, 1), ({}, 1)]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_files_saved_on_windows_are_read(encoding):
-    assert photo(coco().decode().encode(encoding)).file == "a.jpg"
+def test_two_categories_with_one_id_are_refused():
+    categories = [{"id": 1, "name": "a"}, {"id": 1, "name": "b"}]
+    assert "two categories" in problem({"labels.json": coco(categories=categories)})

@@ -1,18 +1,18 @@
 import io
 import json
-import shutil
-from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 from pycocotools import mask as coco_mask
 
 from ml.segments.arrays import UNKNOWN
-from ml.segments.formats import writing
+from ml.segments.formats import writing, yolo_writing
 from ml.segments.formats.labels import Category
-from ml.segments.formats.reading import read
 from ml.segments.formats.writing import Exported, Layer
+from tests.ml.segments.formats.exports import found, only
 
 CATEGORIES = [Category(7, "wheel", "parts"), Category(3, "unused"), Category(2, "Tür"), Category(9, "dent")]
 
@@ -46,33 +46,102 @@ def as_coco(categories, photos, folder=None):
     return file.getvalue().encode()
 
 
-def as_zip(categories, photos, folder):
-    writing.png_masks(categories, iter(photos), folder / "masks")
-    return Path(shutil.make_archive(folder / "masks", "zip", folder / "masks")).read_bytes()
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("export", [as_coco, as_zip])
+def through_coco(categories, photos, folder):
+    return only({"export.json": as_coco(categories, photos)})
+
+
+def through_masks(categories, photos, folder):
+    writing.png_masks(categories, iter(photos), folder)
+    return only(contents(folder))
+
+
+def through_yolo(categories, photos, folder):
+    classes = [("damage" if category.name == "dent" else "parts", category) for category in categories]
+    yolo_writing.write(
+        classes, (yolo_writing.Photo(each, "train", b"photo", ".jpg") for each in photos), folder
+    )
+    return only(contents(folder))
+
+
+EXPORTS = [through_coco, through_masks, through_yolo]
+
+
+@pytest.mark.parametrize("export", EXPORTS)
 @pytest.mark.parametrize("seed", range(16))
 def test_export_then_import_gives_the_same_pixels(export, seed, tmp_path):
     categories = [Category([7, 255, 0, 70_000][seed % 4], "wheel", "parts"), *CATEGORIES[1:]]
     photos = list(random_photos(seed, categories))
-    labels = read(export(categories, photos, tmp_path), "export")
-    found = {photo.file: photo for photo in labels.photos}
+    labels = export(categories, photos, tmp_path)
+    read = dict(
+        zip([photo.file for photo in photos], sorted(labels.photos, key=lambda p: p.file), strict=True)
+    )
     values = {category.name: value for value, category in enumerate(categories, 1)}
     by_number = {None: 0} | {category.number: values[category.name] for category in categories}
-    assert len(found) == len(photos)
     for photo in photos:
-        assert found[photo.file].layers == tuple(photo.layers)
+        assert read[photo.file].file in (photo.file, f"images/train/{photo.file[:-4]}")
+        assert read[photo.file].layers == tuple(photo.layers)
         for name, layer in photo.layers.items():
             expected = np.array([by_number[number] for number in layer.numbers])[layer.ids]
             if layer.unknown is not None:
                 expected[layer.unknown] = UNKNOWN
-            assert (found[photo.file].draw(photo.size, values, name) == expected).all()
+            assert (read[photo.file].on(photo.size).draw(values, name) == expected).all()
 
 
-@pytest.mark.parametrize("export", [as_coco, as_zip])
+@pytest.mark.parametrize("export", EXPORTS)
 def test_ids_names_and_order_survive(export, tmp_path):
-    assert read(export(CATEGORIES, random_photos(0, CATEGORIES), tmp_path), "export").categories == CATEGORIES
+    categories = export(CATEGORIES, random_photos(0, CATEGORIES), tmp_path).categories
+    assert [(c.number, c.name) for c in categories] == [(c.number, c.name) for c in CATEGORIES]
+
+
+def door(mask, file="a.jpg"):
+    return Exported(file, mask.shape[::-1], {"parts": Layer(mask.astype(np.uint16), [None, 7], [1, 1])})
+
+
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.75, 0.9, 1])
+def test_yolo_keeps_every_hole_and_island_of_noise(share, tmp_path):
+    mask = np.random.default_rng(0).random((70, 90)) < share
+    (photo,) = through_yolo(CATEGORIES, [door(mask)], tmp_path).photos
+    assert (photo.on((90, 70)).draw({"wheel": 1}) == mask).all()
+
+
+def test_yolo_has_a_row_for_each_piece_that_its_own_drawing_fills(tmp_path):
+    mask = np.zeros((300, 400), np.uint8)
+    cv2.circle(cv2.circle(mask, (150, 150), 100, 1, 80), (150, 150), 20, 1, -1)
+    through_yolo(CATEGORIES, [door(mask)], tmp_path)
+    rows = [
+        np.array(line.split(), float) for line in (tmp_path / "labels/train/a.txt").read_text().splitlines()
+    ]
+    filled = np.zeros_like(mask)
+    for row in rows:
+        cv2.fillPoly(filled, [(row[1:].reshape(-1, 2) * (400, 300)).astype(np.int32)], 1)
+    assert [(row[0], row[1:].min() >= 0, row[1:].max() <= 1) for row in rows] == [(0, True, True)] * 2
+    assert (filled != mask).sum() < 0.03 * mask.sum()
+    assert yaml.safe_load((tmp_path / "data.yaml").read_bytes()) == {
+        "train": "images/train",
+        "val": "images/train",
+        "nc": 4,
+        "names": {0: "wheel", 1: "unused", 2: "Tür", 3: "dent"},
+    }
+
+
+def test_each_photo_has_its_own_labels_where_yolo_looks_for_them(tmp_path):
+    files = ["a.jpg", "a.png", "A.JPEG", "set/images/a.jpg", "labels/a.jpg", "x" * 300 + ".jpg"]
+    photos = [door(np.arange(8)[None] <= n, file) for n, file in enumerate(files)]
+    yolo_writing.write(
+        [("parts", CATEGORIES[0])],
+        [yolo_writing.Photo(each, "train", b"photo", ".jpg") for each in photos],
+        tmp_path,
+    )
+    read = {f"{s.folder}/{p.file}".lstrip("/"): p for s in found(contents(tmp_path)).sets for p in s.photos}
+    assert read.keys() == {
+        path.rpartition(".")[0] for path, data in contents(tmp_path).items() if data == b"photo"
+    }
+    assert sorted(photo.on((8, 1)).draw({"wheel": 1}).sum() for photo in read.values()) == [1, 2, 3, 4, 5, 6]
+    assert (tmp_path / "images/train/set/labels/a.txt").exists()
 
 
 @pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")

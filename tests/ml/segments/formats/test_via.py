@@ -1,15 +1,22 @@
+import csv
+import io
 import json
 import math
+import re
 
-import numpy as np
+import cv2
 import pytest
 
 from ml.segments.formats import via
-from ml.segments.formats.labels import BadLabels, Category
-from ml.segments.formats.reading import read
+from ml.segments.formats.labels import Category
+from tests.ml.segments.formats.exports import DENT, SIZE, drawn, found, only, reasons
 
-RECT = {"name": "rect", "x": 10, "y": 20, "width": 30, "height": 10}
-CORNERS = {"all_points_x": [10, 40, 40, 10], "all_points_y": [20, 20, 30, 30]}
+RECT = {"name": "rect", "x": 10, "y": 10, "width": 30, "height": 20}
+XS, YS = [10, 40, 40, 10], [10, 10, 30, 30]
+
+
+def points(name, xs=XS, ys=YS):
+    return {"name": name, "all_points_x": xs, "all_points_y": ys}
 
 
 def region(shape=RECT, **attributes):
@@ -23,42 +30,63 @@ def document(regions):
     }
 
 
-def labels(content):
-    return read(json.dumps(content).encode(), "via.json")
+def labels(*regions):
+    return only({"via.json": document(list(regions))})
 
 
-def drawn(label_set):
-    return label_set.photos[0].draw((100, 80), {"dent": 1})
-
-
-def row(file, shape, attributes):
-    return {"filename": file, "region_shape_attributes": shape, "region_attributes": attributes}
+def table(*rows):
+    csv.writer(file := io.StringIO()).writerows(
+        [("filename", "region_shape_attributes", "region_attributes"), *rows]
+    )
+    return only(
+        {"via.csv": file.getvalue(), "claims.csv": "file,claim"},
+        via_rows=lambda data, name: enumerate(csv.DictReader(io.StringIO(data.decode())), 2),
+    )
 
 
 def test_every_form_gives_the_same_labels():
-    dent, expected = region(name="dent"), np.zeros((80, 100))
-    expected[20:30, 10:40] = 1
-    rows = [row("a.jpg", json.dumps(RECT), '{"name":"dent","type":undefined}'), row("b.jpg", "{}", "{}")]
+    dent = region(name="dent")
+    vehide = {"name": "a.jpg", "regions": [{"all_x": XS, "all_y": YS, "class": "dent"}]}
     for form in (
-        labels(document([dent])),
-        labels(document({"0": dent})),
-        labels({"_via_settings": {}, "_via_img_metadata": document([dent])}),
-        labels(document([region({"name": "polygon", **CORNERS}, name="dent")])),
-        labels(document([region({"name": "polyline", **CORNERS}, name="dent")])),
-        via.from_rows(enumerate(rows, 2), "via.csv"),
+        labels(dent),
+        only({"via.json": document({"0": dent})}),
+        only({"via.json": {"_via_settings": {}, "_via_img_metadata": document([dent])}}),
+        only({"via.json": {"a.jpg": vehide, "b.jpg": {"name": "b.jpg", "regions": []}}}),
+        labels(region(points("polygon"), name="dent")),
+        labels(region(points("polyline", [*XS, 10], [*YS, 10]), name="dent")),
+        table(("a.jpg", json.dumps(RECT), '{"name":"dent","type":undefined}'), ("b.jpg", "{}", "{}")),
     ):
-        assert (form.kind, form.categories) == ("via", [Category(None, "dent")])
-        assert [(photo.file, photo.names) for photo in form.photos] == [("a.jpg", {"dent"}), ("b.jpg", set())]
-        assert (drawn(form) == expected).all()
+        assert (form.format, form.lists_clean, form.categories) == ("VIA", False, [Category(None, "dent")])
+        assert [(photo.file, photo.counts) for photo in form.photos] == [
+            ("a.jpg", {"dent": 1}),
+            ("b.jpg", {}),
+        ]
+        assert (drawn(form) == DENT).all()
+
+
+@pytest.mark.parametrize(
+    ("xs", "ys", "length"), [([10, 80, 80], [10, 10, 55], 115), ([10, 80], [30, 35], 70)]
+)
+@pytest.mark.parametrize(("size", "width"), [(SIZE, 3), ((4000, 3000), 11)])
+def test_an_open_polyline_is_a_stroke(xs, ys, length, size, width):
+    mask = drawn(labels(region(points("polyline", xs, ys), name="dent")), size)
+    assert cv2.connectedComponents(mask)[0] == 2
+    assert mask.sum(dtype=int) == pytest.approx(length * width, rel=0.15)
 
 
 def test_circles_and_turned_ellipses_are_drawn():
-    circle = drawn(labels(document([region({"name": "circle", "cx": 50, "cy": 40, "r": 20}, name="dent")])))
-    assert circle.sum() == pytest.approx(math.pi * 400, rel=0.02)
-    shape = {"name": "ellipse", "cx": 50, "cy": 40, "rx": 30, "ry": 10, "theta": math.pi / 4}
-    ellipse = drawn(labels(document([region(shape, name="dent")])))
-    assert ellipse.sum() == pytest.approx(math.pi * 300, rel=0.02)
-    assert (ellipse[55, 65], ellipse[25, 65]) == (1, 0)
+    circle = drawn(labels(region({"name": "circle", "cx": 50, "cy": 30, "r": 20}, name="dent")))
+    assert circle.sum(dtype=int) == pytest.approx(math.pi * 400, rel=0.02)
+    shape = {"name": "ellipse", "cx": 50, "cy": 30, "rx": 30, "ry": 10, "theta": math.pi / 4}
+    ellipse = drawn(labels(region(shape, name="dent")))
+    assert ellipse.sum(dtype=int) == pytest.approx(math.pi * 300, rel=0.02)
+    assert (ellipse[45, 65], ellipse[15, 65]) == (1, 0)
+
+
+def test_regions_drawn_before_the_photo_was_turned_are_all_left_out():
+    photo = labels(region(name="dent"), region(RECT | {"x": 65}, name="dent")).photos[0].on(SIZE[::-1])
+    assert not photo.counts
+    assert [bool(re.search("outside the photo.*EXIF", reason)) for reason in reasons(photo)] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -72,29 +100,41 @@ def test_circles_and_turned_ellipses_are_drawn():
     ],
 )
 def test_the_class_comes_from_the_usual_attributes(attributes):
-    assert labels(document([region(**attributes)])).photos[0].names == {"dent"}
+    assert labels(region(**attributes)).photos[0].counts == {"dent": 1}
+
+
+def test_a_file_without_any_class_has_one_unnamed_class():
+    assert labels(region(), region()).photos[0].counts == {via.UNNAMED: 2}
 
 
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
         (region(), "no class"),
+        (region(size="big", side="left"), "none of its attributes"),
         (region(type={"scratch": True, "dent": True}), "several"),
         (region({"name": "point", "cx": 1, "cy": 1}, name="dent"), "point"),
-        (region({"name": "polygon", **CORNERS, "all_points_y": [1]}, name="dent"), "differ in length"),
+        (region(points("polygon", ys=[1]), name="dent"), "differ in length"),
         (region(RECT | {"x": "left"}, name="dent"), "rect.x"),
         (7, "object"),
     ],
 )
-def test_a_bad_region_is_refused_by_its_place(bad, cause):
-    with pytest.raises(BadLabels, match=f"via.json, image a.jpg, region 2.*{cause}"):
-        labels(document([region(name="dent"), bad]))
+def test_a_bad_region_costs_only_itself(bad, cause):
+    photo = labels(region(name="dent"), bad).photos[0]
+    (reason,) = reasons(photo)
+    assert photo.counts == {"dent": 1}
+    assert re.search(f"^region 2: .*{cause}", reason)
 
 
-def test_a_bad_cell_costs_only_its_photo_and_is_named_by_its_line():
-    good = json.dumps(RECT), '{"name": "dent"}'
-    rows = [row("a.jpg", *good), row("a.jpg", '{"name":', "{}"), row("b.jpg", *good)]
-    found = via.from_rows(enumerate(rows, 6), "via.csv")
-    assert [photo.file for photo in found.photos] == ["b.jpg"]
-    (fault,) = found.faults
-    assert fault.startswith("a.jpg, via.csv, line 7, region_shape_attributes")
+def test_a_bad_cell_costs_only_its_row_and_is_named_by_its_line():
+    read = table(
+        ("a.jpg", json.dumps(RECT), '{"name": "dent"}'), ("a.jpg", '{"name":', "{}"), ("", "{}", "{}")
+    )
+    assert (drawn(read) == DENT).all()
+    assert reasons(read.photos[0])[0].startswith("line 3: region_shape_attributes")
+    assert read.problems[0].startswith("line 4: filename")
+
+
+def test_the_file_of_attributes_belongs_to_the_export():
+    result = found({"cars_attributes.json": {"region": {}, "file": {}}})
+    assert (result.used, result.sets, result.problems) == ({"cars_attributes.json"}, [], [])
