@@ -22,7 +22,8 @@ from ml.segments.formats import (
 from ml.segments.formats.labels import BOX, BadLabels, Found, LabelSet
 from ml.segments.formats.regions import Drawing
 
-TableReader = Callable[[bytes, str], via.Rows | None]
+Rows = via.Rows
+TableReader = Callable[[bytes, str], Rows | None]
 
 _TABLES = (".csv", ".tsv")
 # A file that cannot be parsed is still a label file if it has one of these names, or holds one of these keys.
