@@ -80,7 +80,7 @@ def damaged_parts(photos: QuerySet[Item], changes: Changes) -> dict[int, list[in
     """By photo id. Masks are fetched only after a move."""
     if any(changes.moved(layer, range(UNKNOWN)) for layer in Layer.values):
         stored = photos.values_list("pk", "decision__content").iterator(100)
-        return {pk: _damaged(content, changes) for pk, content in stored}
+        return {pk: _damaged(content or {}, changes) for pk, content in stored}
     lists = photos.values_list("pk", "decision__content__damaged")
     return {pk: parts and changes.values(Layer.PARTS, parts) for pk, parts in lists}
 

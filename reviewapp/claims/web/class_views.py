@@ -1,5 +1,7 @@
 """The Classes page, and the page that says what merging or moving a class will change."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -56,7 +58,7 @@ def merge_class(request: HttpRequest, slug: str, category_id: int) -> HttpRespon
         done = f"merged into “{into.name}”" if into else f"moved to {layer}"
         messages.success(request, f"“{category.name}” has been {done}.")
         return redirect("claims:classes", slug)
-    context = {"project": project, "category": category}
+    context: dict[str, Any] = {"project": project, "category": category}
     if not category.became:
         merging.check(category, into)
         context |= {

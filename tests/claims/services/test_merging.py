@@ -22,7 +22,7 @@ from reviewapp.projects.access import item_for
 from reviewapp.projects.models import Permission
 from reviewapp.review import decisions
 from tests.claims import painted
-from tests.claims.io.test_masks import exported
+from tests.claims.io.test_masks import SQUARE, coco, exported
 from tests.claims.painted import PLACES
 
 API = "/api/v1/projects/cars/"
@@ -180,6 +180,19 @@ def test_old_names_lead_to_the_new_class_and_old_values_are_not_given_out(projec
     assert classes.adopt(project, [("damage", Category(1, "Cizik"))]) == [named("scratch")]
     classes.add(project=project, layer="damage", name="hail")
     assert named("hail").value == 7
+
+
+def test_a_file_that_is_imported_again_after_a_move_follows_it(project, bring, merge, named):
+    def labels(polygon):
+        return coco(polygon, categories=[{"id": 7, "name": "cizik", "supercategory": "parts"}])
+
+    bring({"a.png": painted.photo(1)}, labels=labels(SQUARE))
+    merge("cizik")
+    assert bring({}, labels=labels(SQUARE)).labelled == 0
+    bring({}, labels=labels([[20, 0, 30, 0, 30, 10, 20, 10]]))
+    said = content(project.items.get())
+    assert annotations.mask(said, "damage")[5, [5, 25]].tolist() == [0, named("cizik").value]
+    assert "parts" not in said
 
 
 def test_the_defaults_come_back_to_a_layer_that_is_left_empty(project, misfiled, merge):
