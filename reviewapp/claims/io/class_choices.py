@@ -62,8 +62,8 @@ def rows(
         if same and (same.layer != layer or (same.placeholder and same.retired)):
             if not same.placeholder and not class_names.is_background(goes_to):
                 raise Refused(
-                    f"“{goes_to}” is the class “{same.name}” of {same.layer} in this project. Import it as that, "
-                    f"give it another name, or move it to {layer} on the Classes page first."
+                    f"“{goes_to}” is the class “{same.name}” of {same.layer} in this project. Import it as "
+                    f"that, give it another name, or move it to {layer} on the Classes page first."
                 )
             same = None
         colour = classes.colour(same or Category(layer=layer or Layer.DAMAGE, value=next(values)))

@@ -3,17 +3,14 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 from ml.segments.formats.labels import Found, Size
-from reviewapp.base import outages
-from reviewapp.claims.io import class_choices, label_files, mask_import, placing, samples
+from reviewapp.claims.io import class_choices, label_files, mask_import, placing, samples, unpacking
 from reviewapp.claims.models import Layer
 from reviewapp.claims.services import claim_state, class_names, classes, missing_files, segmenters
-from reviewapp.images import decoding, pdf
 from reviewapp.images import files as stored_images
-from reviewapp.images.decoding import BadImage
-from reviewapp.imports import sources, tables, understanding
+from reviewapp.imports import tables, understanding
 from reviewapp.imports.interface import Importer
 from reviewapp.imports.plan import Attachment, ClassChoice, ImportOptions, Place, Plan, Report, UnknownLayers
 from reviewapp.imports.sources import SourceFile
@@ -56,6 +53,8 @@ class ClaimsImporter(Importer):
         found, others = _labels_and_rest(options, source, files, report)
         outputs = [file for file in others if file.path.lower().endswith(".npz")]
         photos = [file for file in others if not file.path.lower().endswith(".npz")]
+        embedded = unpacking.embedded_photos(found, files)
+        photos += [photo for (photo,) in embedded.values()]
         labelled = bool(found.sets) or options.labels is not None
         claim_of = placing.by_path(
             project, options, [file.path for file in photos], report, labelled=labelled
@@ -64,8 +63,9 @@ class ClaimsImporter(Importer):
             if "claim" in table.headers:
                 placing.by_table(project, given, table, claim_of, report)
 
-        planned = Plan(contents=_pdf_photos([file for file in photos if file.path in claim_of]))
+        planned = Plan(contents=unpacking.pdf_photos([file for file in photos if file.path in claim_of]))
         claim_of |= {file.path: claim_of[path] for path, inner in planned.contents.items() for file in inner}
+        planned.contents |= embedded
         planned.places = {path: Place("", SCOPE, claim) for path, claim in claim_of.items()}
         missing = defaultdict(set)
         for path, claim in claim_of.items():
@@ -117,31 +117,6 @@ def _labels_and_rest(
     for path, reason in found.problems:
         report.refuse(path, reason)
     return found, [file for file in files if file.path not in used]
-
-
-def _pdf_photos(files: Sequence[SourceFile]) -> dict[str, list[SourceFile]]:
-    """By each PDF's path, its photos. One that gives none stays unread, so that a person looks at it."""
-    # A few at a time, since all of an import's would not fit in memory.
-    photos_of: Callable[[SourceFile], list[bytes]] = lru_cache(8)(lambda file: pdf.photos(file.read()))
-    contents = {}
-    for file in (file for file in files if file.path.lower().endswith(".pdf")):
-        try:
-            if not (photos := photos_of(file)):
-                raise BadImage("a PDF without photos")
-            contents[file.path] = [
-                SourceFile(
-                    sources.clean_path(f"{file.path}-{index + 1}.{decoding.inspect(data).extension}"),
-                    len(data),
-                    "",
-                    partial(lambda file, index: photos_of(file)[index], file, index),
-                )
-                for index, data in enumerate(photos)
-            ]
-        except BadImage as error:
-            if outages.behind(error):
-                raise
-            contents[file.path] = [sources.refused(file.path, str(error))]
-    return contents
 
 
 def _label(

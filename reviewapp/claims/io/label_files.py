@@ -126,5 +126,5 @@ def describe(
                 described[path].append((labels, photo))
     report.note("Images in the labels that match no file, or several", unmatched)
     report.note("Files whose labels are left out because they are listed twice", twice)
-    report.note("Annotations left out because they belong to no image", strays)
+    report.note("Entries of the labels that are left out", strays)
     return described

@@ -14,7 +14,18 @@ from reviewapp.projects.models import Project
 LABELLED_CLAIM = 12
 # Folders that hold a data set, not one claim.
 _COLLECTIONS = {"jpegimages", "images", "image", "img", "imgs", "photos", "pictures", "data", "dataset"}
-_COLLECTIONS |= {"train", "training", "val", "valid", "validation", "test", "testing", "default", ""}
+_COLLECTIONS |= {
+    "train",
+    "training",
+    "val",
+    "valid",
+    "validation",
+    "test",
+    "testing",
+    "default",
+    "unused",
+    "",
+}
 
 
 def is_collection(folder: str) -> bool:

@@ -27,6 +27,8 @@ def note(
     if options.group and not stored:
         return  # A request that brings no photo is refused, and changes nothing.
     lifecycle.lock(project)
+    # A label file that held a photo is in no claim itself.
+    stored = stored & places.keys()
     names = {places[path].group for path in stored | refused}
     for path in stored:
         missing[places[path].group].discard(path)

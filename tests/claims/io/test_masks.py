@@ -7,7 +7,6 @@ import pytest
 from django.core.management import CommandError, call_command
 from PIL import Image
 
-from reviewapp.base.refusals import Refused
 from reviewapp.claims.services import annotations, class_names, classes, rle
 from reviewapp.projects.models import Project
 from tests import pictures
@@ -53,10 +52,10 @@ def test_a_files_classes_replace_the_defaults_and_keep_their_ids(project, bring,
     assert bring({"JPEGImages/a.png": painted.photo(1)}, labels=coco(SQUARE)).labelled == 0
 
 
-def test_a_broken_run_length_is_refused_by_name_and_nothing_is_stored(project, bring):
-    with pytest.raises(Refused, match="90"):
-        bring({"a.png": painted.photo(1)}, labels=coco({"size": [20, 40], "counts": [5, 5]}))
-    assert not project.items.exists()
+def test_a_broken_run_length_is_left_out_by_name_and_labels_nothing(project, bring):
+    report = bring({"a.png": painted.photo(1)}, labels=coco({"size": [20, 40], "counts": [5, 5]}))
+    assert "a.png, annotation 90: its RLE counts add up to 10" in report.notes[0]
+    assert project.items.get().label == ""
 
 
 @pytest.mark.parametrize(("format", "name"), [("coco", "out.json"), ("masks", "out")])

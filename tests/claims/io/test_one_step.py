@@ -1,5 +1,7 @@
 """An export is imported as it was saved, and alike through every interface."""
 
+import base64
+import json
 from io import BytesIO
 
 import numpy as np
@@ -187,3 +189,11 @@ def test_any_file_that_could_not_be_read_shows_on_its_claim(project, bring):
     report = bring({"CL-1/a.png": painted.photo(1), "CL-2/notes.txt": b"none"} | others)
     assert project.claims.get().unreadable == sorted(others)
     assert "Claims: 1." in report.summary
+
+
+def test_a_photo_that_only_its_labelme_file_holds_is_imported(project, bring):
+    shape = {"label": "dent", "shape_type": "rectangle", "points": [[0, 0], [10, 10]]}
+    image = {"imagePath": "a.png", "imageWidth": 40, "imageHeight": 20}
+    saved = {"shapes": [shape], "imageData": base64.b64encode(painted.photo(1)).decode(), **image}
+    bring({"set/a.json": json.dumps(saved).encode()})
+    assert pixels(project) == {"set/a.png": {"damage": {"dent": 100}}}
