@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import unicodedata
 from typing import Annotated, Any, TypeVar
 from xml.etree import ElementTree
 
@@ -90,7 +91,7 @@ def from_yaml(source: str) -> Any:
             if depth > MAX_YAML_DEPTH:
                 raise BadLabels(f"it is nested too deeply: the limit for YAML is {MAX_YAML_DEPTH} levels")
         return yaml.load(source, yaml.BaseLoader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, OverflowError) as error:
         where = getattr(error, "problem_mark", None)
         raise BadLabels("it is not valid YAML" + (f" at line {where.line + 1}" if where else "")) from None
 
@@ -105,6 +106,11 @@ def from_xml(source: str) -> ElementTree.Element:
         return ElementTree.fromstring(source.lstrip())
     except ElementTree.ParseError as error:
         raise BadLabels(f"it is not valid XML: {error}") from None
+
+
+def keyword(written: object) -> str:
+    """The name of a kind of shape, as its tool spells it."""
+    return unicodedata.normalize("NFKC", str(written)).strip().rstrip(".").lower()
 
 
 def checked(shape: TypeAdapter[T], value: object, key: str = "") -> T:

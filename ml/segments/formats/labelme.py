@@ -4,7 +4,7 @@ import base64
 import io
 import math
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,14 @@ from PIL import Image
 from pydantic import TypeAdapter
 
 from ml.segments.formats import regions, runs, shapes, tree
-from ml.segments.formats.documents import NAME, Coordinate, Entry, Name, checked, from_json
+from ml.segments.formats.documents import NAME, Coordinate, Entry, Name, checked, from_json, keyword
 from ml.segments.formats.labels import POINT, BadLabels, LabelSet, Size, check_pixels
 from ml.segments.formats.regions import Drawing, Region
 
 
 class _Shape(Entry):
     points: list[tuple[Coordinate, Coordinate]]
-    shape_type: str | None = None
+    shape_type: Name | Literal[""] | None = None
     mask: str | None = None  # A PNG in base64, whose corner is the first point.
 
 
@@ -74,7 +74,7 @@ def _photo(written: str | None, path: str, files: tree.Tree) -> str:
 
 def _shape(shape: _Shape) -> shapes.Shape:
     flat = [each for point in shape.points for each in point]
-    match shape.shape_type or "polygon", len(shape.points):
+    match keyword(shape.shape_type or "polygon"), len(shape.points):
         case ("polygon", _) | ("rectangle" | "oriented_rectangle" | "rotation", 4):
             return shapes.polygons([flat])
         case "line" | "linestrip", _:

@@ -5,6 +5,7 @@ A pixel (x, y) is the square from (x, y) to (x + 1, y + 1), as in COCO.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -132,9 +133,10 @@ def _filled(corners: Corners, size: Size) -> runs.Runs:
         columns, stretch = np.zeros((patch.shape[1], size[1]), np.uint8), runs.inside(exact)
         columns.reshape(-1)[exact[0] - left * size[1] :][: len(stretch)] = stretch
         patch[:] = columns[:, top : top + len(patch)].T
-        wider_than_a_pixel = 2 * area > steps.max(axis=1).sum()
-        if wider_than_a_pixel and cv2.connectedComponents(patch)[0] == 2:
-            return exact
+    count, pieces = cv2.connectedComponents(patch)
+    is_wider_than_a_pixel = 2 * area > steps.max(axis=1).sum()
+    if is_wider_than_a_pixel and count == 2:
+        return exact
     edges = np.stack([corners, np.roll(corners, -1, axis=0)], axis=1)
     if area:
         # Tools join an annotation's islands into one polygon by going out and back along the same line.
@@ -142,6 +144,24 @@ def _filled(corners: Corners, size: Size) -> runs.Runs:
         edges = edges[[tuple(back) not in taken for back in edges[:, ::-1].reshape(-1, 4).tolist()]]
     outline = np.zeros_like(patch)
     cv2.polylines(outline, list((np.floor(edges) - (left, top)).astype(np.int32)), False, 1)
-    body = cv2.morphologyEx(patch, cv2.MORPH_OPEN, _NEIGHBOURS)
-    thin = (outline > cv2.dilate(body, _NEIGHBOURS)) | (patch > body)
-    return runs.of_patch(patch | (outline & cv2.dilate(thin.view(np.uint8), _NEIGHBOURS)), left, top, size)
+    added = _bridges(pieces.astype(np.float32), outline > 0) if is_wider_than_a_pixel else outline
+    return runs.of_patch(patch | added, left, top, size)
+
+
+def _bridges(pieces: NDArray[np.float32], outline: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The stretches of the outline that lead from one piece to another. Pieces are numbered from 1."""
+
+    def highest(values: NDArray[np.float32]) -> NDArray[Any]:
+        return cv2.dilate(values, _NEIGHBOURS)
+
+    def lowest(values: NDArray[np.float32], among: NDArray[np.bool_]) -> NDArray[Any]:
+        return cv2.erode(np.where(among, values, np.float32(np.inf)), _NEIGHBOURS)
+
+    high, low = highest(pieces), lowest(pieces, pieces > 0)
+    # Where the outline touches no piece or two, or passes from one to the next.
+    between = outline & ((high != low) | (highest(high * outline) != lowest(high, outline)))
+    count, stretches = cv2.connectedComponents(between.view(np.uint8))
+    first, last = np.full(count, np.inf), np.zeros(count)
+    np.minimum.at(first, stretches[between], low[between])
+    np.maximum.at(last, stretches[between], high[between])
+    return (first < last)[stretches]

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, BeforeValidator, Field, TypeAdapter
 
 from ml.segments.formats import regions, shapes, tree
-from ml.segments.formats.documents import NAME, Coordinate, Entry, Name, checked, from_json
+from ml.segments.formats.documents import NAME, Coordinate, Entry, Name, checked, from_json, keyword
 from ml.segments.formats.labels import POINT, BadLabels, LabelSet
 from ml.segments.formats.regions import Drawing, Region
 
@@ -68,8 +68,14 @@ class _Point(Entry):
         raise BadLabels(POINT)
 
 
+def _spelt(shape: Any) -> Any:
+    return shape | {"name": keyword(shape.get("name"))} if isinstance(shape, dict) else shape
+
+
 class _Region(Entry):
-    shape_attributes: Annotated[_Polygon | _Rect | _Ellipse | _Point, Field(discriminator="name")]
+    shape_attributes: Annotated[
+        _Polygon | _Rect | _Ellipse | _Point, Field(discriminator="name"), BeforeValidator(_spelt)
+    ]
     region_attributes: dict[str, Any] | None = None
 
 

@@ -26,6 +26,7 @@ def labels(*shapes):
     [
         shape(),
         shape(None),
+        shape(" Polygon"),
         shape("rectangle", [[40, 30], [10, 10]]),
         shape("oriented_rectangle"),
         shape("mask", [[10, 10], [39, 29]], mask=base64.b64encode(picture(np.ones((20, 30)))).decode()),

@@ -69,3 +69,19 @@ def test_ordinary_polygons_have_the_pixels_of_pycocotools(seed):
     ]
     outlines = [each.view(float).tolist() for each in points] + square(0, 0, 5, 64)
     assert (mask_of(outlines) == reference(outlines)).all()
+
+
+@pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")
+def test_a_tapering_polygon_is_one_piece_with_few_pixels_added():
+    rng, broken, added = np.random.default_rng(0), 0, []
+    for _ in range(150):
+        tip, base = rng.uniform(5, (90, 59), (2, 2))
+        outline = [[*tip, *base, *(base + rng.uniform(-5, 5, 2))]]
+        mask, exact = mask_of(outline), reference(outline)
+        assert pieces(mask) == 1
+        assert (mask >= exact).all()
+        if pieces(exact) > 1 and exact.sum() > np.abs(tip - base).max() + 10:
+            broken += 1
+            added.append(int(mask.sum() - exact.sum()) / (pieces(exact) - 1))
+    assert broken > 10
+    assert np.mean(added) < 4

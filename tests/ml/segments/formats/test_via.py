@@ -53,6 +53,7 @@ def test_every_form_gives_the_same_labels():
         only({"via.json": {"_via_settings": {}, "_via_img_metadata": document([dent])}}),
         only({"via.json": {"a.jpg": vehide, "b.jpg": {"name": "b.jpg", "regions": []}}}),
         labels(region(points("polygon"), name="dent")),
+        labels(region(points("Polygon "), name="dent")),
         labels(region(points("polyline", [*XS, 10], [*YS, 10]), name="dent")),
         table(("a.jpg", json.dumps(RECT), '{"name":"dent","type":undefined}'), ("b.jpg", "{}", "{}")),
     ):
