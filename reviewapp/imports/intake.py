@@ -77,8 +77,9 @@ def admit(project: Project, files: Sequence[IncomingFile], record: Import | None
         replaced, ["image", "stamp", "split", "revision", "decision", "label", "skipped"]
     )
     Prediction.objects.filter(item__in=replaced).delete()
+    origin = record.pk if record else None
     Revision.objects.bulk_create(
-        Revision(item_id=i.pk, number=i.revision, image_id=i.image_id, origin_id=record and record.pk)
+        Revision(item_id=i.pk, number=i.revision, image_id=i.image_id, origin_id=origin)
         for i in new + replaced
     )
     if record and replaced:

@@ -81,5 +81,5 @@ class Change(models.Model):
     kind = models.CharField(max_length=20)
     group = models.ForeignKey("projects.Group", models.CASCADE, null=True, related_name="+")
     item = models.ForeignKey("projects.Item", models.CASCADE, null=True, related_name="+")
-    before = models.JSONField(null=True)
-    after = models.JSONField(null=True)
+    before = models.JSONField(default=dict)
+    after = models.JSONField(default=dict)

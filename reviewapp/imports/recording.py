@@ -31,7 +31,7 @@ def recorded(
     """Sets `plan.record`. A job that runs again goes on with the record that it has begun."""
     undoer = undoer_of(project)
     with locks.held(f"importing {project.pk}", shared=True):
-        record = job and job.imports.filter(undo_job=None, undone_at=None).last()
+        record = job.imports.filter(undo_job=None).last() if job else None
         resumed = record is not None
         if record is None:
             record = project.imports.create(by=by, job=job, via=_via(job), sources=sources)
