@@ -46,7 +46,7 @@ def close_scan(job: Job, problems: list[tuple[str, str]]) -> None:
     """A watched folder's scan imports in batches, under one record. It keeps none if it brought nothing."""
     for record in job.imports.filter(undo_job=None):
         report = _with_earlier_attempts(record, Report(problems=problems))
-        if report.added or report.replaced:
+        if report.added or report.replaced or report.labelled:
             _save_report(record, report)
         else:
             record.delete()

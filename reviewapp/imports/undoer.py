@@ -17,15 +17,15 @@ WORK = ~Q(action=Action.SKIP, note="")
 
 @dataclass(frozen=True)
 class Reason:
-    """Why something of an import stays. `text` follows "because"."""
+    """Why something of an import stays. `text` follows "because", after one image or many."""
 
     text: str
     # If not, only the image stays.
     keeps_label: bool = True
 
 
-DECIDED = Reason("someone has decided on them, or written a note")
-LATER_IMPORT = Reason("a later import has changed them or builds on them")
+DECIDED = Reason("of a person's decision or note")
+LATER_IMPORT = Reason("of a later import")
 
 
 @dataclass

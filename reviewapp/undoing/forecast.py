@@ -78,7 +78,7 @@ def kept(found: Sequence[ItemChange], options: int) -> list[Kept]:
     for (noun, reason), paths in by_reason.items():
         what = f"{counted(len(paths), noun)}, because {reason.text}."
         if not reason.keeps_label:
-            what += " Any label that this import gave them is taken back."
+            what += " Labels from this import are still taken back."
         lines.append(Kept(what=what, files=sorted(paths)[:FILES_NAMED], count=len(paths)))
     if options:
         what = f"The options of {counted(options, 'group')}, because {LATER_IMPORT.text}."

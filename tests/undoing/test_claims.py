@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from reviewapp.claims.services import classes, closings, merging, rle
+from reviewapp.imports.plan import UnknownLayers
 from reviewapp.projects.models import Project
 from reviewapp.review import schedule
 from tests.claims import painted
@@ -59,8 +60,8 @@ def test_a_class_that_someone_has_drawn_or_edited_stays(project, bring, undo, de
     decide("old/1.png", "reviewed", more={"masks": {"width": 40, "height": 20, "parts": mask}})
     classes.edit(category=known["aerial"], name="antenna", retired=False)
     assert [kept["what"] for kept in undo()["keeps"]] == [
-        "1 class (tow hook), because masks or the part segmenter use them.",
-        "1 class (antenna), because someone has changed them.",
+        "1 class (tow hook), still used by a mask or the part segmenter.",
+        "1 class (antenna), changed by someone since.",
     ]
     assert parts(project)[-3:] == ["licence_plate", "tow hook", "antenna"]
     # The person's mask says that it has no spoiler, which must not come to mean another class.
@@ -100,6 +101,19 @@ def test_a_model_that_learned_its_classes_goes_on_working(project, bring, undo, 
     assert "spoiler" not in parts(project)
     assert "spoiler" in classes.names(project, "parts").values()
     assert signed_in(owner).get(f"/projects/cars/claims/{project.claims.get().pk}/").status_code == 200
+
+
+def test_the_wrong_layer_of_a_class_that_a_model_knows_is_forgotten(project, bring, undo, run_jobs, owner):
+    files = {f"C{n}/1.png": photo(n) for n in range(8)}
+    labels = coco(dict.fromkeys(files, "cizik"), ("cizik",)).replace('"parts"', '""')
+    bring(files, labels=labels, layer="parts")
+    schedule.retrain(project=project, user=owner)
+    run_jobs()
+    undo()
+    with pytest.raises(UnknownLayers):
+        bring(files, labels=labels)
+    assert bring(files, labels=labels, layer="damage").labelled == 8
+    assert [c.layer for c in classes.listed(project) if c.name == "cizik"] == ["damage"]
 
 
 def test_a_claim_that_someone_has_worked_on_keeps_its_photos(project, bring, undo, decide, owner):

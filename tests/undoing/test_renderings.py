@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from reviewapp.images import files
 from reviewapp.jobs import job_queue
 from reviewapp.renderings.models import HeldOutLabel
-from reviewapp.review import schedule
+from reviewapp.review import schedule, second_reviews
 from reviewapp.review.models import Prediction
 from reviewapp.training.models import ModelVersion
 from reviewapp.undoing import restoring
@@ -46,6 +46,16 @@ def test_earlier_images_labels_and_options_come_back(project, bring, undo, state
     assert state() == before
     assert all(default_storage.exists(files.name(project, "originals", sha)) for sha, _ in before["images"])
     assert bring({A: tiny(4), "side/D.png": tiny(2)}, **sent) == second
+
+
+def test_the_earlier_image_waits_for_its_second_opinion_again(project, bring, undo, decide):
+    second_reviews.set_share(project=project, share=100)
+    bring({A: tiny(1)})
+    decide(A, "ok")
+    bring({A: tiny(2)})
+    assert project.second_reviews.get().state == "closed"
+    undo()
+    assert project.second_reviews.get().state == "waiting"
 
 
 def test_held_out_labels_are_as_before(project, stock, bring, undo):

@@ -17,9 +17,9 @@ from reviewapp.projects.models import Group, Item, Revision
 
 # The kind of `Change` that holds the files for which a claim was waiting.
 UNREADABLE = "unreadable"
-CLOSED = Reason("someone has closed or escalated their claim, or let it go on without a file")
+CLOSED = Reason("someone has closed or escalated the claim, or let it go on without a file")
 # Half a claim would be settled on half the evidence.
-IN_REVIEW = Reason("someone has reviewed another photo of their claim", keeps_label=False)
+IN_REVIEW = Reason("someone has reviewed another photo of the claim", keeps_label=False)
 
 
 class ClaimsUndoer(Undoer):

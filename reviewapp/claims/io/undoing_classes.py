@@ -108,8 +108,8 @@ class Reversal:
         )
         taken += ["Its choice of imported probabilities as the part segmenter."] * self.resets_segmenter
         stays = [
-            (used, "because masks or the part segmenter use them"),
-            ([category for category in edited if category not in used], "because someone has changed them"),
+            (used, "still used by a mask or the part segmenter"),
+            ([category for category in edited if category not in used], "changed by someone since"),
         ]
         self.summary = Summary(taken, [f"{_named(some)}, {why}." for some, why in stays if some])
 

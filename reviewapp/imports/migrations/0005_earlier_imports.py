@@ -1,12 +1,12 @@
 """Lists the imports from before they were recorded. Only uploads are known, from their jobs."""
 
-from typing import Any
-
+from django.apps.registry import Apps
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.models import Q
 
 
-def list_earlier_imports(apps: Any, schema_editor: Any) -> None:
+def list_earlier_imports(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     jobs = apps.get_model("jobs", "Job").objects.filter(kind="import", state="done")
     real = jobs.filter(Q(result__dry_run=False) | Q(result__dry_run__isnull=True))
     for job in real.order_by("pk").iterator(100):

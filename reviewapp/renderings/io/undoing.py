@@ -10,7 +10,7 @@ from reviewapp.imports.models import Import
 from reviewapp.imports.undoer import ItemChange, Reason, Undoer
 from reviewapp.renderings.models import Finding, HeldOutLabel
 
-IN_A_FAULT = Reason("someone has confirmed a fault on them")
+IN_A_FAULT = Reason("of a confirmed fault")
 
 
 class RenderingsUndoer(Undoer):

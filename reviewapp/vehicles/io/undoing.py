@@ -23,8 +23,8 @@ from reviewapp.vehicles.services import registry, verdicts
 ROWS, VERIFICATION = "rows", "verification"
 _DECLARED = ("vehicle_id", "driver", "declared", "reference_id")
 BATCH = 1000
-JUDGED = Reason("they are on file for a vehicle on whose photos someone has decided")
-ADDED_TO = Reason("they are on file for a vehicle to which a later import has added")
+JUDGED = Reason("someone has decided on a photo of the vehicle")
+ADDED_TO = Reason("a later import has added to the vehicle")
 
 
 @contextmanager
@@ -170,9 +170,12 @@ class _OnFile:
             (len(changed), "The plates, drivers and references that it put on file for {}."),
         ]
         stays = [
-            (judged, "What is on file for {}, because someone has decided on their photos."),
-            (len(kept) - judged, "What is on file for {}, because a later import has added to it."),
-            (free.count() - len(unused), "The ids of {}, because they have verifications or drivers' links."),
+            (judged, "What is on file for {}, because of people's decisions."),
+            (len(kept) - judged, "What is on file for {}, because of a later import."),
+            (
+                free.count() - len(unused),
+                "Only the id of {}, because of verifications or links.",
+            ),
         ]
         self.summary = Summary(
             *([line.format(counted(n, "vehicle")) for n, line in lines if n] for lines in (taken, stays))
