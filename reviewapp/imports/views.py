@@ -66,16 +66,17 @@ def report(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
 
 def _changes(importer: Importer, job: Job, sent: QueryDict) -> dict[str, Any]:
     """What a preview's form says. A class's field is named by its row, and holds "layer" or "layer/name"."""
-    action, classes = sent["action"], {}
+    action, classes = sent["action"], dict(job.arguments.get("classes", {}))
     for number, row in enumerate(job.result.get("classes", []), 1):
         if to := sent.get(f"class-{number}"):
             classes[row["name"]] = asdict(choices.class_choice(importer, *str(to).split("/", 1)))
-    changes = {
+    # A button that is named after a layer sends all classes there.
+    for_all = action in importer.layers
+    return {
         "dry_run": action != "import",
         "pattern": str(sent.get("pattern", "")).strip()[:200],
         "encoding": choices.encoding(str(sent.get("encoding", ""))),
         "repeat_labels": "repeat_labels" in sent,
-        "classes": classes,
+        "layer": action if for_all else job.arguments.get("layer", ""),
+        "classes": {} if for_all else classes,
     }
-    # A button that is named after a layer sends all classes there.
-    return changes | ({"layer": action, "classes": {}} if action in importer.layers else {"layer": ""})

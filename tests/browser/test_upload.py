@@ -39,7 +39,7 @@ def test_a_dry_run_tries_a_pattern_and_the_same_files_then_go_in(page, press, tm
     pictures.write(tmp_path, {"C1_rear.png": pictures.tiny(1)})
     page.set_input_files("#files", tmp_path / "C1_rear.png")
     page.fill("#pattern", "{configuration}_{view}")
-    expect(press("Preview").get_by_role("cell", name="rear")).to_be_visible()
+    expect(press("Preview").get_by_role("row", name="C1_rear.png rear C1")).to_be_visible()
     assert not Item.objects.exists()
     expect(press("Import")).to_contain_text("Files: 1 new.")
     assert Item.objects.get().scope.name == "rear"

@@ -186,7 +186,13 @@ def _without_repeats(path: str, parts: list[Part], cases: defaultdict[str, list[
             continue
         first, second = earlier.labels.name, part.labels.name
         shared = earlier.looked_for & part.looked_for
-        if shared & earlier.photo.counts.keys() != shared & part.photo.counts.keys():
+        marked = [
+            {name: each.photo.counts[name] for name in shared & each.photo.counts.keys()}
+            for each in (earlier, part)
+        ]
+        # Another format may count one shape as several, or several as one.
+        alike = earlier.labels.format == part.labels.format
+        if marked[0].keys() != marked[1].keys() or (alike and marked[0] != marked[1]):
             what = "Files left unlabelled because label files disagree. Give the right one as the labels"
             cases[what].append(f"{path} in {first} and {second}")
             return []

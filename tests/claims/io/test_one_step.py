@@ -129,8 +129,12 @@ def test_files_of_parts_and_of_damage_add_up_and_a_repeat_is_read_once(project, 
     assert [row["count"] for row in report.classes] == [1, 1]
 
 
-def test_label_files_that_disagree_label_nothing(project, bring):
-    files = {"v1.json": coco({"a.png": [("dent", SQUARE)]}), "v2.json": coco({"a.png": []}, ["dent"])}
+@pytest.mark.parametrize("dents", [0, 2])
+def test_label_files_that_disagree_label_nothing(project, bring, dents):
+    files = {
+        "v1.json": coco({"a.png": [("dent", SQUARE)]}),
+        "v2.json": coco({"a.png": [("dent", SQUARE)] * dents}, ["dent"]),
+    }
     report = bring(files | {"a.png": painted.photo(1)})
     assert pixels(project) == {"a.png": {}}
     assert "a.png in v1.json and v2.json" in " ".join(report.notes)
