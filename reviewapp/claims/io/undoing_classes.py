@@ -73,7 +73,8 @@ class Reversal:
         change = record.changes.filter(kind=CLASSES).first()
         # A worker may have died before it could note anything, or do anything.
         nothing: dict[str, Any] = {"classes": {}, "segmenter": None}
-        self.before, self.after = (change.before, change.after) if change else (nothing, nothing)
+        self.before: dict[str, Any] = change.before if change else nothing
+        self.after: dict[str, Any] = change.after if change else nothing
         self.changed: list[Category] = []
         self.deleted: list[int] = []
         self._known = list(project.categories.all())
