@@ -74,8 +74,16 @@ def from_json(source: str) -> Any:
         return json.loads(source)
     except RecursionError:
         raise BadLabels("it is nested too deeply to be labels") from None
-    except ValueError as error:
-        raise BadLabels(f"it is not valid JSON: {error}" if source.strip() else "it is empty") from None
+    except json.JSONDecodeError as error:
+        if not source.strip():
+            raise BadLabels("it is empty") from None
+        near = source[max(error.pos - 10, 0) : error.pos + 20]
+        raise BadLabels(
+            f"it is not valid JSON at line {error.lineno}, column {error.colno}, near {near!r}. "
+            "It may be cut short, or have a comment, a comma after the last item or other text around it"
+        ) from None
+    except ValueError:
+        raise BadLabels("it has a number with too many digits") from None
 
 
 def from_yaml(source: str) -> Any:

@@ -121,7 +121,7 @@ def read(document: Any, path: str, files: tree.Tree) -> LabelSet:
 
 
 def _submitted(entry: Any) -> Iterator[_Submitted]:
-    if isinstance(entry, dict) and "data" not in entry:
+    if isinstance(entry, dict) and not isinstance(entry.get("data"), dict):
         values = _listed_values(entry)
         # JSON-MIN has a row without an annotation for a task that nobody has done.
         if (values or entry.get("annotation_id")) and not entry.get("was_cancelled"):

@@ -119,7 +119,7 @@ def label_set(
     meanings = _Meanings(legend, readable)
     layered = any(layer == "damage" for _, layer in masks) or any(mask.is_ours for mask in readable)
     photos: dict[str, _Masks] = {}
-    seen = defaultdict(set)
+    seen = defaultdict[str, set[str]](set)
     for (file, layer), mask in sorted(masks.items(), key=lambda pair: pair[0][1] == "damage"):
         photo = photos.setdefault(file, _Masks(file))
         if isinstance(mask, str):

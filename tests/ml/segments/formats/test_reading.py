@@ -65,6 +65,7 @@ def test_a_claims_other_files_are_not_claimed():
     [
         (b"", "empty"),
         (b'{"images": [', "line 1"),
+        (b'{"images": [1,]}', "near 'ages\": [1,]}'"),
         (b"[" * 100_000, "nested"),
         (b"[1]", "not labels in a format that is read"),
         (CYRILLIC.encode("cp1251"), "--encoding"),
