@@ -209,6 +209,10 @@ class Report:
             **vars(self),
             "refused": self.refused,
             "lines": [self.summary],
+            # Lists, because PostgreSQL does not keep the order of an object's keys.
+            "counts": list(self.counts.items()),
+            "examples": [list(example.items()) for example in self.examples],
+            "columns": {table: list(columns.items()) for table, columns in self.columns.items()},
             "problems": [{"file": path, "reason": reason} for path, reason in listed],
             "scopes": [
                 {"model": family, "view": name, "files": count}

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import count
 
 from ml.segments.formats import labels
 from reviewapp.base.refusals import Refused
@@ -50,7 +49,7 @@ def rows(
     unused = ClassChoice(Layer.DAMAGE if layers == {Layer.DAMAGE} else Layer.PARTS)
     settled = all(choice for name, choice in choices.items() if counts[name])
 
-    found, unusable, values = [], [], count(max(category.value for category in known) + 1)
+    found, unusable = list[ClassRow](), []
     for name, choice in choices.items():
         choice = choice or (unused if settled and not counts[name] else None)
         goes_to = (choice and choice.name) or name
@@ -66,7 +65,8 @@ def rows(
                     f"that, give it another name, or move it to {layer} on the Classes page first."
                 )
             same = None
-        colour = classes.colour(same or Category(layer=layer or Layer.DAMAGE, value=next(values)))
+        # The default colours of damage are all reds, and a preview is for telling classes apart.
+        colour = (same and same.colour) or classes.colour(Category(layer=Layer.PARTS, value=len(found) + 1))
         goes_to = same.name if same and not same.placeholder else goes_to
         found.append(
             ClassRow(name=name, count=counts[name], layer=layer, goes_to=goes_to, new=not same, colour=colour)

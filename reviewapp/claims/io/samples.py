@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import cv2
 import numpy as np
-from PIL import ImageColor
+from PIL import Image, ImageColor, ImageDraw
 
 from ml.segments.arrays import UNKNOWN
 from ml.segments.formats.labels import BadLabels
@@ -75,6 +75,14 @@ def _paint(pixels: np.ndarray, inside: np.ndarray, colour: str, number: int) -> 
     pixels[inside > 0] = pixels[inside > 0] * 0.6 + np.multiply(rgb, 0.4)
     cv2.drawContours(pixels, cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], -1, rgb, 1)
     x, y = cv2.minMaxLoc(cv2.distanceTransform(np.pad(inside, 1), cv2.DIST_L2, 3))[3]
-    corner = (max(x - 8, 0), max(y + 5, 14))
-    for ink, weight in (((0, 0, 0), 4), ((255, 255, 255), 1)):
-        cv2.putText(pixels, str(number), corner, cv2.FONT_HERSHEY_SIMPLEX, 0.55, ink, weight, cv2.LINE_AA)
+    numbered = Image.fromarray(pixels)
+    ImageDraw.Draw(numbered).text(
+        (x, y),
+        str(number),
+        "white",
+        anchor="mm",
+        font_size=len(pixels) // 16 + 1,
+        stroke_width=2,
+        stroke_fill="black",
+    )
+    pixels[:] = np.asarray(numbered)

@@ -49,7 +49,7 @@ def test_a_preview_counts_draws_and_stores_nothing(project, upload):
     report = upload(
         two_splits() | {"train/c.png": painted.photo(9), "train/d.png": b"no"}, dry_run=True
     ).result
-    assert report["counts"] == {"Photos": 5, "Claims": 5, "Labelled": 4, "Unlabelled": 1}
+    assert dict(report["counts"]) == {"Photos": 5, "Claims": 5, "Labelled": 4, "Unlabelled": 1}
     assert report["formats"] == {"COCO": ["train/_annotations.coco.json", "valid/_annotations.coco.json"]}
     assert [(row["name"], row["count"], row["layer"]) for row in report["classes"]] == [("dent", 2, "damage")]
     assert [problem["file"] for problem in report["problems"]] == ["train/d.png"]
