@@ -3,6 +3,7 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django_htmx.http import HttpResponseClientRedirect
 
 from reviewapp.accounts import people
 from reviewapp.base import api
@@ -55,6 +56,9 @@ def report(request: HttpRequest, slug: str, job_id: int) -> HttpResponse:
         return redirect("import_report", slug, later.pk)
     context = {"project": project, "job": job, "can_restart": uploads.can_restart(job)}
     if job.requested_by == request.user and uploads.can_follow(job):
+        if polled:
+            # Its form gets a page of its own, away from the Import page's.
+            return HttpResponseClientRedirect(request.path)
         context |= {
             "choosing": True,
             "importer": importer,

@@ -88,10 +88,10 @@ async function upload(dryRun) {
   const tops = new Set([...chosen.keys()].map((path) => path.slice(0, path.indexOf("/") + 1)));
   if (tops.size === 1) last.set("folder", [...tops][0].slice(0, -1).slice(0, 200));
   const job = await send(last, () => {});
-  // A preview needs the whole page, and an address that survives a reload.
-  if (dryRun) return `${form.dataset.reports}${job.id}/`;
   // It was said of these labels, and must not pass to the next ones unnoticed.
-  if (form.repeat_labels) form.repeat_labels.checked = false;
+  if (!dryRun && form.repeat_labels) form.repeat_labels.checked = false;
+  // The answer may lead to the preview's own page.
+  removeEventListener("beforeunload", stay);
   await htmx.ajax("GET", `${form.dataset.reports}${job.id}/`, "#outcome");
 }
 
@@ -107,15 +107,13 @@ form.addEventListener("submit", async (event) => {
   alerts.clear("upload");
   $("#outcome").replaceChildren();
   busy(true);
-  let preview;
   try {
-    preview = await upload(event.submitter.name === "dry_run");
+    await upload(event.submitter.name === "dry_run");
   } catch (error) {
     alerts.show("upload", `Nothing was imported. ${error.message}`, { signIn: error.signedOut });
     scrollTo(0, 0);
   }
   busy(false);
-  if (preview) location.assign(preview);
 });
 
 for (const input of [$("#files"), $("#folder")]) {
