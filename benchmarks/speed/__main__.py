@@ -17,6 +17,7 @@ from benchmarks.speed import (
     claims,
     pages,
     pictures,
+    previewing,
     retraining,
     reviewing,
     server,
@@ -44,7 +45,7 @@ DEFAULT = [
     "upload",
     "commands",
 ]
-OWN_PROJECT = ["retrain", "claims", "vehicles"]
+OWN_PROJECT = ["preview", "retrain", "claims", "vehicles"]
 PHASES = [*DEFAULT, "backup", *OWN_PROJECT]
 SIZES = [1000, 100_000, 1_000_000]
 # Label Studio would take half an hour to import a million, and several minutes to export 100,000.
@@ -118,6 +119,7 @@ def _plan(
         "upload": (partial(transfers.upload, folder=folder), sorted({*sizes, *peer[:1]}), peer[:1]),
         "commands": (partial(transfers.commands, folder=folder), sizes, []),
         "backup": (transfers.backup, sizes[-1:], []),
+        "preview": (partial(previewing.preview, folder=folder), sizes[:1], []),
         "retrain": (partial(retraining.retrain, data=options.renderings), sizes[:1], []),
         "claims": (claims.claims, sizes[:1], []),
         "vehicles": (vehicles.verifications, [size for size in sizes if size <= MOST_VEHICLES][-1:], []),

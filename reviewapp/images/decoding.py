@@ -71,11 +71,15 @@ def check_size(size: int) -> None:
         raise BadImage(f"too large: the limit is {MAX_BYTES // 10**6} MB a file")
 
 
-def inspect(data: bytes) -> Facts:
-    """Proves that the whole file can be decoded, and returns its upright size and true type."""
+def inspect(data: bytes, *, quick: bool = False) -> Facts:
+    """Proves that the whole file can be decoded, and returns its upright size and true type.
+
+    With `quick`, a JPEG that ends with its end marker is taken to be whole, and is not decoded.
+    """
     with _opened(data) as image:
         width, height = image.size
-        _load(image, at_least=(1, 1))
+        if not (quick and image.format == "JPEG" and data.endswith(b"\xff\xd9")):
+            _load(image, at_least=(1, 1))
         if _turn(image) in _SIDEWAYS:
             width, height = height, width
         return Facts(width, height, EXTENSIONS[_format(image)])

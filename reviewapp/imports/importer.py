@@ -184,7 +184,7 @@ def _read(
         if item and "/" not in entry.path and (elsewhere := _elsewhere(item, place)):
             # Folders imported one by one often repeat their file names, and must not replace each other.
             return f"a different image has this name in “{elsewhere}”: import the folder above instead"
-        facts = decoding.inspect(data)
+        facts = decoding.inspect(data, quick=not keep)
     except decoding.BadImage as error:
         if outages.behind(error):
             raise

@@ -11,7 +11,7 @@ import time_machine
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.utils import timezone
-from PIL import Image
+from PIL import ExifTags, Image
 
 from reviewapp.imports import uploads
 from reviewapp.projects.models import Project
@@ -61,6 +61,17 @@ def test_a_preview_counts_draws_and_stores_nothing(project, upload):
     changed = abs(drawn - plain).sum(axis=2)
     assert changed[:10, :10].mean() > 3 * changed[:, 25:].mean()
     assert (project.items.count(), project.categories.count()) == (0, 0)
+
+
+def test_a_preview_finds_a_jpeg_that_is_cut_short_and_turns_a_whole_one(upload):
+    exif, noise = Image.Exif(), np.random.default_rng(0).integers(0, 255, (40, 20, 3), np.uint8)
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(noise).save(file := BytesIO(), "JPEG", exif=exif)
+    files = {"whole.jpg": file.getvalue(), "cut.jpg": file.getvalue()[:-100]}
+    report = upload(
+        files | {"labels.json": coco({"whole.jpg": [("dent", [[25, 0, 35, 0, 35, 9]])]})}, dry_run=True
+    ).result
+    assert ([problem["file"] for problem in report["problems"]], report["labelled"]) == (["cut.jpg"], 1)
 
 
 def test_the_page_imports_with_the_rows_as_they_were_changed(project, upload, signed_in, reviewer, run_jobs):
