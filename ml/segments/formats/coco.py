@@ -64,7 +64,7 @@ def recognises(document: Any) -> bool:
         return False
     lists = document.keys() & {"annotations", "categories"}
     return len(lists) == 2 or bool(
-        lists and images and isinstance(images[0], dict) and "file_name" in images[0]
+        lists and images and isinstance(images[0], dict) and {"id", "file_name"} <= images[0].keys()
     )
 
 

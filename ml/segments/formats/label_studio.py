@@ -36,6 +36,7 @@ class _Annotation(Entry):
 
 class _Task(Entry):
     data: dict[str, Any]
+    file_upload: Any = None
     annotations: list[_Annotation] = Field([], validation_alias=AliasChoices("annotations", "completions"))
 
 
@@ -128,6 +129,11 @@ def _submitted(entry: Any) -> Iterator[_Submitted]:
             yield _Submitted(entry, _joined(values), (False, str(entry.get("updated_at") or "")))
         return
     task = checked(_TASK, entry)
+    # An address that is no picture's name says less than the name of the file that was uploaded.
+    if len(task.data) == 1 and _is_picture(str(task.file_upload)):
+        task.data = {
+            key: cell if _is_picture(str(cell)) else task.file_upload for key, cell in task.data.items()
+        }
     for annotation in task.annotations:
         if not annotation.was_cancelled:
             values = _merged([checked(_RESULT, result, "result") for result in annotation.result or ()])

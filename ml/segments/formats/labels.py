@@ -83,6 +83,8 @@ class Found:
     used: set[str] = field(default_factory=set)  # The export's files that are no photos.
     # Each label file that is broken or in a format that is not read, and why.
     problems: list[tuple[str, str]] = field(default_factory=list)
+    # Those of the problems that may be a claim's own files, once a caller has set them apart.
+    unread: dict[str, str] = field(default_factory=dict)
     # Photos that exist only inside their label file, by the path that the labels give them.
     embedded: dict[str, Callable[[], bytes]] = field(default_factory=dict)
 

@@ -13,11 +13,12 @@ from ml.segments.formats.documents import NAME, CategoryEntry, checked, from_jso
 from ml.segments.formats.labels import BadLabels, Category, is_background
 from ml.segments.formats.regions import IGNORED
 
-# By preference. Roboflow writes _classes.csv, CVAT labelmap.txt, and labelme the last three.
+# By preference. Roboflow writes _classes.csv, CVAT the next two, and labelme the last three.
 FILES = (
     "classes.json",
     "_classes.csv",
     "labelmap.txt",
+    "label_colors.txt",
     "classes.txt",
     "class_names.txt",
     "label_names.txt",
@@ -28,6 +29,7 @@ Colour = tuple[int, ...]  # Red, green and blue.
 
 _ENTRIES, _ENTRY = TypeAdapter(list[CategoryEntry]), TypeAdapter(CategoryEntry)
 _COLOURED = re.compile(r"(.+?):(\d{1,3}), ?(\d{1,3}), ?(\d{1,3})(:.*)?")
+_CAMVID = re.compile(r"(\d{1,3}) +(\d{1,3}) +(\d{1,3}) +(.+)")
 _NUMBERED = re.compile(r'\s*"?(\d+)"?\s*[,;\t]\s*"?(.*?)"?\s*')
 
 
@@ -45,7 +47,7 @@ def read(path: str, files: tree.Tree) -> Legend:
         matches = filter(None, map(_NUMBERED.fullmatch, (line[:2000] for line in text.splitlines())))
         return _numbered([checked(_ENTRY, {"id": match[1], "name": match[2]}) for match in matches])
     rows = [
-        _row(checked(NAME, line, f"line {number}"))
+        _row(checked(NAME, line.replace("\t", " "), f"line {number}"))
         for number, line in enumerate(text.splitlines(), 1)
         if line.strip() and not line.startswith(("#", IGNORED))
     ]
@@ -74,7 +76,9 @@ def _check_unique(values: Sequence[object], what: str) -> None:
 
 
 def _row(line: str) -> tuple[str, Colour | None]:
-    """`name`, or `name:r,g,b:parts:actions`."""
+    """`name`, `name:r,g,b:parts:actions`, or CamVid's `r g b name`, which calls the background Void."""
+    if match := _CAMVID.fullmatch(line):
+        return "background" if match[4] == "Void" else match[4], tuple(map(int, match.group(1, 2, 3)))
     if match := _COLOURED.fullmatch(line):
         return match[1].strip(), tuple(map(int, match.group(2, 3, 4)))
     return line.partition(":")[0].strip() or line, None

@@ -17,12 +17,20 @@ from ml.segments.formats.labels import Found
 _VOC = ("SegmentationClass", "SegmentationClassPNG")
 # Instance masks, previews, arrays, boxes and lists of splits.
 _BESIDE_VOC = re.compile(r"(Segmentation(Class|Object)\w*|ImageSets|Annotations\w*)/")
+_SPLIT = r"(train|training|val|valid|validation|test|dir)"
+# Claims have folders such as "Mask Ltd", "ann_smith" and "Golf GT". CamVid adds `annot` to a split's name.
 _FOLDER = re.compile(
-    r"(.*[\W_])?(masks?|annotations?|ann|labels?|segmentations?|gt|ground[\W_]?truths?)([\W_].*)?",
+    r"(.*[\W_])?(masks?|annotations?|labels?(rgb)?|segmentations?|ground[\W_]?truths?)([_.-].*| \(?\d+\)?)?"
+    rf"|({_SPLIT}[\W_])?(ann|gt)([\W_]{_SPLIT})?|.*annot",
+    re.IGNORECASE,
+)
+# Pictures that are made from the masks, such as CarDD's outlines and Supervisely's previews.
+_DERIVED = re.compile(
+    r"(.*[\W_])?(edges?|boundar(y|ies)|overlays?|previews?|visuali[sz]ations?|masks_human|masks_instances?)",
     re.IGNORECASE,
 )
 _MARK = re.compile(r"[_.-](mask|seg|label|gt)$", re.IGNORECASE)
-_MASKS = re.compile(r"(.*[\W_])?masks?([\W_].*)?", re.IGNORECASE)
+_MASKS = re.compile(r"(.*[\W_])?masks?([_.-].*)?", re.IGNORECASE)
 _OTHER_SUFFIXES = (".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff")
 _FULL_NAMES = TypeAdapter(dict[str, str])
 
@@ -74,8 +82,9 @@ def _by_folder(paths: Iterable[str], wanted: re.Pattern[str]) -> dict[str, list[
 
 
 def _is_apart(path: str, top: str) -> bool:
-    """Whether it lies in no folder of masks."""
-    return not _by_folder([tree.relative(path, top)], _FOLDER) and not any(name in path for name in _VOC)
+    """Whether it lies in no folder of masks, or of pictures made from them."""
+    inner = [tree.relative(path, top)]
+    return not (_by_folder(inner, _FOLDER) or _by_folder(inner, _DERIVED) or any(n in path for n in _VOC))
 
 
 class _Search:
@@ -116,7 +125,7 @@ class _Search:
         ]
         if len(chosen := mirroring or twins) > 1:
             # As train_masks/ goes with train/ or train_images/.
-            words = set(re.split(r"[\W_]+", tree.name(group.folder)))
+            words = set(re.split(r"[\W_]+", tree.name(group.folder).removesuffix("annot")))
             chosen = [
                 p
                 for p in chosen
@@ -180,25 +189,24 @@ class _Search:
         return (_Group(folder, paths, folder, evidence) for (folder, evidence), paths in groups.items())
 
     def mirrored(self) -> Iterator[_Group]:
-        """A folder called masks or the like, which has a class list or mirrors the photos."""
+        """A folder called masks, or one with a similar name that has a class list or mirrors the photos."""
         pngs = _by_folder(self.open, _FOLDER)
         others = _by_folder(
             (p for p in self.files.ending(*_OTHER_SUFFIXES) if p not in self.found.used), _MASKS
         )
         for folder, paths in (others | pngs).items():
+            if _DERIVED.fullmatch(tree.name(folder)):
+                continue
             # A folder that also holds the photos only wraps the export.
             if any(photo != path for path in paths for photo in self.files.photos(_stem(path))):
                 continue
             group = _Group(folder, paths, tree.parent(folder))
             twins = (self._pictures.get(tree.name(stem), ()) for stem in self._stems(group))
             twinned = sum(any(_is_apart(each, group.top) for each in some[:200]) for some in twins)
+            is_plain = tree.name(folder).lower() == "masks"
             if 2 * twinned >= len(paths):
-                yield (
-                    replace(group, evidence=Evidence.CERTAIN)
-                    if tree.name(folder).lower() == "masks"
-                    else group
-                )
-            elif folder in pngs and self.files.named(folder, *legend.FILES):
+                yield replace(group, evidence=Evidence.CERTAIN) if is_plain else group
+            elif is_plain or (folder in pngs and self.files.named(folder, *legend.FILES)):
                 yield group
 
     def others(self) -> Iterator[_Group]:
@@ -218,7 +226,9 @@ class _Search:
             stem, listed = _stem(path), self._list(tree.parent(path))
             twins = [each for each in self._pictures.get(tree.name(stem), ()) if tree.suffix(each) != ".png"]
             is_named_after_photo = tree.suffix(stem) in tree.PHOTO_SUFFIXES and stem in self.files.files
-            if is_named_after_photo or self.explicit or (listed and listed not in self.found.used and twins):
+            # Anyone may call a note labels.txt.
+            is_listed = listed and listed not in self.found.used and tree.name(listed).lower() != "labels.txt"
+            if is_named_after_photo or self.explicit or (is_listed and twins):
                 groups[tree.parent(listed) if listed else ""].append(path)
         yield from (_Group(folder, paths, folder, Evidence.DOUBTFUL) for folder, paths in groups.items())
 
@@ -232,6 +242,9 @@ class _Search:
         stems = [_stem((full_names or {}).get(path, path)) for path in inner]
         if stems == ["label"] and self.files.photos(tree.join(group.folder, "img")):
             return ["img"]
+        # CamVid's mark. It may also mean left, so it needs a photo without it.
+        if all(stem.endswith("_L") for stem in stems) and tree.name(stems[0])[:-2] in self._pictures:
+            return [stem[:-2] for stem in stems]
         # The photos may have the mark in their names too.
         twins = self._pictures.get(tree.name(stems[0]), ())
         if all(map(_MARK.search, stems)) and not any(
@@ -254,10 +267,18 @@ class _Search:
             if masks := self._masks(group, classes, full_names):
                 self.found.used.update(filter(None, (listed,)))
                 self.found.sets.append(mask_sets.label_set(group.folder, group.top, masks, classes))
+                self._take(self._derived(group))
         except ValueError as error:
             if group.evidence != Evidence.DOUBTFUL:
                 self._take({*group.paths, *filter(None, (listed,))})
                 self.found.problems.append((blamed, str(error)))
+
+    def _derived(self, group: _Group) -> set[str]:
+        """The pictures that have a mask's name, in a folder such as `edges` beside the masks'."""
+        twins = (p for path in group.paths for p in self._pictures.get(tree.name(_stem(path)), ())[:200])
+        folders = _by_folder(twins, _DERIVED)
+        beside = (each for each in folders if tree.parent(each) == group.top and group.folder != group.top)
+        return {path for folder in beside for path in folders[folder]}
 
     def _masks(
         self, group: _Group, classes: legend.Legend | None, full_names: dict[str, str]

@@ -176,9 +176,16 @@ def _only_boxes(labels: LabelSet) -> bool:
 
 
 def _papers(files: tree.Tree, found: Found) -> set[str]:
-    folders = {folder for own in set(map(tree.parent, found.used)) for folder in (own, *tree.ancestors(own))}
+    folders = {folder for own in set(map(tree.parent, found.used)) for folder in tree.ancestors(own)}
+    # A file that was not read may be a claim's own, and then so is a README beside it.
+    folders |= set(map(tree.parent, found.used - {path for path, _ in found.problems}))
+    # CVAT lists the photos of each subset, whose name is the user's choice.
+    subsets = (f for f in folders if f.endswith("annot") or tree.name(tree.parent(f)) == "labels")
+    lists = {f"{tree.name(folder).removesuffix('annot')}.txt" for folder in subsets}
     papers = {
-        path for path in files.files if tree.parent(path) in folders and _PAPERS.fullmatch(tree.name(path))
+        path
+        for path in files.files
+        if tree.parent(path) in folders and (_PAPERS.fullmatch(tree.name(path)) or tree.name(path) in lists)
     }
     # labelme's COCO export draws the labels on copies of the photos.
     previews = tuple(

@@ -40,6 +40,7 @@ _FILES = [
     (r".*\.ndjson", b'"class_names"', "Ultralytics NDJSON", "Export the labels as a YOLO folder"),
     (r"_annotations\.(csv|txt|jsonl)", b"", "a Roboflow export of boxes or text", _AS_COCO),
     (r"_classes\.csv", b"filename", "a Roboflow export of whole-image classes", _OUTLINE),
+    (r".*_gtfine_\w+\.png", b"", "a Cityscapes mask", _AS_COCO),
     (r".*\.csv", b"annotation_id,annotator", "Label Studio's CSV", "Export the project as JSON"),
     (
         r"task-\d+-annotation-\d+-by-.*\.(png|npy)",

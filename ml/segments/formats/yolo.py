@@ -28,9 +28,7 @@ EXTRAS = "walkaround.json"
 _LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 _NOT_LABELS = re.compile(r"(classes|labels|readme.*|licen[cs]e.*)\.txt", re.IGNORECASE)
 # A class, and at least four numbers that are about 0 to 1.
-_ROW = re.compile(
-    rb"^[ \t]*\d+(\.0*)?([ \t]+-?([01](\.\d*)?|\.\d+|\d(\.\d+)?[eE]-\d+)(?!\S)){4}", re.MULTILINE
-)
+_ROW = re.compile(rb"[ \t]*\d+(\.0*)?([ \t]+-?([01](\.\d*)?|\.\d+|\d(\.\d+)?[eE]-\d+)(?!\S)){4}")
 # Tools let an outline overshoot the edge, but not by half the photo.
 _REACH = 1.5
 
@@ -58,7 +56,8 @@ class _Classes:
 
 def find(files: tree.Tree, found: Found, explicit: bool) -> None:
     """Adds a set for each folder of label files."""
-    settings = _settings(files, found, explicit)
+    every = _settings(files, explicit)
+    settings = {tree.parent(path): path for path in every}
 
     @cache
     def class_list(folder: str) -> str | None:
@@ -77,11 +76,10 @@ def find(files: tree.Tree, found: Found, explicit: bool) -> None:
         contents = {
             path: _content(path, files) for path in (paths if listed or explicit else sorted(expected))
         }
-        with_rows = {
-            path
-            for path, data in contents.items()
-            if data and _ROW.search(data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe"))
-        }
+        # Where nothing else speaks of YOLO, a note about a photo may have a line of numbers too.
+        enough = any if listed or explicit or is_named else all
+        lines = ((path, _lines(data or b"")) for path, data in contents.items())
+        with_rows = {path for path, own in lines if own and enough(map(_ROW.match, own))}
         if with_rows or (is_named and listed):
             chosen = {
                 p: data for p, data in contents.items() if p in expected or p in with_rows or data == b""
@@ -96,18 +94,20 @@ def find(files: tree.Tree, found: Found, explicit: bool) -> None:
     if explicit and before == (len(found.sets), len(found.problems)) and not found.sets:
         reason = "it is YOLO's list of classes, without the labels. Give the folder that holds it and labels/"
         found.problems += [(path, reason) for path in settings.values()]
+    # Without any labels, a data.yaml may be a claim's own.
+    if explicit or before != (len(found.sets), len(found.problems)):
+        found.used.update(every)
 
 
-def _settings(files: tree.Tree, found: Found, explicit: bool) -> dict[str, str]:
-    """Each folder's data.yaml, which may have any name."""
-    by_folder = {}
+def _settings(files: tree.Tree, explicit: bool) -> list[str]:
+    """Every data.yaml, which may have any name. Those that have the usual one come last."""
+    paths = []
     for path in sorted(files.ending(".yaml", ".yml"), key=lambda path: tree.name(path) == "data.yaml"):
         data = (_content(path, files) or b"").replace(b"\0", b"")
         is_usual = tree.without_suffix(tree.name(path)).lower() in ("data", "dataset")
         if re.search(rb"\b(names|nc)[\"']?\s*:", data) and (is_usual or explicit or b"train" in data):
-            by_folder[tree.parent(path)] = path
-            found.used.add(path)
-    return by_folder
+            paths.append(path)
+    return paths
 
 
 def _content(path: str, files: tree.Tree) -> bytes | None:
@@ -115,6 +115,12 @@ def _content(path: str, files: tree.Tree) -> bytes | None:
         return files.files[path]()
     except ValueError:
         return None
+
+
+def _lines(data: bytes) -> list[bytes]:
+    """Those that are not blank, whatever the encoding."""
+    plain = data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    return [line for line in plain.splitlines() if line.strip()]
 
 
 def _labels_folder(path: str) -> str | None:

@@ -11,6 +11,7 @@ LABEL_MAP = "# label:color_rgb:parts:actions\nbackground:0,0,0::\ndoor:250,50,83
 COLOURS = [(0, 0, 0), (250, 50, 83), (9, 9, 9), (224, 224, 192)]
 VOC_COLOURS = [(0, 0, 0), (128, 0, 0), (0, 128, 0), (224, 224, 192)]
 GREY = picture([[0, 1, 2, 255]])
+PAINTED, WHITE_DOT = picture([[(0, 0, 0), (9, 8, 7)]]), picture([[0, 255]])
 SMOOTHED = cv2.GaussianBlur(np.pad(DENT * 255, 50), (5, 5), 0)
 
 
@@ -180,3 +181,45 @@ def test_a_png_photo_is_never_taken_for_a_mask(files):
 
 def test_a_photo_given_as_labels_is_named():
     assert "too many colours" in problem({"a.png": photo()}, explicit=True)
+
+
+@pytest.mark.parametrize(
+    ("labels", "photos"),
+    [
+        (
+            {
+                "label_colors.txt": "0 0 0 Void\n9 8 7\t\tdent",
+                "batch 2.txt": "a",
+                "batch 2annot/a.png": PAINTED,
+            },
+            ["batch 2/a.jpg"],
+        ),
+        (
+            {"label_colors.txt": "9 8 7 dent", "trainannot/a.png": PAINTED, "valannot/a.png": PAINTED},
+            ["train/a.png", "val/a.png"],
+        ),
+        ({"label_colors.txt": "9 8 7 dent", "labelsRGB/a_L.png": PAINTED}, ["images/a.png"]),
+        ({"classes.txt": "dent", "TR-Mask/a.png": WHITE_DOT, "TR-Edge/a.png": WHITE_DOT}, ["TR-Image/a.jpg"]),
+        ({"classes.txt": "dent", "masks_machine/a.png": WHITE_DOT, "masks_human/a.png": None}, ["img/a.png"]),
+        ({"classes.txt": "dent", "train_gt/a.png": WHITE_DOT}, ["train/a.jpg"]),
+    ],
+)
+def test_a_data_sets_masks_previews_and_lists_are_no_photos(labels, photos):
+    result = found(labels | dict.fromkeys(photos))
+    assert (result.used, result.problems) == (set(labels), [])
+    assert [each.file for read in result.sets for each in read.photos] == [path[:-4] for path in photos]
+    assert [drawn(read, (2, 1), {"dent": 1}).tolist() for read in result.sets] == [[[0, 1]]] * len(photos)
+    assert [category.name for category in result.sets[0].categories] == ["dent"]
+
+
+def test_a_folder_of_masks_that_fit_no_photo_is_still_no_claim():
+    assert found({"Masks/a_mask_2.png": WHITE_DOT, "a.jpg": None}).used == {"Masks/a_mask_2.png"}
+
+
+@pytest.mark.parametrize("claim", ["Ann Smith", "ann_smith", "Golf GT", "Golf-GT", "Mask Ltd"])
+def test_a_claims_name_does_not_make_its_sketch_a_mask(claim):
+    assert not found({f"{claim}/sketch.png": WHITE_DOT, "CL-2/sketch.png": WHITE_DOT}).used
+
+
+def test_a_note_called_labels_does_not_make_a_scan_a_mask():
+    assert not found({"CL-1/form.png": WHITE_DOT, "CL-1/form.jpg": None, "CL-1/labels.txt": "urgent"}).used

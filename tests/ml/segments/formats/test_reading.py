@@ -19,6 +19,7 @@ CYRILLIC = json.dumps(LABELS).replace("dent", "вмятина")
         ("export.ndjson", '{"data_row": {}}\n{"data_row": {}}', "Labelbox"),
         ("panoptic.json", coco(annotations=[{"segments_info": []}]), "panoptic"),
         ("cars.tfrecord", b"\0", "TFRecord"),
+        ("a_gtFine_labelIds.png", b"", "Cityscapes"),
         ("a.xml", "<annotation><object><bndbox/></object></annotation>", "Pascal VOC"),
         ("_annotations.csv", "filename,width,height,class,xmin", "Roboflow"),
         ("task-1-annotation-2-by-3-tag-dent-0.png", b"", "Label Studio"),
@@ -55,6 +56,7 @@ def test_a_claims_other_files_are_not_claimed():
         "claim/estimate.xml": "<estimate><image/></estimate>",
         "claim/parts.csv": "part,price",
         "claim/people.yaml": "names: [driver]",
+        "claim/data.yaml": "names: [driver]",
     }
     result = found(files, via_rows=lambda data, name: pytest.fail("It is not VIA's."))
     assert (result.sets, result.used, result.problems) == ([], set(), [])

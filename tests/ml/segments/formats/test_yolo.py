@@ -101,3 +101,8 @@ def test_labels_are_not_read_without_their_usable_settings(settings, cause):
 
 def test_the_settings_alone_ask_for_the_folder():
     assert "Give the folder" in problem({"data.yaml": NAMES}, explicit=True)
+
+
+def test_the_list_of_a_subset_with_any_name_belongs_to_the_export():
+    files = {"data.yaml": NAMES, "march.txt": "images/march/a.jpg", "labels/march/a.txt": ROW}
+    assert found(files | {"images/march/a.jpg": None, "april.txt": "Call first"}).used == set(files)
