@@ -34,7 +34,10 @@ class Matcher:
         A source that is `inside` came among the files, with its folder under the root "/". Its paths start
         from that folder, and a file's name alone is enough.
         """
-        meanings = [_spellings(path, source)[:: -1 if inside else 1] for path in written]
+        # Label Studio writes the names that have accents or spaces as in a URL, and the others as they are.
+        forms = (dict.fromkeys((path, unquote(path))) for path in written)
+        order = -1 if inside else 1
+        meanings = [[each for form in own for each in _spellings(form, source)[::order]] for own in forms]
         missing = {path for spellings in meanings if spellings[0] not in self._arriving for path in spellings}
         stored = self._stored(missing) if missing and not self._stems else set()
         found = [self._exactly(spellings, stored) for spellings in meanings]

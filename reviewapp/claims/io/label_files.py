@@ -10,7 +10,7 @@ from functools import partial
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 
-from ml.segments.formats import reading
+from ml.segments.formats import reading, tree
 from ml.segments.formats.labels import Found, Labelled, LabelSet
 from reviewapp.base.refusals import Refused
 from reviewapp.imports import matching, sources, tables
@@ -39,9 +39,13 @@ def is_table(source: Attachment) -> bool:
 
 
 def among(files: Sequence[SourceFile], encoding: str) -> Found:
-    """The labels that lie among the photos."""
+    """The labels that lie among the photos. A file that only looks like labels may belong to a claim."""
     readers = {file.path: file.read for file in files}
-    return reading.find(readers, encoding=encoding, via_rows=partial(_via_rows, encoding=encoding))
+    found = reading.find(readers, encoding=encoding, via_rows=partial(_via_rows, encoding=encoding))
+    found.unread = {path: reason for path, reason in found.problems if path in readers}
+    found.problems = [problem for problem in found.problems if problem[0] not in found.unread]
+    found.used -= {path for path in found.unread if tree.suffix(path) not in tree.PHOTO_SUFFIXES}
+    return found
 
 
 def given(source: Attachment, encoding: str) -> Found:

@@ -51,7 +51,7 @@ def by_path(
 
 
 def _by_folder(paths: Sequence[str], origin: str, labelled: bool) -> dict[str, str]:
-    files = [PurePosixPath(path) for path in paths]
+    files = [PurePosixPath(path) for path in dict.fromkeys(paths)]
     crowd = Counter(file.parent for file in files)
 
     def claim(file: PurePosixPath) -> str:

@@ -38,11 +38,15 @@ def pdf_photos(files: Sequence[SourceFile]) -> dict[str, list[SourceFile]]:
 
 
 def embedded_photos(found: Found, files: Sequence[SourceFile]) -> dict[str, list[SourceFile]]:
-    """labelme can save a photo in its label file, which then has the photo's stem."""
+    """labelme can save a photo in its label file, which then has the photo's stem.
+
+    A label file that was not read stays unread, as a PDF does, so that it shows on its claim.
+    """
     holders = {
         posixpath.splitext(file.path)[0]: file.path for file in files if file.path.lower().endswith(".json")
     }
-    return {
+    unread = {path: [sources.refused(path, reason)] for path, reason in found.unread.items()}
+    return unread | {
         holders[posixpath.splitext(path)[0]]: [SourceFile(path, 0, "", partial(_decoded, read))]
         for path, read in found.embedded.items()
     }
