@@ -16,7 +16,9 @@ from benchmarks.speed.tool import expect
 from reviewapp.accounts import invitations
 from reviewapp.accounts.models import Identity, User
 from reviewapp.base import outages
+from reviewapp.claims.demo import seed, synthetic
 from reviewapp.erasure import retention
+from reviewapp.images.encoding import encode
 from reviewapp.jobs.models import Job
 from reviewapp.pages import configuration
 from reviewapp.projects import lifecycle
@@ -55,12 +57,17 @@ def _paths(admin: User, client: Client) -> dict[str, str]:
         "labels": SimpleUploadedFile("a.csv", b"no,table"),
     }
     failed = client.post(f"{api}/imports/", broken).json()["id"]
+    drawn = list(synthetic.claims(2, seed=1))
+    photos = [SimpleUploadedFile(photo.name, encode(photo.image, "JPEG")) for photo in drawn]
+    sent = {"files": photos, "labels": SimpleUploadedFile("masks.zip", seed.masks(drawn)), "dry_run": True}
+    previewed = client.post(f"/api/v1/projects/{claims.slug}/imports/", sent).json()["id"]
     preview = retention.request_preview(project=claims, days=30, undecided=False, by=admin)
     fixtures.wait_for_jobs()
     fixtures.add_missed_defect(renderings, admin)
     return {
         "import left out": reverse("import_report", args=[renderings.slug, left_out]),
         "import failed": reverse("import_report", args=[renderings.slug, failed]),
+        "import preview": reverse("import_report", args=[claims.slug, previewed]),
         "retention preview": reverse("retention_preview", args=[claims.slug, preview.pk]),
         "capture": links.issue(project=vehicles, vehicle="V-1")[1],
         "capture expired": reverse("vehicles:capture", args=["unknown"]),

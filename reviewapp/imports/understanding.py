@@ -37,6 +37,9 @@ def read_table(
 def examples(files: Sequence[File], describe: Callable[[File], dict[str, str]]) -> list[dict[str, str]]:
     """A few of the rows that `describe` gives, each picked for showing the most values not shown yet."""
     rest = [describe(file) for file in files[:: len(files) // CANDIDATES + 1]]
+    # Among equals the first is picked, so those from all through the import go first.
+    step = len(rest) // EXAMPLES + 1
+    rest = [row for start in range(step) for row in rest[start::step]]
     chosen: list[dict[str, str]] = []
     shown: set[tuple[str, str]] = set()
     while rest and len(chosen) < EXAMPLES:
