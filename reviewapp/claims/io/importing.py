@@ -53,8 +53,8 @@ class ClaimsImporter(Importer):
         found, others = _labels_and_rest(options, source, files, report)
         outputs = [file for file in others if file.path.lower().endswith(".npz")]
         photos = [file for file in others if not file.path.lower().endswith(".npz")]
-        embedded = unpacking.embedded_photos(found, files)
-        photos += [photo for (photo,) in embedded.values()]
+        in_labels = unpacking.unread_labels(found) | unpacking.embedded_photos(found, files)
+        photos += [photo for (photo,) in in_labels.values()]
         labelled = bool(found.sets) or options.labels is not None
         claim_of = placing.by_path(
             project, options, [file.path for file in photos], report, labelled=labelled
@@ -65,7 +65,7 @@ class ClaimsImporter(Importer):
 
         planned = Plan(contents=unpacking.pdf_photos([file for file in photos if file.path in claim_of]))
         claim_of |= {file.path: claim_of[path] for path, inner in planned.contents.items() for file in inner}
-        planned.contents |= embedded
+        planned.contents |= in_labels
         planned.places = {path: Place("", SCOPE, claim) for path, claim in claim_of.items()}
         missing = defaultdict(set)
         for path, claim in claim_of.items():

@@ -196,5 +196,5 @@ def _without_repeats(path: str, parts: list[Part], cases: defaultdict[str, list[
             what = "Files left unlabelled because label files disagree. Give the right one as the labels"
             cases[what].append(f"{path} in {first} and {second}")
             return []
-        cases[f"Files whose labels are taken from {first}, and not from {second}"].append(path)
+        cases["Labels that repeat another file's, and are not used"].append(f"{path} in {second}")
     return kept

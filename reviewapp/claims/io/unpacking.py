@@ -38,18 +38,19 @@ def pdf_photos(files: Sequence[SourceFile]) -> dict[str, list[SourceFile]]:
 
 
 def embedded_photos(found: Found, files: Sequence[SourceFile]) -> dict[str, list[SourceFile]]:
-    """labelme can save a photo in its label file, which then has the photo's stem.
-
-    A label file that was not read stays unread, as a PDF does, so that it shows on its claim.
-    """
+    """labelme can save a photo in its label file, which then has the photo's stem."""
     holders = {
         posixpath.splitext(file.path)[0]: file.path for file in files if file.path.lower().endswith(".json")
     }
-    unread = {path: [sources.refused(path, reason)] for path, reason in found.unread.items()}
-    return unread | {
+    return {
         holders[posixpath.splitext(path)[0]]: [SourceFile(path, 0, "", partial(_decoded, read))]
         for path, read in found.embedded.items()
     }
+
+
+def unread_labels(found: Found) -> dict[str, list[SourceFile]]:
+    """A label file that was not read is refused as a bad photo is, so that it shows on its claim."""
+    return {path: [sources.refused(path, reason)] for path, reason in found.unread.items()}
 
 
 def _decoded(read: Callable[[], bytes]) -> bytes:
