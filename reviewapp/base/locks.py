@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from django.db import connection
 
 
-def for_transaction(name: str) -> None:
+def for_transaction(name: str, *, shared: bool = False) -> None:
     """Wait for the lock, and keep it until the current transaction ends."""
     with connection.cursor() as cursor:
         # The seed differs from that of `held`, so that the two kinds of lock never meet.
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 1))", [name])
+        cursor.execute(f"SELECT pg_advisory_xact_lock{'_shared' * shared}(hashtextextended(%s, 1))", [name])
 
 
 @contextmanager

@@ -16,7 +16,7 @@ STRUCK = "(erased)"
 # What only a dry run's report has. They show images, plates and drivers, and go with any erasure.
 _PREVIEWS: dict[str, Any] = {"samples": [], "examples": [], "details": {}}
 
-Quoted = Callable[[str], object]
+Quoted = Callable[[str], bool]
 
 
 def drop_ephemeral_jobs(project: Project, item_ids: Sequence[int]) -> None:
@@ -40,7 +40,24 @@ def strike_out(project: Project, words: Sequence[str]) -> None:
     spellings = set(words) - {""}
     if not spellings:
         return
-    quoted = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings))})(?!\w)").search
+    quoted = _quoting(spellings)
+    _strike_jobs(project, quoted)
+    _strike_imports(project, quoted)
+
+
+def _quoting(words: set[str]) -> Quoted:
+    """Whether a line has one of these as a whole word. One pattern of them all would try each in turn."""
+    lengths = set(map(len, words))
+
+    def quoted(line: str) -> bool:
+        ends = {end.start() for end in re.finditer(r"(?!\w)", line)}
+        starts = (start.start() for start in re.finditer(r"(?<!\w)", line))
+        return any(at + n in ends and line[at : at + n] in words for at in starts for n in lengths)
+
+    return quoted
+
+
+def _strike_jobs(project: Project, quoted: Quoted) -> None:
     finished = project.jobs.exclude(state__in=OPEN)
     has_text = _names_files("result") | ~Q(error="") | Q(quarantine__has_key="culprits")
     for job in finished.filter(has_text).iterator(100):
@@ -51,13 +68,18 @@ def strike_out(project: Project, words: Sequence[str]) -> None:
         error = STRUCK if quoted(job.error) else job.error
         if (result, error) != (job.result, job.error):
             Job.objects.filter(pk=job.pk).update(result=result, error=error, quarantine={})
-    for pk, report in (
-        project.imports.filter(_names_files("report")).values_list("pk", "report").iterator(100)
-    ):
+    # A zip or a dropped folder may be named after the claim or the vehicle that it holds.
+    for pk, arguments in finished.filter(arguments__origin__gt="").values_list("pk", "arguments"):
+        if quoted(arguments["origin"]):
+            Job.objects.filter(pk=pk).update(arguments=arguments | {"origin": STRUCK})
+
+
+def _strike_imports(project: Project, quoted: Quoted) -> None:
+    reports = project.imports.filter(_names_files("report")).values_list("pk", "report")
+    for pk, report in reports.iterator(100):
         if (struck := _struck(report, quoted)) != report:
             project.imports.filter(pk=pk).update(report=struck)
     for pk, sources in project.imports.values_list("pk", "sources").iterator():
-        # A zip or a dropped folder may be named after the claim or the vehicle that it holds.
         if (names := _unless(quoted, sources)) != sources:
             project.imports.filter(pk=pk).update(sources=names)
 
@@ -65,7 +87,7 @@ def strike_out(project: Project, words: Sequence[str]) -> None:
 def _names_files(field: str) -> Q:
     # A JSON list has an index 0 unless it is empty.
     lists = (Q((f"{field}__{key}__0__isnull", False)) for key in ("problems", "notes", *_PREVIEWS))
-    return reduce(or_, lists) | Q((f"{field}__formats__gt", {}))
+    return reduce(or_, lists) | Q((f"{field}__formats__gt", {})) | Q((f"{field}__columns__gt", {}))
 
 
 def _unless(quoted: Quoted, lines: Sequence[str]) -> list[str]:
@@ -82,4 +104,6 @@ def _struck(report: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
         result["notes"] = ["".join(_unless(quoted, note)) for note in parts]
     if "formats" in result:
         result["formats"] = {name: _unless(quoted, paths) for name, paths in result["formats"].items()}
+    if "columns" in result:
+        result["columns"] = {name: found for name, found in result["columns"].items() if not quoted(name)}
     return result

@@ -145,8 +145,7 @@ def _bring_files(
                     intake.admit(project, arrivals, plan.record)
                 stored = {entry.path for entry in batch} - refused
                 sent = {container.get(path, path) for path in stored}
-                if plan.batch_read:
-                    plan.batch_read(stored | sent, refused)
+                _tell_workflow(project, plan, stored | sent, refused)
                 on_stored(sent)
 
     for batch in batched(entries, BATCH):
@@ -160,6 +159,13 @@ def _bring_files(
     if plan.files_read:
         plan.files_read(sizes)
     return replacements
+
+
+def _tell_workflow(project: Project, plan: Plan, stored: set[str], refused: set[str]) -> None:
+    if plan.batch_read:
+        undoer = undoer_of(project)
+        with undoer.reading(plan.record, plan, stored | refused) if plan.record else nullcontext():
+            plan.batch_read(stored, refused)
 
 
 def _elsewhere(item: Item, place: Place) -> str:

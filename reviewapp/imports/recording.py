@@ -35,7 +35,7 @@ def recorded(
         resumed = record is not None
         if record is None:
             record = project.imports.create(by=by, job=job, via=_via(job), sources=sources)
-            undoer.begin(record, plan)
+            undoer.begin(record)
         plan.record = record
         yield
         undoer.checkpoint(record)

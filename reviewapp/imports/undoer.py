@@ -1,6 +1,7 @@
 """A workflow's part in undoing an import. The core takes back images, labels and options by itself."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from django.db.models import Q
@@ -68,8 +69,12 @@ class Undoer:
     # Whether a model version has learned from an image even if that had no label.
     trains_on_unlabelled = False
 
-    def begin(self, record: Import, plan: Plan) -> None:
+    def begin(self, record: Import) -> None:
         """Called once, before the import stores anything, to save `Change` rows of what it may overwrite."""
+
+    def reading(self, record: Import, plan: Plan, paths: Collection[str]) -> AbstractContextManager[None]:
+        """Entered round `Plan.batch_read` for these files, in the transaction that stores them."""
+        return nullcontext()
 
     def replacing(self, record: Import, items: Sequence[Item]) -> None:
         """Called in the transaction that replaces these items' images, before `Workflow.admitted`."""
@@ -87,6 +92,10 @@ class Undoer:
     def summary(self, record: Import, changes: Sequence[ItemChange]) -> Summary:
         """What `finish` would take back and keep, once these changes are undone. It stores nothing."""
         return Summary()
+
+    def names(self, changes: Sequence[ItemChange]) -> Sequence[str]:
+        """Names that go with these changes and that reports may quote, beyond items' and groups' own."""
+        return ()
 
     def release(self, record: Import, changes: Sequence[ItemChange]) -> Sequence[int]:
         """Called before these changes are undone, to detach what must not be deleted with their items.

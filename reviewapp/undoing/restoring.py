@@ -29,6 +29,7 @@ def take_back(record: Import, changes: Sequence[ItemChange]) -> None:
     counts.update((item.scope_id, item.label) for item in items.values())
     label_counts.shift(counts)
 
+    names = undoer.names(changes)
     images = [*undoer.release(record, changes), *(revision.image_id for revision in revisions)]
     fields = ["revision", "image", "stamp", "split", "decision", "label", "skipped"]
     Item.objects.bulk_update(items.values(), fields)
@@ -37,8 +38,12 @@ def take_back(record: Import, changes: Sequence[ItemChange]) -> None:
     Revision.objects.filter(among(revision.pk for revision in revisions)).delete()
     Prediction.objects.filter(among(replaced)).delete()
     mentions.drop_ephemeral_jobs(project, list(replaced))
-    if hashes := erasing.delete_items(project, going, images=images).hashes:
-        project.pending_deletions.create(hashes=hashes, uploads=[])
+    deleted = erasing.delete_items(project, going, images=images)
+    if deleted.hashes:
+        project.pending_deletions.create(hashes=deleted.hashes, uploads=[])
+    if project.workflow.erasure.erasables:
+        # Nothing will be left by which an erasure could find these names.
+        mentions.strike_out(project, [*names, *deleted.group_names, *(item.path for item in going)])
     seen_files.mark_undone(project, [change.path for change in changes if change.takes_image])
     _requeue(project, items)
     undoer.restored(record, changes)

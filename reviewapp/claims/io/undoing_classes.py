@@ -1,36 +1,35 @@
-"""Takes back the classes that an import brought, by comparing the project's classes before and after it."""
+"""Takes back the classes that an import brought, by comparing the project's classes before and after it.
 
-import base64
+Such a class is hidden, as a displaced default is, and not deleted. A model, a mask, stored probabilities or
+an open editor may still hold its value, which must not come to mean another class.
+"""
+
 from collections.abc import Sequence
-from io import BytesIO
 from typing import Any
 
 from django.db.models import Q, QuerySet
-from PIL import Image
 
 from reviewapp.auditlog.models import AuditAction, AuditEntry
 from reviewapp.base.arrays import among
 from reviewapp.claims.models import ONNX, PROBABILITIES, Category, Layer
-from reviewapp.claims.services import classes
+from reviewapp.claims.services import annotations, classes
+from reviewapp.claims.services.class_changes import Key
 from reviewapp.claims.services.class_names import plain
 from reviewapp.imports.models import Import
 from reviewapp.imports.undoer import ItemChange, Summary
 from reviewapp.projects import label_counts
 from reviewapp.projects.models import Project
 from reviewapp.review.models import Opinion
-from reviewapp.training.models import ModelVersion
 
 # The kind of `Change`.
 CLASSES = "classes"
 # What an import can change of a class, and all by which a later change shows.
 _FIELDS = ("name", "number", "supercategory", "retired", "placeholder")
 _COMPARED = ("name", "retired", "placeholder", "colour", "became_id")
+_HIDDEN = {"number": None, "supercategory": "", "retired": True, "placeholder": True}
 # Past this many masks, a class that was looked for counts as drawn, so that the page stays quick.
 MOST_DECODED = 200
 NAMED = 12
-
-# A class's layer and value.
-Key = tuple[str, int]
 
 
 def _state(project: Project) -> dict[str, Any]:
@@ -54,15 +53,14 @@ def undo(record: Import, kept: Sequence[ItemChange]) -> Summary:
     project = record.project
     classes.locked(project)
     reversal = Reversal(record, kept)
-    Category.objects.bulk_update(reversal.changed, _FIELDS)
-    project.categories.filter(among(reversal.deleted)).delete()
+    Category.objects.bulk_update({*reversal.going, *reversal.returning}, _FIELDS)
     if reversal.resets_segmenter:
         project.refresh_from_db(
             fields=["options"], from_queryset=Project.objects.select_for_update(no_key=True)
         )
         project.options = {**project.options, "segmenter": reversal.before["segmenter"]}
         project.save(update_fields=["options"])
-    return reversal.summary
+    return reversal.summary()
 
 
 class Reversal:
@@ -75,9 +73,7 @@ class Reversal:
         nothing: dict[str, Any] = {"classes": {}, "segmenter": None}
         self.before: dict[str, Any] = change.before if change else nothing
         self.after: dict[str, Any] = change.after if change else nothing
-        self.changed: list[Category] = []
-        self.deleted: list[int] = []
-        self._known = list(project.categories.all())
+        self._known = list(project.categories.select_related("became"))
 
         segmenter = project.option("segmenter")
         photos_left = label_counts.total(project).total() > sum(change.takes_item for change in changes)
@@ -88,31 +84,36 @@ class Reversal:
 
         brought = [category for category in self._known if self._was_brought(category)]
         masks = _Masks(record, changes, {(category.layer, category.value) for category in brought})
-        edited = self._edited(brought)
-        used = [
+        self.used = [
             c
             for c in brought
-            if (c.layer, c.value) in masks.drawn or (parts_fixed and c.layer == Layer.PARTS)
+            if not c.became
+            and ((c.layer, c.value) in masks.drawn or (parts_fixed and c.layer == Layer.PARTS))
         ]
-        going = [category for category in brought if category not in used and category not in edited]
-        names = _named(going)
-        trained = ModelVersion.objects.filter(
-            scope__project=project, created_at__gte=record.created_at
-        ).exists()
-        for category in going:
-            self._take_back(category, remembered=trained or (category.layer, category.value) in masks.sought)
-        back = self._bring_back_defaults(masks.imported_since)
+        unused = [category for category in brought if category not in self.used]
+        self.edited = self._edited(unused)
+        self.going = [category for category in unused if category not in self.edited]
+        # Named first, since a default gets its own spelling back.
+        self._going_named = _named(self.going)
+        for category in self.going:
+            self._take_back(category)
+        self.returning = self._bring_back_defaults(masks.layers_imported_since)
 
-        taken = [f"{names} that it brought."] * bool(going)
-        taken += [f"{_count(back, 'default ')} that it displaced come{'s' * (len(back) == 1)} back."] * bool(
-            back
-        )
-        taken += ["Its choice of imported probabilities as the part segmenter."] * self.resets_segmenter
-        stays = [
-            (used, "still used by a mask or the part segmenter"),
-            ([category for category in edited if category not in used], "changed by someone since"),
-        ]
-        self.summary = Summary(taken, [f"{_named(some)}, {why}." for some, why in stays if some])
+    def summary(self) -> Summary:
+        taken, kept = [], []
+        if self.going:
+            taken.append(f"{self._going_named} that it brought.")
+        if self.returning:
+            come = "comes" if len(self.returning) == 1 else "come"
+            taken.append(f"{_count(self.returning, 'default ')} that it displaced {come} back.")
+        if self.resets_segmenter:
+            taken.append("Its choice of imported probabilities as the part segmenter.")
+        if self.used:
+            kept.append(f"{_named(self.used)}, still used by a mask or the part segmenter.")
+        # One that was merged into another has gone already. One that was moved lives on under its name.
+        if edited := [c for c in self.edited if not c.became or c.became.name == c.name]:
+            kept.append(f"{_named(edited)}, changed by someone since.")
+        return Summary(taken, kept)
 
     def _rows(self, category: Category) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
         return self.before["classes"].get(str(category.pk)), self.after["classes"].get(str(category.pk))
@@ -135,54 +136,40 @@ class Reversal:
             or any(
                 getattr(category, name) != self.after["classes"][str(category.pk)][name] for name in _COMPARED
             )
-            or any(f"“{category.name}”" in detail for detail in details)
+            or any(detail.startswith(classes.subject(category)) for detail in details)
         ]
 
-    def _take_back(self, category: Category, *, remembered: bool) -> None:
-        before = self._rows(category)[0]
-        if before is None and not remembered:
-            self.deleted.append(category.pk)
-            self._known.remove(category)
-            return
-        # Hidden as a displaced default is, so that its value goes on meaning this to a model or a mask.
-        hidden = {
-            "name": category.name,
-            "number": None,
-            "supercategory": "",
-            "retired": True,
-            "placeholder": True,
-        }
+    def _take_back(self, category: Category) -> None:
+        earlier = self._rows(category)[0] or {"name": category.name, **_HIDDEN}
         for name in _FIELDS:
-            setattr(category, name, (before or hidden)[name])
-        self.changed.append(category)
+            setattr(category, name, earlier[name])
 
-    def _bring_back_defaults(self, imported_since: set[str]) -> list[Category]:
+    def _bring_back_defaults(self, layers_imported_since: set[str]) -> list[Category]:
         """Not where a later import would have displaced them too, and always where a layer would be empty."""
         current = [category for category in self._known if category.became_id is None]
         listed = [c for c in current if not (c.placeholder and c.retired)]
-        names, filled = (
-            {plain(c.name) for c in listed},
-            {c.layer for c in listed if c.value and not c.placeholder},
-        )
+        names = {plain(c.name) for c in listed}
+        filled = {c.layer for c in listed if c.value and not c.placeholder}
         back = []
         for category in current:
             before, after = self._rows(category)
             if category in listed or not before or not after or plain(category.name) in names:
                 continue
-            displaced = not before["retired"] and after["retired"] and category.layer not in imported_since
+            displaced = not before["retired"] and after["retired"]
             is_default = category.name in classes.DEFAULTS[Layer(category.layer)].split()
-            if displaced or (is_default and category.layer not in filled):
+            if (displaced and category.layer not in layers_imported_since) or (
+                is_default and category.layer not in filled
+            ):
                 category.retired = False
                 back.append(category)
-        self.changed += [category for category in back if category not in self.changed]
         return back
 
 
 class _Masks:
-    """What the masks that were stored since the import began, and that stay, say of these classes."""
+    """Which of these classes are `drawn` in the masks that were stored since the import began, and stay."""
 
     def __init__(self, record: Import, changes: Sequence[ItemChange], keys: set[Key]) -> None:
-        self.drawn, self.sought, self.imported_since = set[Key](), set[Key](), set[str]()
+        self.drawn, self.layers_imported_since = set[Key](), set[str]()
         going = among(pk for change in changes if change.takes_label for pk in change.decision_ids)
         decisions = record.project.decisions.filter(created_at__gte=record.created_at).exclude(going)
         opinions = Opinion.objects.filter(item__project=record.project, created_at__gte=record.created_at)
@@ -191,7 +178,7 @@ class _Masks:
         for layer in Layer.values:
             lists = f"content__{layer}__classes"
             for values in later.filter(content__has_key=layer).values_list(lists, flat=True).distinct():
-                self.imported_since.add(layer)
+                self.layers_imported_since.add(layer)
                 self.drawn |= keys & {(layer, value) for value in values}
             if keys:
                 self._read(decisions.filter(Q(origin=record) | Q(reviewer__isnull=False)), layer)
@@ -200,13 +187,14 @@ class _Masks:
     def _read(self, rows: QuerySet[Any], layer: str) -> None:
         """A person's mask lists every class as looked for, so only its pixels say which were used."""
         for pk, values in rows.filter(content__has_key=layer).values_list("pk", f"content__{layer}__classes"):
-            sought = self._keys & {(layer, value) for value in values}
-            self.sought |= sought
-            if sought - self.drawn and self._decoded < MOST_DECODED:
+            sought = (self._keys & {(layer, value) for value in values}) - self.drawn
+            if sought and self._decoded < MOST_DECODED:
                 self._decoded += 1
-                png = rows.values_list(f"content__{layer}__png", flat=True).get(pk=pk)
-                pixels = Image.open(BytesIO(base64.b64decode(png))).histogram()
-                sought = {key for key in sought if pixels[key[1]]}
+                # Its claim may have been erased meanwhile.
+                mask = annotations.mask(
+                    rows.filter(pk=pk).values_list("content", flat=True).first() or {}, layer
+                )
+                sought = {key for key in sought if mask is not None and key[1] in mask}
             self.drawn |= sought
 
 

@@ -132,12 +132,13 @@ def edited(item: Item, before: Content, sent: Any) -> Content:
     if abs(width * image.height - height * image.width) > 2 * max(image.width, image.height):
         raise Refused(f"The masks must have the shape of the upright photo, {image.width}x{image.height}.")
 
+    categories = classes.held(item.project)
     # An editor that was open during a merge or a move speaks of the classes as they were.
     changes, seen = class_changes.of(item.project_id), sent.get("class_changes")
     if seen is not None and (type(seen) is not int or seen < 0):
         raise Refused("`class_changes` is the length of the list that came with the photo's masks.")
     before = current(before, Changes(changes.steps[:seen]))
-    categories, content, decoded = classes.of(item.project), before, {}
+    content, decoded = before, {}
     for layer in Layer.values:
         if sent.get(layer) is None:
             continue

@@ -10,7 +10,7 @@ from ml.segments.formats import labels
 from reviewapp.accounts.models import User
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction, AuditEntry
-from reviewapp.base import etags
+from reviewapp.base import etags, locks
 from reviewapp.base.names import is_printable
 from reviewapp.base.refusals import Conflict, Refused
 from reviewapp.claims.models import Category, Layer
@@ -65,7 +65,7 @@ def active(categories: Sequence[Category], layer: str) -> list[int]:
 
 
 def listed(project: Project) -> list[Category]:
-    """The project's classes, without the defaults that an import displaced."""
+    """The project's classes, without displaced defaults and those of undone imports."""
     return [c for c in of(project) if not (c.placeholder and c.retired)]
 
 
@@ -74,8 +74,16 @@ def mark_used(project: Project, layer: str, values: Collection[int]) -> None:
 
 
 def locked(project: Project) -> list[Category]:
+    """The classes, for a transaction that changes them. It waits for masks that are being saved."""
+    locks.for_transaction(f"classes {project.pk}")
     of(project)
     list(project.categories.select_for_update().values_list("pk"))
+    return of(project)
+
+
+def held(project: Project) -> list[Category]:
+    """The classes, for a transaction that saves masks. None is merged or taken back before it ends."""
+    locks.for_transaction(f"classes {project.pk}", shared=True)
     return of(project)
 
 

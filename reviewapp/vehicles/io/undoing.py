@@ -10,6 +10,7 @@ from ml.vehicles.reasons import REVIEW
 from reviewapp.base import arrays
 from reviewapp.base.arrays import among
 from reviewapp.base.batching import batched
+from reviewapp.erasure import mentions
 from reviewapp.erasure.erasing import counted
 from reviewapp.imports.models import Change, Import
 from reviewapp.imports.undoer import ItemChange, Reason, Summary, Undoer, groups_decided_since
@@ -91,6 +92,10 @@ class VehiclesUndoer(Undoer):
     def summary(self, record: Import, changes: Sequence[ItemChange]) -> Summary:
         return _OnFile(record, changes).summary
 
+    def names(self, changes: Sequence[ItemChange]) -> Sequence[str]:
+        going = Verification.objects.filter(among(change.item_id for change in changes if change.takes_item))
+        return list(going.values_list("declared", flat=True))
+
     def release(self, record: Import, changes: Sequence[ItemChange]) -> Sequence[int]:
         registry.release([change.item_id for change in changes if change.takes_item])
         own = _added(record, "verifications")
@@ -114,13 +119,13 @@ class VehiclesUndoer(Undoer):
 
     def finish(self, record: Import, kept: Sequence[ItemChange]) -> Summary:
         # Locked first, so that no link or verification comes for a vehicle that is found unused.
-        list(
-            Vehicle.objects.filter(among(_added(record, "vehicles")))
-            .select_for_update()
-            .order_by("pk")
-            .only("pk")
-        )
+        new = Vehicle.objects.filter(among(_added(record, "vehicles")))
+        list(new.select_for_update().order_by("pk").only("pk"))
         on_file = _OnFile(record, kept)
+        # Nothing will be left by which an erasure could find these names.
+        plates = Registration.objects.filter(among(on_file.registrations)).values_list("plate", flat=True)
+        names = Vehicle.objects.filter(among(on_file.vehicles)).values_list("external_id", flat=True)
+        mentions.strike_out(record.project, [*names, *plates])
         for ids in batched(on_file.registrations, BATCH):
             registry.withdraw(Registration.objects.filter(pk__in=ids))
         for ids in batched(on_file.vehicles, BATCH):
