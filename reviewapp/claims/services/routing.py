@@ -38,7 +38,9 @@ def policy(assessment: Assessment, tolerance: float) -> routing.Policy:
 
 
 def policies(assessment: Assessment, tolerances: Iterable[float]) -> dict[float, routing.Policy]:
-    evidence = [] if assessment.pk and predates_a_move(assessment.version) else assessment.held_out_results
+    # Photos of an undone import may come again as held-out ones, and vouch for the version that knows them.
+    unfit = assessment.pk and (assessment.version.undone_imports or predates_a_move(assessment.version))
+    evidence = [] if unfit else assessment.held_out_results
     training, held_out = map(routing.table, (assessment.training_results, evidence))
     return {tolerance: routing.policy(training, held_out, tolerance) for tolerance in tolerances}
 

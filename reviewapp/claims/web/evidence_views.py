@@ -31,6 +31,7 @@ def automation(request: HttpRequest, slug: str) -> HttpResponse:
         "policy": policies.get(tolerance),
         "policies": [(100 * t, policy, t == tolerance) for t, policy in policies.items()],
         "reasons": [(Reason(reason).label, count) for reason, count in reasons.most_common()],
+        "learned_from_undone": assessment and assessment.version.undone_imports,
         "predates_a_move": assessment and routing.predates_a_move(assessment.version),
         "counts": statuses,
         "checking": unchecked.of(project),
