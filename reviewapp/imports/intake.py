@@ -65,7 +65,8 @@ def admit(project: Project, files: Sequence[IncomingFile], record: Import | None
             continue
         else:
             counts[item.scope_id, item.label] -= 1
-            item.revision, item.decision, item.label, item.skipped = item.revision + 1, None, "", False
+            item.revision = max(item.revision, item.undone_revision) + 1
+            item.decision, item.label, item.skipped = None, "", False
             replaced.append(item)
         item.image, item.stamp = images[file.sha256], file.stamp
         item.split = heldout.split(group_held_out=item.group.held_out, image_held_out=item.image.held_out)

@@ -129,6 +129,8 @@ class Item(models.Model):
     group = models.ForeignKey(Group, models.CASCADE, related_name="items")
     image = models.ForeignKey("images.Image", models.DO_NOTHING, related_name="items")
     revision = models.PositiveIntegerField(default=1)
+    # The highest revision that undoing an import took back. A page may still show it, so no image reuses it.
+    undone_revision = models.PositiveIntegerField(default=0, db_default=0)
     split = models.CharField(max_length=10, choices=Split, db_column="side")
     # Size and times of the file it was read from, so that a second import need not read it.
     stamp = models.CharField(max_length=100, blank=True)

@@ -227,6 +227,11 @@ def record(
                     second_review, item, reviewer, locked.decision_id, more or {}, label=label, **fields
                 )
         decision = locked.new(project, reviewer, label=label, revision=revision, **fields)
+        if (
+            decision.revision < locked.revision
+            and not item.revisions.filter(number=decision.revision).exists()
+        ):
+            raise Conflict(f"That image of {locked.path} has been taken back with its import.")
         if label == SKIP:
             decision.content = project.workflow.skip_content(more or {})
             return _skip(locked, decision)

@@ -31,7 +31,7 @@ def take_back(record: Import, changes: Sequence[ItemChange]) -> None:
 
     names = undoer.names(changes)
     images = [*undoer.release(record, changes), *(revision.image_id for revision in revisions)]
-    fields = ["revision", "image", "stamp", "split", "decision", "label", "skipped"]
+    fields = ["revision", "undone_revision", "image", "stamp", "split", "decision", "label", "skipped"]
     Item.objects.bulk_update(items.values(), fields)
     # Deleted and not overruled, so that no training, count or later import can tell that they were there.
     Decision.objects.filter(among(decisions)).only("pk").delete()
@@ -52,11 +52,14 @@ def take_back(record: Import, changes: Sequence[ItemChange]) -> None:
 def _restore_images(items: dict[int, Item], replaced: dict[int, int]) -> list[Revision]:
     """Give each of these objects the image before its revision in `replaced`. Returns the later revisions."""
     later = []
-    for revision in Revision.objects.filter(among(replaced, "item")).select_related("image"):
+    for revision in (
+        Revision.objects.filter(among(replaced, "item")).select_related("image").order_by("number")
+    ):
         item = items[revision.item_id]
         if revision.number >= replaced[item.pk]:
             later.append(revision)
-        elif revision.number == replaced[item.pk] - 1:
+            item.undone_revision = max(item.undone_revision, revision.number)
+        else:
             # Without a stamp, the next import reads the file.
             item.revision, item.image, item.stamp = revision.number, revision.image, ""
             item.split = heldout.split(group_held_out=item.group.held_out, image_held_out=item.image.held_out)

@@ -183,3 +183,17 @@ def test_a_training_that_is_under_way_starts_again(project, stock, owner, run_jo
     run_jobs("undo")
     training.refresh_from_db()
     assert (training.state, training.token) == ("queued", None)
+
+
+def test_a_page_that_shows_an_undone_image_cannot_label_the_next_one(project, bring, undo, api, reviewer):
+    for image in (1, 2):
+        bring({A: tiny(image)})
+    seen = project.items.get()
+    undo()
+    bring({A: tiny(3)})
+    answer = api(reviewer).post(
+        f"/api/v1/items/{seen.pk}/decisions/", {"label": "ok", "revision": seen.revision}
+    )
+    assert (answer.status_code, project.items.get().label) == (409, "")
+    undo()
+    assert project.items.get().revision == 1
