@@ -126,10 +126,10 @@ def test_images_that_kill_the_worker_are_set_aside_and_the_rest_scored(
 def test_an_upload_goes_in_without_the_file_that_kills_the_worker(project, owner, api, run_jobs, monkeypatch):
     files = [SimpleUploadedFile(f"{n}.png", pictures.tiny(n)) for n in range(3)]
 
-    def inspect(data, plain=decoding.inspect):
+    def inspect(data, plain=decoding.inspect, **options):
         if data == pictures.tiny(1):
             raise Killed
-        return plain(data)
+        return plain(data, **options)
 
     monkeypatch.setattr(decoding, "inspect", inspect)
     api(owner).post("/api/v1/projects/cars/imports/", {"files": files}, format="multipart")
