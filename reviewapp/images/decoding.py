@@ -45,6 +45,9 @@ _TURNS = {
 }
 _SIDEWAYS = {_TURNS[orientation] for orientation in (5, 6, 7, 8)}
 _SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+_JPEG_END = b"\xff\xd9"
+# Any but a restart marker, or the zero that escapes a byte of 255.
+_JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7]")
 _DAMAGED = "the image is damaged or truncated"
 _PIXEL_LIMIT = f"the limit is {MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} pixels a side"
 
@@ -74,12 +77,14 @@ def check_size(size: int) -> None:
 def inspect(data: bytes, *, quick: bool = False) -> Facts:
     """Proves that the whole file can be decoded, and returns its upright size and true type.
 
-    With `quick`, a JPEG that ends with its end marker is taken to be whole, and is not decoded.
+    With `quick`, the tables of a plain JPEG go unchecked.
     """
     with _opened(data) as image:
         width, height = image.size
-        if not (quick and image.format == "JPEG" and data.endswith(b"\xff\xd9")):
+        if not (header := _before_plain_scan(image, data)):
             _load(image, at_least=(1, 1))
+        elif not quick:
+            _load(_open(header + _JPEG_END), at_least=(1, 1))
         if _turn(image) in _SIDEWAYS:
             width, height = height, width
         return Facts(width, height, EXTENSIONS[_format(image)])
@@ -148,6 +153,19 @@ def _open(data: bytes) -> Image.Image:
         if image := linear.decode(data, _check_pixels):
             return image
         raise
+
+
+def _before_plain_scan(image: Image.Image, data: bytes) -> bytes:
+    """The header of a just opened baseline JPEG whose one scan runs to the end marker. Otherwise nothing.
+
+    libjpeg takes any bits in such a scan for some picture, so decoding them proves nothing. It would make
+    imports slower than Label Studio's.
+    """
+    if image.format != "JPEG" or image.info.get("progressive"):
+        return b""
+    scan = image.fp.tell()  # type: ignore[attr-defined]
+    marker = _JPEG_MARKER.search(data, scan)
+    return data[:scan] if marker and marker[0] == _JPEG_END else b""
 
 
 def _check_pixels(width: int, height: int) -> None:
