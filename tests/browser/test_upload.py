@@ -45,6 +45,18 @@ def test_a_dry_run_tries_a_pattern_and_the_same_files_then_go_in(page, press, tm
     assert Item.objects.get().scope.name == "rear"
 
 
+def test_enter_in_a_previews_field_previews_again(page, press, run_jobs, tmp_path):
+    pictures.write(tmp_path, {"C1_rear.png": pictures.tiny(1)})
+    page.set_input_files("#files", tmp_path / "C1_rear.png")
+    press("Preview")
+    page.fill("#again-pattern", "{configuration}_{view}")
+    page.keyboard.press("Enter")
+    expect(page.locator(".outcome")).to_contain_text("Waiting for a worker")
+    run_jobs("import")
+    expect(page.get_by_role("row", name="C1_rear.png rear C1")).to_be_visible()
+    assert not Item.objects.exists()
+
+
 def test_importing_nothing_says_what_to_send(page):
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page.locator("#alerts")).to_contain_text("Send at least one image")
