@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ml import imagenet, weights
-from ml.device import device, precision
+from ml.runtime.device import device, precision
 
 NAME = "dinov2"
 REPO = weights.CATALOGUE[NAME].repo

@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ml.device import device, fast_precision
 from ml.progress import Progress
+from ml.runtime.device import device, fast_precision
 
 BATCH = 512
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ml.device import device
 from ml.progress import Progress
 from ml.resynthesis.ensemble import Ensemble, Hyperparameters, TabularDataset
 from ml.resynthesis.method import TrainingSample
+from ml.runtime.device import device
 from ml.segments import masks, quality
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Output, Photo
 from ml.segments.backbone import Backbone

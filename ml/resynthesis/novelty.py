@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from ml.device import device
 from ml.progress import Progress
 from ml.resynthesis import crops
 from ml.resynthesis.ensemble import Ensemble, Hyperparameters, TabularDataset
 from ml.resynthesis.method import TrainingSample
+from ml.runtime.device import device
 from ml.segments import masks
 from ml.segments.arrays import UNKNOWN, Mask, Photo
 from ml.segments.backbone import Backbone

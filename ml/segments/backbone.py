@@ -14,8 +14,8 @@ from torch.nn import functional
 
 from ml import imagenet
 from ml.cache import Arrays, FeatureCache
-from ml.device import device
 from ml.dinov2 import REPO, network
+from ml.runtime.device import device
 from ml.segments.arrays import Photo
 
 BLOCKS = [3, 7, 9, 11]

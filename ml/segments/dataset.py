@@ -10,8 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ml.device import device, fast_precision, precision
 from ml.progress import Progress
+from ml.runtime.device import device, fast_precision, precision
 from ml.segments import masks
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Photo, Truth
 from ml.segments.backbone import THUMBNAIL, Backbone

@@ -20,8 +20,8 @@ from transformers import Sam2Config, Sam2Model
 
 from ml import imagenet
 from ml.cache import Arrays, FeatureCache
-from ml.device import device, fast_precision
 from ml.progress import Progress, silent
+from ml.runtime.device import device, fast_precision
 from ml.segments.arrays import Photo
 from ml.weights import CATALOGUE, fetch
 

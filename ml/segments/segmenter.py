@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ml.device import device, fast_precision, precision
 from ml.progress import Progress
+from ml.runtime.device import device, fast_precision, precision
 from ml.segments import train_loop
 from ml.segments.arrays import BACKGROUND, Output, Photo
 from ml.segments.backbone import THUMBNAIL, Backbone

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from ml.device import device, fast_precision
+from ml.runtime.device import device, fast_precision
 from ml.segments.dataset import Batch, PointDataset
 from ml.segments.head import FINE, Head, contrasts
 

@@ -7,9 +7,9 @@ import torch
 from sklearn.metrics import fbeta_score
 from torch import Tensor, nn
 
-from ml.device import device, fast_precision
 from ml.progress import Progress
 from ml.renderings import evidential
+from ml.runtime.device import device, fast_precision
 
 SIZE = 128
 EPOCHS = 100

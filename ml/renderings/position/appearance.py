@@ -14,11 +14,11 @@ from torch import Tensor, nn
 
 from ml import imagenet, weights
 from ml.cache import Arrays, FeatureCache
-from ml.device import device, fast_precision
 from ml.progress import Progress, tracked
 from ml.renderings import pixels
 from ml.renderings.learner import Rendering
 from ml.renderings.position import registration
+from ml.runtime.device import device, fast_precision
 
 RECIPE = f"{weights.CATALOGUE['resnet18'].repo} at {registration.SIZE}, mean and maximum of each stage"
 RIDGE = 0.1

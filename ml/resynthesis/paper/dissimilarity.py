@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ml.device import device, fast_precision
 from ml.progress import Progress
 from ml.resynthesis.paper import inputs
 from ml.resynthesis.paper.inputs import one_hot, signed
 from ml.resynthesis.paper.pix2pix import Discriminator
 from ml.resynthesis.paper.sizes import Size, steps_for
+from ml.runtime.device import device, fast_precision
 
 BATCH = 64
 

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ml.device import device, precision
 from ml.progress import Progress
 from ml.resynthesis.method import TrainingSample
+from ml.runtime.device import device, precision
 from ml.segments import masks
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask, Photo
 

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from ml.device import device
 from ml.progress import Progress
 from ml.resynthesis.method import TrainingSample, predicted
 from ml.resynthesis.paper import dissimilarity, pix2pix, sizes
 from ml.resynthesis.paper.inputs import Patches, Squares, square_mask, square_photo
+from ml.runtime.device import device
 from ml.segments.arrays import Output, Photo
 from ml.segments.backbone import Backbone
 

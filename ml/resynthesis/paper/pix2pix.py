@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ml.device import device, fast_precision
 from ml.progress import Progress
 from ml.resynthesis.paper.inputs import Squares, levels, one_hot, signed
 from ml.resynthesis.paper.sizes import Size, steps_for
+from ml.runtime.device import device, fast_precision
 from ml.segments.arrays import UNKNOWN
 
 BATCH = 4

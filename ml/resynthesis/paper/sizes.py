@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ml.device import device
+from ml.runtime.device import device
 
 # Fewer photos than this train for fewer steps.
 FULL_LENGTH_PHOTOS = 250

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ml.device import device, fast_precision
 from ml.progress import Progress, tracked
+from ml.runtime.device import device, fast_precision
 
 SCALE = 30
 MARGIN = 0.5

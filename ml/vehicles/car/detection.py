@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-from ml.device import device, precision
+from ml.runtime.device import device, precision
 from ml.vehicles.photo import Box, Photo
 from ml.weights import fetch, fetch_chosen
 

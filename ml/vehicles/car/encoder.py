@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ml import imagenet
-from ml.device import device, precision
+from ml.runtime.device import device, precision
 from ml.vehicles.photo import Pixels
 
 FROZEN_STAGES = 6

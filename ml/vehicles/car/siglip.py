@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import SiglipModel
 
-from ml.device import device, precision
+from ml.runtime.device import device, precision
 from ml.vehicles.photo import Pixels
 from ml.weights import fetch
 

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from ml import imagenet
-from ml.device import device
+from ml.runtime.device import device
 from ml.vehicles.photo import Pixels
 
 PATCH = 96

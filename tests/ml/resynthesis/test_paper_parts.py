@@ -3,10 +3,10 @@ import math
 import pytest
 import torch
 
-from ml.device import device
 from ml.resynthesis.paper import dissimilarity, inputs, pix2pix, sizes
 from ml.resynthesis.paper.inputs import one_hot
 from ml.resynthesis.paper.method import seeded
+from ml.runtime.device import device
 from ml.segments.arrays import UNKNOWN
 
 TINY = sizes.Size(
