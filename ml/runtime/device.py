@@ -12,7 +12,9 @@ def fast_precision() -> torch.autocast:
     if torch.cuda.is_available():
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        # ATEN_CPU_CAPABILITY caps the first of these. The second reports the processor, whatever the cap.
+        allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"
+        native = allowed and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast(device().type, torch.bfloat16, enabled=native)
 
 
