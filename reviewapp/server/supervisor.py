@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn, Protocol
 
+from reviewapp.base import home
 from reviewapp.base.errors import SetupError
 from reviewapp.base.postgres.tether import CODE_ROOT, Tether
 
@@ -29,7 +30,8 @@ class Child:
     def __init__(self, command: list[str], variables: dict[str, str], niceness: int = 0) -> None:
         self._niceness = niceness
         self._command = command
-        self._variables = variables
+        # Children start in another folder, where a relative WALKAROUND_HOME would mean something else.
+        self._variables = variables | {"WALKAROUND_HOME": str(home.location())}
         self._running: tuple[Tether, subprocess.Popen[bytes]] | None = None
 
     def alive(self) -> bool:

@@ -1,8 +1,8 @@
 import pytest
 
 from reviewapp.base.postgres import database
-from reviewapp.server import processes as children
-from reviewapp.server import processes as sizing
+from reviewapp.server import web_processes as sizing
+from reviewapp.server import worker_processes as children
 from reviewapp.webhooks import delivery
 
 # What PostgreSQL allows an ordinary role when nobody has changed its settings.
@@ -18,7 +18,7 @@ def processes(monkeypatch, cores, connections):
 @pytest.mark.parametrize("cores", [None, 1, 2, 3, 4, 6, 128])
 def test_a_default_server_has_room_for_commands_beside_the_busiest_machine(monkeypatch, cores):
     web, workers = processes(monkeypatch, cores, DEFAULT_LIMIT)
-    held = web * sizing.PER_WEB_PROCESS + workers * sizing.PER_WORKER + delivery.THREADS + 1
+    held = web * sizing.PER_WEB_PROCESS + workers * children.PER_WORKER + delivery.THREADS + 1
     assert web >= 2
     assert DEFAULT_LIMIT - held >= 10
 

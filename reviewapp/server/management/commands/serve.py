@@ -13,7 +13,7 @@ from reviewapp.base.errors import SetupError
 from reviewapp.base.postgres import database
 from reviewapp.base.refusals import ProductCommand
 from reviewapp.projects import demo
-from reviewapp.server import processes, supervisor
+from reviewapp.server import supervisor, web_processes, worker_processes
 from reviewapp.server.address import Address
 
 
@@ -37,8 +37,8 @@ class Command(ProductCommand):
         self._say(f"Starting Walkaround with its data in {home.location()}")
         with database.available() as cluster:
             database.migrate()
-            web = processes.web(address, connections=database.connection_limit())
-            workers = processes.workers()
+            web = web_processes.web(address, connections=database.connection_limit())
+            workers = worker_processes.workers()
             try:
                 # The web server goes first and alone, so that it has the processor to itself.
                 web.start()

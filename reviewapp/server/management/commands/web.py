@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from reviewapp.base.refusals import ProductCommand
-from reviewapp.server import processes, standalone
+from reviewapp.server import standalone, web_processes
 from reviewapp.server.address import Address
 
 
@@ -14,4 +14,4 @@ class Command(ProductCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
 
     def handle(self, *, host: str, port: int, **options: Any) -> None:
-        processes.web(Address.free(host, port), connections=standalone.join()).take_over()
+        web_processes.web(Address.free(host, port), connections=standalone.join()).take_over()

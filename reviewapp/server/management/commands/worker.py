@@ -3,7 +3,7 @@ from typing import Any
 
 from reviewapp.base.refusals import ProductCommand, Refused
 from reviewapp.jobs import registry
-from reviewapp.server import processes, standalone
+from reviewapp.server import standalone, worker_processes
 
 LANES = ", ".join(registry.lanes())
 
@@ -21,5 +21,5 @@ class Command(ProductCommand):
         standalone.join()
         if len(lanes) == 1:
             # Someone else's supervisor then watches it directly.
-            processes.worker(lanes[0]).take_over()
-        standalone.keep(processes.workers(lanes))
+            worker_processes.worker(lanes[0]).take_over()
+        standalone.keep(worker_processes.workers(lanes))

@@ -1,0 +1,42 @@
+"""The web server that `serve` and `web` run."""
+
+import os
+import sys
+
+from django.conf import settings
+
+from reviewapp.server import worker_processes
+from reviewapp.server.address import Address
+from reviewapp.server.supervisor import GRACE_SECONDS, Child
+
+FEWEST_WEB_PROCESSES, MOST_WEB_PROCESSES = 2, 6
+
+# The most database connections that a web process can hold: its threads', and the broker's.
+PER_WEB_PROCESS = settings.WEB_THREADS + 1
+# Kept free for `backup`, `import` and the other commands, however busy the server is.
+FOR_COMMANDS = 10
+
+
+def web(address: Address, *, connections: int) -> Child:
+    """`connections` is how many the database allows, of which it leaves enough for this machine's workers."""
+    processes = web_processes(connections=connections, workers=len(worker_processes.workers()))
+    command = [
+        *(sys.executable, "-m", "gunicorn", "reviewapp.wsgi:application"),
+        f"--bind={address.bind}",
+        "--worker-class=gthread",
+        f"--workers={processes}",
+        f"--threads={settings.WEB_THREADS}",
+        "--config=python:reviewapp.server.gunicorn_config",
+        "--preload",
+        f"--graceful-timeout={GRACE_SECONDS - 1}",
+        "--log-level=warning",
+        "--no-control-socket",
+    ]
+    hosts = filter(None, [os.environ.get("WALKAROUND_HOSTS"), *address.host_names()])
+    return Child(command, {"WALKAROUND_HOSTS": ",".join(hosts)})
+
+
+def web_processes(*, connections: int, workers: int) -> int:
+    """One for each core, or as many as the database has connections for beside these workers."""
+    room = (connections - worker_processes.connections(workers) - FOR_COMMANDS) // PER_WEB_PROCESS
+    return max(min(os.cpu_count() or 1, room, MOST_WEB_PROCESSES), FEWEST_WEB_PROCESSES)
