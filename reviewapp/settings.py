@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import environ
 
+from ml.runtime import gpu
 from reviewapp.base import home
 from reviewapp.base.postgres.cluster import Cluster
 
@@ -21,6 +22,9 @@ WEIGHTS_DIR = Path(env.str("WALKAROUND_WEIGHTS", str(HOME / "weights")))
 FEATURE_CACHE_DIR = HOME / "cache"
 FEATURE_CACHE_BYTES = int(env.float("WALKAROUND_CACHE_GB", 20) * 2**30)
 DETECTOR = env.str("WALKAROUND_DETECTOR", "")
+if gpu.requested() == "cpu":
+    # Otherwise torch's optimisers would still take some of a GPU's memory, or fail on a broken one.
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 DEBUG = False
 SECRET_KEY = env.str("WALKAROUND_SECRET_KEY", "") or home.secret("secret_key")

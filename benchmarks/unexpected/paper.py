@@ -22,6 +22,7 @@ from ml.progress import silent
 from ml.resynthesis.method import TrainingSample, predicted
 from ml.resynthesis.paper import dissimilarity, method, pix2pix, sizes
 from ml.resynthesis.paper.inputs import Patches, Squares, square_mask, square_photo
+from ml.runtime.device import seeded
 from ml.segments import bootstrap, measures, model, training
 from ml.segments.arrays import Example, Mask, Output, Photo
 
@@ -49,14 +50,14 @@ class Rows:
         """In the steps of `Paper.fit`, so the row of its head is the product's model."""
         size = sizes.for_this_machine()
         squares = Squares.of(samples, size.side, silent)
-        with report.timed(f"The GAN at {size.side} pixels, on {len(samples)} photos"), method.seeded(SEED):
+        with report.timed(f"The GAN at {size.side} pixels, on {len(samples)} photos"), seeded(SEED):
             generator, critic = pix2pix.train(squares, size, silent)
         patches = Patches.of(squares.photos, generator.draw(squares.masks), squares.masks, size.patch)
         comparers = {}
         plan = [(head, head, method.WEIGHT) for head in dissimilarity.HEADS]
         plan += [(STUDY[weight], "fully connected", weight) for weight in OTHER_WEIGHTS]
         for row, head, weight in [*plan, ("transfer learning", "", method.WEIGHT)]:
-            with report.timed(row), method.seeded(SEED):
+            with report.timed(row), seeded(SEED):
                 new = dissimilarity.Comparer.new(head, size) if head else dissimilarity.transfer(critic, size)
                 comparers[row] = dissimilarity.train(new, patches, size, weight, silent)
         return cls(size, generator, critic, comparers)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ml.progress import Progress
-from ml.runtime.device import device, fast_precision
+from ml.runtime.device import device, fast_precision, seeded
 
 BATCH = 512
 
@@ -94,8 +94,7 @@ def _draw(weights: Tensor, count: int, random: np.random.Generator) -> Tensor:
 def _train(
     features: Tensor, classes: Tensor, order: Tensor, params: Hyperparameters, seed: int
 ) -> tuple[nn.Linear, ...]:
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
+    with seeded(seed):
         first = nn.Linear(features.shape[1], params.hidden)
         second = nn.Linear(params.hidden, max(2, int(classes.max()) + 1))
         network = nn.Sequential(nn.Dropout(params.dropout), first, nn.SiLU(), second).to(device())

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from ml.runtime.device import device, fast_precision
+from ml.runtime.device import device, fast_precision, seeded
 from ml.segments.dataset import Batch, PointDataset
 from ml.segments.head import FINE, Head, contrasts
 
@@ -70,8 +70,7 @@ def train_head(
     stepped: Callable[[int], None],
 ) -> Head:
     """`mirror` maps each channel to its opposite side. If None, mirrored features are flipped back."""
-    with torch.random.fork_rng():
-        torch.manual_seed(int(random.integers(1 << 31)))
+    with seeded(int(random.integers(1 << 31))):
         head = Head(dataset.unannotated.shape[1]).to(device())
     schedules = _schedules(head, steps)
     order = np.concatenate([random.permutation(photos) for _ in range(steps * BATCH // len(photos) + 1)])

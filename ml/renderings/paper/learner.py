@@ -7,7 +7,6 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -36,8 +35,7 @@ class PaperModel:
     threshold: float = 0.5
 
     def score(self, renderings: Sequence[Rendering], progress: Progress = silent) -> Scores:
-        resnet: Any = network.build(seed=0)
-        resnet.load_state_dict(self.state)
+        resnet = network.restore(self.state)
         known = self.labelled
         ok = [index for index, label in enumerate(self.defective) if not label]
         references = pixels.References([known.keys[index] for index in ok], known.thumbnails[ok])

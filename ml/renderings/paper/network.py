@@ -1,6 +1,8 @@
 """ResNet-18 trained from scratch with the settings of the paper's section 5.2."""
 
 import copy
+from collections.abc import Mapping
+from typing import Any
 
 import timm
 import torch
@@ -9,7 +11,8 @@ from torch import Tensor, nn
 
 from ml.progress import Progress
 from ml.renderings import evidential
-from ml.runtime.device import device, fast_precision
+from ml.runtime.device import device, fast_precision, seeded
+from ml.runtime.placement import placed
 
 SIZE = 128
 EPOCHS = 100
@@ -21,10 +24,16 @@ VALIDATION_SHARE = 1 / 6
 
 
 def build(seed: int) -> nn.Module:
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeded(seed):
         network = timm.create_model("resnet18", num_classes=2)
     return network.to(device()).to(memory_format=torch.channels_last).eval()
+
+
+def restore(state: Mapping[str, Tensor]) -> Any:
+    """A trained network, for scoring. That takes float32, since the queue is ordered by small margins."""
+    network = build(seed=0)
+    network.load_state_dict(state)
+    return placed(network, dtype=torch.float32)
 
 
 def inputs(pixels: Tensor) -> Tensor:

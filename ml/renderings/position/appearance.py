@@ -18,7 +18,8 @@ from ml.progress import Progress, tracked
 from ml.renderings import pixels
 from ml.renderings.learner import Rendering
 from ml.renderings.position import registration
-from ml.runtime.device import device, fast_precision
+from ml.runtime import loading
+from ml.runtime.placement import placed, to_network
 
 RECIPE = f"{weights.CATALOGUE['resnet18'].repo} at {registration.SIZE}, mean and maximum of each stage"
 RIDGE = 0.1
@@ -39,16 +40,15 @@ class Backbone:
 
     def _pool(self, rendering: Rendering, progress: Progress) -> Arrays:
         weights.fetch("resnet18", self.folder, progress)
-        image = imagenet.normalise(pixels.read(self.cache, [rendering], registration.SIZE).to(device()))
-        with torch.no_grad(), fast_precision():
-            stages = [stage[0].float().flatten(1) for stage in self._network(image)]
+        image = imagenet.normalise(pixels.read(self.cache, [rendering], registration.SIZE))
+        stages = [stage[0].float().flatten(1) for stage in _network(self.folder)(to_network(image))]
         pooled = torch.cat([part for stage in stages for part in (stage.mean(dim=1), stage.amax(dim=1))])
         return {"description": pooled.half().cpu().numpy()}
 
-    @cached_property
-    def _network(self) -> nn.Module:
-        network = imagenet.timm_model("resnet18", self.folder, features_only=True, out_indices=(1, 2, 3, 4))
-        return network.to(device(), memory_format=torch.channels_last)
+
+@loading.network
+def _network(folder: Path) -> nn.Module:
+    return placed(imagenet.timm_model("resnet18", folder, features_only=True, out_indices=(1, 2, 3, 4)))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
 """The paper's method as the product uses it: redraw the photo from its mask, and compare the two."""
 
-import contextlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
@@ -18,7 +17,7 @@ from ml.progress import Progress
 from ml.resynthesis.method import TrainingSample, predicted
 from ml.resynthesis.paper import dissimilarity, pix2pix, sizes
 from ml.resynthesis.paper.inputs import Patches, Squares, square_mask, square_photo
-from ml.runtime.device import device
+from ml.runtime.device import device, seeded
 from ml.segments.arrays import Output, Photo
 from ml.segments.backbone import Backbone
 
@@ -99,10 +98,3 @@ def split(samples: Sequence[TrainingSample], seed: int) -> tuple[list[TrainingSa
     train_set = [sample for sample in samples if sample.fold not in unseen]
     chosen = np.random.default_rng(seed).permutation(len(train_set))[:MAX_PHOTOS]
     return [train_set[i] for i in chosen], unseen
-
-
-@contextlib.contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        yield

@@ -5,8 +5,7 @@ import torch
 
 from ml.resynthesis.paper import dissimilarity, inputs, pix2pix, sizes
 from ml.resynthesis.paper.inputs import one_hot
-from ml.resynthesis.paper.method import seeded
-from ml.runtime.device import device
+from ml.runtime.device import device, seeded
 from ml.segments.arrays import UNKNOWN
 
 TINY = sizes.Size(
