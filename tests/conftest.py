@@ -2,7 +2,9 @@
 
 import shutil
 import signal
+from contextlib import nullcontext
 from functools import reduce
+from importlib import import_module
 from operator import or_
 
 import psutil
@@ -32,6 +34,18 @@ from tests import pictures
 from tests.colour_learner import ColourLearner
 
 PATIENCE_MS = 30_000
+
+
+def pytest_addoption(parser):
+    parser.addoption("--stand-in-gpu", action="store_true", help="run networks on a device as strict as CUDA")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _device(request):
+    # Imported only if asked for, since most tests need no torch.
+    asked = request.config.getoption("--stand-in-gpu")
+    with import_module("tests.stand_in_gpu").chosen() if asked else nullcontext():
+        yield
 
 
 @pytest.fixture(scope="session")

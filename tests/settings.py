@@ -10,7 +10,7 @@ import platformdirs
 _weights = os.environ.get("WALKAROUND_WEIGHTS") or str(platformdirs.user_cache_path("walkaround") / "weights")
 # Nothing in the caller's environment may lead the tests to a real installation.
 for _name in list(os.environ):
-    if _name.startswith(("WALKAROUND_", "DATABASE_URL", "CELERY_", "PG")):
+    if _name.startswith(("WALKAROUND_", "DATABASE_URL", "CELERY_", "PG")) and _name != "WALKAROUND_DEVICE":
         del os.environ[_name]
 
 _home = tempfile.mkdtemp(prefix="walkaround-tests-")

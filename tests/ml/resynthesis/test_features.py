@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from ml.progress import silent
 from ml.resynthesis import crops, faults, mistakes, novelty
 from ml.resynthesis.ensemble import Ensemble, Hyperparameters, TabularDataset
+from ml.runtime.device import device
 from ml.segments import model, training
 from ml.segments.arrays import UNKNOWN, Output
 from tests.ml.segments.conftest import where  # noqa: F401
@@ -88,13 +89,13 @@ def test_an_unknown_method_is_refused_before_any_training():
 
 
 def test_a_member_of_an_ensemble_knows_nothing_of_its_own_fold():
-    folds = torch.arange(600) % 2
-    features = torch.randn(600, 3, generator=torch.Generator().manual_seed(0))
-    rows = TabularDataset(features, ((features[:, 0] > 0) == folds).long(), torch.ones(600), folds)
+    folds = torch.arange(600, device=device()) % 2
+    features = torch.randn(600, 3, generator=torch.Generator().manual_seed(0)).to(device())
+    rows = TabularDataset(features, ((features[:, 0] > 0) == folds).long(), features.new_ones(600), folds)
     ensemble = Ensemble.fit(
         rows, Hyperparameters(4, 40, 0.05, 0, 0, 0.1), np.random.default_rng(0), "", silent
     )
-    probe = torch.tensor([[2.0, 0, 0]])
+    probe = features.new_tensor([[2.0, 0, 0]])
     assert ensemble.log_odds(probe, 0) > 1 > -1 > ensemble.log_odds(probe, 1)
 
 

@@ -8,12 +8,14 @@ from torch.nn import functional
 
 from ml.cache import FeatureCache
 from ml.resynthesis import mistakes, novelty
+from ml.runtime.device import device
 from ml.segments import backbone, train_loop
 
 
 class Colours:
-    cls_token = torch.zeros(1)
-    mix = torch.randn(len(backbone.BLOCKS), 96, 3, 1, 1, generator=torch.Generator().manual_seed(0))
+    def __init__(self):
+        mix = torch.randn(len(backbone.BLOCKS), 96, 3, 1, 1, generator=torch.Generator().manual_seed(0))
+        self.mix, self.cls_token = mix.to(device()), torch.zeros(1, device=device())
 
     def forward_intermediates(self, pixels, **_):
         blocks = [functional.conv2d(functional.avg_pool2d(pixels, 42), mix).sin() for mix in self.mix]

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from ml.progress import silent
+from ml.runtime.device import device
 from ml.vehicles.car import arcface, matching, similarities, training
 from ml.vehicles.car.features import CarFeatures
 from ml.vehicles.car.matching import Example, Matcher
@@ -17,7 +18,7 @@ from ml.vehicles.car.matching import Example, Matcher
 def small_encoder(monkeypatch):
     def top(weights):
         torch.manual_seed(0)
-        return nn.Sequential(nn.Conv2d(32, 32, 1), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+        return nn.Sequential(nn.Conv2d(32, 32, 1), nn.AdaptiveAvgPool2d(1), nn.Flatten()).to(device())
 
     monkeypatch.setattr("ml.vehicles.car.encoder.top", top)
 
@@ -65,7 +66,7 @@ def test_the_loss_adds_the_margin_to_the_angle_of_the_own_class_only():
 
 def test_training_draws_each_class_together():
     torch.manual_seed(0)
-    top = nn.Sequential(nn.Conv2d(8, 8, 1), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    top = nn.Sequential(nn.Conv2d(8, 8, 1), nn.AdaptiveAvgPool2d(1), nn.Flatten()).to(device())
     classes = torch.arange(400) % 4
     trunks = torch.cat([torch.eye(4)[classes], torch.randn(400, 4)], dim=1)[..., None, None].repeat(
         1, 1, 3, 3
