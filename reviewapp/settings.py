@@ -25,6 +25,8 @@ DETECTOR = env.str("WALKAROUND_DETECTOR", "")
 if gpu.requested() == "cpu":
     # Otherwise torch's optimisers would still take some of a GPU's memory, or fail on a broken one.
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+# A process cannot use CUDA if the one that it was forked from has looked for a GPU in torch's usual way.
+os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
 
 DEBUG = False
 SECRET_KEY = env.str("WALKAROUND_SECRET_KEY", "") or home.secret("secret_key")

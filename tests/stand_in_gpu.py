@@ -12,7 +12,7 @@ import torch
 from torch.utils import backend_registration
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from ml.runtime import device, loading
+from ml.runtime import device, gpu, loading
 
 NAME = "standin"
 aten = torch.ops.aten
@@ -34,6 +34,7 @@ def chosen():
     loading.unload()
     with (
         mock.patch.object(device, "_choice", choice),
+        mock.patch.object(gpu, "in_use", True),
         mock.patch("torch.cuda.is_available", return_value=False),
         # `deepcopy` would allocate a storage directly, which a backend in Python cannot do.
         mock.patch("torch.UntypedStorage.clone", _clone),

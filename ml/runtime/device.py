@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -40,6 +41,7 @@ def choice() -> Choice:
     global _choice
     with _choosing:
         _choice = _choice or _choose()
+        gpu.in_use = _choice.device.type != "cpu"
         return _choice
 
 
@@ -64,17 +66,17 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def fall_back(error: BaseException) -> bool:
-    """Move this process to the CPU for good, after its GPU raised `error`. False if it is there already."""
+def fall_back(error: BaseException) -> None:
+    """Move this process to the CPU for good, after its GPU raised `error`. Load models again afterwards."""
     global _choice
-    if device().type == "cpu":
-        return False
-    _choice = _without_gpu(error)
+    with _choosing:
+        _choice, gpu.in_use = _without_gpu(error), False
+    # The error's frames hold the tensors of the work that failed.
+    traceback.clear_frames(error.__traceback__)
     loading.unload()
     # After some failures, every call to CUDA fails.
     with suppress(RuntimeError):
         torch.cuda.empty_cache()
-    return True
 
 
 def _choose() -> Choice:

@@ -9,6 +9,9 @@ DRIVER = Path("/dev/nvidiactl")
 # torch has classes for only some of its GPU's failures. The others are told by the library that they name.
 _FAILURE = re.compile(r"\b(cuda|cudnn|cublas|cusolver|cufft|curand|cusparse|nvml)|to find an engine", re.I)
 
+# Whether this process's networks are on a GPU. `device` keeps it up to date.
+in_use = False
+
 
 def requested() -> str:
     """WALKAROUND_DEVICE: `auto`, `cpu`, `cuda` or `cuda:N`."""
@@ -26,5 +29,5 @@ def expected() -> bool:
 
 
 def failed(error: BaseException) -> bool:
-    """Whether torch raised this because of a GPU."""
-    return isinstance(error, RuntimeError) and bool(_FAILURE.search(str(error)))
+    """Whether torch raised this because of the GPU that this process uses."""
+    return in_use and isinstance(error, RuntimeError) and bool(_FAILURE.search(str(error)))

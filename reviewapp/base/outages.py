@@ -1,4 +1,4 @@
-"""Failures that are no fault of a request or a job, and that pass: no database, no storage, no room."""
+"""Failures that are no fault of a request or a job, and that pass: no database, storage, room or GPU."""
 
 import errno
 import os
@@ -12,6 +12,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.log import log_response
 from django.views.defaults import server_error
+
+from ml.runtime import gpu
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ NO_STORAGE = Outage(503, 5, "The file storage is not answering", _WAIT)
 NO_ROOM = Outage(
     507, 30, "The server's disk is full", "Nothing that was saved is lost. Ask whoever runs it to make room."
 )
+# Only workers and commands meet this one, and they go on without the GPU.
+NO_GPU = Outage(503, 5, "The GPU is full or has failed", _WAIT)
 
 # PostgreSQL, safetensors and XGBoost each have an exception of their own, and all quote the system.
 _FULL = [os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)]
@@ -49,6 +53,8 @@ def behind(error: BaseException | None) -> Outage | None:
         return NO_STORAGE
     if isinstance(error, InterfaceError) or _is_disconnection(error):
         return NO_DATABASE
+    if gpu.failed(error):
+        return NO_GPU
     # A download that gives up keeps its reason in `last_exception`.
     return behind(getattr(error, "last_exception", None) or error.__cause__ or error.__context__)
 

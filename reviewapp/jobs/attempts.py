@@ -79,6 +79,11 @@ class Attempt:
         except (Refused, Unavailable) as reason:
             self._finish(Job.State.FAILED, error=str(reason))
         except Exception as error:
+            if outages.behind(error) is outages.NO_GPU:
+                # Imported like a handler, since it loads torch.
+                import_string("ml.runtime.device.fall_back")(error)
+                self._row.update(state=Job.State.QUEUED, token=None)
+                return
             # Someone who watches in a terminal would rather be told than kept waiting.
             if (outage := outages.behind(error)) and self._on_progress is silent:
                 log.warning("%s waits. %s: %s", self.job, outage.title, error)

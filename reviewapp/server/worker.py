@@ -15,7 +15,7 @@ from reviewapp.jobs import attempts, job_queue
 from reviewapp.jobs.celery import WAKE, app
 from reviewapp.projects import folders
 from reviewapp.projects.workflow import Workflow, all_workflows
-from reviewapp.training import pruning
+from reviewapp.training import devices, pruning
 from reviewapp.watching import schedule as watches
 from reviewapp.webhooks import delivery
 
@@ -64,6 +64,7 @@ def _chores(lanes: list[str]) -> Iterator[tuple[str, Callable[[], object]]]:
     for lane in lanes:
         yield f"look for waiting {lane} jobs", partial(_wake_if_due, lane)
     yield "sweep the caches", caches.sweep_if_due
+    yield "report this worker's device", devices.report
 
 
 def _wake_if_due(lane: str) -> None:

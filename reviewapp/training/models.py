@@ -47,3 +47,17 @@ class ModelVersion(models.Model):
 
     def __str__(self) -> str:
         return f"version {self.number}"
+
+
+class WorkerDevice(models.Model):
+    """Where one worker process runs its networks."""
+
+    host = models.TextField()
+    pid = models.PositiveIntegerField()
+    name = models.TextField()
+    # Why it is the CPU although a GPU was expected, and what to do about it.
+    problem = models.TextField(blank=True)
+    seen_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("host", "pid", name="one_device_a_worker")]

@@ -18,7 +18,7 @@ from reviewapp.jobs.models import OPEN, Job
 from reviewapp.projects.access import project_for
 from reviewapp.projects.models import Permission, Project, Scope
 from reviewapp.review import schedule
-from reviewapp.training import pruning, quarantine, unchecked, versions
+from reviewapp.training import devices, pruning, quarantine, unchecked, versions
 from reviewapp.training.models import ModelVersion
 
 RECENT_VERSIONS = 4
@@ -84,6 +84,7 @@ def models(request: HttpRequest, slug: str) -> HttpResponse:
         "labels_to_go": schedule.labels_to_go(project),
         "most_counted": MOST_COUNTED,
         "set_aside": quarantine.listing(project),
+        "devices": devices.in_use(),
         **_activity(project),
     }
     return render(request, "training/models.html", context)
