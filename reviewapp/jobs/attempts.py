@@ -2,8 +2,10 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from typing import Any
 
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
@@ -15,8 +17,9 @@ from ml.progress import Progress, silent
 from ml.weights import Unavailable
 from reviewapp.base import outages
 from reviewapp.base.refusals import Refused
-from reviewapp.jobs import job_queue, registry
+from reviewapp.jobs import job_queue, turns
 from reviewapp.jobs.models import Job
+from reviewapp.jobs.registry import Priority
 from reviewapp.projects import lifecycle
 
 log = logging.getLogger(__name__)
@@ -40,6 +43,7 @@ class Attempt:
         self._progress = {"stage": job.stage, "done": 0, "total": 0}
         self._stop = threading.Event()
         self._over = threading.Event()
+        self._began = time.monotonic()
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if self._stop.is_set() or stopping.is_set():
@@ -72,7 +76,7 @@ class Attempt:
                 result = import_string(self.job.type.handler)(self)
             self._finish(Job.State.DONE, result=result)
         except Stopped:
-            self._row.update(state=Job.State.QUEUED, token=None)
+            self._hand_back()
         except KeyboardInterrupt:
             self._finish(Job.State.CANCELLED)
             raise
@@ -102,6 +106,14 @@ class Attempt:
             self._over.set()
             heartbeat.join()
 
+    def _running_for(self) -> timedelta:
+        return timedelta(seconds=time.monotonic() - self._began)
+
+    def _hand_back(self) -> None:
+        priority, worked = max(self.job.priority, Priority.DEFERRED), self.job.worked + self._running_for()
+        gave_way = {"priority": priority, "worked": worked} if self._stop.is_set() else {}
+        self._row.update(state=Job.State.QUEUED, token=None, **gave_way)
+
     def _wait_for(self, outage: outages.Outage) -> None:
         """Wait until the database answers, then queue the job again without counting a crash."""
         self._progress = {"stage": f"{outage.title}. This will go on by itself", "done": 0, "total": 0}
@@ -117,16 +129,18 @@ class Attempt:
     def _finish(self, state: Job.State, **fields: Any) -> None:
         self._row.update(state=state, token=None, finished_at=Now(), **fields)
 
-    def _beat(self) -> None:
-        job_type = self.job.type
+    def _must_give_way(self) -> bool:
         # Someone who watches in a terminal is waiting for this very job.
-        preemptible = job_type.preemptible and self._on_progress is silent
+        if self._on_progress is not silent:
+            return False
+        if self.job.behind and self._row.filter(job_queue.held_back()).exists():
+            return True
+        return turns.must_give_way(self.job, self._running_for(), job_queue.waiting(self.job.type.lane.name))
+
+    def _beat(self) -> None:
         while not self._over.wait(BEAT_SECONDS):
             try:
-                alive = self._row.update(heartbeat_at=Now(), **self._progress)
-                others = job_queue.waiting(job_type.lane.name).exclude(kind__in=registry.low_priority())
-                urgent = others if job_type.low_priority else others.filter(kind__in=registry.urgent())
-                if not alive or (preemptible and urgent.exists()):
+                if not self._row.update(heartbeat_at=Now(), **self._progress) or self._must_give_way():
                     self._stop.set()
             except (DatabaseError, InterfaceError):
                 connection.close()

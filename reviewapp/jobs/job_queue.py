@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Case, Exists, F, OuterRef, QuerySet, When
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 from django.shortcuts import get_object_or_404
 
@@ -14,9 +14,10 @@ from reviewapp.accounts.models import User
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction
 from reviewapp.base import locks
-from reviewapp.jobs import registry
+from reviewapp.jobs import registry, turns
 from reviewapp.jobs.celery import WAKE, app
 from reviewapp.jobs.models import OPEN, Job
+from reviewapp.jobs.registry import Priority
 from reviewapp.projects.access import project_for, require
 from reviewapp.projects.models import Permission, Project
 
@@ -35,17 +36,28 @@ def request(
     arguments: dict[str, Any] | None = None,
     user: User | None = None,
     join_running: bool = False,
+    priority: Priority | None = None,
+    behind: str = "",
 ) -> Job:
     """A new job, or the same one if it is waiting already (with `join_running`: or under way)."""
+    job_type = registry.job_types()[kind]
+    priority = job_type.priority if priority is None else priority
     with transaction.atomic():
         locks.for_transaction(f"job {project.pk} {kind} {subject}")
         states = OPEN if join_running else [Job.State.QUEUED]
-        transaction.on_commit(lambda: wake(registry.job_types()[kind].lane.name))
+        transaction.on_commit(lambda: wake(job_type.lane.name))
         # Locked, so that a waiting job cannot start before the change that it is asked to follow is visible.
         twins = project.jobs.select_for_update(no_key=True).filter(kind=kind, subject=subject)
         if same := twins.filter(state__in=states).first():
+            if priority < same.priority < Priority.DEFERRED:
+                hurry(twins, priority)
             return same
-        return project.jobs.create(kind=kind, subject=subject, arguments=arguments or {}, requested_by=user)
+        fields = {"arguments": arguments or {}, "requested_by": user, "priority": priority, "behind": behind}
+        return project.jobs.create(kind=kind, subject=subject, **fields)
+
+
+def hurry(jobs: QuerySet[Job], priority: Priority) -> None:
+    jobs.filter(state=Job.State.QUEUED, priority__gt=priority).update(priority=priority)
 
 
 def wake(lane: str) -> None:
@@ -57,28 +69,38 @@ def wake(lane: str) -> None:
 
 
 def waiting(lane: str) -> QuerySet[Job]:
-    """Jobs that could start now, the most urgent first. One waits while an identical job runs."""
+    """Jobs that could start now. One waits while an identical job runs."""
     twin = Job.objects.filter(
         state=Job.State.RUNNING,
         project=OuterRef("project"),
         kind=OuterRef("kind"),
         subject=OuterRef("subject"),
     )
-    ready = Job.objects.filter(~Exists(twin), state=Job.State.QUEUED, kind__in=registry.in_lane(lane))
-    urgency = Case(
-        When(kind__in=registry.urgent(), then=0),
-        When(kind__in=registry.low_priority(), then=3),
-        When(kind__in=registry.ephemeral(), then=2),
-        default=1,
+    queued = Job.objects.filter(state=Job.State.QUEUED, kind__in=registry.in_lane(lane))
+    return queued.filter(~Exists(twin)).exclude(held_back())
+
+
+def held_back() -> Q:
+    """The jobs that have to wait for what they are `behind`."""
+    ahead = Job.objects.filter(
+        Q(state=Job.State.RUNNING) | Q(state=Job.State.QUEUED, pk__lt=OuterRef("pk")),
+        project=OuterRef("project"),
+        kind=OuterRef("behind"),
     )
-    return ready.order_by(urgency, "pk")
+    return ~Q(behind="") & Q(Exists(ahead.exclude(pk=OuterRef("pk"))))
 
 
 @transaction.atomic
 def claim(candidates: QuerySet[Job]) -> Job | None:
-    job = candidates.select_for_update(skip_locked=True, no_key=True).first()
-    if job is None:
-        return None
+    """Start the one whose turn it is."""
+    free = candidates.select_for_update(skip_locked=True, no_key=True)
+    for project in turns.projects(candidates):
+        if job := turns.in_order(free.filter(project=project)).first():
+            return _start(job)
+    return None
+
+
+def _start(job: Job) -> Job:
     Job.objects.filter(pk=job.pk).update(
         state=Job.State.RUNNING, token=uuid.uuid4(), heartbeat_at=Now(), started_at=Now(), stage="Starting"
     )

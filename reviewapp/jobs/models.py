@@ -1,3 +1,4 @@
+from datetime import timedelta
 from enum import StrEnum
 
 from django.conf import settings
@@ -33,6 +34,11 @@ class Job(models.Model):
     # Nobody, when it started by itself or from a command.
     requested_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    priority = models.PositiveSmallIntegerField(db_default=registry.Priority.NORMAL.value)
+    # How long it ran in the attempts that gave way to other jobs.
+    worked = models.DurationField(db_default=timedelta(0))
+    # A kind of job. This one waits while the project has such a job that is running or older.
+    behind = models.CharField(max_length=20, blank=True, db_default="")
     stage = models.TextField(blank=True)
     done = models.BigIntegerField(default=0)
     total = models.BigIntegerField(default=0)
@@ -53,7 +59,17 @@ class Job(models.Model):
     class Meta:
         db_table = "training_job"
         indexes = [
-            models.Index(fields=["state"], condition=Q(state__in=["queued", "running"]), name="open_jobs"),
+            # Given two for open jobs, the planner picks the wrong one while its statistics lag a burst.
+            models.Index(
+                fields=["state", "project", "kind", "priority", "worked", "id"],
+                condition=Q(state__in=["queued", "running"]),
+                name="open_jobs_in_order",
+            ),
+            models.Index(
+                fields=["project", "kind", "started_at"],
+                condition=Q(started_at__isnull=False),
+                name="job_by_start",
+            ),
             models.Index(fields=["project", "finished_at"], name="job_by_end"),
             models.Index(fields=["project", "kind", "subject"], name="job_by_subject"),
             models.Index(

@@ -2,6 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
+
+
+class Priority(IntEnum):
+    """The order of a project's jobs in a lane. The numbers are stored."""
+
+    # A person can do nothing until it is done. It also goes before other projects' jobs.
+    FIRST = 0
+    # A request is being held open for it.
+    AWAITED = 1
+    NORMAL = 2
+    LOW = 3
+    # It has been stopped for a shorter job. From here on, jobs also go after other projects'.
+    DEFERRED = 4
+    # Only for a worker that has nothing else to do.
+    IDLE = 5
 
 
 @dataclass(frozen=True)
@@ -28,8 +44,7 @@ class JobType:
     preemptible: bool = False
     # Too small and too many to be listed or kept.
     ephemeral: bool = False
-    # Whether it stops for every other type of job, and not only for those that are not preemptible.
-    low_priority: bool = False
+    priority: Priority = Priority.NORMAL
 
 
 QUICK = Lane("quick", niceness=3)
@@ -62,7 +77,3 @@ def ephemeral() -> list[str]:
 
 def urgent() -> list[str]:
     return [kind for kind, job_type in _types.items() if not job_type.preemptible]
-
-
-def low_priority() -> list[str]:
-    return [kind for kind, job_type in _types.items() if job_type.low_priority]

@@ -108,6 +108,8 @@ class Workflow:
     reviewer_role = "qa"
     # What messages call a scope's `family` and `name`. The API's fields are always `model` and `view`.
     family_noun, scope_noun = "model", "view"
+    # Whether a first training is mostly the work of `Engine.first_ranking`. That then waits for it.
+    ranking_shares_training = False
     # What webhooks can subscribe to, besides the events about model versions.
     events: Sequence[Event] = ()
     retrain_every = 50

@@ -24,6 +24,7 @@ class Renderings(Workflow):
     labels = (OK, DEFECTIVE, AMBIGUOUS)
     urls = "reviewapp.renderings.web.urls"
     engine = "reviewapp.renderings.worker.engine.RenderingsEngine"
+    ranking_shares_training = True
     home_tab = Tab("Overview", "renderings:overview")
     review_tab = Tab("Label", "renderings:label", needs="review")
     other_tabs = (

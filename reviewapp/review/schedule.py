@@ -72,7 +72,11 @@ def refresh(scopes: Iterable[Scope]) -> list[Job]:
 @transaction.atomic
 def _refresh(scope: Scope) -> Job:
     if scope.active_version_id is None:
-        return job_queue.request(project=scope.project, kind=Job.Kind.SURVEY, subject=str(scope.pk))
+        project, workflow = scope.project, scope.project.workflow
+        behind = (
+            Job.Kind.TRAIN if workflow.ranking_shares_training and not workflow.training_needs(scope) else ""
+        )
+        return job_queue.request(project=project, kind=Job.Kind.SURVEY, subject=str(scope.pk), behind=behind)
     job = job_queue.request(project=scope.project, kind=Job.Kind.SCORE, subject=str(scope.pk))
     scope.pending_scorings.filter(job=job).delete()
     PendingScoring.objects.create(scope=scope, job=job)

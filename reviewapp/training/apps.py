@@ -1,6 +1,6 @@
 from django.apps import AppConfig
 
-from reviewapp.jobs.registry import LONG, QUICK, JobType, register
+from reviewapp.jobs.registry import LONG, QUICK, JobType, Priority, register
 
 
 class TrainingConfig(AppConfig):
@@ -15,8 +15,16 @@ class TrainingConfig(AppConfig):
                 LONG,
                 "reviewapp.training.pipeline.survey",
                 preemptible=True,
+                priority=Priority.LOW,
             ),
-            JobType("score", "Scoring", QUICK, "reviewapp.training.pipeline.score", preemptible=True),
+            JobType(
+                "score",
+                "Scoring",
+                QUICK,
+                "reviewapp.training.pipeline.score",
+                preemptible=True,
+                priority=Priority.LOW,
+            ),
             JobType(
                 "assist",
                 "Helping to score",
@@ -24,6 +32,6 @@ class TrainingConfig(AppConfig):
                 "reviewapp.training.scoring.assist",
                 preemptible=True,
                 ephemeral=True,
-                low_priority=True,
+                priority=Priority.IDLE,
             ),
         )

@@ -1,6 +1,6 @@
 from django.apps import AppConfig
 
-from reviewapp.jobs.registry import QUICK, JobType, register
+from reviewapp.jobs.registry import QUICK, JobType, Priority, register
 
 
 class WatchingConfig(AppConfig):
@@ -15,5 +15,6 @@ class WatchingConfig(AppConfig):
                 "reviewapp.watching.scanning.run",
                 preemptible=True,
                 ephemeral=True,
+                priority=Priority.LOW,
             )
         )
