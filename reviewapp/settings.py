@@ -21,6 +21,10 @@ for _variable in ("MPLCONFIGDIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH"):
 WEIGHTS_DIR = Path(env.str("WALKAROUND_WEIGHTS", str(HOME / "weights")))
 FEATURE_CACHE_DIR = HOME / "cache"
 FEATURE_CACHE_BYTES = int(env.float("WALKAROUND_CACHE_GB", 20) * 2**30)
+MAX_PENDING = env.int("WALKAROUND_MAX_PENDING", 1000)
+IDLE_SECONDS = env.float("WALKAROUND_IDLE_MINUTES", 5) * 60
+if not (MAX_PENDING > 0 and IDLE_SECONDS > 0):
+    raise ValueError("WALKAROUND_MAX_PENDING and WALKAROUND_IDLE_MINUTES must be above 0.")
 DETECTOR = env.str("WALKAROUND_DETECTOR", "")
 if gpu.requested() == "cpu":
     # Otherwise torch's optimisers would still take some of a GPU's memory, or fail on a broken one.

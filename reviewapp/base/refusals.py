@@ -45,6 +45,11 @@ class TooLarge(Refused):
     status = 413
 
 
+class TooMany(Refused):
+    status = 429
+    retry_after_seconds = 30
+
+
 def cleaned(form: Form) -> dict[str, Any]:
     """The data of a form that has no page of its own to show its errors on."""
     if not form.is_valid():

@@ -13,6 +13,7 @@ from django.utils import timezone
 from ml.vehicles.reasons import RETAKE, REVIEW
 from reviewapp.accounts.tokens import digest
 from reviewapp.base.refusals import Conflict
+from reviewapp.jobs.registry import Priority
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.vehicles.models import CaptureLink, Verification
@@ -84,5 +85,6 @@ def use(link: CaptureLink, photo: submitting.UploadedPhoto) -> None:
             vehicle=link.vehicle.external_id,
             driver=link.driver,
             plate=link.declared,
+            priority=Priority.FIRST,
         )
         link.save(update_fields=["last"])

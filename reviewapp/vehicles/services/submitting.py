@@ -5,16 +5,19 @@ import json
 import uuid
 from dataclasses import dataclass
 
+from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.http import HttpRequest
 
 from ml.vehicles.plates import text
-from reviewapp.base.refusals import Conflict, Refused, TooLarge
+from reviewapp.base.refusals import Conflict, Refused, TooLarge, TooMany
 from reviewapp.images import decoding, files
 from reviewapp.imports import intake
 from reviewapp.imports.plan import Place
 from reviewapp.jobs import job_queue
+from reviewapp.jobs.models import Job
+from reviewapp.jobs.registry import Priority
 from reviewapp.projects import lifecycle
 from reviewapp.projects.models import Project
 from reviewapp.vehicles.models import SCOPE, Verification
@@ -58,6 +61,7 @@ def submit(
     driver: str = "",
     plate: str = "",
     key: str = "",
+    priority: Priority = Priority.NORMAL,
 ) -> Verification:
     """A new verification that waits for its checks, or the one that this key has made before."""
     content = [photo.sha256, reference and reference.sha256, vehicle, driver, plate]
@@ -65,6 +69,7 @@ def submit(
     with lifecycle.import_lock(project), transaction.atomic():
         # A repeated request stores no files, since a file that no row names could never be erased.
         if not (key and project.verifications.filter(key=key).exists()):
+            _refuse_if_full(project, priority)
             for sent in filter(None, [photo, reference]):
                 files.store(project, sent.sha256, sent.data)
         lifecycle.lock(project)
@@ -85,5 +90,17 @@ def submit(
             facts = {"held_out": item.group.held_out, **vars(reference.facts)}
             verification.reference = project.images.get_or_create(sha256=reference.sha256, defaults=facts)[0]
         verification.save(force_insert=True)
-        job_queue.request(project=project, kind="verify", subject=str(item.pk))
+        job_queue.request(project=project, kind="verify", subject=str(item.pk), priority=priority)
     return verification
+
+
+def awaited(project: Project, verification_id: int) -> None:
+    """Someone has begun to wait for a photo that was sent earlier."""
+    job_queue.hurry(project.jobs.filter(kind="verify", subject=str(verification_id)), Priority.AWAITED)
+
+
+def _refuse_if_full(project: Project, priority: Priority) -> None:
+    """Only the photos that would go before this one count, so that a backlog locks out no driver."""
+    ahead = project.jobs.filter(kind="verify", state=Job.State.QUEUED, priority__lte=priority)
+    if ahead[: settings.MAX_PENDING].count() == settings.MAX_PENDING:
+        raise TooMany(f"{settings.MAX_PENDING:,} photos are waiting for their checks. Send this one later.")

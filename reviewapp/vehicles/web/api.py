@@ -16,6 +16,7 @@ from ml.vehicles.reasons import REVIEW
 from reviewapp.accounts import people, throttling
 from reviewapp.base.api import validated
 from reviewapp.images import files
+from reviewapp.jobs.registry import Priority
 from reviewapp.projects.models import Permission, Project
 from reviewapp.review import blinding
 from reviewapp.review.models import Lease
@@ -157,6 +158,8 @@ def _words(request: Request, asked: dict[str, Any]) -> dict[str, str]:
 
 
 def _answer(request: Request, project: Project, pk: int, asked: dict[str, Any], *, done: int) -> Response:
+    if asked["wait"]:
+        submitting.awaited(project, pk)
     long_polling.until_checked(pk, asked["wait"])
     found = get_object_or_404(verdicts.listed(project), pk=pk)
     if found.item.label and blinding.hide_labels([found.item], request.user):
@@ -192,7 +195,8 @@ def verifications(request: Request, slug: str) -> Response:
     key = sent.pop("idempotency_key") or header["idempotency_key"]
     for name in ("photo", "reference"):
         sent[name] = None if sent[name] is None else submitting.received(sent[name], name)
-    made = submitting.submit(project=project, key=key, **sent)
+    priority = Priority.AWAITED if asked["wait"] else Priority.NORMAL
+    made = submitting.submit(project=project, key=key, priority=priority, **sent)
     return _answer(request, project, made.pk, asked, done=201)
 
 

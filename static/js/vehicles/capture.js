@@ -6,6 +6,7 @@ const [video, picker, address] = [$("video"), $("input"), $("main").dataset.send
 // How soon to ask again. The checks take a second, while a person can give or take back a verdict at any time.
 const CHECKING_MS = 1500;
 const WATCHING_MS = 20000;
+const REFUSALS = { 400: "unusable", 413: "unusable", 429: "busy" };
 
 let shown = null; // The server's last answer.
 let sending = false;
@@ -57,7 +58,7 @@ async function ask(options) {
   if (response.status === 404) return { state: "spent" };
   // The link has a photo already, perhaps from another tab. The driver wants to know what became of it.
   if (response.status === 409) return ask();
-  if (!response.ok) throw new Error([400, 413].includes(response.status) ? "unusable" : "unsent");
+  if (!response.ok) throw new Error(REFUSALS[response.status] ?? "unsent");
   return response.json();
 }
 
