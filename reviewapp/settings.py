@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import environ
 
+from ml import memory_budget
 from ml.runtime import gpu
 from reviewapp.base import home
 from reviewapp.base.postgres.cluster import Cluster
@@ -18,6 +19,7 @@ HOME = home.prepare()
 # Libraries would keep their caches in the account's home folder, or in /tmp.
 for _variable in ("MPLCONFIGDIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH"):
     os.environ.setdefault(_variable, str(HOME / "library-caches" / _variable.lower()))
+memory_budget.share(HOME / "memory.lock")
 WEIGHTS_DIR = Path(env.str("WALKAROUND_WEIGHTS", str(HOME / "weights")))
 FEATURE_CACHE_DIR = HOME / "cache"
 FEATURE_CACHE_BYTES = int(env.float("WALKAROUND_CACHE_GB", 20) * 2**30)
@@ -89,6 +91,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "reviewapp.base.refusals.RefusalMiddleware",
+    "reviewapp.images.middleware.MemoryBudgetMiddleware",
 ]
 
 # In each of the web server's processes.

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
+from django.core.files.base import ContentFile
 from django.db import connection, transaction
 from django.db.models import Max, Model
 from psycopg import sql
@@ -106,7 +107,9 @@ def _add_project(
     ]
     versions = [_add_versions(scope, int(size * SHARES["labelled"]) // len(scopes)) for scope in scopes]
     for number, picture in enumerate(pictures):
-        files.store(project, hashlib.sha256(number.to_bytes(8)).hexdigest(), picture.read_bytes())
+        files.store(
+            project, hashlib.sha256(number.to_bytes(8)).hexdigest(), ContentFile(picture.read_bytes())
+        )
     _run_script(
         **SHARES,
         **{name: model.objects.aggregate(last=Max("pk"))["last"] or 0 for name, model in NUMBERED.items()},  # type: ignore[attr-defined]

@@ -33,7 +33,7 @@ def fill(slug: str, size: int) -> None:
 
     for start in range(0, size, BATCH):
         sent = submitting.received(SimpleUploadedFile("a", synthetic.photo("teal", "AA 000 AA", shot=start)))
-        files.store(project, sent.sha256, sent.data)
+        files.store(project, sent.sha256, sent.file)
         names = [f"V{number}" for number in range(start, min(start + BATCH, size))]
         hashes = [sent.sha256, *(hashlib.sha256(name.encode()).hexdigest() for name in names[1:])]
         arrivals = zip(names, hashes, strict=True)

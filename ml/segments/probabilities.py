@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ml import memory_budget
 from ml.segments import masks
 from ml.segments.arrays import UNKNOWN
 
@@ -37,6 +38,7 @@ class BadModel(ValueError):
     """The message is written for the user."""
 
 
+@memory_budget.limited
 def read_probabilities(data: bytes) -> tuple[Probabilities, list[str] | None]:
     """The probabilities in an .npz, at most LONG_SIDE pixels long, and the class names if it has them."""
     try:
@@ -116,8 +118,17 @@ def _array(archive: zipfile.ZipFile, key: str, limit: int) -> NDArray[Any]:
             raise BadModel(f"`{key}` holds pickled objects, which are never loaded. Save numbers or strings.")
         if math.prod(max(1, abs(side)) for side in shape) * max(1, dtype.itemsize) > limit:
             raise BadModel(f"`{key}`, {dtype} {shape}, is over the limit of {limit // 10**6} MB. Shrink it.")
+        if excess := memory_budget.take_or_excess(_footprint(shape, dtype.itemsize)):
+            raise BadModel(f"`{key}`, {dtype} {shape}, is too large: {excess}. Shrink it.")
         file.seek(0)
         return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _footprint(shape: tuple[int, ...], itemsize: int) -> int:
+    """The array, three planes of float32 to check it, and the shrunk copy in full and in half precision."""
+    values = math.prod(shape)
+    classes = max(1, min(shape[-3:], default=1))
+    return values * itemsize + 12 * values // classes + 6 * min(values, classes * LONG_SIDE**2)
 
 
 def _classes_first(array: NDArray[Any], names: list[str] | None) -> NDArray[Any]:

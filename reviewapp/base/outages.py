@@ -13,6 +13,7 @@ from django.template.loader import render_to_string
 from django.utils.log import log_response
 from django.views.defaults import server_error
 
+from ml import memory_budget
 from ml.runtime import gpu
 
 
@@ -32,6 +33,7 @@ NO_ROOM = Outage(
 )
 # Only workers and commands meet this one, and they go on without the GPU.
 NO_GPU = Outage(503, 5, "The GPU is full or has failed", _WAIT)
+NO_MEMORY = Outage(503, 15, "Too many large images are being read", _WAIT)
 
 # PostgreSQL, safetensors and XGBoost each have an exception of their own, and all quote the system.
 _FULL = [os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)]
@@ -45,6 +47,8 @@ def behind(error: BaseException | None) -> Outage | None:
     """The outage that led to this error, if one did. Tidying up after one often fails in its own way."""
     if error is None:
         return None
+    if isinstance(error, memory_budget.Busy):
+        return NO_MEMORY
     if any(words in str(error) for words in _FULL):
         return NO_ROOM
     if isinstance(error, s3.ConnectionError | s3.HTTPClientError | s3.IncompleteReadError):

@@ -1,4 +1,4 @@
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import api_view
@@ -18,9 +18,10 @@ PRIVATE_CACHE = {"Cache-Control": "private, max-age=3600"}
     responses={(200, "image/*"): bytes},
 )
 @api_view(["GET"])
-def image(request: Request, slug: str, sha256: str) -> HttpResponse:
+def image(request: Request, slug: str, sha256: str) -> HttpResponseBase:
     project = project_for(request.user, slug, may=Permission.SEE)
     get_object_or_404(project.images, sha256=sha256)
     thumbnail = request.query_params.get("size") == "thumbnail"
-    data, content_type = files.for_browser(project, sha256, thumbnail=thumbnail)
-    return HttpResponse(data, content_type=content_type, headers=PRIVATE_CACHE)
+    content, content_type = files.for_browser(project, sha256, thumbnail=thumbnail)
+    response = HttpResponse if isinstance(content, bytes) else FileResponse
+    return response(content, content_type=content_type, headers=PRIVATE_CACHE)

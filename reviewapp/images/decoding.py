@@ -11,15 +11,23 @@ from io import BytesIO
 import pi_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
-from reviewapp.images import backdrops, linear
+from ml import memory_budget
+from reviewapp.images import backdrops, footprints, linear
 from reviewapp.images.backdrops import Backdrop
 from reviewapp.images.encoding import encode
+from reviewapp.images.footprints import Footprint, Size
 
 MAX_BYTES = 200_000_000
-MAX_PIXELS = 150_000_000
+# The photos of a 200-megapixel phone have up to 16,384 x 12,288. Most formats meet the memory budget sooner.
+MAX_PIXELS = 210_000_000
 # JPEG's own limit, so that every image that is accepted can be encoded for the browser.
 MAX_SIDE = 65_500
+# Every image that is accepted can be had this long within the memory budget. No model looks at more.
+ALWAYS_FITS = 4096
+SLOW_PIXELS = 70_000_000
 
+# Of an image that had to be converted for the browser.
+COPY_TYPE = "image/jpeg"
 EXTENSIONS = {
     "JPEG": "jpg",
     "PNG": "png",
@@ -52,7 +60,7 @@ _DAMAGED = "the image is damaged or truncated"
 _PIXEL_LIMIT = f"the limit is {MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} pixels a side"
 
 pi_heif.register_heif_opener()
-# Pillow only warns between its limit and twice that; _opened refuses those images itself.
+# Pillow only warns between its limit and twice that; _open refuses those images itself.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
@@ -74,66 +82,79 @@ def check_size(size: int) -> None:
         raise BadImage(f"too large: the limit is {MAX_BYTES // 10**6} MB a file")
 
 
+@memory_budget.limited
 def inspect(data: bytes, *, quick: bool = False) -> Facts:
-    """Proves that the whole file can be decoded, and returns its upright size and true type.
+    """Proves that the whole file can be decoded within the budget, and returns its upright size and type.
 
     With `quick`, the tables of a plain JPEG go unchecked.
     """
-    with _opened(data) as image:
+    with _refusing(data):
+        image = _open(data, new=True)
         width, height = image.size
+        footprint = footprints.of(image, data)
+        _check_memory(image.size, 2 * len(data) + footprint.upright(_fitted(image.size, ALWAYS_FITS)))
         if not (header := _before_plain_scan(image, data)):
+            _take(footprint, footprint.loading((1, 1)))
             _load(image, at_least=(1, 1))
         elif not quick:
+            memory_budget.take(footprint.loading((1, 1)))
             _load(_open(header + _JPEG_END), at_least=(1, 1))
         if _turn(image) in _SIDEWAYS:
             width, height = height, width
         return Facts(width, height, EXTENSIONS[_format(image)])
 
 
+@memory_budget.limited
 def upright(data: bytes, longest: int | None = None, backdrop: Backdrop = backdrops.chequered) -> Image.Image:
-    """The first frame as opaque 8-bit sRGB, without metadata, shrunk to fit `longest` if need be."""
-    with _opened(data) as image:
-        return _upright(image, longest, backdrop)
+    """The first frame as opaque 8-bit sRGB, without metadata, shrunk to fit `longest` if need be.
+
+    Beyond ALWAYS_FITS it is halved until it fits the memory budget.
+    """
+    with _refusing(data):
+        return _upright(data, longest, backdrop)[0]
 
 
+@memory_budget.limited
 def for_browser(data: bytes, longest: int | None = None) -> tuple[bytes, str]:
     """What `upright` gives, as bytes and a content type that every browser shows alike."""
-    with _opened(data) as image:
-        full_size = _fitted(image.size, longest) == image.size
-        if full_size and _only_pixels(image, data):
-            return data, Image.MIME[_format(image)]
-        pixels = _upright(image, longest, backdrops.chequered)
+    with _refusing(data):
+        if content_type := _as_it_is(data, longest):
+            return data, content_type
+        pixels, is_shrunk = _upright(data, longest, backdrops.chequered)
     # Subsampled colour would smear a fault that is a pixel or two wide.
-    return encode(pixels, "JPEG", quality=95 if full_size else 88, subsampling=0), "image/jpeg"
+    return encode(pixels, "JPEG", quality=88 if is_shrunk else 95, subsampling=0), COPY_TYPE
 
 
-def _upright(image: Image.Image, longest: int | None, backdrop: Backdrop) -> Image.Image:
-    size = _fitted(image.size, longest)
+def _upright(data: bytes, longest: int | None, backdrop: Backdrop) -> tuple[Image.Image, bool]:
+    """Also whether it was shrunk. Each step lets go of the picture before it, as `footprints` assumes."""
+    image = _open(data)
+    footprint, size = footprints.of(image, data), _fitted(image.size, longest)
+    while max(size) > ALWAYS_FITS and memory_budget.excess(2 * len(data) + footprint.upright(size)):
+        size = _fitted(image.size, max(ALWAYS_FITS, max(size) // 2))
+    _take(footprint, footprint.upright(size))
     box = _load(image, at_least=size)
-    pixels = _eight_bit(image)
-    if pixels.size != size:
-        pixels = pixels.resize(size, Image.Resampling.LANCZOS, box, reducing_gap=2)
-    pixels = _opaque_srgb(pixels, image.info.get("icc_profile"), backdrop)
-    if (turn := _turn(image)) is not None:
-        pixels = pixels.transpose(turn)
-    pixels.info = {}
-    return pixels
+    profile, turn = image.info.get("icc_profile"), _turn(image)
+    # The same pixels without their decoder, which for WebP and AVIF holds three times as much again.
+    image = image._new(image.im)
+    image = _eight_bit(image)
+    if image.size != size:
+        image = image.resize(size, Image.Resampling.LANCZOS, box, reducing_gap=2)
+    image = _opaque_srgb(image, profile, backdrop)
+    if turn is not None:
+        image = image.transpose(turn)
+    image.info = {}
+    return image, size != footprint.size
 
 
 @contextmanager
-def _opened(data: bytes) -> Iterator[Image.Image]:
-    """Reads and checks the header. Whatever goes wrong while decoding comes out as BadImage."""
+def _refusing(data: bytes) -> Iterator[None]:
+    """Whatever goes wrong while decoding comes out as BadImage."""
     if not data:
         raise BadImage("the file is empty")
     check_size(len(data))
+    memory_budget.take(footprints.opening(data))
     try:
-        image = _open(data)
-        _check_pixels(*image.size)
-        if image.mode in ("I", "F"):
-            raise BadImage("signed or 32-bit grey has no agreed brightness: save it with 8 or 16 bits")
-        if image.format == "HEIF" and _heif_is_cut_short(data):
-            raise BadImage(_DAMAGED)
-        yield image
+        yield
     except (BadImage, MemoryError):
         raise
     except linear.Unsupported as error:
@@ -146,13 +167,41 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         raise BadImage(_DAMAGED) from error
 
 
-def _open(data: bytes) -> Image.Image:
+@memory_budget.limited
+def _open(data: bytes, *, new: bool = False) -> Image.Image:
+    """Reads and checks the header. Only a `new` file is refused for its memory: a stored one must open."""
+
+    def reserve(size: Size, amount: int) -> None:
+        if new:
+            _check_memory(size, 2 * len(data) + amount)
+        memory_budget.take(amount)
+
     try:
-        return Image.open(BytesIO(data), formats=_PILLOW_FORMATS)
+        image: Image.Image | None = Image.open(BytesIO(data), formats=_PILLOW_FORMATS)
     except UnidentifiedImageError:
-        if image := linear.decode(data, _check_pixels):
-            return image
-        raise
+        image = linear.decode(data, _check_pixels, reserve)
+    if image is None:
+        raise UnidentifiedImageError
+    _check_pixels(*image.size)
+    if image.mode in ("I", "F"):
+        raise BadImage("signed or 32-bit grey has no agreed brightness: save it with 8 or 16 bits")
+    if image.format == "HEIF" and _heif_is_cut_short(data):
+        raise BadImage(_DAMAGED)
+    return image
+
+
+def _take(footprint: Footprint, amount: float) -> None:
+    """A huge JPEG can be reduced in little memory. It takes seconds, so it waits with the large work."""
+    is_slow = footprint.size[0] * footprint.size[1] > SLOW_PIXELS
+    memory_budget.take(max(amount, memory_budget.ORDINARY + 1) if is_slow else amount)
+
+
+def _check_memory(size: Size, amount: float) -> None:
+    if excess := memory_budget.excess(amount):
+        raise BadImage(
+            f"too many pixels for its format ({size[0]}x{size[1]}): {excess}. "
+            "Save it with fewer megapixels, or as a JPEG"
+        )
 
 
 def _before_plain_scan(image: Image.Image, data: bytes) -> bytes:
@@ -161,9 +210,9 @@ def _before_plain_scan(image: Image.Image, data: bytes) -> bytes:
     libjpeg takes any bits in such a scan for some picture, so decoding them proves nothing. It would make
     imports slower than Label Studio's.
     """
-    if image.format != "JPEG" or image.info.get("progressive"):
+    if _format(image) != "JPEG" or image.info.get("progressive"):
         return b""
-    scan = image.fp.tell()  # type: ignore[attr-defined]
+    scan = footprints.scan_start(image, data)
     marker = _JPEG_MARKER.search(data, scan)
     return data[:scan] if marker and marker[0] == _JPEG_END else b""
 
@@ -193,12 +242,12 @@ def _format(image: Image.Image) -> str:
     return "JPEG" if image.format == "MPO" else str(image.format)
 
 
-def _fitted(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
+def _fitted(size: Size, longest: int | None) -> Size:
     scale = min(1, longest / max(size)) if longest else 1
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def _load(image: Image.Image, *, at_least: tuple[int, int]) -> tuple[float, float, float, float] | None:
+def _load(image: Image.Image, *, at_least: Size) -> tuple[float, float, float, float] | None:
     """Decodes, a JPEG at down to 1/8 of its size. Returns the picture's exact extent where it was reduced."""
     # Another format's draft may be an embedded thumbnail, which proves nothing about the picture itself.
     draft = image.draft(None, at_least) if _format(image) == "JPEG" else None
@@ -227,15 +276,26 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 
 def _opaque_srgb(image: Image.Image, profile: bytes | None, backdrop: Backdrop) -> Image.Image:
     alpha = image.getchannel("A") if image.mode.endswith("A") else None
-    colours = image.convert(image.mode.removesuffix("A"))
+    colours = image if alpha is None else image.convert(image.mode.removesuffix("A"))
     if profile:
         # As in browsers, a profile that is damaged or meant for other channels counts as none.
         with suppress(ImageCms.PyCMSError):
             transform = ImageCms.buildTransform(BytesIO(profile), BytesIO(_SRGB), colours.mode, "RGB")
             colours = transform.apply(colours)
     if alpha is not None:
-        return Image.composite(colours, backdrop(image.size), alpha)
+        behind = backdrop(image.size)
+        behind.paste(colours, mask=alpha)
+        return behind
     return colours if colours.mode == "RGB" else colours.convert("RGB")
+
+
+def _as_it_is(data: bytes, longest: int | None) -> str:
+    """The content type, if the file itself can be sent to a browser."""
+    if not data.startswith((b"\xff\xd8", b"RIFF", b"\x89PNG")):
+        return ""
+    image = _open(data)
+    fits = _fitted(image.size, longest) == image.size
+    return Image.MIME[_format(image)] if fits and _only_pixels(image, data) else ""
 
 
 def _only_pixels(image: Image.Image, data: bytes) -> bool:

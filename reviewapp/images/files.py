@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from io import BytesIO
 
 import numpy as np
 import PIL.Image
-from django.core.files.base import ContentFile
+from django.core.files.base import ContentFile, File
 from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
+from ml import memory_budget
 from reviewapp.base import storage
 from reviewapp.images import backdrops, decoding
 from reviewapp.images.backdrops import Backdrop
@@ -32,9 +32,12 @@ def _read(stored: str) -> bytes:
         return bytes(file.read())
 
 
-def store(project: Project, sha256: str, data: bytes) -> None:
-    put(project, sha256, data)
-    settle(project, [sha256])
+def store(project: Project, sha256: str, file: File) -> None:
+    stored = name(project, "originals", sha256)
+    if default_storage.exists(stored):
+        settle(project, [sha256])
+    else:
+        default_storage.save(stored, file)
 
 
 def put(project: Project, sha256: str, data: bytes) -> None:
@@ -61,26 +64,60 @@ def derived(project: Project, subfolder: str, sha256: str) -> bytes:
     return _read(name(project, subfolder, sha256))
 
 
+def _counted_original(project: Project, sha256: str) -> bytes:
+    with default_storage.open(name(project, "originals", sha256)) as file:
+        memory_budget.take(file.size)
+        return bytes(file.read())
+
+
+@memory_budget.limited
+def upright(
+    project: Project, sha256: str, longest: int, backdrop: Backdrop = backdrops.chequered
+) -> PIL.Image.Image:
+    return decoding.upright(_counted_original(project, sha256), longest, backdrop)
+
+
 def pixels(
     project: Project, sha256: str, longest: int, backdrop: Backdrop = backdrops.white
 ) -> NDArray[np.uint8]:
     """(height, width, 3), upright. Networks that learned from photos know a cut-out car best on white."""
-    return np.array(decoding.upright(original(project, sha256), longest, backdrop))
+    return np.array(upright(project, sha256, longest, backdrop))
 
 
-def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[bytes, str]:
-    """Bytes and content type, upright and without metadata. A converted copy is kept for next time."""
+def for_browser(project: Project, sha256: str, *, thumbnail: bool) -> tuple[bytes | File, str]:
+    """Content and its type, upright and without metadata. A converted copy is kept for next time.
+
+    Large content comes as an open file, so that it takes no memory while it is sent.
+    """
     stored = name(project, THUMBNAILS if thumbnail else CONVERTED, sha256)
-    if default_storage.exists(stored) and (kept := _read(stored)).startswith(COPY_FORMAT):
-        kept = kept.removeprefix(COPY_FORMAT)
-        return kept, PIL.Image.open(BytesIO(kept)).get_format_mimetype() or ""
-    source = original(project, sha256)
-    data, content_type = decoding.for_browser(source, THUMBNAIL if thumbnail else None)
-    if data != source:
-        # A full disk is no reason to withhold the image.
-        with suppress(OSError), lifecycle.import_lock(project):
-            storage.put(stored, COPY_FORMAT + data)
-    return data, content_type
+    return _kept(stored) or _converted(project, sha256, stored, THUMBNAIL if thumbnail else None)
+
+
+def _kept(stored: str) -> tuple[bytes | File, str] | None:
+    if not default_storage.exists(stored):
+        return None
+    file = default_storage.open(stored)
+    is_current = file.read(len(COPY_FORMAT)) == COPY_FORMAT
+    if is_current and file.size > memory_budget.NEGLIGIBLE:
+        return file, decoding.COPY_TYPE
+    with file:
+        return (bytes(file.read()), decoding.COPY_TYPE) if is_current else None
+
+
+@memory_budget.limited
+def _converted(project: Project, sha256: str, stored: str, longest: int | None) -> tuple[bytes | File, str]:
+    # Another request may have made it while this one waited for memory.
+    if kept := _kept(stored):
+        return kept
+    source = _counted_original(project, sha256)
+    data, content_type = decoding.for_browser(source, longest)
+    is_large = len(data) > memory_budget.NEGLIGIBLE
+    if data is source:
+        return default_storage.open(name(project, "originals", sha256)) if is_large else data, content_type
+    # A full disk is no reason to withhold the image.
+    with suppress(OSError), lifecycle.import_lock(project):
+        storage.put(stored, COPY_FORMAT + data)
+    return (_kept(stored) if is_large else None) or (data, content_type)
 
 
 def url(project: Project, sha256: str) -> str:

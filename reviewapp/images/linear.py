@@ -5,6 +5,8 @@ never differ by an exposure that was chosen for each.
 """
 
 import logging
+import math
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from io import BytesIO
@@ -19,7 +21,10 @@ from PIL import ExifTags, Image, ImageCms
 # Pixels times channels, of all layers together, since all are decoded. 8K RGBA has 133 million.
 MAX_SAMPLES = 200_000_000
 # Pixels are converted this many at a time, which bounds the temporary arrays.
-CHUNK = 1_000_000
+CHUNK = 100_000
+CHUNK_BYTES = 120 * CHUNK
+# Enough for the lists of channels at the start of an OpenEXR file.
+HEADER_BYTES = 100_000
 
 _EXR = b"\x76\x2f\x31\x01"
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -36,20 +41,22 @@ logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 Plane = NDArray[np.floating]
 # Is given a width and a height before any pixel is decoded, and raises if they are too large.
 CheckPixels = Callable[[int, int], None]
+# Is given the size, and the bytes that decoding is about to take.
+Reserve = Callable[[tuple[int, int], int], None]
 
 
 class Unsupported(ValueError):
     """The message is the reason, worded to follow the file's name."""
 
 
-def decode(data: bytes, check_pixels: CheckPixels) -> Image.Image | None:
+def decode(data: bytes, check_pixels: CheckPixels, reserve: Reserve) -> Image.Image | None:
     """The picture as RGB or RGBA, or None if the file is of another type."""
     if data.startswith(_EXR):
-        return _exr(data, check_pixels)
-    return _tiff(data, check_pixels) if data.startswith(_TIFF) else None
+        return _exr(data, check_pixels, reserve)
+    return _tiff(data, check_pixels, reserve) if data.startswith(_TIFF) else None
 
 
-def _exr(data: bytes, check_pixels: CheckPixels) -> Image.Image:
+def _exr(data: bytes, check_pixels: CheckPixels, reserve: Reserve) -> Image.Image:
     samples, listed = 0, OpenEXR.File(BytesIO(data), header_only=True).parts
     for part in listed:
         if part.type() in (OpenEXR.deepscanline, OpenEXR.deeptile):
@@ -58,6 +65,10 @@ def _exr(data: bytes, check_pixels: CheckPixels) -> Image.Image:
         check_pixels(*(size := _size(part.header["dataWindow"])))
         samples += size[0] * size[1] * len(part.header["channels"])
     _check_samples(samples)
+    windows = [_size(part.header[window]) for part in listed for window in ("displayWindow", "dataWindow")]
+    largest = max(windows, key=math.prod)
+    channels = sum(_exr_bytes(part.header, data[:HEADER_BYTES]) for part in listed)
+    reserve(largest, channels + _converting(largest))
     parts = OpenEXR.File(BytesIO(data), separate_channels=True).parts
     # The library leaves out a part that it cannot read, and raises nothing.
     if len(parts) != len(listed):
@@ -71,6 +82,26 @@ def _exr(data: bytes, check_pixels: CheckPixels) -> Image.Image:
     image = image.crop((left, top, left + width, top + height))
     image.format = "OpenEXR"
     return image
+
+
+def _exr_bytes(header: dict[str, Any], start: bytes) -> int:
+    """Of a part's channels, and of the library's two buffers for a tile or for up to 256 rows."""
+    width, height = _size(header["dataWindow"])
+    tiles = header.get("tiles")
+    block = tiles.xSize * tiles.ySize if tiles else width * min(height, 256)
+    each = sum(2 if _is_half(channel.name, start) else 4 for channel in header["channels"])
+    return each * (width * height + 2 * int(block))
+
+
+def _is_half(channel: str, start: bytes) -> bool:
+    """The library tells a channel's type only with its pixels. In the file it follows the name."""
+    entry = re.escape(channel.encode()) + rb"\0([\0-\2])\0\0\0[\0\1]\0\0\0[^\0]"
+    return set(re.findall(entry, start)) == {b"\1"}
+
+
+def _converting(size: tuple[int, int]) -> int:
+    """Bytes for the 8-bit picture, as an array and as an image."""
+    return 8 * size[0] * size[1] + CHUNK_BYTES
 
 
 def _size(window: Any) -> tuple[int, int]:
@@ -105,7 +136,7 @@ def _finished_picture(parts: Sequence[Any]) -> tuple[dict[str, Any], list[Plane]
     return (named or found)[0][1:]
 
 
-def _tiff(data: bytes, check_pixels: CheckPixels) -> Image.Image | None:
+def _tiff(data: bytes, check_pixels: CheckPixels, reserve: Reserve) -> Image.Image | None:
     with tifffile.TiffFile(BytesIO(data)) as file:
         page = file.pages.first
         if page.sampleformat != tifffile.SAMPLEFORMAT.IEEEFP:
@@ -115,7 +146,10 @@ def _tiff(data: bytes, check_pixels: CheckPixels) -> Image.Image | None:
         if tifffile.COMPRESSION(page.compression).name not in _TIFF_COMPRESSIONS:
             raise Unsupported("a float TIFF with this compression is not read: save it with ZIP or LZW")
         check_pixels(page.imagewidth, page.imagelength)
-        _check_samples(max(page.size, int(np.prod(page.chunks, dtype=object))))
+        _check_samples(max(page.size, strip := math.prod(page.chunks)))
+        size = page.imagewidth, page.imagelength
+        # A strip is held twice while its predictor is undone, but not while the picture is converted.
+        reserve(size, page.nbytes + max(2 * strip * page.bitspersample // 8, _converting(size)))
         # tifffile fills a missing strip with zeros.
         ends = np.add(page.dataoffsets, page.databytecounts)
         if len(ends) < np.prod(page.chunked) or not all(page.databytecounts) or ends.max() > len(data):

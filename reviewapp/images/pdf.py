@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pypdf.errors import LimitReachedError
 from pypdf.generic import ContentStream, FloatObject, NullObject
 
+from ml import memory_budget
 from reviewapp.images import decoding, pdf_images
 from reviewapp.images.decoding import BadImage
 from reviewapp.images.pdf_images import entry
@@ -26,6 +27,8 @@ MAX_TOTAL_PIXELS = 1_000_000_000
 MAX_TOTAL_BYTES = decoding.MAX_BYTES
 # Of drawing instructions, unpacked, counted each time that they are drawn. They are parsed in Python.
 MAX_CONTENT_BYTES = 10_000_000
+# The most memory that one byte of them takes then.
+PARSED_BYTES = 70
 MAX_NESTING = 20
 # A picture with a shorter side than this, in pixels or in points on the page, is an icon or a rule.
 MIN_PIXELS, MIN_POINTS = 64, 36
@@ -56,22 +59,20 @@ class _Picture:
     small: bool = True
 
 
-def is_pdf(data: bytes) -> bool:
-    return data[:1024].lstrip(b"\xef\xbb\xbf\0 \t\r\n").startswith(b"%PDF-")
-
-
+@memory_budget.limited
 def photos(data: bytes) -> list[bytes]:
     """Each photo once, as an image file, in the order drawn and upright as the page shows it.
 
     Raises BadImage rather than give some of the photos. One PDF always gives the same bytes.
     """
     decoding.check_size(len(data))
+    # pypdf keeps a copy of each stream that it reads.
+    memory_budget.take(len(data))
     try:
         # pypdf would start jbig2dec where that is installed.
         with pypdf.apply_configuration(jbig2dec_binary=None, **_limits(MAX_CONTENT_BYTES)):
             pictures = _pictures(_opened(data))
-        with pypdf.apply_configuration(jbig2dec_binary=None, **_limits(pdf_images.MAX_EXPANDED_BYTES)):
-            return _files(pictures)
+        return _files(pictures)
     except (BadImage, MemoryError):
         raise
     except LimitReachedError as error:
@@ -103,6 +104,7 @@ def _opened(data: bytes) -> pypdf.PdfReader:
     return reader
 
 
+@memory_budget.limited
 def _pictures(reader: pypdf.PdfReader) -> list[_Picture]:
     """Those that may be photos, by their size and use. None is decoded here."""
     found: dict[int, _Picture] = {}
@@ -135,10 +137,13 @@ def _files(pictures: list[_Picture]) -> list[bytes]:
     files: dict[bytes, None] = {}
     for each in pictures:
         try:
-            file = pdf_images.photo(each.image, _orientation(each.axes), small=each.small)
+            expanded = pdf_images.most_expanded(each.image)
+            with pypdf.apply_configuration(jbig2dec_binary=None, **_limits(expanded)):
+                file = pdf_images.photo(each.image, _orientation(each.axes), small=each.small)
         except BadImage as error:
             raise BadImage(f"a photo on page {min(each.pages)} of the PDF can't be read: {error}") from error
         if file:
+            memory_budget.take(len(file))
             files[file] = None
         if len(files) > MAX_PHOTOS:
             raise BadImage(f"the PDF has too many photos: the limit is {MAX_PHOTOS}")
@@ -207,6 +212,7 @@ class _Painter:
             raise LimitReachedError
         if not any(operator in instructions for operator in (b"Do", b"BI", b"scn")):
             return
+        memory_budget.take(PARSED_BYTES * len(instructions))
         start, saved = axes, []
         for operands, operator in content.operations:
             if operator == b"q":

@@ -3,12 +3,14 @@
 import struct
 import zlib
 from io import BytesIO
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image
 from pypdf.generic import ArrayObject, BooleanObject, NameObject, StreamObject, is_null_or_none
 
+from ml import memory_budget
 from reviewapp.images import backdrops, decoding
 from reviewapp.images.decoding import BadImage
 from reviewapp.images.encoding import encode
@@ -16,6 +18,8 @@ from reviewapp.images.encoding import encode
 # Of a picture that is not a JPEG, and so has to be held whole, several times over.
 MAX_UNPACKED_PIXELS = 50_000_000
 MAX_EXPANDED_BYTES = 4 * MAX_UNPACKED_PIXELS
+# The memory that a pixel of it takes: at 8 bits without a mask, and otherwise.
+PLAIN_BYTES, OTHER_BYTES = 16, 30
 # A picture is flat, as logos are, if its few commonest colours cover this much of it.
 FLAT_COLOURS, FLAT_SHARE = 4, 0.8
 
@@ -56,7 +60,22 @@ def is_one_bit(image: Any) -> bool:
 def check_checksum(stream: Any) -> None:
     """Raises if deflated data is damaged. pypdf would pass on whatever it can make of it."""
     if _filters(stream)[:1] == ["/FlateDecode"]:
-        zlib.decompressobj().decompress(stream._data, MAX_EXPANDED_BYTES)
+        inflater, piece = zlib.decompressobj(), 2**13
+        # In pieces, each of which grows a thousandfold at most.
+        pieces = (stream._data[start : start + piece] for start in range(0, len(stream._data), piece))
+        for expanded in accumulate(len(inflater.decompress(each)) for each in pieces):
+            if inflater.eof or expanded > MAX_EXPANDED_BYTES:
+                break
+
+
+def most_expanded(image: Any) -> int:
+    """How many bytes its data can honestly unpack to. A JPEG has room for metadata."""
+    return min(MAX_EXPANDED_BYTES, 9 * _pixels(image) + 10**7)
+
+
+def _pixels(image: Any) -> int:
+    """Its own, or its soft mask's if that is larger."""
+    return int(max(each["/Width"] * each["/Height"] for each in (image, entry(image, "/SMask", image))))
 
 
 def _filters(stream: Any) -> list[str]:
@@ -77,6 +96,7 @@ def inline(settings: dict[str, Any], data: bytes) -> StreamObject:
     return StreamObject.initialize_from_dictionary(entries)
 
 
+@memory_budget.limited
 def photo(image: Any, orientation: int, *, small: bool) -> bytes | None:
     """The picture as a file with this EXIF orientation, or None if it is a logo.
 
@@ -88,6 +108,9 @@ def photo(image: Any, orientation: int, *, small: bool) -> bytes | None:
         raise
     except Exception as error:  # pypdf passes on whatever the decoders raise.
         raise BadImage("it is damaged, expands too far, or is stored in an unusual way") from error
+    finally:
+        # pypdf would keep what it has unpacked for as long as the PDF is open.
+        image.decoded_self = entry(image, "/SMask", image).decoded_self = None
     return None if (small or "/SMask" in image) and _is_flat(file) else file
 
 
@@ -96,6 +119,7 @@ def _file(image: Any, orientation: int) -> bytes:
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     if last == "/DCTDecode":
+        memory_budget.take(len(image._data) if len(_filters(image)) == 1 else 2 * most_expanded(image))
         jpeg = image.get_data()
         header = Image.open(BytesIO(jpeg), formats=["JPEG"])
         # The limits were checked on the size that the PDF states.
@@ -110,12 +134,20 @@ def _file(image: Any, orientation: int) -> bytes:
             return jpeg if same else _with_exif(jpeg, exif.tobytes())
     if image["/Width"] * image["/Height"] > MAX_UNPACKED_PIXELS:
         raise BadImage(f"too many pixels: the limit is {MAX_UNPACKED_PIXELS // 10**6} megapixels")
-    check_checksum(image)
-    pixels = (_high_bytes(image) if bits == 16 and last != "/JPXDecode" else image).decode_as_image()
-    pixels = pixels.convert("RGBA" if pixels.has_transparency_data else "RGB")
-    file = encode(pixels, "PNG", exif=exif, compress_level=3)
+    file = _as_png(image, exif, bits=bits, is_jpeg_2000=last == "/JPXDecode")
     decoding.inspect(file)
     return file
+
+
+@memory_budget.limited
+def _as_png(image: Any, exif: Image.Exif, *, bits: int, is_jpeg_2000: bool) -> bytes:
+    is_plain = bits <= 8 and not is_jpeg_2000 and "/SMask" not in image
+    if excess := memory_budget.take_or_excess(_pixels(image) * (PLAIN_BYTES if is_plain else OTHER_BYTES)):
+        raise BadImage(f"too many pixels for a picture that is not a JPEG: {excess}")
+    check_checksum(image)
+    pixels = (_high_bytes(image) if bits == 16 and not is_jpeg_2000 else image).decode_as_image()
+    pixels = pixels.convert("RGBA" if pixels.has_transparency_data else "RGB")
+    return encode(pixels, "PNG", exif=exif, compress_level=3)
 
 
 def _high_bytes(image: Any) -> StreamObject:

@@ -9,6 +9,7 @@ from functools import partial
 
 from django.db import transaction
 
+from ml import memory_budget
 from ml.progress import Progress
 from reviewapp.accounts.models import User
 from reviewapp.base import outages
@@ -31,7 +32,7 @@ from reviewapp.review.models import Decision, Source
 BATCH = 500
 # Content is worked out while its items are locked.
 CONTENT_BATCH = 25
-# Each thread may hold one decoded image, and some spend their time waiting for the disk.
+# Some threads spend their time waiting for the disk.
 THREADS = min((os.cpu_count() or 1) + 2, 8)
 
 # Called with the paths of each batch, in the transaction that stores them.
@@ -152,7 +153,7 @@ def _bring_files(
         # The threads end first, so that after an interruption none goes on writing.
         with (
             nullcontext() if report.dry_run else lifecycle.import_lock(project),
-            ThreadPoolExecutor(THREADS) as threads,
+            ThreadPoolExecutor(THREADS, initializer=memory_budget.inherited()) as threads,
         ):
             bring(batch, threads)
     report.note("Files that stay where an earlier import put them", kept_in_place)
@@ -175,6 +176,7 @@ def _elsewhere(item: Item, place: Place) -> str:
     return item.group.name if item.group.name != place.group else ""
 
 
+@memory_budget.limited
 def _read(
     project: Project, known: dict[str, Item], plan: Plan, keep: bool, entry: SourceFile
 ) -> IncomingFile | str:
@@ -183,7 +185,7 @@ def _read(
     if item and entry.stamp and entry.stamp == item.stamp:
         return IncomingFile(entry.path, place, entry.stamp, item.image.sha256, None)
     try:
-        data = entry.read()
+        data = entry.read_counted()
         sha256 = hashlib.sha256(data).hexdigest()
         if item and item.image.sha256 == sha256:
             return IncomingFile(entry.path, place, entry.stamp, sha256, None)

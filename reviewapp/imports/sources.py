@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from ml import memory_budget
 from reviewapp.base import names
 from reviewapp.images.decoding import MAX_BYTES, BadImage, check_size
 from reviewapp.imports.charsets import HOW_TO_NAME
@@ -48,6 +49,12 @@ class SourceFile:
     stamp: str  # Changes whenever the content does; empty where only reading can tell.
     read: Callable[[], bytes]  # Thread-safe; raises BadImage.
     changed: float = 0  # When it was last written, in seconds since 1970, where that is known.
+
+    def read_counted(self) -> bytes:
+        """For a function that is `limited` by the memory budget."""
+        # A larger file is refused unread.
+        memory_budget.take(self.size if self.size <= MAX_BYTES else 0)
+        return self.read()
 
 
 def clean_path(text: str) -> str:

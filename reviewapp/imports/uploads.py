@@ -15,6 +15,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from ml import memory_budget
 from reviewapp.accounts.models import User
 from reviewapp.base import outages, storage
 from reviewapp.base.refusals import Conflict, NotAllowed, Refused, TooLarge
@@ -210,5 +211,6 @@ def _without_crashing_files(attempt: Attempt, entries: Sequence[SourceFile]) -> 
     return [sources.refused(e.path, quarantine.REASON) if e.path in culprits else e for e in entries]
 
 
+@memory_budget.limited
 def _check(entry: SourceFile) -> None:
-    decoding.inspect(entry.read())
+    decoding.inspect(entry.read_counted())

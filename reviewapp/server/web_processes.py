@@ -15,6 +15,8 @@ FEWEST_WEB_PROCESSES, MOST_WEB_PROCESSES = 2, 6
 PER_WEB_PROCESS = settings.WEB_THREADS + 1
 # Kept free for `backup`, `import` and the other commands, however busy the server is.
 FOR_COMMANDS = 10
+# By itself, glibc lets each thread keep up to 64 MB of the pixels that it has freed.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**20), "MALLOC_TRIM_THRESHOLD_": str(2**21)}
 
 
 def web(address: Address, *, connections: int) -> Child:
@@ -33,7 +35,7 @@ def web(address: Address, *, connections: int) -> Child:
         "--no-control-socket",
     ]
     hosts = filter(None, [os.environ.get("WALKAROUND_HOSTS"), *address.host_names()])
-    return Child(command, {"WALKAROUND_HOSTS": ",".join(hosts)})
+    return Child(command, {"WALKAROUND_HOSTS": ",".join(hosts), **ALLOCATOR})
 
 
 def web_processes(*, connections: int, workers: int) -> int:

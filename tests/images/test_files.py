@@ -67,5 +67,5 @@ def test_a_copy_that_was_flattened_on_white_is_made_again_once(
     files.keep(project, subfolder, sha256, pictures.encoded(Image.new("RGB", (64, 64), "white"), "JPEG"))
     shown = files.for_browser(project, sha256, thumbnail=thumbnail)
     assert Image.open(BytesIO(shown[0])).getpixel((5, 5))[1] < 230
-    monkeypatch.delattr(files, "original")
+    monkeypatch.delattr(files, "_counted_original")
     assert files.for_browser(project, sha256, thumbnail=thumbnail) == shown

@@ -29,7 +29,6 @@ def one(image, matrix=UPRIGHT, **options):
 def test_jpegs_come_untouched_once_each_and_in_the_order_of_the_pages():
     objects = {"A": jpeg(A), "B": jpeg(B), "Copy": jpeg(B), "Unused": jpeg(scene(3))}
     data = document([draw("B"), b"", draw("A") + draw("B") + draw("Copy")], objects)
-    assert pdf.is_pdf(data)
     assert pdf.photos(data) == [encode(image, "JPEG", quality=95) for image in (B, A)]
 
 

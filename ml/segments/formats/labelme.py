@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import TypeAdapter
 
-from ml.segments.formats import regions, runs, shapes, tree
+from ml import memory_budget
+from ml.segments.formats import png, regions, runs, shapes, tree
 from ml.segments.formats.documents import NAME, Coordinate, Entry, Name, checked, from_json, keyword
-from ml.segments.formats.labels import POINT, BadLabels, LabelSet, Size, check_pixels
+from ml.segments.formats.labels import POINT, BadLabels, LabelSet, Size
 from ml.segments.formats.regions import Drawing, Region
 
 
@@ -95,10 +96,11 @@ def _shape(shape: _Shape) -> shapes.Shape:
     raise BadLabels(f"a {shape.shape_type!s:.20} of {len(shape.points)} points is not read")
 
 
+@memory_budget.limited
 def _patch(encoded: str) -> NDArray[np.uint8]:
     try:
         image = Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG"])
-        check_pixels(image.size)
+        png.load(image)
         return np.asarray(image.convert("L"))
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         raise BadLabels("its mask is not a readable PNG, or is far too large") from None

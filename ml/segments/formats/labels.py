@@ -11,7 +11,7 @@ from ml.segments.arrays import Mask
 
 Size = tuple[int, int]  # (width, height)
 
-MAX_PIXELS = 150_000_000
+MAX_PIXELS = 210_000_000
 BOX = "it is only a box, which does not say which pixels belong to it"
 POINT = "it is a point, which has no area"
 
@@ -56,6 +56,10 @@ class Labelled(Protocol):
 
 
 class Placed(Labelled, Protocol):
+    @property
+    def size(self) -> Size:
+        """Of the masks that it draws."""
+
     def draw(self, values: Mapping[str, int], layer: str | None = None) -> Mask:
         """The annotations whose class is in `values`, with those values.
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ml import memory_budget
 from ml.segments.formats.labels import BadLabels, Size, check_pixels
 from ml.segments.formats.legend import Colour, Legend
 
@@ -19,6 +20,8 @@ TOP = 2**16 - 1
 WHITE = 255
 # A picture with more values or colours than this, which no list names, is a photo.
 MAX_UNLISTED = 64
+# The most memory that reading a pixel takes. Colours, a palette and 16 bits go through several copies.
+GREY_BYTES, COLOUR_BYTES = 4, 14
 
 
 @dataclass(frozen=True)
@@ -62,10 +65,12 @@ class Png:
             return "it has too many colours or values to be a mask. Save masks without smoothing"
         return None
 
+    @memory_budget.limited
     def keys(self) -> NDArray[np.integer]:
         image = _flattened(_opened(self.read()))
         if self.by_colour:
-            return np.asarray(image.convert("RGBX")).view("<u4")[..., 0] & 0xFFFFFF
+            image = image.convert("RGBX")
+            return np.asarray(image).view("<u4")[..., 0] & 0xFFFFFF
         return np.asarray(image.getchannel(0) if image.mode == "RGB" else image)
 
 
@@ -77,6 +82,7 @@ def is_ours(data: bytes) -> bool:
     return b"tEXt" + LAYER_CHUNK.encode() + b"\0" in data[:100]
 
 
+@memory_budget.limited
 def look(read: Callable[[], bytes], legend: Legend | None) -> Png:
     stored = _opened(data := read())
     image, listed = _flattened(stored), legend.colours.keys() if legend else set[Colour]()
@@ -108,8 +114,7 @@ def _colours(image: Image.Image) -> dict[Colour, int]:
 def _opened(data: bytes) -> Image.Image:
     try:
         image = Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "BMP", "GIF", "TIFF"])
-        check_pixels(image.size)
-        image.load()
+        load(image)
     except BadLabels:
         raise
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
@@ -117,6 +122,16 @@ def _opened(data: bytes) -> Image.Image:
     if image.mode not in ("1", "L", "LA", "P", "I;16", "RGB", "RGBA"):
         raise BadLabels("its pixels are of a kind that is not read. Save masks as PNG")
     return image
+
+
+def load(image: Image.Image) -> None:
+    """Decodes a mask that has just been opened, for a function that is `limited` by the memory budget."""
+    check_pixels(image.size)
+    need = image.width * image.height * (GREY_BYTES if image.mode in ("1", "L") else COLOUR_BYTES)
+    if excess := memory_budget.excess(need):
+        raise BadLabels(f"it has too many pixels: {excess}. Save it smaller, or in 8-bit grey")
+    memory_budget.take(need)
+    image.load()
 
 
 def _flattened(image: Image.Image) -> Image.Image:

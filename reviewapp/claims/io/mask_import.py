@@ -1,5 +1,6 @@
 """Turns what label files say about each photo into imported decisions."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ml import memory_budget
 from ml.segments.arrays import BACKGROUND, Mask
 from ml.segments.formats.labels import BadLabels, LabelSet, Placed, Size
 from reviewapp.base import arrays
@@ -35,8 +37,11 @@ class Part:
     labels: LabelSet
 
 
+@memory_budget.limited
 def overlay(parts: Sequence[Part], values: Mapping[str, int]) -> Mask:
     """The mask that these parts of one layer make together."""
+    # A mask for each, and the copies that drawing one takes.
+    memory_budget.take(math.prod(parts[0].photo.size) * (len(parts) + 3))
     masks = [part.photo.draw({name: values[name] for name in part.looked_for}, part.layer) for part in parts]
     for later in masks[1:]:
         masks[0] = np.where(later != BACKGROUND, later, masks[0])

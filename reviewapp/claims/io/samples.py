@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
+from ml import memory_budget
 from ml.segments.arrays import UNKNOWN
 from ml.segments.formats.labels import BadLabels
 from reviewapp.claims.io.mask_import import UNDECIDED, Part, overlay
@@ -45,7 +46,9 @@ def _varied(parts: Mapping[str, list[Part]], rows: Sequence[ClassRow]) -> list[s
     return sorted(list(dict.fromkeys([*rarest, *spread]))[:COUNT])
 
 
+@memory_budget.limited
 def _sample(path: str, parts: list[Part], rows: Sequence[ClassRow], data: bytes) -> Sample:
+    memory_budget.take(len(data))
     photo = decoding.upright(data, SIDE)
     pixels, shown = np.array(photo), []
     numbers = {row["name"]: number for number, row in enumerate(rows, 1)}
@@ -56,6 +59,7 @@ def _sample(path: str, parts: list[Part], rows: Sequence[ClassRow], data: bytes)
         present = sorted({name for part in own for name in part.photo.counts}, key=numbers.__getitem__)
         values = dict.fromkeys(numbers, 0) | dict(zip(present, range(1, UNKNOWN), strict=False))
         mask = overlay(own, values)
+        memory_budget.take(6 * mask.size)
         for name in present:
             # By area, so that a thin scratch does not vanish from the smaller picture.
             small = cv2.resize(

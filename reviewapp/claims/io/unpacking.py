@@ -1,9 +1,13 @@
 """Photos that arrive inside other files. Each function gives them by the path of the file that holds them."""
 
+import os
 import posixpath
+import tempfile
+import weakref
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
+from ml import memory_budget
 from ml.segments.formats.labels import Found
 from reviewapp.base import outages
 from reviewapp.images import decoding, pdf
@@ -12,23 +16,45 @@ from reviewapp.imports import sources
 from reviewapp.imports.sources import SourceFile
 
 
+class _Extracted:
+    """A PDF's photos, which wait in a temporary file because they are outside the memory budget by then."""
+
+    def __init__(self, photos: Sequence[bytes]) -> None:
+        self.sizes = [len(photo) for photo in photos]
+        self.extensions = [decoding.inspect(photo).extension for photo in photos]
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._file.writelines(photos)
+        self._file.flush()
+
+    def read(self, index: int) -> bytes:
+        return os.pread(self._file.fileno(), self.sizes[index], sum(self.sizes[:index]))
+
+
+@memory_budget.limited
+def _extract(file: SourceFile) -> _Extracted:
+    photos = pdf.photos(file.read_counted())
+    memory_budget.take(sum(map(len, photos)))
+    return _Extracted(photos)
+
+
 def pdf_photos(files: Sequence[SourceFile]) -> dict[str, list[SourceFile]]:
     """A PDF that gives no photo stays unread, so that a person looks at it."""
-    # A few at a time, since all of an import's would not fit in memory.
-    photos_of: Callable[[SourceFile], list[bytes]] = lru_cache(8)(lambda file: pdf.photos(file.read()))
+    # A few at a time, since all of an import's might not fit on the disk.
+    photos_of: Callable[[SourceFile], _Extracted] = lru_cache(8)(_extract)
     contents = {}
     for file in (file for file in files if file.path.lower().endswith(".pdf")):
         try:
-            if not (photos := photos_of(file)):
+            if not (photos := photos_of(file)).sizes:
                 raise BadImage("a PDF without photos")
             contents[file.path] = [
                 SourceFile(
-                    sources.clean_path(f"{file.path}-{index + 1}.{decoding.inspect(data).extension}"),
-                    len(data),
+                    sources.clean_path(f"{file.path}-{index + 1}.{extension}"),
+                    photos.sizes[index],
                     "",
-                    partial(lambda file, index: photos_of(file)[index], file, index),
+                    partial(lambda file, index: photos_of(file).read(index), file, index),
                 )
-                for index, data in enumerate(photos)
+                for index, extension in enumerate(photos.extensions)
             ]
         except BadImage as error:
             if outages.behind(error):

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ml import memory_budget
 from ml.segments import damage
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.masks import resize, within
@@ -35,6 +36,7 @@ def only_ours(layer: str, ours: Mask, theirs: Mask) -> Iterator[NDArray[np.bool_
             yield outside
 
 
+@memory_budget.limited
 def _layer_differs(layer: str, first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
     ours, theirs = annotations.mask(first, layer), annotations.mask(second, layer)
     if ours is None or theirs is None:

@@ -16,6 +16,7 @@ import numpy as np
 from django.db.models import QuerySet
 from PIL import Image
 
+from ml import memory_budget
 from ml.segments import damage
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.masks import resize
@@ -28,6 +29,8 @@ from reviewapp.projects.models import Item
 
 Content = dict[str, Any]
 MAX_SIDE = 4096
+# An imported mask is as large as its photo. This many are in memory while it is read and worked on.
+MASK_COPIES = 5
 
 
 def of(item: Item, changes: Changes | None = None) -> Content:
@@ -37,6 +40,7 @@ def of(item: Item, changes: Changes | None = None) -> Content:
     return current(item.decision.content, changes or class_changes.of(item.project_id))
 
 
+@memory_budget.limited
 def current(stored: Mapping[str, Any] | None, changes: Changes) -> Content:
     """Stored content in the classes that the project has now."""
     content = dict(stored or {})
@@ -63,6 +67,7 @@ def current(stored: Mapping[str, Any] | None, changes: Changes) -> Content:
     return {**content, "damaged": _damaged(stored or {}, changes)}
 
 
+@memory_budget.limited
 def _damaged(stored: Mapping[str, Any], changes: Changes) -> list[int] | None:
     """`damaged` as it is now. It is unknown if a move has left a gap in a layer, or taken all of it."""
     if stored.get("damaged") is None:
@@ -93,9 +98,12 @@ def is_complete(item: Item, changes: Changes | None = None) -> bool:
 
 
 def _decoded(stored: Mapping[str, Any]) -> Mask:
-    return np.array(Image.open(BytesIO(base64.b64decode(stored["png"]))))
+    image = Image.open(BytesIO(base64.b64decode(stored["png"])))
+    memory_budget.take(MASK_COPIES * image.width * image.height)
+    return np.array(image)
 
 
+@memory_budget.limited
 def mask(content: Mapping[str, Any], layer: str, size: tuple[int, int] | None = None) -> Mask | None:
     if layer not in content:
         return None
@@ -121,6 +129,7 @@ def summarised(item: Item, content: Content, **decoded: Mask) -> Content:
     return {**content, "damaged": sorted(damage.damaged_parts(pieces))}
 
 
+@memory_budget.limited
 def edited(item: Item, before: Content, sent: Any) -> Content:
     """The previous content, with the layers that a person sent replacing the stored ones."""
     if not isinstance(sent, dict) or all(sent.get(layer) is None for layer in Layer.values):

@@ -12,6 +12,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
+from ml import memory_budget
 from ml.progress import Progress
 from ml.segments.arrays import BACKGROUND, Output
 from ml.segments.formats import labels
@@ -94,7 +95,7 @@ def store_outputs(
                 raise Refused("no photo has this name" if not items else "several photos have this name")
             if items[0].path in refused:
                 raise Refused("its photo was left out")
-            stored += _store(project, items[0], entry.read())
+            stored += _store(project, items[0], entry)
             report.scopes[items[0].scope.family, items[0].scope.name] += 0
         except (BadImage, BadModel, Refused) as error:
             report.refuse(entry.path, str(error))
@@ -107,9 +108,13 @@ def store_outputs(
         report.notes.append("The probabilities are stored, and are used once the project's Settings say so.")
 
 
-def _store(project: Project, item: Item, data: bytes) -> bool:
-    probabilities, names = read_probabilities(data)
-    values, small = channel_values(project, names, len(probabilities)), probabilities.astype(np.float16)
+@memory_budget.limited
+def _store(project: Project, item: Item, entry: SourceFile) -> bool:
+    small, names = read_probabilities(entry.read_counted())
+    small = small.astype(np.float16)
+    # With the stored output, as its file, in half precision and in full.
+    memory_budget.take(5 * small.nbytes)
+    values = channel_values(project, names, len(small))
     if has_output(project, item):
         before = stored_output(project, item)
         if before.classes == values and np.array_equal(before.probabilities, small):

@@ -6,7 +6,7 @@ from io import BytesIO
 from django.urls import reverse
 from PIL import Image, ImageDraw
 
-from reviewapp.images import decoding, files
+from reviewapp.images import files
 from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Project
 
@@ -29,7 +29,7 @@ def close_up_url(project: Project, sha256: str, box: Sequence[float]) -> str:
 
 def close_up(project: Project, sha256: str, box: Sequence[float]) -> bytes:
     """A JPEG of the box and its surroundings, with the box drawn in black and white to show on any paint."""
-    image = decoding.upright(files.original(project, sha256), round(CLOSE_UP[0] / CONTEXT))
+    image = files.upright(project, sha256, round(CLOSE_UP[0] / CONTEXT))
     left, top, right, bottom = (edge * size for edge, size in zip(box, image.size * 2, strict=True))
     ratio = CLOSE_UP[0] / CLOSE_UP[1]
     width = min(max(CONTEXT * image.width, 1.4 * (right - left), 1.4 * (bottom - top) * ratio), image.width)

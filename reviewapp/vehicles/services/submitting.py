@@ -10,6 +10,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.http import HttpRequest
 
+from ml import memory_budget
 from ml.vehicles.plates import text
 from reviewapp.base.refusals import Conflict, Refused, TooLarge, TooMany
 from reviewapp.images import decoding, files
@@ -30,7 +31,7 @@ FOLDER = "verifications"
 
 @dataclass(frozen=True)
 class UploadedPhoto:
-    data: bytes
+    file: UploadedFile
     sha256: str
     facts: decoding.Facts
 
@@ -42,12 +43,15 @@ def refuse_oversized(request: HttpRequest, *, photos: int) -> None:
         raise TooLarge(f"A photo can have at most {MAX_PHOTO_BYTES // 10**6} MB.")
 
 
+@memory_budget.limited
 def received(file: UploadedFile, name: str = "photo") -> UploadedPhoto:
     if (file.size or 0) > MAX_PHOTO_BYTES:
         raise TooLarge(f"The {name} can have at most {MAX_PHOTO_BYTES // 10**6} MB.")
+    memory_budget.take(file.size or 0)
+    file.seek(0)
     data = file.read()
     try:
-        return UploadedPhoto(data, hashlib.sha256(data).hexdigest(), decoding.inspect(data))
+        return UploadedPhoto(file, hashlib.sha256(data).hexdigest(), decoding.inspect(data))
     except decoding.BadImage as error:
         raise Refused(f"The {name} cannot be used: {error}.") from error
 
@@ -71,7 +75,7 @@ def submit(
         if not (key and project.verifications.filter(key=key).exists()):
             _refuse_if_full(project, priority)
             for sent in filter(None, [photo, reference]):
-                files.store(project, sent.sha256, sent.data)
+                files.store(project, sent.sha256, sent.file)
         lifecycle.lock(project)
         if key and (earlier := project.verifications.filter(key=key).first()):
             if earlier.digest != digest:
