@@ -1,19 +1,12 @@
 """Turns users' bytes into text. An encoding is never guessed, because a wrong one gives other letters."""
 
-import codecs
 from contextlib import suppress
+
+from ml.byte_order_marks import marked_encoding
 
 HOW_TO_NAME = (
     "name its encoding with --encoding, the API's encoding, or the choice of encoding on the Import page"
 )
-# UTF-32's little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 
 
 class BadText(ValueError):
@@ -25,7 +18,7 @@ def decode(data: bytes, encoding: str = "") -> str:
 
     UTF-8 goes before the named encoding, which may be meant for another file of the same import.
     """
-    if marked := next((name for mark, name in _MARKS.items() if data.startswith(mark)), ""):
+    if marked := marked_encoding(data):
         try:
             return data.decode(marked)
         except UnicodeError as error:

@@ -1,6 +1,5 @@
 """Text, JSON, YAML and XML from outside: parsed within limits, and checked with messages that say where."""
 
-import codecs
 import json
 import unicodedata
 from typing import Annotated, Any, TypeVar
@@ -9,6 +8,7 @@ from xml.etree import ElementTree
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
+from ml.byte_order_marks import marked_encoding
 from ml.segments.formats.labels import BadLabels, Category
 
 MAX_BYTES = 200 * 10**6
@@ -25,13 +25,6 @@ Side = Annotated[int, Field(gt=0, lt=2**31)]
 NAME = TypeAdapter[str](Name, config=ConfigDict(coerce_numbers_to_str=True))
 COORDINATES = TypeAdapter(list[Coordinate])
 
-# UTF-32's first, since one of them begins like UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 # Where pydantic's own words speak of our code.
 _CAUSES = {
     "model_type": "Input should be an object",
@@ -56,8 +49,7 @@ def text(data: bytes, encoding: str = "") -> str:
     """An export mixes its tool's UTF-8 with files that people wrote, so `encoding` is only for the latter."""
     if len(data) > MAX_BYTES:
         raise BadLabels(f"it is too large: the limit is {MAX_BYTES // 10**6} MB. Split it")
-    marked = next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8-sig")
-    for name in filter(None, (marked, encoding)):
+    for name in filter(None, (marked_encoding(data) or "utf-8", encoding)):
         try:
             # UTF-16 without a mark is often valid UTF-8, but for its zeros.
             if "\0" not in (decoded := data.decode(name)):
