@@ -38,6 +38,10 @@ class BadSource(ValueError):
     """A folder or archive that can't be imported at all."""
 
 
+class UnknownEncoding(BadSource):
+    """A zip whose names can be read once the user has named their encoding."""
+
+
 class Unreadable(BadImage):
     """The file could not be had just now, which says nothing about its content."""
 
@@ -257,7 +261,7 @@ def _names(members: list[zipfile.ZipInfo], encoding: str) -> list[str]:
         with suppress(UnicodeError):
             return [name.decode(tried) if isinstance(name, bytes) else name for name in written]
     neither = f"neither UTF-8 nor {encoding}" if encoding else "not UTF-8"
-    raise BadSource(
+    raise UnknownEncoding(
         f"The names in the zip are {neither}. Import the unpacked folder, or {HOW_TO_NAME} "
         "(Windows zips with cp850 in western Europe, cp866 in Russia and cp932 in Japan)."
     )

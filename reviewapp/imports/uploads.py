@@ -20,7 +20,7 @@ from reviewapp.accounts.models import User
 from reviewapp.base import outages, storage
 from reviewapp.base.refusals import Conflict, NotAllowed, Refused, TooLarge
 from reviewapp.images import decoding
-from reviewapp.imports import charsets, importer, sources, tables
+from reviewapp.imports import importer, sources, tables
 from reviewapp.imports.models import StagedFile
 from reviewapp.imports.plan import Attachment, ClassChoice, ImportOptions
 from reviewapp.imports.sources import SourceFile
@@ -163,12 +163,12 @@ def _entries(file: StagedFile, archives: ExitStack, encoding: str) -> list[Sourc
     try:
         archive = BufferedReader(Stretch(file.stored_as, file.offset, file.size), READ_AHEAD)
         return archives.enter_context(sources.open_zip(archive, encoding))
+    except sources.UnknownEncoding as error:
+        # The sender can answer that without sending anything again.
+        raise Refused(f"{file.path}: {error}") from error
     except sources.BadSource as error:
         if outages.behind(error):
             raise
-        if charsets.HOW_TO_NAME in str(error):
-            # The sender can answer that without sending anything again.
-            raise Refused(f"{file.path}: {error}") from error
         return [sources.refused(file.path, str(error))]
 
 
