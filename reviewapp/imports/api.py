@@ -20,7 +20,7 @@ from reviewapp.jobs import job_queue
 from reviewapp.jobs.api import JobSerializer
 from reviewapp.jobs.models import Job
 from reviewapp.projects import lifecycle
-from reviewapp.projects.access import project_for, require
+from reviewapp.projects.access import project_for
 from reviewapp.projects.models import Permission, Project
 
 # It is read in the request.
@@ -84,8 +84,6 @@ class ImportSerializer(serializers.Serializer):
 def imports(request: Request, slug: str) -> Response:
     project, user = project_for(request.user, slug, may=Permission.SUBMIT), people.signed_in(request)
     sent = validated(ImportSerializer, request.data)
-    if "labels" in sent:
-        require(project, Permission.REVIEW)
     arguments = _arguments(project, sent)
     if "preview" in sent:
         if sent["files"] or sent.keys() & {"labels", "options"}:

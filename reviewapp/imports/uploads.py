@@ -1,7 +1,7 @@
 """Files sent by a browser or a client wait in storage, so that a worker can import them as one job."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
@@ -44,6 +44,7 @@ def stage(
     """Add one request's (part, path, file) to an upload. A path sent again replaces the earlier copy."""
     if not sent:
         return
+    _require_role(project, [part for part, _, _ in sent])
     for part, _, file in sent:
         if part != StagedFile.Part.FILES and (file.size or 0) > tables.MAX_BYTES:
             raise TooLarge(f"A {part} file can have at most {tables.MAX_BYTES // 10**6} MB.")
@@ -61,6 +62,11 @@ def stage(
         )
 
 
+def _require_role(project: Project, parts: Iterable[str]) -> None:
+    if StagedFile.Part.LABELS in parts:
+        require(project, Permission.REVIEW)
+
+
 def _jobs(project: Project, upload: uuid.UUID | str) -> QuerySet[Job]:
     """An upload's previews, and then its import."""
     return project.jobs.filter(kind=Job.Kind.IMPORT, subject=str(upload)).order_by("pk")
@@ -75,8 +81,8 @@ def start(*, project: Project, user: User, upload: uuid.UUID | str, arguments: d
     staged = project.staged_files.filter(user=user, upload=upload)
     if not staged.exists():
         raise Refused("Send at least one image, zip, labels file or options file.")
-    if staged.filter(part=StagedFile.Part.LABELS).exists():
-        require(project, Permission.REVIEW)
+    # The sender's role may have changed since the files came.
+    _require_role(project, staged.values_list("part", flat=True).distinct())
     return job_queue.request(
         project=project,
         kind=Job.Kind.IMPORT,
