@@ -53,7 +53,8 @@ class Importer:
     def only_wraps(self, folder: str, options: ImportOptions, files: Sequence[SourceFile]) -> bool:
         """Whether the one folder that holds these files says nothing about them."""
         depths = [file.path.count("/") for file in files if not file.path.lower().endswith(_PAPERWORK)]
-        return folder == options.origin and min(depths, default=0) >= self.telling_folders
+        telling = max(self.telling_folders, options.pattern.count("/"))
+        return folder == options.origin and min(depths, default=0) >= telling
 
     def plan(
         self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report

@@ -42,6 +42,7 @@ class VehiclesImporter(Importer):
     help_template = "vehicles/import_help.html"
     options_title = "Table of vehicles, without verdicts"
     example_pattern = "{driver}/{vehicle}/*"
+    telling_folders = 1
 
     def plan(
         self, project: Project, options: ImportOptions, files: Sequence[SourceFile], report: Report

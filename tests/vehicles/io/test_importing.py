@@ -3,6 +3,7 @@ from django.core.management import call_command
 
 from ml.progress import silent
 from reviewapp.base.refusals import Refused
+from reviewapp.imports import importer
 from reviewapp.imports.plan import ImportOptions, Report
 from reviewapp.imports.sources import SourceFile
 from reviewapp.projects import lifecycle
@@ -37,6 +38,20 @@ def test_without_a_table_folders_and_loose_photos_are_vehicles(project, bring):
         ("V3", "images/V3.png"),
     ]
     assert not project.verifications.exists()
+
+
+@pytest.mark.parametrize(
+    ("sent", "pattern", "path"),
+    [
+        ("fleet/V1/a.png", "", "V1/a.png"),
+        ("V1/a.png", "", "V1/a.png"),
+        ("D1/V1/a.png", "{driver}/{vehicle}/*", "D1/V1/a.png"),
+    ],
+)
+def test_a_dropped_folder_keeps_its_name_only_if_that_tells_something(project, sent, pattern, path):
+    options = ImportOptions(origin=sent.split("/")[0], packed=True, pattern=pattern)
+    importer.run(project=project, entries=[SourceFile(sent, 0, "", photo)], options=options, progress=silent)
+    assert [(row[0], row[4]) for row in on_file(project)] == [("V1", path)]
 
 
 def test_a_pattern_and_a_table_without_photos_describe_vehicles(project, bring):
