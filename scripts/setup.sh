@@ -46,12 +46,54 @@ create_environment() {
     "$python" -m venv .venv
 }
 
+pip() {
+    .venv/bin/python -m pip --disable-pip-version-check "$@"
+}
+
+pinned() {
+    sed -n "s/^$1==\([^;]*\).*/\1/p" constraints.txt
+}
+
+# Whether a package is installed at its pinned version, in whichever build.
+installed() {
+    pip show "$1" 2>/dev/null | grep -qx "Version: $(pinned "$1")\(+.*\)*"
+}
+
+# Only on Linux does PyPI's torch bring CUDA along. WALKAROUND_DEVICE=cuda asks for that on any machine.
+wants_cpu_torch() {
+    case ${WALKAROUND_DEVICE:-} in cuda*) return 1 ;; esac
+    [ "$(uname -s)" = Linux ] && [ ! -e /dev/nvidiactl ] && ! nvidia-smi -L >/dev/null 2>&1
+}
+
+# Both wheels are fetched before either is installed, and what they need comes from the usual index.
+install_cpu_torch() {
+    echo "No NVIDIA GPU was found, so looking for torch's smaller CPU build (about 200 MB to download)."
+    rm -rf .venv/wheels
+    pip download --no-deps --only-binary :all: --retries 0 --timeout 10 --dest .venv/wheels \
+        --index-url "${TORCH_CPU_INDEX:-https://download.pytorch.org/whl/cpu}" \
+        "torch==$(pinned torch)+cpu" "torchvision==$(pinned torchvision)+cpu" >.venv/cpu-torch.log 2>&1 &&
+        pip install -c constraints.txt .venv/wheels/*.whl >>.venv/cpu-torch.log 2>&1
+}
+
+choose_torch() {
+    installed torch && installed torchvision && return
+    if wants_cpu_torch; then
+        install_cpu_torch || echo "It cannot be had here (see .venv/cpu-torch.log), so taking the usual build."
+        rm -rf .venv/wheels
+    fi
+    # An attempt that was cut short leaves a torch that may not work with the usual torchvision.
+    if installed torch && ! installed torchvision; then
+        pip uninstall --yes torch >/dev/null 2>&1
+    fi
+}
+
 install_packages() {
     wanted=$(cat pyproject.toml constraints.txt | cksum)
     [ "$(cat ".venv/installed-for-$purpose" 2>/dev/null)" != "$wanted" ] || return 0
     [ "$purpose" = test ] && project=".[dev]" || project=.
     echo "Installing Python packages into .venv. The first time, this takes a few minutes."
-    .venv/bin/python -m pip install --disable-pip-version-check -c constraints.txt -e "$project"
+    choose_torch
+    pip install -c constraints.txt -e "$project"
     echo "$wanted" >".venv/installed-for-$purpose"
 }
 

@@ -5,7 +5,20 @@ import subprocess
 
 import pytest
 
+from ml.runtime import gpu
 from reviewapp.base.postgres.tether import CODE_ROOT
+
+# A file named after a package holds its version. The file `index` lists the CPU builds that can be had.
+PYTHON = """
+case "$*" in
+-c*) [ -e postgresql ] ;;
+*" show "*) echo "Version: $(cat "$5")" ;;
+*" download "*) echo "$*" >>asked; [ -e index ] || { echo ERROR >&2; exit 1; } ;;
+*.whl) for pin in $(cat index); do echo "${pin#*==}" >"${pin%==*}"; done; [ -e torchvision ] ;;
+*" uninstall "*) rm "$6" ;;
+*"-e ."*) echo pip >>ran ;;
+esac"""
+needs_no_gpu = pytest.mark.skipif(gpu.DRIVER.exists(), reason="This machine has a GPU.")
 
 
 class Machine:
@@ -15,23 +28,22 @@ class Machine:
             (root / folder).mkdir(parents=True)
         for name in ("scripts/setup.sh", "pyproject.toml", "constraints.txt"):
             shutil.copy(CODE_ROOT / name, root / name)
-        for name in ("sh", "env", "cat", "cksum", "dirname", "rm"):
+        for name in ("sh", "env", "cat", "cksum", "dirname", "grep", "rm", "sed"):
             (root / "bin" / name).symlink_to(shutil.which(name))
         self.program(".venv/bin/pip", "")
-        self.program(
-            ".venv/bin/python", 'case "$*" in -c*) [ -e postgresql ];; *"-e ."*) echo pip >>ran; esac'
-        )
+        self.program(".venv/bin/python", PYTHON)
+        self.program("bin/uname", "echo Linux")
         self.program("bin/apt-get", '[ "$1" = update ] || { echo "$3" >>ran; : >"$3"; }')
 
     def program(self, name, body):
         (self.root / name).write_text(f"#!/bin/sh\n{body}\n")
         (self.root / name).chmod(0o755)
 
-    def set_up(self, purpose):
+    def set_up(self, purpose, **variables):
         (self.root / "ran").write_text("")
         result = subprocess.run(
             [self.root / "scripts/setup.sh", purpose],
-            env={"PATH": str(self.root / "bin")},
+            env={"PATH": str(self.root / "bin"), **variables},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -79,3 +91,40 @@ def test_someone_without_sudo_is_told_the_command_to_run(machine):
     assert (result.returncode, ran) == (1, ["pip"])
     assert "sudo sh -c 'apt-get update && apt-get install -y postgresql'" in result.stderr
     assert "conda install" in result.stderr
+
+
+@pytest.fixture
+def laptop(machine):
+    (machine.root / "constraints.txt").write_text("torch==2.1\ntorchvision==0.1\n")
+    (machine.root / "postgresql").touch()
+    return machine
+
+
+@needs_no_gpu
+def test_without_a_gpu_torchs_cpu_build_is_fetched_once(laptop):
+    (laptop.root / "index").write_text("torch==2.1+cpu torchvision==0.1+cpu")
+    assert laptop.set_up("run")[1] == ["pip"]
+    assert laptop.set_up("run")[0].stdout == ""
+    (laptop.root / "pyproject.toml").write_text("changed")
+    assert laptop.set_up("run")[1] == ["pip"]
+    (asked,) = (laptop.root / "asked").read_text().splitlines()
+    assert asked.endswith("torch==2.1+cpu torchvision==0.1+cpu")
+    assert (laptop.root / "torch").read_text() == "2.1+cpu\n"
+
+
+@needs_no_gpu
+@pytest.mark.parametrize("offered", [None, "torch==2.1+cpu"])
+def test_the_usual_build_is_taken_quietly_unless_both_cpu_builds_install(laptop, offered):
+    if offered:
+        (laptop.root / "index").write_text(offered)
+    result, ran = laptop.set_up("run")
+    assert (result.returncode, result.stderr, ran) == (0, "", ["pip"])
+    assert "taking the usual build" in result.stdout
+    assert not (laptop.root / "torch").exists()
+
+
+@pytest.mark.parametrize(("nvidia_smi", "variables"), [("", {}), ("exit 9", {"WALKAROUND_DEVICE": "cuda"})])
+def test_the_cpu_build_is_not_sought_for_a_gpu(laptop, nvidia_smi, variables):
+    laptop.program("bin/nvidia-smi", nvidia_smi)
+    assert laptop.set_up("run", **variables)[1] == ["pip"]
+    assert not (laptop.root / "asked").exists()
