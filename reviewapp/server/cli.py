@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from difflib import get_close_matches
+from importlib import import_module
 from importlib.metadata import version
 
 import django
@@ -27,6 +28,7 @@ COMMANDS = {
     "web": "run only the web server, for several machines",
     "worker": "run only workers, for several machines",
     "fetchweights": "download the pretrained weights, for use offline",
+    "doctor": "check this installation, and say what to put right",
     "changepassword": "set someone's password",
 }
 # `serve` starts the database itself, once it knows that its port is free.
@@ -81,6 +83,9 @@ def _run_plainly(name: str, arguments: list[str]) -> None:
 
 
 def _run(name: str, arguments: list[str]) -> None:
+    if name == "doctor":
+        import_module("reviewapp.server.doctor.report").main(arguments)
+        return
     # psycopg takes a tenth of a second to import, which --help and --version can do without.
     from reviewapp.base.postgres import database
 
