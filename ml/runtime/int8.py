@@ -45,9 +45,8 @@ class Matrix:
 
     def times(self, levels: Tensor, step: float, zero: int, bias: Tensor | None) -> Tensor:
         """(rows, outputs) floats from (rows, inputs) bytes that stand for (levels - zero) * step."""
-        return torch.ops.onednn.qlinear_pointwise(
-            levels, step, zero, self.packed, self.steps, self.zeros, bias, 1.0, 0, torch.float32, "none", [], ""
-        )  # fmt: skip
+        weights, unscaled = (self.packed, self.steps, self.zeros, bias), (1.0, 0, torch.float32)
+        return torch.ops.onednn.qlinear_pointwise(levels, step, zero, *weights, *unscaled, "none", [], "")
 
 
 class Linear(nn.Module):

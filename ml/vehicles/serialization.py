@@ -1,5 +1,6 @@
 """An inspection as one safetensors file: its arrays, and the rest as JSON that names them."""
 
+import functools
 import json
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
@@ -12,6 +13,7 @@ from ml.vehicles.inspection import Inspection
 from ml.vehicles.photo import Box
 
 _ARRAY = "@array"
+_type_hints = functools.cache(get_type_hints)
 
 
 def dumps(inspection: Inspection) -> bytes:
@@ -46,6 +48,6 @@ def _built(kind: Any, value: Any) -> Any:
     if get_origin(kind) is tuple:
         return tuple(_built(get_args(kind)[0], part) for part in value)
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, Mapping):
-        kinds = get_type_hints(kind)
+        kinds = _type_hints(kind)
         return kind(**{field.name: _built(kinds[field.name], value[field.name]) for field in fields(kind)})
     return value

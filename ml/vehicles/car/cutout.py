@@ -12,10 +12,12 @@ from torch.nn import functional
 
 from ml import imagenet
 from ml.dinov2 import network
+from ml.runtime.placement import to_network
 from ml.vehicles.photo import Box, Corners, Photo, Pixels
 
 SIDE = 224
 PATCH = 14  # DINOv2's. It sees the square and a ring of one patch around it.
+BLOCKS = 3  # Of its twelve. They already tell a car from what is around it.
 BOX_MARGIN = 0.025  # Detectors' boxes shave off mirrors and bumpers.
 PLATE_SCALE = 1.15
 GREY = (128, 128, 128)
@@ -28,12 +30,12 @@ class Cutout(NamedTuple):
 
 def cut_out(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) -> Cutout:
     framed = _framed(photo, car, plate)
-    model = network(weights)
+    image = to_network(imagenet.normalise(torch.from_numpy(framed))[None])
     with torch.inference_mode():
-        tokens = model.forward_features(
-            imagenet.normalise(torch.from_numpy(framed))[None].to(model.cls_token)
+        [patches] = network(weights).forward_intermediates(
+            image, indices=[BLOCKS - 1], norm=True, stop_early=True, output_fmt="NLC", intermediates_only=True
         )
-    mask = outline(tokens[0, model.num_prefix_tokens :].float().cpu())
+    mask = outline(patches[0].float().cpu())
     square = framed[PATCH:-PATCH, PATCH:-PATCH]
     return Cutout(np.where(mask[..., None], square, np.array(GREY, np.uint8)), mask)
 

@@ -1,6 +1,5 @@
 """Detects the vehicles in a photo, and takes the largest and most central one as its subject."""
 
-import functools
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,9 @@ import numpy as np
 import torch
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
+from ml.runtime import loading
 from ml.runtime.device import device, precision
+from ml.runtime.placement import placed
 from ml.vehicles.photo import Box, Photo
 from ml.weights import fetch, fetch_chosen
 
@@ -70,7 +71,7 @@ def _detect(photo: Photo, border: float, weights: Path, detector: str) -> list[t
     )
     # Other detectors may work at their own size only.
     inputs = processor(pixels, return_tensors="pt", **({} if detector else {"do_resize": False}))
-    outputs = model(**inputs.to(model.device, model.dtype))
+    outputs = model(**inputs.to(device(), precision()))
     outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
     [found] = processor.post_process_object_detection(outputs, threshold=POSSIBLE)
     return [
@@ -92,8 +93,10 @@ def _iou(a: Box, b: Box) -> float:
     return shared / max(a.area + b.area - shared, 1e-9)
 
 
-@functools.cache
+@loading.network
 def _load(weights: Path, detector: str) -> tuple[Any, Any]:
     source = fetch_chosen(detector, weights) if detector else fetch("detr", weights)
-    model = AutoModelForObjectDetection.from_pretrained(source, use_safetensors=True, dtype=precision())
-    return AutoImageProcessor.from_pretrained(source), model.to(device()).eval()
+    model = AutoModelForObjectDetection.from_pretrained(source, use_safetensors=True)
+    # How someone else's network is wired, and whether it bears 8 bits, is not known.
+    ready = model.to(device(), precision()).eval() if detector else placed(model, quantise=True)
+    return AutoImageProcessor.from_pretrained(source), ready

@@ -4,17 +4,17 @@ Trained on captions, it encodes make, model, year and colour, and is little affe
 Similarity to text prompts gives the colour and the viewpoint zero-shot.
 """
 
-import functools
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from tokenizers import Tokenizer
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
-from transformers import SiglipModel
+from transformers import SiglipVisionModel
 
-from ml.runtime.device import device, precision
+from ml.runtime import loading
+from ml.runtime.placement import placed, to_network
 from ml.vehicles.photo import Pixels
 from ml.weights import fetch
 
@@ -27,6 +27,12 @@ COLOURS = (
 )  # fmt: skip
 # Degrees that one walks round the car from its nose.
 VIEWS = {"front": 0.0, "front three-quarter": 45.0, "side": 90.0, "rear three-quarter": 135.0, "rear": 180.0}
+SENTENCES = (
+    *(f"a photo of a {colour} car" for colour in COLOURS),
+    *(f"{view} view of a car" for view in VIEWS),
+)
+# Each sentence's unit vector, so that the text tower is never loaded. scripts/embed_sentences.py writes it.
+SENTENCES_FILE = Path(__file__).with_name("sentences.safetensors")
 LOGIT_SCALE = 117  # SigLIP's own scale from cosines to logits.
 
 
@@ -40,7 +46,7 @@ class SiglipOutput(NamedTuple):
 @torch.inference_mode()
 def encode(pixels: Pixels, *, weights: Path) -> SiglipOutput:
     model, colours, views = _load(weights)
-    seen = model((torch.from_numpy(pixels).permute(2, 0, 1)[None] / 127.5 - 1).to(device(), precision()))
+    seen = model(to_network(torch.from_numpy(pixels).permute(2, 0, 1)[None] / 127.5 - 1))
     patches = seen.last_hidden_state[0]
     strips = [model.head(patches.view(1, GRID, GRID, -1)[:, :, strip].flatten(1, 2)) for strip in STRIPS]
     pooled = functional.normalize(torch.cat([seen.pooler_output, *strips]).float().cpu(), dim=1)
@@ -52,18 +58,10 @@ def encode(pixels: Pixels, *, weights: Path) -> SiglipOutput:
     return SiglipOutput(pooled, patches.float().cpu(), paint, turn)
 
 
-@functools.cache
+@loading.network
 def _load(weights: Path) -> tuple[Any, Tensor, Tensor]:
-    """The image tower, and the sentences for COLOURS and for VIEWS as unit vectors."""
-    folder = fetch("siglip", weights)
-    model: Any = SiglipModel.from_pretrained(folder, use_safetensors=True, dtype=precision())
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    # It was trained on sentences padded to the full length with their end mark.
-    tokenizer.enable_padding(
-        length=model.config.text_config.max_position_embeddings, pad_id=tokenizer.token_to_id("</s>")
-    )
-    sentences = [f"a photo of a {colour} car" for colour in COLOURS]
-    sentences += [f"{view} view of a car" for view in VIEWS]
-    ids = torch.tensor([tokenizer.encode(sentence).ids for sentence in sentences])
-    vectors = functional.normalize(model.text_model(ids).pooler_output.float(), dim=1)
-    return model.vision_model.to(device()), vectors[: len(COLOURS)], vectors[len(COLOURS) :]
+    """The image tower, and the sentences for COLOURS and for VIEWS."""
+    model = SiglipVisionModel.from_pretrained(fetch("siglip", weights), use_safetensors=True)
+    embedded = load_file(SENTENCES_FILE)
+    vectors = torch.stack([embedded[sentence] for sentence in SENTENCES])
+    return placed(model, quantise=True), vectors[: len(COLOURS)], vectors[len(COLOURS) :]

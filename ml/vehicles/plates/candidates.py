@@ -7,9 +7,9 @@ import numpy as np
 
 from ml.vehicles.photo import Box, Photo, Pixels
 from ml.vehicles.plates import quads, scoring
-from ml.vehicles.plates.crops import quick_read
+from ml.vehicles.plates.crops import first_crop
 from ml.vehicles.plates.decoding import Reading, joined, vote
-from ml.vehicles.plates.ocr import find_lines, recognise
+from ml.vehicles.plates.ocr import Steps, find_lines, recognise
 from ml.vehicles.plates.outline import Outline, find_outline
 from ml.vehicles.plates.quads import Quad
 from ml.vehicles.plates.rows import MIN_ROW_RATIO, empty_rows, find_rows, overlap
@@ -23,8 +23,9 @@ MAX_CHARACTERS = 10
 
 
 class Candidate(NamedTuple):
-    reading: Reading  # From a single crop of each row.
+    reading: Reading  # From `crops`.
     rows: list[Outline]  # From the top.
+    crops: list[Steps]  # The first crop of each row.
     layout_score: float = 0  # For its position, size and outline: everything but the text.
 
     @property
@@ -90,7 +91,8 @@ def _examine(pixels: Pixels, seed: Quad, lines: list[Quad]) -> Candidate:
     """Outline and read the whole row that `seed` is part of, and the plate's second row if it has one."""
     line, neighbours = find_rows(pixels, seed, lines)
     row = find_outline(pixels, line)
-    alone = Candidate(quick_read(pixels, row), [row])
+    crop = first_crop(pixels, row)
+    alone = Candidate(vote([crop]), [row], [crop])
     if len(alone.reading.text) > SHORT_ROW:
         return alone
     for neighbour in neighbours[:2] + empty_rows(row):
@@ -99,9 +101,10 @@ def _examine(pixels: Pixels, seed: Quad, lines: list[Quad]) -> Candidate:
         enclosed = row.plate is not None and overlap(other.lettering, row.plate) > 0.6
         similar_height = MIN_ROW_RATIO < ratio < 1 / MIN_ROW_RATIO
         if other.glyphs and (enclosed or other.light == row.light) and similar_height:
-            more = quick_read(pixels, other)
+            more = vote([second := first_crop(pixels, other)])
             longest = min(SHORT_ROW, MAX_CHARACTERS - len(alone.reading.text))
             if more.confidence > 0.2 and 0 < len(more.text) <= longest:
                 order = 1 if neighbour[:, 1].mean() < line[:, 1].mean() else -1
-                return Candidate(joined([more, alone.reading][::order]), [other, row][::order])
+                reading = joined([more, alone.reading][::order])
+                return Candidate(reading, [other, row][::order], [second, crop][::order])
     return alone

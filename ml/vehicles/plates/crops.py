@@ -33,22 +33,24 @@ CROPS = (
     Crop(0.0, 0.22, 1.3, on_plate=True, tone="pale"),
     Crop(-0.1, 0.15, 1.1, on_plate=True, tone="soft"),
 )
-UNANIMOUS = 0.95  # At this confidence, the first half of the crops is enough.
+UNANIMOUS = {2: 0.98, 3: 0.95}  # So many crops are enough at this confidence.
 # In heights. Narrower characters are stretched, or the recogniser would have too few steps for them.
 NARROWEST_CHARACTER = 0.45
 SMALL_PRINT = 0.5  # Of the characters' height.
 
 
-def quick_read(pixels: Pixels, outline: Outline) -> Reading:
-    return vote([_recognise_crop(pixels, outline, CROPS[0])])
+def first_crop(pixels: Pixels, outline: Outline) -> Steps:
+    return _recognise_crop(pixels, outline, CROPS[0])
 
 
-def read_row(pixels: Pixels, outline: Outline) -> Reading:
-    half = len(CROPS) // 2
-    outputs = [_recognise_crop(pixels, outline, crop) for crop in CROPS[:half]]
-    if (reading := vote(outputs)).confidence >= UNANIMOUS:
-        return reading
-    return vote(outputs + [_recognise_crop(pixels, outline, crop) for crop in CROPS[half:]])
+def read_row(pixels: Pixels, outline: Outline, first: Steps) -> Reading:
+    """`first` is the row's `first_crop`."""
+    outputs = [first]
+    for crop in CROPS[1:]:
+        outputs.append(_recognise_crop(pixels, outline, crop))
+        if (reading := vote(outputs)).confidence >= UNANIMOUS.get(len(outputs), np.inf):
+            break
+    return reading
 
 
 def _recognise_crop(pixels: Pixels, outline: Outline, crop: Crop) -> Steps:

@@ -31,8 +31,9 @@ def vote(outputs: Sequence[Steps]) -> Reading:
     }
     winner = max(support, key=support.__getitem__)
     spellings = [text for text in proposals if key(text) == winner]
-    spelling = max(spellings, key=lambda text: sum(likelihood(steps, text) for steps in outputs))
-    return Reading(spelling, min(support[winner], 1.0))
+    if len(spellings) > 1:
+        spellings.sort(key=lambda text: -sum(likelihood(steps, text) for steps in outputs))
+    return Reading(spellings[0], min(support[winner], 1.0))
 
 
 def joined(rows: Sequence[Reading]) -> Reading:

@@ -2,7 +2,6 @@
 
 import string
 import unicodedata
-from functools import cache
 from importlib.metadata import distribution
 
 import cv2
@@ -11,6 +10,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from ml.runtime import loading
 from ml.vehicles.photo import Pixels
 from ml.vehicles.plates import quads
 from ml.vehicles.plates.quads import Quad
@@ -68,7 +68,7 @@ def _run(network: str, pixels: Pixels) -> NDArray[np.float32]:
     return _session(network).run(None, {"x": bgr / 127.5 - 1})[0][0]
 
 
-@cache
+@loading.network
 def _session(network: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # The inputs are small: more threads would cost more CPU than they save time.
@@ -79,7 +79,7 @@ def _session(network: str) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 
 
-@cache
+@loading.network
 def _classes() -> csr_array:
     """Sums the recogniser's 18,000 symbols into the classes of ALPHABET."""
     listed = _session("rec").get_modelmeta().custom_metadata_map["character"].splitlines()

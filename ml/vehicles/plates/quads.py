@@ -1,5 +1,7 @@
 """Quadrilaterals in an image: (4, 2) as (x, y) in pixels, clockwise from the top left."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +21,8 @@ UNIT = rectangle(0, 0, 1, 1)
 
 def size(quad: Quad) -> tuple[float, float]:
     """The mean length of its top and bottom, and of its sides."""
-    top, right, bottom, left = np.linalg.norm(quad - np.roll(quad, -1, axis=0), axis=1)
-    return float(top + bottom) / 2, float(left + right) / 2
+    a, b, c, d = quad.tolist()
+    return (math.dist(a, b) + math.dist(d, c)) / 2, (math.dist(a, d) + math.dist(b, c)) / 2
 
 
 def ordered(corners: Points) -> Quad:

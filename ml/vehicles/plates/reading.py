@@ -14,8 +14,8 @@ from ml.vehicles.plates.outline import Outline
 from ml.vehicles.plates.quads import Quad
 from ml.vehicles.plates.rows import empty_rows, overlap
 
-# Leaves the characters about 12 pixels high on a car that is seen from a corner.
-SEARCHED_AREA = 600 * 420
+# In pixels. The first leaves the characters about 8 pixels high on a car that is seen from a corner.
+FIRST_AREA, SEARCHED_AREA = 420 * 300, 600 * 420
 # Where a plate can be, on a car.
 LOWER_BODY = quads.rectangle(0, 0.3, 1, 0.95)
 # A car with less of the photo than this may be one in the background of a close-up.
@@ -51,7 +51,8 @@ def read(photo: Photo, car: Box | None, others: Sequence[Box] = ()) -> Plate | N
         found, on_car = [candidate for candidate in anywhere if candidate.outlined], False
     if _best_score(found) < PLAUSIBLE:
         return None
-    best = found[0]._replace(reading=joined([read_row(photo.pixels, row) for row in found[0].rows]))
+    rows = zip(found[0].rows, found[0].crops, strict=True)
+    best = found[0]._replace(reading=joined([read_row(photo.pixels, row, crop) for row, crop in rows]))
     if best.score < PLAUSIBLE:
         return None
     corners = _corners(best.rows)
@@ -71,12 +72,12 @@ def read(photo: Photo, car: Box | None, others: Sequence[Box] = ()) -> Plate | N
 
 def _on_car(photo: Photo, car: Box | None, others: Sequence[Box]) -> list[Candidate]:
     region = _region(photo, car or WHOLE)
-    found = search(photo, region, SEARCHED_AREA, car, others)
+    found = search(photo, region, FIRST_AREA, car, others)
     if _best_score(found) >= CONVINCING:
         return found
     # The detector overlooks small and crowded plates, and finds them at another scale.
     closer = quads.project(LOWER_BODY, quads.UNIT, region) if car else region
-    return max(found, search(photo, closer, SEARCHED_AREA * 3 // 2, car, others), key=_best_score)
+    return max(found, search(photo, closer, SEARCHED_AREA, car, others), key=_best_score)
 
 
 def _region(photo: Photo, box: Box) -> Quad:

@@ -1,6 +1,5 @@
 """Texture features from the first two stages of a ResNet-18, which respond to grain and not to objects."""
 
-import functools
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,8 @@ import torch
 from numpy.typing import NDArray
 
 from ml import imagenet
-from ml.runtime.device import device
+from ml.runtime import loading
+from ml.runtime.placement import placed, to_network
 from ml.vehicles.photo import Pixels
 
 PATCH = 96
@@ -22,10 +22,11 @@ def texture(pixels: Pixels, *, weights: Path) -> NDArray[np.float32]:
     crops = [torch.from_numpy(pixels[y : y + PATCH, x : x + PATCH].copy()) for y in tops for x in lefts]
     patches = [imagenet.normalise(crop)[None] for crop in crops]
     with torch.inference_mode():
-        stages = _network(weights)(torch.cat(patches).to(device()))
-    return torch.cat([stage.mean(dim=(0, 2, 3)) for stage in stages]).add(0.01).log().cpu().numpy()
+        stages = _network(weights)(to_network(torch.cat(patches)))
+    return torch.cat([stage.float().mean(dim=(0, 2, 3)) for stage in stages]).add(0.01).log().cpu().numpy()
 
 
-@functools.cache
+@loading.network
 def _network(weights: Path) -> Any:
-    return imagenet.timm_model("resnet18", weights, features_only=True, out_indices=(1, 2)).to(device())
+    stages = imagenet.timm_model("resnet18", weights, features_only=True, out_indices=(1, 2))
+    return placed(stages, quantise=True)

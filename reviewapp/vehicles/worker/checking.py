@@ -2,12 +2,12 @@
 
 import logging
 from dataclasses import asdict
-from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
 from django.db import Error as DatabaseFault
 
+from ml.runtime import loading
 from ml.vehicles import verdict
 from ml.vehicles.inspection import Inspection
 from ml.vehicles.model import Model
@@ -22,8 +22,6 @@ from reviewapp.vehicles.services import verdicts
 from reviewapp.vehicles.worker import history, inspections
 
 log = logging.getLogger(__name__)
-
-MODELS_IN_MEMORY = 16
 
 
 def verify(attempt: Attempt) -> dict[str, Any]:
@@ -103,7 +101,7 @@ def load_model(version: ModelVersion) -> Model:
     return _cached_model(version, version.folder)
 
 
-@lru_cache(maxsize=MODELS_IN_MEMORY)
+@loading.network
 def _cached_model(version: ModelVersion, folder: str) -> Model:
     if not version.label_count:
         return Model.pretrained(settings.WEIGHTS_DIR)
