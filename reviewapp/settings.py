@@ -156,6 +156,8 @@ if _bucket := env.str("WALKAROUND_S3_BUCKET", ""):
     STORAGES["default"] = s3.storage(_bucket)
 
 FORM_RENDERER = "reviewapp.base.forms.Renderer"
+# A larger body waits on disk. A thousand may be arriving at once.
+FILE_UPLOAD_MAX_MEMORY_SIZE = 2**17
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 

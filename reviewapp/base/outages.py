@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 from dataclasses import dataclass
+from typing import Any
 
 import psycopg
 from botocore import exceptions as s3
@@ -76,13 +77,15 @@ def answer(request: HttpRequest) -> HttpResponse:
     outage = behind(error)
     if outage is None:
         return server_error(request)
-    response: HttpResponse
-    if request.path.startswith("/api/"):
-        response = JsonResponse({"detail": f"{outage.title}. {outage.advice}"}, status=outage.status)
-    else:
-        # Without the request, whose user would have to be read from the database.
-        response = HttpResponse(render_to_string("outage.html", {"outage": outage}), status=outage.status)
-    response["Retry-After"] = str(outage.retry_seconds)
+    told = response(request, outage)
     # In place of a traceback for every request.
-    log_response("%s: %s", outage.title, str(error).partition("\n")[0], response=response, request=request)
-    return response
+    log_response("%s: %s", outage.title, str(error).partition("\n")[0], response=told, request=request)
+    return told
+
+
+def response(request: HttpRequest, outage: Outage) -> HttpResponse:
+    options: dict[str, Any] = {"status": outage.status, "headers": {"Retry-After": str(outage.retry_seconds)}}
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": f"{outage.title}. {outage.advice}"}, **options)
+    # Without the request, whose user would have to be read from the database.
+    return HttpResponse(render_to_string("outage.html", {"outage": outage}), **options)

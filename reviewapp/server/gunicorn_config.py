@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from reviewapp.server import latency
+from reviewapp.server import latency, spool
 
 
 def on_starting(arbiter: Any) -> None:
@@ -19,3 +19,4 @@ def pre_fork(arbiter: Any, worker: Any) -> None:
 
 def post_fork(arbiter: Any, worker: Any) -> None:
     latency.histogram().slot = worker.slot
+    spool.use()

@@ -24,20 +24,32 @@ class ContentSecurityPolicyMiddleware(MiddlewareMixin):
 
 
 class RequestLimitsMiddleware(MiddlewareMixin):
-    """Refuses a wrong host name or an oversized body from the headers, before any of it is stored."""
+    """For requests that do not come through `Handler`, which asks `refusal` before it reads a body."""
 
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
-        try:
-            request.get_host()
-        except DisallowedHost:
-            advice = "This host name is not in WALKAROUND_HOSTS. Whoever runs Walkaround can add it."
-            return HttpResponse(advice, status=400, content_type="text/plain")
-        is_upload = request.path.startswith("/api/") and request.content_type == "multipart/form-data"
-        limit = MAX_REQUEST_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        length = request.META.get("CONTENT_LENGTH") or "0"
-        if length.isdecimal() and int(length) > limit:
-            return JsonResponse({"detail": f"This request can have at most {limit:,} bytes."}, status=413)
-        if "chunked" in request.headers.get("Transfer-Encoding", "").lower():
-            # Django would read such a body as empty, and the request would seem to lack its fields.
-            return JsonResponse({"detail": "Send the body with a Content-Length header."}, status=411)
-        return None
+        return refusal(request)
+
+
+def refusal(request: HttpRequest) -> HttpResponse | None:
+    """The answer to a wrong host name or an oversized body, from the headers alone."""
+    try:
+        request.get_host()
+    except DisallowedHost:
+        advice = "This host name is not in WALKAROUND_HOSTS. Whoever runs Walkaround can add it."
+        return HttpResponse(advice, status=400, content_type="text/plain")
+    limit = MAX_REQUEST_BYTES if is_upload(request) else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    if announced_length(request) > limit:
+        return JsonResponse({"detail": f"This request can have at most {limit:,} bytes."}, status=413)
+    if "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "").lower():
+        # The limits go by that header, and without it the API would take the body for empty.
+        return JsonResponse({"detail": "Send the body with a Content-Length header."}, status=411)
+    return None
+
+
+def is_upload(request: HttpRequest) -> bool:
+    return request.path.startswith("/api/") and request.content_type == "multipart/form-data"
+
+
+def announced_length(request: HttpRequest) -> int:
+    length = request.META.get("CONTENT_LENGTH", "")
+    return int(length) if length.isdecimal() else 0

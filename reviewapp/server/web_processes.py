@@ -7,6 +7,7 @@ from django.conf import settings
 
 from reviewapp.server import worker_processes
 from reviewapp.server.address import Address
+from reviewapp.server.connections import SILENT_SECONDS
 from reviewapp.server.supervisor import GRACE_SECONDS, Child
 
 FEWEST_WEB_PROCESSES, MOST_WEB_PROCESSES = 2, 6
@@ -23,11 +24,13 @@ def web(address: Address, *, connections: int) -> Child:
     """`connections` is how many the database allows, of which it leaves enough for this machine's workers."""
     processes = web_processes(connections=connections, workers=len(worker_processes.workers()))
     command = [
-        *(sys.executable, "-m", "gunicorn", "reviewapp.wsgi:application"),
+        *(sys.executable, "-m", "gunicorn", "reviewapp.asgi:application"),
         f"--bind={address.bind}",
-        "--worker-class=gthread",
+        "--worker-class=reviewapp.server.connections.Worker",
+        "--asgi-lifespan=off",
         f"--workers={processes}",
-        f"--threads={settings.WEB_THREADS}",
+        f"--timeout={SILENT_SECONDS}",
+        f"--keep-alive={SILENT_SECONDS}",
         "--config=python:reviewapp.server.gunicorn_config",
         "--preload",
         f"--graceful-timeout={GRACE_SECONDS - 1}",

@@ -30,7 +30,7 @@ def test_the_web_process_never_loads_torch(project, owner, stock, learner, run_j
     call_command("train", "cars")
     script = """
 import sys
-import reviewapp.wsgi
+import reviewapp.asgi
 from django.test import Client
 from reviewapp.projects.models import Project
 from tests import addresses

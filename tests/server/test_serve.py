@@ -1,7 +1,10 @@
+import json
 import re
 import signal
+import socket
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from http.client import HTTPResponse
 from pathlib import Path
 
 import psutil
@@ -49,6 +52,50 @@ def test_pages_and_counts_outlast_a_logout_that_empties_shared_memory(serving):
         process.kill()
     serving.wait_until_gone(old)
     assert counted() == "20"
+
+
+def begin(serving, path, length, *headers):
+    """A connection on which an upload has got as far as its first file."""
+    phone = socket.create_connection(("127.0.0.1", serving.port), timeout=60)
+    lines = [f"POST {path} HTTP/1.1", "Host: localhost", f"Content-Length: {length}", *headers]
+    phone.sendall("\r\n".join([*lines, "Content-Type: multipart/form-data; boundary=b", "", ""]).encode())
+    return phone
+
+
+def answer(connection):
+    with HTTPResponse(connection) as response:
+        response.begin()
+        return response.status, json.load(response)
+
+
+def test_it_answers_while_hundreds_of_phones_upload_slowly_and_then_takes_their_uploads(serving):
+    serving.run("addproject", "renderings", "phones")
+    token = serving.run("adduser", "sender", "--role=admin", "--token").stdout.split()[-1]
+    imports, sender = "/api/v1/projects/phones/imports/", f"Authorization: Bearer {token}"
+    start = b'--b\r\nContent-Disposition: form-data; name="files"; filename="a.jpg"\r\n\r\n' + bytes(200_000)
+    end = b"\r\n--b--\r\n"
+    with ExitStack() as stack:
+        phones = [stack.enter_context(begin(serving, imports, len(start + end), sender)) for _ in range(300)]
+        for phone in phones:
+            phone.sendall(start)
+        for _ in range(50):
+            stack.enter_context(socket.create_connection(("127.0.0.1", serving.port))).sendall(b"GET / HT")
+
+        assert [serving.status(path) for path in ("/healthz", "/sign-in/")] == [200, 200]
+        for phone in phones[0], phones[-1]:
+            phone.sendall(end)
+            assert answer(phone)[0] == 202
+    assert not list((serving.home / "spool").iterdir())
+
+    # These are answered before any of the body is sent, and the last although its sender reads nothing first.
+    for status, path, length, headers, body in [
+        (401, imports, 10**9, [], b""),
+        (413, imports, 10**11, [sender], b""),
+        (413, "/sign-in/", 20_000_000, [], bytes(20_000_000)),
+    ]:
+        with begin(serving, path, length, *headers) as connection:
+            connection.sendall(body)
+            assert answer(connection)[0] == status
 
 
 def test_threads_that_queue_jobs_at_once_share_one_connection_to_the_broker(serving):

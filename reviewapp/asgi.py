@@ -1,11 +1,15 @@
 import gc
 import os
 
-from django.core.wsgi import get_wsgi_application
+import django
 from django.urls import get_resolver
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "reviewapp.settings")
-application = get_wsgi_application()
+django.setup()
+
+from reviewapp.server.handler import Handler  # noqa: E402  It imports models.
+
+application = Handler()
 
 # Import every view before the server forks, so that no worker's first request pays for it.
 get_resolver().url_patterns  # noqa: B018
