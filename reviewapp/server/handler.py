@@ -17,7 +17,7 @@ from django.conf import settings
 from django.core import signals
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler, ASGIRequest
-from django.http import FileResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import FileResponse, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from reviewapp.base import outages
 from reviewapp.server import arrivals, middleware, spool
@@ -72,6 +72,9 @@ class Handler(ASGIHandler):
     def _respond(self, request: ASGIRequest) -> HttpResponseBase:
         signals.request_started.send(sender=type(self), scope=request.scope)
         response = self.get_response(request)
+        if request.method == "HEAD":
+            response.close()
+            return _without_body(response)
         if response.streaming:
             return response
         response.close()
@@ -101,3 +104,10 @@ class Handler(ASGIHandler):
 
     async def _in_thread(self, function: Callable[..., T], *arguments: Any) -> T:
         return await sync_to_async(function, thread_sensitive=False, executor=self._threads)(*arguments)
+
+
+def _without_body(response: HttpResponseBase) -> HttpResponse:
+    """gunicorn would drop it too, but with a warning for each of a monitor's calls."""
+    empty = HttpResponse(status=response.status_code)
+    empty.headers, empty.cookies = response.headers, response.cookies
+    return empty

@@ -19,12 +19,12 @@ MB = 10**6
 class Exchange:
     """One request, whose body the test sends and whose answer it reads, each at its own pace."""
 
-    def __init__(self, handler, path, length=0, **headers):
+    def __init__(self, handler, path, length=0, method="GET", **headers):
         headers = {"host": "localhost", "content-length": str(length), **headers}
         if length:
             headers["content-type"] = "multipart/form-data"
         pairs = [(name.encode(), value.encode()) for name, value in headers.items()]
-        scope = {"type": "http", "method": "POST" if length else "GET", "path": path, "headers": pairs}
+        scope = {"type": "http", "method": "POST" if length else method, "path": path, "headers": pairs}
         self.incoming, self.outgoing, self.left = asyncio.Queue(), asyncio.Queue(1), length
         self.task = asyncio.create_task(handler(scope, self.incoming.get, self.outgoing.put))
         self.send(0)
@@ -104,6 +104,14 @@ def test_a_stream_holds_no_thread_is_made_as_it_is_read_and_ends_with_its_reader
             await reader.leave()
         assert len(site.closed) == 5
         assert next(site.made) < 5 * 10
+
+    run(story)
+
+
+def test_head_gets_no_body_and_starts_no_export(site):
+    async def story(handler):
+        assert await Exchange(handler, "/export/", method="HEAD").answer() == (200, b"")
+        assert next(site.made) == 0
 
     run(story)
 
