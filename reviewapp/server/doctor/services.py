@@ -48,7 +48,7 @@ def shared_database() -> Iterator[Finding]:
         yield Finding("Database", "DATABASE_URL does not name a PostgreSQL database", advice)
         return
     with _patience():
-        found = list(_inspect("at DATABASE_URL"))
+        found = list(_inspect("at DATABASE_URL", in_use=True))
     yield from found
 
 
@@ -71,12 +71,13 @@ def private_database(home: Path) -> Iterator[Finding]:
         del os.environ[name]
     address = cluster.connection()
     connection.settings_dict.update(HOST=address["host"], PASSWORD=address["password"])
-    with _patience(), nullcontext() if cluster.alive() else cluster.running():
-        found = list(_inspect(f"in {cluster.folder}"))
+    in_use = cluster.alive()
+    with _patience(), nullcontext() if in_use else cluster.running():
+        found = list(_inspect(f"in {cluster.folder}", in_use=in_use))
     yield from found
 
 
-def _inspect(where: str) -> Iterator[Finding]:
+def _inspect(where: str, *, in_use: bool) -> Iterator[Finding]:
     executor = MigrationExecutor(connection)
     major = rows.execute("SELECT current_setting('server_version_num')::int / 10000")[0][0]
     text, loader = f"PostgreSQL {major} {where}", executor.loader
@@ -97,8 +98,8 @@ def _inspect(where: str) -> Iterator[Finding]:
         yield Finding("Database", f"{text}, with migrations pending: {len(pending)}", advice)
     else:
         yield Finding("Database", f"{text}, up to date")
-        for worker in devices.in_use().problems:
-            advice = f"{worker.problem} Then restart Walkaround there."
+        for worker in devices.in_use().problems if in_use else []:
+            advice = f"Restart Walkaround there, once this is put right. {worker.problem}"
             yield Finding("Workers", f"one on {worker.host} uses the CPU instead of its GPU", advice)
     connection.close()
 
