@@ -34,10 +34,17 @@ from tests import pictures
 from tests.colour_learner import ColourLearner
 
 PATIENCE_MS = 30_000
+# These start first, so that neither of the two processes is left alone with a long file at the end.
+LONGEST = tuple(f"tests/{name}/" for name in ("upgrade", "isolation", "services", "server", "browser"))
 
 
 def pytest_addoption(parser):
     parser.addoption("--stand-in-gpu", action="store_true", help="run networks on a device as strict as CUDA")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in LONGEST])
 
 
 @pytest.fixture(scope="session", autouse=True)
