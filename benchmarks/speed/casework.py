@@ -1,6 +1,6 @@
 """Times every page and API call of the claims and vehicles workflows, in projects of several sizes.
 
-python -m benchmarks.speed.casework [--items N ...] [--keep FOLDER]
+python -m benchmarks.speed.casework [--items N ...] [--keep FOLDER] [--loop]
 """
 
 import argparse
@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from io import BytesIO
@@ -32,8 +32,8 @@ from reviewapp.claims.demo import synthetic
 
 FILLS = {"claims": casework_claims.fill, "vehicles": casework_vehicles.fill}
 SAMPLES, SECONDS_A_CALL = 20, 1
-# The smallest vehicles project has about this many photos waiting.
-DECISIONS = 40
+# In a vehicles project, about one photo in 25 is waiting.
+ITEMS_A_DECISION, MOST_DECISIONS = 25, 200
 # The size at which a 12 MP photo is edited.
 MASK = (1024, 768)
 OPEN = "state IN ('queued', 'running')"
@@ -126,7 +126,7 @@ class Run:
         self.cells[name].append(cell)
         print(f"{name}: {cell} [n={len(times)}]", file=sys.stderr, flush=True)
 
-    def project(self, kind: str, size: int) -> None:
+    def project(self, kind: str, size: int, calls: Sequence[Call]) -> None:
         named = {"slug": f"{kind}-{size}", "size": size}
         facts = named | self.database.cursor(row_factory=dict_row).execute(FACTS[kind], named).fetchall()[0]
         car = next(synthetic.claims(1, seed=0))
@@ -138,15 +138,15 @@ class Run:
         else:
             link = self.ask("POST", f"{api}/capture-links/", json={"vehicle": "V-1"}).json()
             facts["secret"], verdict = link["url"].split("/")[-2], {"label": "approved"}
-        self.review(kind, api, verdict)
-        for call in CALLS[kind]:
+        self.review(kind, api, verdict, min(size // ITEMS_A_DECISION, MOST_DECISIONS))
+        for call in calls:
             self.time(f"{kind.title()}: {call}", partial(self.make, call, facts), SAMPLES, SECONDS_A_CALL)
 
     def make(self, call: Call, facts: Facts) -> None:
         options = call.sends(facts, next(self.numbers)) if call.sends else {}
         self.ask("POST" if call.sends else "GET", call.path.format(**facts), **options)
 
-    def review(self, kind: str, api: str, verdict: dict[str, Any]) -> None:
+    def review(self, kind: str, api: str, verdict: dict[str, Any], decisions: int) -> None:
         """Undoing it all leaves the queue as long as it was, for the next run."""
         decided = []
 
@@ -158,11 +158,11 @@ class Run:
             self.ask("POST", f"/api/v1/items/{decided.pop()}/undo/")
 
         self.database.execute("DELETE FROM review_lease")
-        self.time(f"{kind.title()}: next + decision", decide, DECISIONS, 10)
+        self.time(f"{kind.title()}: next + decision", decide, decisions, 10)
         self.time(f"{kind.title()}: undo", undo, len(decided) - 1, 60)
 
 
-def measure(home: Path, sizes: list[int]) -> str:
+def measure(home: Path, sizes: list[int], *, only_loop: bool) -> str:
     with running(home) as server, signed_in(server) as client, server.database() as database:
         filled = {slug for (slug,) in database.execute("SELECT slug FROM projects_project")}
         if missing := [(kind, size) for size in sizes for kind in FILLS if f"{kind}-{size}" not in filled]:
@@ -178,7 +178,7 @@ def measure(home: Path, sizes: list[int]) -> str:
             run = Run(server, client)
             for size in sizes:
                 for kind in FILLS:
-                    run.project(kind, size)
+                    run.project(kind, size, [] if only_loop else CALLS[kind])
     head = ["Median / p95 (the server's processor time), in ms", *(f"{size:,} items" for size in sizes)]
     return markdown.table(head, ([name, *cells] for name, cells in run.cells.items()))
 
@@ -189,11 +189,14 @@ def main() -> None:
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="a data folder to fill once and use again"
     )
+    parser.add_argument("--loop", action="store_true", help="time only next + decision, and undo")
     asked = parser.parse_args()
     if min(asked.items) < 1000:
         parser.error("a project has at least 1,000 items")
     with tempfile.TemporaryDirectory() as scratch:
-        print(measure((asked.keep or Path(scratch)).resolve(), sorted(set(asked.items))))
+        print(
+            measure((asked.keep or Path(scratch)).resolve(), sorted(set(asked.items)), only_loop=asked.loop)
+        )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from reviewapp.base.refusals import Refused
 from reviewapp.projects import label_counts
 from reviewapp.projects.access import item_for, project_for
 from reviewapp.projects.models import Item, Permission, Project
-from reviewapp.review import blinding, decisions, leased_items, notes, predictions, queue
+from reviewapp.review import blinding, decisions, loaded_items, notes, predictions, queue
 from reviewapp.review.cards import ItemSerializer, card
 from reviewapp.review.models import Action, Decision, Source
 
@@ -108,7 +108,7 @@ def _selection(asked: dict[str, Any]) -> queue.Selection:
 
 def _leased(held: list[queue.Held]) -> list[tuple[Item, str]]:
     """Each item with the reason that it was chosen, unless it has just been erased."""
-    found = leased_items.by_id([lease.item_id for lease in held])
+    found = loaded_items.by_id([lease.item_id for lease in held])
     return [(found[lease.item_id], lease.source) for lease in held if lease.item_id in found]
 
 

@@ -17,14 +17,12 @@ from django.db.models import QuerySet
 from PIL import Image
 
 from ml import memory_budget
-from ml.segments import damage
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask
 from ml.segments.masks import resize
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.models import UNUSABLE, Layer
 from reviewapp.claims.services import class_changes, classes, rle
 from reviewapp.claims.services.class_changes import Changes
-from reviewapp.images.encoding import encode
 from reviewapp.projects.models import Item
 
 Content = dict[str, Any]
@@ -112,7 +110,9 @@ def mask(content: Mapping[str, Any], layer: str, size: tuple[int, int] | None = 
 
 
 def with_layer(content: Content, layer: str, values: Mask, looked_for: Collection[int]) -> Content:
-    png = base64.b64encode(encode(values, "PNG")).decode()
+    # Pillow tries every filter on every row, which takes three times as long.
+    _, file = cv2.imencode(".png", values, [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP])
+    png = base64.b64encode(file.tobytes()).decode()
     return {**content, layer: {"png": png, "classes": sorted(looked_for)}}
 
 
@@ -123,10 +123,10 @@ def summarised(item: Item, content: Content, **decoded: Mask) -> Content:
         resize(decoded[layer], size) if layer in decoded else mask(content, layer, size)
         for layer in Layer.values
     )
-    if parts is None or marked is None or UNKNOWN in marked or UNKNOWN in parts[marked != BACKGROUND]:
+    if parts is None or marked is None or UNKNOWN in marked:
         return {**content, "damaged": None}
-    pieces = damage.pieces(parts, marked, np.broadcast_to(0.0, parts.shape))
-    return {**content, "damaged": sorted(damage.damaged_parts(pieces))}
+    damaged = np.flatnonzero(np.bincount(parts[marked != BACKGROUND])).tolist()
+    return {**content, "damaged": None if UNKNOWN in damaged else damaged}
 
 
 @memory_budget.limited

@@ -9,12 +9,12 @@ from django.db import transaction
 from django.db.models import QuerySet, Sum, Value
 from django.db.models.functions import StrIndex, Upper
 
-from reviewapp.base.arrays import among
+from reviewapp.base import rows
 from reviewapp.base.refusals import Conflict
 from reviewapp.claims.models import REVIEWED, UNUSABLE, Category, Claim, ClaimCount, Outcome, Reason, Route
 from reviewapp.claims.services import classes, findings, routing
 from reviewapp.projects.models import Item, Project, Split
-from reviewapp.review import listing, schedule
+from reviewapp.review import listing, loaded_items, schedule
 
 MAX_PHOTOS = 100
 # The filter for each status in the claims list.
@@ -23,6 +23,12 @@ STATUSES: dict[str, dict[str, str]] = {
     "automatic": {"route": Route.AUTOMATIC, "outcome": ""},
     **{outcome: {"outcome": outcome} for outcome in Outcome.values},
 }
+
+# Every decision runs it, so it is prepared.
+_CLAIM = rows.Columns(Claim, "c")
+_LOCK_BY_PHOTO = f"""SELECT {_CLAIM} FROM claims_claim c
+    WHERE group_id = ANY(ARRAY(SELECT group_id FROM projects_item WHERE id = ANY({rows.array("ids")})))
+    ORDER BY group_id FOR NO KEY UPDATE"""
 
 
 def status(claim: Claim) -> str:
@@ -65,18 +71,18 @@ def take_over(claim: Claim) -> None:
 
 def follow_decisions(project: Project, item_ids: Sequence[int]) -> None:
     """Routes these photos' claims again. One stays automatic only while no person contradicts it."""
-    decided = list(
-        project.items.filter(among(item_ids)).only("project", "group", "scope", "split", "skipped")
-    )
-    claims = project.claims.filter(among({item.group_id for item in decided}))
-    for claim in claims.select_for_update(no_key=True).order_by("pk"):
+    claims = [_CLAIM.read(iter(row)) for row in rows.fetch(_LOCK_BY_PHOTO, {"ids": list(item_ids)})]
+    for claim in claims:
+        claim.project = project
         if status(claim) == "automatic" and _is_contradicted(claim):
             take_over(claim)
-    routing.route_again(project, claims)
-    if any(item.split == Split.HELD_OUT and not item.skipped for item in decided):
+    their_photos, decided = loaded_items.of_groups([claim.pk for claim in claims]), set(item_ids)
+    routing.route_locked(project, claims, their_photos)
+    audited = [p for p in their_photos if p.pk in decided and p.split == Split.HELD_OUT and not p.skipped]
+    for scope in {photo.scope for photo in audited if photo.scope.active_version_id}:
         # Scoring works out the evidence again, so that a failed audit switches automation off at once.
-        trained = project.scopes.filter(active_version__isnull=False)
-        transaction.on_commit(partial(schedule.refresh, trained))
+        scope.project = project
+        transaction.on_commit(partial(schedule.refresh, [scope]))
 
 
 def _is_contradicted(claim: Claim) -> bool:
@@ -87,9 +93,9 @@ def _is_contradicted(claim: Claim) -> bool:
     found = findings.damaged_parts(claim.project, its_photos)
     known = classes.of(claim.project)
 
-    def pairs(rows: Sequence[dict[str, Any]]) -> set[tuple[Category | None, Category | None]]:
+    def pairs(listed: Sequence[dict[str, Any]]) -> set[tuple[Category | None, Category | None]]:
         # The settled list has the names of its day.
-        named = ((row["part"] or "", kind) for row in rows for kind in row["damage"])
+        named = ((row["part"] or "", kind) for row in listed for kind in row["damage"])
         return {(classes.called(part, known), classes.called(kind, known)) for part, kind in named}
 
     return pairs(found) != pairs(parts(claim, its_photos))

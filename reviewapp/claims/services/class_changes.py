@@ -13,9 +13,15 @@ import numpy as np
 
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Mask, Output, Segmentation
 from ml.segments.masks import resize
-from reviewapp.claims.models import Category, Layer
+from reviewapp.base import rows
+from reviewapp.claims.models import Layer
 
 Key = tuple[str, int]  # (layer, value)
+
+# Every decision asks, so it is prepared.
+_STEPS = """SELECT c.layer, c.value, became.layer, became.value FROM claims_category c
+            JOIN claims_category became ON became.id = c.became_id
+            WHERE c.project_id = %s ORDER BY c.change_number"""
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,5 @@ def _blank(layer: str, mask: Mask) -> Mask:
 
 
 def of(project_id: int) -> Changes:
-    ended = Category.objects.filter(project=project_id, became__isnull=False).order_by("change_number")
-    rows = ended.values_list("layer", "value", "became__layer", "became__value")
-    return Changes([((layer, value), (there, new)) for layer, value, there, new in rows])
+    steps = rows.fetch(_STEPS, [project_id])
+    return Changes([((layer, value), (there, new)) for layer, value, there, new in steps])

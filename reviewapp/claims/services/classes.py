@@ -10,7 +10,7 @@ from ml.segments.formats import labels
 from reviewapp.accounts.models import User
 from reviewapp.auditlog import entries
 from reviewapp.auditlog.models import AuditAction, AuditEntry
-from reviewapp.base import etags, locks
+from reviewapp.base import etags, locks, rows
 from reviewapp.base.names import is_printable
 from reviewapp.base.refusals import Conflict, Refused
 from reviewapp.claims.models import Category, Layer
@@ -26,10 +26,16 @@ DEFAULTS: dict[str, str] = {
 }
 MAX_NAME = 100
 
+# Every decision runs it, so it is prepared.
+_CATEGORY = rows.Columns(Category, "c")
+_CURRENT = (
+    f"SELECT {_CATEGORY} FROM claims_category c WHERE project_id = %s AND became_id IS NULL ORDER BY id"
+)
+
 
 def peek(project: Project) -> list[Category]:
     """The classes that have not been merged or moved, or else the unsaved defaults. It writes nothing."""
-    if project.pk and (found := list(Category.objects.filter(project=project, became=None))):
+    if project.pk and (found := [_CATEGORY.read(iter(row)) for row in rows.fetch(_CURRENT, [project.pk])]):
         return found
     return [
         Category(project=project, layer=layer, value=value, name=name, placeholder=True)

@@ -74,9 +74,13 @@ def completed(prediction: Prediction) -> dict[str, Any]:
     return {**prediction.details, **_stored(damage.predicted(found.get("parts"), found.get("damage"), size))}
 
 
+def has_pieces(prediction: Prediction | None) -> bool:
+    return prediction is not None and prediction.details["pieces"] is not None
+
+
 def pieces(prediction: Prediction | None, changes: Changes) -> damage.Predicted | None:
     """Pieces of classes that were merged stay apart, so their shares of a part do not add up."""
-    if prediction is None or prediction.details["pieces"] is None:
+    if prediction is None or not has_pieces(prediction):
         return None
     details = completed(prediction)
     parts, kinds = (changes.table(layer) for layer in Layer.values)

@@ -25,7 +25,7 @@ def encode(mask: NDArray[Any]) -> list[int]:
 
 def decode(runs: Any, size: tuple[int, int]) -> Mask:
     pixels = size[0] * size[1]
-    if not isinstance(runs, list) or len(runs) % 2 or any(type(n) is not int for n in runs):
+    if not isinstance(runs, list) or len(runs) % 2 or not set(map(type, runs)) <= {int}:
         raise Refused("A mask is a list of whole numbers: value, length, value, length, and so on.")
     values, lengths = runs[::2], runs[1::2]
     if sum(lengths) != pixels or min(runs) < 0 or max(values) > 255:

@@ -25,7 +25,7 @@ from reviewapp.claims.models import (
 )
 from reviewapp.claims.services import annotations, class_changes, findings, readings
 from reviewapp.projects.models import Item, Project, Split
-from reviewapp.review import predictions
+from reviewapp.review import loaded_items, predictions
 from reviewapp.training.models import ModelVersion
 from reviewapp.webhooks import outbox
 from reviewapp.webhooks.events import Event
@@ -135,32 +135,43 @@ def route_again(project: Project, claims: QuerySet[Claim]) -> None:
 
 
 def _route(project: Project, claims: QuerySet[Claim], *, settled_by: ModelVersion | None) -> None:
-    waiting = claims.filter(route=Route.PERSON)
-    locked = list(waiting.select_related("group").select_for_update(of=["self"], no_key=True).order_by("pk"))
-    items = project.items.filter(among((c.pk for c in locked), "group")).select_related("prediction", "image")
-    photos = _by_claim(items.defer("prediction__heat", "prediction__signature").order_by("path"))
+    locked = list(claims.filter(route=Route.PERSON).select_for_update(no_key=True).order_by("pk"))
+    route_locked(project, locked, loaded_items.of_groups([claim.pk for claim in locked]), settled_by)
+
+
+def route_locked(
+    project: Project, claims: Sequence[Claim], items: Iterable[Item], settled_by: ModelVersion | None = None
+) -> None:
+    """For a caller that has locked the claims, and then read their photos with `loaded_items`."""
+    waiting, photos = [claim for claim in claims if claim.route == Route.PERSON], _by_claim(items)
     router = _Router(project, waiting, settled_by)
-    changed, news, unprocessed = [], [], []
-    for claim in locked:
-        reason = router.reason(claim, photos[claim.group_id])
+    by_reason, news, unprocessed = defaultdict(list), [], []
+    for claim in waiting:
+        if its_photos := photos[claim.group_id]:
+            claim.group = its_photos[0].group
+        reason = router.reason(claim, its_photos)
         if reason == Reason.CONFIDENT:
             if settled_by is None:
                 continue
             claim.route, claim.routed_by = Route.AUTOMATIC, settled_by
-            claim.settled_parts = findings.damaged_parts(project, photos[claim.group_id])
+            claim.settled_parts = findings.damaged_parts(project, its_photos)
         if reason == Reason.CONFIDENT or claim.reason == Reason.UNPROCESSED != reason:
             news.append(claim)
         elif claim.reason == Reason.UNPROCESSED:
             unprocessed.append(claim)
         if reason != claim.reason:
             claim.reason = reason
-            changed.append(claim)
-    Claim.objects.bulk_update(changed, ["route", "reason", "routed_by", "settled_parts"], batch_size=500)
+            by_reason[reason].append(claim)
+    if settled := by_reason.pop(Reason.CONFIDENT, None):
+        Claim.objects.bulk_update(settled, ["route", "reason", "routed_by", "settled_parts"], batch_size=500)
+    for reason, changed in by_reason.items():
+        Claim.objects.filter(among(claim.pk for claim in changed)).update(reason=reason)
     # If no photo still waits to be scored, "unprocessed" is the final reason, and is announced.
     stuck = (
         c for c in unprocessed if all(predictions.of(p) or p.image.set_aside for p in photos[c.group_id])
     )
-    announce(project, chain(news, _once_a_round(project, stuck)))
+    if news or unprocessed:
+        announce(project, chain(news, _once_a_round(project, stuck)))
 
 
 @dataclass
@@ -168,7 +179,7 @@ class _Router:
     """Finds a claim's reason. Labels alone decide most cases, so everything else is loaded lazily."""
 
     project: Project
-    claims: QuerySet[Claim]
+    claims: Sequence[Claim]
     # The version that must have read every photo, if any.
     version: ModelVersion | None
 
@@ -196,18 +207,18 @@ class _Router:
 
     def reason(self, claim: Claim, photos: Sequence[Item]) -> Reason:
         usable = [photo for photo in photos if photo.label != UNUSABLE]
-        if self._active and (claim.unreadable or not all(map(self._has_read, usable))):
+        if (claim.unreadable or not all(map(self._has_read, usable))) and self._active:
             return Reason.UNPROCESSED
         if len(usable) < len(photos):
             return Reason.UNUSABLE
-        each = [found for photo in photos if (found := readings.pieces(predictions.of(photo), self._changes))]
-        if len(each) < len(photos):
+        if not all(readings.has_pieces(predictions.of(photo)) for photo in photos):
             return Reason.NO_MODEL
         # From here on the reasons speak of the model's masks, which a person's have replaced.
         if any(photo.label for photo in photos):
             return Reason.IN_HAND
         if any(readings.unexpected_count(photo.prediction) for photo in photos):
             return Reason.UNEXPECTED
+        each = [found for photo in photos if (found := readings.pieces(photo.prediction, self._changes))]
         if doubt := _doubt(_merged(each), self._policy):
             return doubt
         if not self._policy.on:

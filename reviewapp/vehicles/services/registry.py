@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet
 
 from ml.vehicles.plates import text
+from reviewapp.base import rows
 from reviewapp.projects.models import Project
 from reviewapp.vehicles.models import TRUSTED, Registration, Vehicle, Verification
 
@@ -14,6 +15,12 @@ FIELDS = ("driver", "plate", "make_model", "reference_id")
 
 # By field of `OnFile`, the "old" value that an approval replaces and the "new" one.
 Changes = dict[str, dict[str, Any]]
+
+# Every decision runs these, so they are prepared.
+_ON_FILE = """SELECT EXISTS (SELECT FROM vehicles_registration WHERE approved_id = %s),
+                     plate, driver, reference_id FROM vehicles_vehicle WHERE id = %s"""
+_AFFECTED = f"""SELECT vehicle_id FROM vehicles_registration
+                WHERE approved_id = ANY({rows.array("ids")}) OR reference_id = ANY({rows.array("ids")})"""
 
 
 class OnFile(NamedTuple):
@@ -51,8 +58,9 @@ def without_approval_of(verification: Verification) -> OnFile:
     """What its vehicle has on file, or would have if this photo had not been approved."""
     if verification.vehicle_id is None:
         return OnFile()
-    if not Registration.objects.filter(approved=verification.pk).exists():
-        return OnFile.of(Vehicle.objects.get(pk=verification.vehicle_id))
+    [(registered, *on_file)] = rows.fetch(_ON_FILE, [verification.pk, verification.vehicle_id])
+    if not registered:
+        return OnFile(*on_file)
     others = Registration.objects.filter(vehicle=verification.vehicle_id).exclude(approved=verification.pk)
     return OnFile.of(merged(others)[verification.vehicle_id])
 
@@ -76,11 +84,14 @@ def withdraw(registrations: QuerySet[Registration]) -> None:
 
 def follow(item_ids: Collection[int], approvals: Mapping[Verification, Changes]) -> None:
     """Bring these items' registrations up to date: `approvals` are applied, and all others withdrawn."""
-    made = Registration.objects.filter(approved__in=item_ids)
-    affected = made | Registration.objects.filter(reference__in=item_ids)
+    affected = [vehicle_id for (vehicle_id,) in rows.fetch(_AFFECTED, {"ids": list(item_ids)})]
     changing = [found.vehicle_id for found, changes in approvals.items() if changes and found.vehicle_id]
-    vehicles = _locked({*affected.values_list("vehicle_id", flat=True), *changing})
-    made.exclude(approved__in=[found.pk for found, changes in approvals.items() if changes]).delete()
+    if not (affected or changing):
+        return
+    vehicles = _locked({*affected, *changing})
+    if affected:
+        standing = [found.pk for found, changes in approvals.items() if changes]
+        Registration.objects.filter(approved__in=item_ids).exclude(approved__in=standing).delete()
     for verification, changes in approvals.items():
         if changes:
             _apply_approval(verification, changes)

@@ -8,11 +8,11 @@ from ml.vehicles.plates import text
 from ml.vehicles.reasons import APPROVED, REJECTED, RETAKE
 from reviewapp.base import etags, locks
 from reviewapp.base.api import validated
-from reviewapp.base.refusals import Conflict, Refused
+from reviewapp.base.refusals import Conflict, Refused, Stale
 from reviewapp.projects.models import Item
 from reviewapp.review.models import Decision
 from reviewapp.vehicles.models import VERDICTS, Verification
-from reviewapp.vehicles.services import registry
+from reviewapp.vehicles.services import loaded_verifications, registry
 from reviewapp.vehicles.services.fields import ChoicesSerializer, VerdictDetailsSerializer
 from reviewapp.vehicles.services.registry import Changes, OnFile
 
@@ -24,7 +24,7 @@ REASONS_BY_VERDICT = {
 
 def content(item: Item, decision: Decision, sent: Mapping[str, Any]) -> dict[str, Any]:
     """The decision's content. A choice that the request leaves out is kept from the previous verdict."""
-    verification = Verification.objects.filter(pk=item.pk).select_related("vehicle").first()
+    verification = next(iter(loaded_verifications.by_id([item.pk])), None)
     if verification is None or decision.label not in VERDICTS:
         raise Refused(f"Only a verification can be decided, with one of: {', '.join(VERDICTS)}.")
     if not verification.checked_at:
@@ -34,7 +34,9 @@ def content(item: Item, decision: Decision, sent: Mapping[str, Any]) -> dict[str
     _lock_vehicle(verification)
     on_file = registry.without_approval_of(verification)
     changes = _changes(verification, on_file, given, decision.replaces) if decision.label == APPROVED else {}
-    etags.check(seen, etag(on_file), _conflict_message(verification, on_file, changes), field="on_file_etag")
+    if seen not in ("", etag(on_file)):
+        message = _conflict_message(verification, on_file, changes)
+        raise Stale(message, overrule_with={"on_file_etag": etag(on_file)})
     plate = given["plate"] or corrected_plate(decision.replaces)
     return {**given, "reason": reason, "plate": plate, "changes": changes}
 

@@ -18,7 +18,7 @@ from reviewapp.projects.models import Project
 from reviewapp.review import decisions, ranking
 from reviewapp.review.models import Source
 from reviewapp.vehicles.models import VERDICTS, Verification
-from reviewapp.vehicles.services import events, links, registry, verdict_details
+from reviewapp.vehicles.services import events, links, loaded_verifications, registry, verdict_details
 from reviewapp.vehicles.services.verdict_details import REASONS_BY_VERDICT
 from reviewapp.webhooks import outbox
 
@@ -129,7 +129,7 @@ def _assign_change_numbers(project: Project, changed: Sequence[Verification]) ->
 
 def follow(project: Project, item_ids: Sequence[int]) -> None:
     """Bring verdicts, the feed and the vehicles on file into line with these items' labels."""
-    found = list(project.verifications.filter(pk__in=item_ids).select_related("item__decision", "vehicle"))
+    found = loaded_verifications.by_id(item_ids)
     if len(found) < len(item_ids) and project.items.filter(pk__in=item_ids, label="", verification=None):
         raise Refused("A photo on file has no verdict to skip or take back.")
     changed, approvals = [], {}
@@ -147,7 +147,7 @@ def follow(project: Project, item_ids: Sequence[int]) -> None:
     registry.follow(item_ids, approvals)
     if changed:
         _assign_change_numbers(project, changed)
-        Verification.objects.bulk_update(changed, ["verdict", "change", "corrected_plate", "corrected_key"])
+        loaded_verifications.save_verdicts(changed)
     # An audit that agrees is no news, and neither are the verdicts that an import brings with its photos.
     if news := [v for v in changed if v.checked_at and (v.verdict, v.corrected_plate) != before[v.pk]]:
         links.prolong([v for v in news if v.verdict != before[v.pk][0]])

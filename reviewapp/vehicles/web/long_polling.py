@@ -5,10 +5,12 @@ import time
 
 from django.conf import settings
 
-from reviewapp.vehicles.models import Verification
+from reviewapp.base import rows
 
 MAX_SECONDS = 60
 POLL_SECONDS = 0.03
+# Prepared, since each waiting request asks thirty times a second.
+_PENDING = "SELECT FROM vehicles_verification WHERE item_id = %s AND verdict = ''"
 
 # A third of a web process's threads never wait, so pages stay quick however many clients do.
 _slots = threading.Semaphore(settings.WEB_THREADS * 2 // 3)
@@ -20,8 +22,7 @@ def until_checked(verification_id: int, seconds: float) -> None:
         return
     try:
         deadline = time.monotonic() + min(seconds, MAX_SECONDS)
-        pending = Verification.objects.filter(pk=verification_id, verdict="")
-        while time.monotonic() < deadline and pending.exists():
+        while time.monotonic() < deadline and rows.fetch(_PENDING, [verification_id]):
             time.sleep(POLL_SECONDS)
     finally:
         _slots.release()

@@ -1,10 +1,10 @@
-"""Loads leased items with all that their cards show, in one prepared statement.
+"""Loads items with all that their cards show, in one prepared statement.
 
-Every request for the next item runs it. With `select_related`, writing and planning this join would take
-longer than leasing the item does.
+Every request for the next item runs it, and so does every decision on a claim's photo. With `select_related`,
+writing and planning this join would take longer than leasing the item does.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reviewapp.base import rows
@@ -23,17 +23,24 @@ _VERSION: rows.Columns[Any] = rows.Columns(
 _QUERY = f"""SELECT {_ITEM}, {_SCOPE}, {_GROUP}, {_IMAGE}, {_PREDICTION}, {_VERSION} FROM projects_item i
     JOIN projects_scope s ON s.id = i.scope_id JOIN projects_group g ON g.id = i.group_id
     JOIN images_image m ON m.id = i.image_id LEFT JOIN training_prediction p ON p.item_id = i.id
-    LEFT JOIN training_modelversion v ON v.id = p.version_id WHERE i.id = ANY({rows.array("ids")})"""
+    LEFT JOIN training_modelversion v ON v.id = p.version_id"""
+_IDS = rows.array("ids")
 
 
 def by_id(item_ids: Sequence[int]) -> dict[int, Item]:
-    found = {}
-    for row in map(iter, rows.fetch(_QUERY, {"ids": list(item_ids)})):
+    return {item.pk: item for item in _read(f"{_QUERY} WHERE i.id = ANY({_IDS})", item_ids)}
+
+
+def of_groups(group_ids: Sequence[int]) -> list[Item]:
+    return list(_read(f"{_QUERY} WHERE i.group_id = ANY({_IDS}) ORDER BY i.path", group_ids))
+
+
+def _read(query: str, ids: Sequence[int]) -> Iterator[Item]:
+    for row in map(iter, rows.fetch(query, {"ids": list(ids)})):
         item = _ITEM.read(row)
         item.scope, item.group, item.image = _SCOPE.read(row), _GROUP.read(row), _IMAGE.read(row)
         prediction = _PREDICTION.read(row)
         prediction.version = _VERSION.read(row)
         # As `select_related` does, so that a missing prediction costs no second query.
         item._state.fields_cache["prediction"] = prediction if prediction.pk else None
-        found[item.pk] = item
-    return found
+        yield item
