@@ -45,7 +45,6 @@ def test_renderings(where, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("method", ["features", "paper"])
 def test_claims(where, tmp_path, monkeypatch, method):
-    monkeypatch.setattr("ml.segments.backbone.SIDES", (112, 84))
     monkeypatch.setattr(train_loop, "POINTS", 64)
     monkeypatch.setattr(train_loop, "steps_for", lambda photos: 2)
     monkeypatch.setattr(novelty, "CROPS", 1)
