@@ -148,8 +148,8 @@ def _tiff(data: bytes, check_pixels: CheckPixels, reserve: Reserve) -> Image.Ima
         check_pixels(page.imagewidth, page.imagelength)
         _check_samples(max(page.size, strip := math.prod(page.chunks)))
         size = page.imagewidth, page.imagelength
-        # A strip is held twice while its predictor is undone, but not while the picture is converted.
-        reserve(size, page.nbytes + max(2 * strip * page.bitspersample // 8, _converting(size)))
+        # A strip may be the whole picture. It is let go before the picture is converted.
+        reserve(size, page.nbytes + max(strip * page.bitspersample // 8 + CHUNK_BYTES, _converting(size)))
         # tifffile fills a missing strip with zeros.
         ends = np.add(page.dataoffsets, page.databytecounts)
         if len(ends) < np.prod(page.chunked) or not all(page.databytecounts) or ends.max() > len(data):
