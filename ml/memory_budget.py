@@ -86,16 +86,19 @@ class _Locks:
 
 
 @dataclass
-class _Request:
+class Request:
     """Once it has a place among those that wait for large work, it keeps it for all of its files."""
 
     places: threading.Semaphore
     admitted: bool = False
+    # Its work has raised Busy for want of a place.
+    turned_away: bool = False
     guard: threading.Lock = field(default_factory=threading.Lock)
 
     def admit(self) -> bool:
         with self.guard:
             self.admitted = self.admitted or self.places.acquire(blocking=False)
+            self.turned_away = not self.admitted
             return self.admitted
 
 
@@ -138,7 +141,7 @@ class _Holding:
 
 
 _locks = _Locks()
-_request = ContextVar[_Request | None]("request", default=None)
+_request = ContextVar[Request | None]("request", default=None)
 _holding = ContextVar[_Holding | None]("holding", default=None)
 
 
@@ -168,11 +171,11 @@ def share(file: Path) -> None:
 
 
 @contextmanager
-def request(places: threading.Semaphore) -> Iterator[None]:
+def request(places: threading.Semaphore) -> Iterator[Request]:
     """Someone waits for this block. Its large work needs one of the `places`, or else raises Busy at once."""
-    token = _request.set(this := _Request(places))
+    token = _request.set(this := Request(places))
     try:
-        yield
+        yield this
     finally:
         _request.reset(token)
         if this.admitted:

@@ -91,7 +91,6 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "reviewapp.base.refusals.RefusalMiddleware",
-    "reviewapp.images.middleware.MemoryBudgetMiddleware",
 ]
 
 # In each of the web server's processes.

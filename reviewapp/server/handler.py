@@ -6,6 +6,7 @@ database connection that has prepared nothing. It also reads a streamed export i
 """
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
@@ -17,8 +18,9 @@ from django.conf import settings
 from django.core import signals
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler, ASGIRequest
-from django.http import FileResponse, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
+from ml import memory_budget
 from reviewapp.base import outages
 from reviewapp.server import arrivals, middleware, spool
 from reviewapp.server.arrivals import Arrival, Receive
@@ -29,6 +31,12 @@ T = TypeVar("T")
 LINGER_SECONDS = 5
 
 
+class _Repeatable(ASGIRequest):
+    def close(self) -> None:
+        """Its body stays open, so that the view can be run again."""
+        HttpRequest.close(self)
+
+
 class Handler(ASGIHandler):
     chunk_size = 2**18
 
@@ -37,6 +45,8 @@ class Handler(ASGIHandler):
         self._threads = ThreadPoolExecutor(settings.WEB_THREADS)
         # Pages need not wait behind uploads that arrive all at once.
         self._uploads = asyncio.Semaphore(settings.WEB_THREADS - 2)
+        # The threads that may decode large files, or wait for the memory to.
+        self._places, self._line = threading.Semaphore(settings.WEB_THREADS // 3), asyncio.Lock()
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Any) -> None:
         if scope["type"] == "websocket":
@@ -66,8 +76,24 @@ class Handler(ASGIHandler):
             if outage := arrival.stopped_by or outages.behind(error):
                 return outages.response(head, outage)
             raise
+        with body, memory_budget.request(self._places) as request:
+            response = await self._run(head, body)
+            if request.turned_away and await self._admitted(request):
+                response = await self._run(head, body)
+        return response
+
+    async def _run(self, head: ASGIRequest, body: IO[bytes]) -> HttpResponseBase:
+        body.seek(0)
         async with self._uploads if middleware.is_upload(head) else nullcontext():
-            return await self._in_thread(self._respond, ASGIRequest(head.scope, body))
+            return await self._in_thread(self._respond, _Repeatable(head.scope, body))
+
+    async def _admitted(self, request: memory_budget.Request) -> bool:
+        """Waits for a place among the requests that decode large files, in turn and without a thread."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(memory_budget.REQUEST_SECONDS), self._line:
+                while not request.admit():
+                    await asyncio.sleep(0.05)
+        return request.admitted
 
     def _respond(self, request: ASGIRequest) -> HttpResponseBase:
         signals.request_started.send(sender=type(self), scope=request.scope)

@@ -36,7 +36,6 @@ def scan_by_scan(data):
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(memory_budget, "JOB_SECONDS", 0.02)
-    monkeypatch.setattr(memory_budget, "REQUEST_SECONDS", 0.02)
 
 
 @pytest.mark.parametrize("size", [(16320, 12240), (16384, 12288)])

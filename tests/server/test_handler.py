@@ -9,9 +9,12 @@ import pytest
 from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import path
 
+from ml import memory_budget
+from reviewapp.base import outages
 from reviewapp.server import arrivals, spool
 from reviewapp.server.handler import Handler
 from reviewapp.vehicles.services import submitting
+from tests.memory import occupied
 
 MB = 10**6
 
@@ -54,14 +57,24 @@ class Exchange:
 
 
 class Site:
+    handler500 = staticmethod(outages.answer)
+
     def __init__(self):
         self.made, self.closed, self.go_on = count(), [], threading.Event()
+        self.tried = []
         self.urlpatterns = [
             path("api/size/", lambda request: HttpResponse(str(len(request.read())))),
             path("api/held/", lambda request: HttpResponse(str(self.go_on.wait(30)))),
+            path("api/large/", self.large),
             path("thread/", lambda request: HttpResponse(str(threading.get_native_id()))),
             path("export/", lambda request: StreamingHttpResponse(self.endless())),
         ]
+
+    @memory_budget.limited
+    def large(self, request):
+        self.tried.append(True)
+        memory_budget.take(memory_budget.LARGEST)
+        return HttpResponse(str(len(request.read())))
 
     def endless(self):
         try:
@@ -112,6 +125,20 @@ def test_head_gets_no_body_and_starts_no_export(site):
     async def story(handler):
         assert await Exchange(handler, "/export/", method="HEAD").answer() == (200, b"")
         assert next(site.made) == 0
+
+    run(story)
+
+
+def test_requests_that_wait_to_decode_large_files_leave_threads_for_pages_and_all_get_their_turn(site):
+    async def story(handler):
+        with occupied():
+            waiting = [Exchange(handler, "/api/large/") for _ in range(4)]
+            waiting += [Exchange(handler, "/api/large/", 10).send(10) for _ in range(2)]
+            while len(site.tried) < len(waiting):
+                await asyncio.sleep(0.001)
+            assert await Exchange(handler, "/api/size/", 5).send(5).answer() == (200, b"5")
+        answers = await asyncio.gather(*(each.answer() for each in waiting))
+        assert answers == [(200, b"0")] * 4 + [(200, b"10")] * 2
 
     run(story)
 
