@@ -62,6 +62,8 @@ _PIXEL_LIMIT = f"the limit is {MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} 
 pi_heif.register_heif_opener()
 # Pillow only warns between its limit and twice that; _open refuses those images itself.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+# glibc gives back a freed block of over 32 MB. Pillow's usual ones of 16 MB would stay with their thread.
+Image.core.set_block_size(2**28)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
