@@ -182,6 +182,11 @@ def request(places: threading.Semaphore) -> Iterator[Request]:
             places.release()
 
 
+def is_turned_away() -> bool:
+    """Whether the present request found no place, and so will wait for one and be run again."""
+    return bool((request := _request.get()) and request.turned_away)
+
+
 def inherited() -> Callable[[], object]:
     """An `initializer` for a pool of threads, which makes their work part of the present request, if any."""
     return partial(_request.set, _request.get())

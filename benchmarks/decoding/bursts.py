@@ -34,8 +34,8 @@ class Doors:
         self.photo = phone_photo(Image.new("RGB", (4, 3), "teal"), 0)
 
     def claim(self, name: str, data: bytes) -> Response:
-        sent = {"data": {"reference": uuid.uuid4().hex}, "files": {"photos": (name, data)}}
-        return self.client.post(f"{CLAIMS}/claims/", **sent)
+        fields = {"reference": uuid.uuid4().hex}
+        return self.client.post(f"{CLAIMS}/claims/", data=fields, files={"photos": (name, data)})
 
     def verification(self, name: str, data: bytes) -> Response:
         return self.client.post(f"{FLEET}/verifications/?wait=0", files={"photo": (name, data)})

@@ -13,9 +13,11 @@ from reviewapp.images import decoding, pdf
 
 
 def measure(file: Path) -> tuple[int, int]:
-    """Bytes taken and reserved to show it at full size, in a new process that frees as the web server does."""
+    """Bytes taken and reserved to show it whole, in a new process with the web server's allocator."""
     command = [sys.executable, "-m", __name__, str(file)]
-    taken, reserved = json.loads(subprocess.check_output(command, env=os.environ | {"MALLOC_MMAP_THRESHOLD_": str(2**20)}))
+    taken, reserved = json.loads(
+        subprocess.check_output(command, env=os.environ | {"MALLOC_MMAP_THRESHOLD_": str(2**20)})
+    )
     return taken, reserved
 
 

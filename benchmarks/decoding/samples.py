@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from io import BytesIO
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -78,16 +79,20 @@ def _exr(size: Size) -> bytes:
     return file.getvalue()
 
 
+def _parsed(dictionary: bytes, writer: Any) -> Any:
+    return read_object(BytesIO(dictionary), writer)
+
+
 def _pdf(size: Size) -> bytes:
     writer, picture, drawing = PdfWriter(), DecodedStreamObject(), DecodedStreamObject()
     entries = b"<</Subtype/Image/Width %d/Height %d/BitsPerComponent 8/ColorSpace/DeviceCMYK>> " % size
-    picture.update(read_object(BytesIO(entries), writer))
+    picture.update(_parsed(entries, writer))
     picture.set_data(bytes(4 * size[0] * size[1]))
     drawing.set_data(b"400 0 0 300 0 0 cm /a Do")
     listed = b"<</Resources<</XObject<</a %d 0 R>>>>>> " % writer._add_object(picture.flate_encode(1)).idnum
     page = writer.add_blank_page(595, 842)
-    page.update(read_object(BytesIO(listed), writer))
-    page.replace_contents(drawing)
+    page.update(_parsed(listed, writer))
+    page.replace_contents(drawing.flate_encode())
     writer.write(file := BytesIO())
     return file.getvalue()
 

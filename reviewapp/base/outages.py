@@ -79,7 +79,8 @@ def answer(request: HttpRequest) -> HttpResponse:
         return server_error(request)
     told = response(request, outage)
     # In place of a traceback for every request.
-    log_response("%s: %s", outage.title, str(error).partition("\n")[0], response=told, request=request)
+    level, cause = "debug" if memory_budget.is_turned_away() else "error", str(error).partition("\n")[0]
+    log_response("%s: %s", outage.title, cause, response=told, request=request, level=level)
     return told
 
 

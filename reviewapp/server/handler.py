@@ -6,6 +6,7 @@ database connection that has prepared nothing. It also reads a streamed export i
 """
 
 import asyncio
+import logging
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -76,10 +77,22 @@ class Handler(ASGIHandler):
             if outage := arrival.stopped_by or outages.behind(error):
                 return outages.response(head, outage)
             raise
-        with body, memory_budget.request(self._places) as request:
+        try:
+            return await self._run_in_turn(head, body)
+        finally:
+            if arrival.is_large:
+                # Freeing a file of gigabytes takes seconds.
+                await asyncio.to_thread(body.close)
+            else:
+                body.close()
+
+    async def _run_in_turn(self, head: ASGIRequest, body: IO[bytes]) -> HttpResponseBase:
+        with memory_budget.request(self._places) as request:
             response = await self._run(head, body)
             if request.turned_away and await self._admitted(request):
                 response = await self._run(head, body)
+        if request.turned_away:
+            logging.getLogger("django.request").error(outages.NO_MEMORY.title)
         return response
 
     async def _run(self, head: ASGIRequest, body: IO[bytes]) -> HttpResponseBase:

@@ -19,6 +19,8 @@ from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from ml import memory_budget
+
 BUCKETS = (0.01, 0.025, 0.05, 0.15, 0.5, 1.5, 5, 30, math.inf)
 STATUSES = ("1xx", "2xx", "3xx", "4xx", "5xx")
 NO_ROUTE = "none"
@@ -77,5 +79,6 @@ class LatencyMiddleware:
         response = self.get_response(request)
         # The route's name, since a path may hold a secret, and there is no end to paths.
         route = request.resolver_match.view_name if request.resolver_match else NO_ROUTE
-        self.histogram.observe(route, response.status_code, time.perf_counter() - start)
+        if not memory_budget.is_turned_away():
+            self.histogram.observe(route, response.status_code, time.perf_counter() - start)
         return response

@@ -129,7 +129,7 @@ def test_head_gets_no_body_and_starts_no_export(site):
     run(story)
 
 
-def test_requests_that_wait_to_decode_large_files_leave_threads_for_pages_and_all_get_their_turn(site):
+def test_requests_for_large_files_leave_threads_for_pages_and_all_get_their_turn(site, caplog):
     async def story(handler):
         with occupied():
             waiting = [Exchange(handler, "/api/large/") for _ in range(4)]
@@ -139,6 +139,7 @@ def test_requests_that_wait_to_decode_large_files_leave_threads_for_pages_and_al
             assert await Exchange(handler, "/api/size/", 5).send(5).answer() == (200, b"5")
         answers = await asyncio.gather(*(each.answer() for each in waiting))
         assert answers == [(200, b"0")] * 4 + [(200, b"10")] * 2
+        assert not caplog.records
 
     run(story)
 
