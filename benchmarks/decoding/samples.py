@@ -60,13 +60,13 @@ def _interlaced_png(size: Size) -> bytes:
 
 
 def _avif(size: Size) -> bytes:
-    options = {"level": 50, "speed": 10, "bitspersample": 12, "pixelformat": "yuv444"}
+    options: Any = {"level": 50, "speed": 10, "bitspersample": 12, "pixelformat": "yuv444"}
     return bytes(imagecodecs.avif_encode(_rgba(size, 2000, np.uint16), **options))
 
 
 def _tiff(value: float, dtype: type) -> Callable[[Size], bytes]:
     def make(size: Size) -> bytes:
-        options = {"compression": "zlib", "compressionargs": {"level": 1}, "rowsperstrip": size[1]}
+        options: Any = {"compression": "zlib", "compressionargs": {"level": 1}, "rowsperstrip": size[1]}
         tifffile.imwrite(file := BytesIO(), _rgba(size, value, dtype), photometric="rgb", **options)
         return file.getvalue()
 
