@@ -1,9 +1,10 @@
 """How the API reads requests and chooses its answer's format."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import IO, Any
 
-from rest_framework.exceptions import ParseError
+from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import JSONParser
 from rest_framework.renderers import BaseRenderer
@@ -13,10 +14,16 @@ from rest_framework.serializers import Serializer
 MAX_REQUEST_BYTES = 20 * 10**9
 
 
+@cache
+def shared(serializer: type[Serializer]) -> Serializer:
+    """One instance for all requests, which holds no data. Copying its fields takes longer than using them."""
+    return serializer()
+
+
 def validated(serializer: type[Serializer], data: Any) -> dict[str, Any]:
-    bound = serializer(data=data)
-    bound.is_valid(raise_exception=True)
-    return dict(bound.validated_data)
+    if data is None:
+        raise ValidationError({"non_field_errors": ["No data provided"]})
+    return dict(shared(serializer).run_validation(data))
 
 
 class BoundedJSONParser(JSONParser):

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from reviewapp.accounts import people
-from reviewapp.base.api import validated
+from reviewapp.base.api import shared, validated
 from reviewapp.base.refusals import Refused
 from reviewapp.projects import label_counts
 from reviewapp.projects.access import item_for, project_for
@@ -203,7 +203,7 @@ def item_decisions(request: Request, item_id: int) -> Response:
     decision = decisions.record(
         item=item, reviewer=people.signed_in(request), more=cast(Mapping[str, Any], request.data), **sent
     )
-    return Response(DecisionSerializer(decision).data, status=201)
+    return Response(shared(DecisionSerializer).to_representation(decision), status=201)
 
 
 @extend_schema(
@@ -217,4 +217,4 @@ def undo(request: Request, item_id: int) -> Response:
     item = item_for(request.user, item_id, may=Permission.REVIEW)
     sent = validated(UndoSerializer, request.data)
     decision = decisions.undo(item=item, reviewer=people.signed_in(request), **sent)
-    return Response(DecisionSerializer(decision).data, status=201)
+    return Response(shared(DecisionSerializer).to_representation(decision), status=201)
