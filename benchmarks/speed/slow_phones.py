@@ -3,7 +3,7 @@
 import multiprocessing
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from urllib.parse import urlsplit
@@ -20,7 +20,7 @@ SECONDS = 4
 
 def beside(table: Table, tool: Walkaround, size: int) -> None:
     reviewer = tool.reviewer(0)
-    operations = {
+    operations: dict[str, Callable[[], object]] = {
         "`/healthz`": partial(tool.admin.call, "GET", "/healthz"),
         "Labelling page": partial(tool.admin.call, "GET", f"/projects/{slug(size)}/renderings/label/"),
         "Next item + decision": lambda: tool.decide(reviewer, tool.take(reviewer, size)),

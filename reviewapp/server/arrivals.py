@@ -1,7 +1,7 @@
 """The limits on a request's body while it arrives, which is before any view has seen the request."""
 
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, ClassVar, Self
 
@@ -17,7 +17,7 @@ from reviewapp.accounts.authentication import BearerToken
 from reviewapp.base.outages import NO_ROOM, Outage
 from reviewapp.server import middleware, spool
 
-Receive = Callable[[], Awaitable[Mapping[str, Any]]]
+Receive = Callable[[], Awaitable[Any]]
 
 # Without an account: one request, which is enough for a driver's photo, and all those of a process together.
 STRANGER_BYTES, STRANGERS_BYTES = 51 * 10**6, 2 * 10**9
@@ -59,7 +59,7 @@ class Arrival:
         if self.from_stranger:
             Arrival._from_strangers -= self._received
 
-    async def receive(self) -> Mapping[str, Any]:
+    async def receive(self) -> Any:
         """Past a limit it says that the client has gone, so that Django drops what it has."""
         self.stopped_by = self._limit_passed()
         if self.stopped_by:

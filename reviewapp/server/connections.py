@@ -32,7 +32,7 @@ def limit() -> int:
     return min(MOST, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 3)
 
 
-class Connection(ASGIProtocol):  # type: ignore[misc]
+class Connection(ASGIProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:
         super().connection_made(transport)
         # So that `pause_writing` is called whenever anything at all is unsent.
@@ -68,7 +68,7 @@ class Connection(ASGIProtocol):  # type: ignore[misc]
         self.worker.connections.discard(self)
 
 
-class Worker(gasgi.ASGIWorker):  # type: ignore[misc]
+class Worker(gasgi.ASGIWorker):
     def init_process(self) -> None:
         self.connections: set[Connection] = set()
         allow_open_files()

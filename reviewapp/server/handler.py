@@ -49,12 +49,13 @@ class Handler(ASGIHandler):
         # The threads that may decode large files, or wait for the memory to.
         self._places, self._line = threading.Semaphore(settings.WEB_THREADS // 3), asyncio.Lock()
 
-    async def __call__(self, scope: dict[str, Any], receive: Receive, send: Any) -> None:
+    async def __call__(self, scope: Any, receive: Receive, send: Any) -> None:
         if scope["type"] == "websocket":
             await send({"type": "websocket.close"})
             return
         head, unreadable = self.create_request(scope, BytesIO())
         if head is None:
+            assert unreadable
             await self.send_response(unreadable, send)
             return
         with Arrival(head, receive) as arrival, suppress(RequestAborted):

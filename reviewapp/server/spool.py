@@ -31,7 +31,7 @@ def has_room(size: int) -> bool:
 
 def on_disk_if_large(response: HttpResponseBase) -> HttpResponseBase:
     """A large answer, such as a photo, as a file: hundreds may be waiting for slow readers."""
-    size = int(response.get("Content-Length", 0))
+    size = int(response.get("Content-Length", "0"))
     if size > LARGE_ANSWER_BYTES and has_room(size):
         with suppress(OSError):
             file = tempfile.TemporaryFile()  # noqa: SIM115  The response closes it.
