@@ -1,12 +1,9 @@
 """A click or a box becomes a mask, through SAM 2.1 (Ravi et al., 2024).
 
-The image encoder takes seconds and runs once a photo; each prompt then needs only the small decoder.
+The image encoder takes a second and runs once a photo; each prompt then needs only the small decoder.
 """
 
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -14,30 +11,30 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from safetensors.torch import load_file
 from torch import Tensor
-from transformers import Sam2Config, Sam2Model
 
 from ml import imagenet
 from ml.cache import Arrays, FeatureCache
 from ml.progress import Progress, silent
-from ml.runtime.device import device, fast_precision
+from ml.runtime.device import device
+from ml.runtime.loading import network
+from ml.runtime.placement import placed, to_network
 from ml.segments.arrays import Photo
+from ml.segments.sam import decoder, encoder
 from ml.weights import CATALOGUE, fetch
 
 Point = tuple[float, float, bool]  # x and y from 0 to 1, and whether it lies on the thing wanted.
 Box = tuple[float, float, float, float]  # Left, top, right and bottom, from 0 to 1.
 
-SIDE = 1024
+# SAM was trained at 1024, which takes three times as long and adds under 0.02 to the IoU.
+SIDE = 672
 RECIPE = f"{CATALOGUE['sam2'].repo}/squashed-{SIDE}/float16"
-KEPT_IN_MEMORY = 4
 # Islands and holes under this share of the mask are noise.
 SPECK = 0.05
 # What being the largest candidate costs, in expected IoU. From 1 to 2 does about as well on car parts.
 SIZE_PENALTY = 1.5
-
-_recent: OrderedDict[str, list[Tensor]] = OrderedDict()
-_recent_lock = threading.Lock()
+# SAM's rule: a mask is stable if moving its threshold by this much each way keeps this share of it.
+NUDGE, STABLE = 0.05, 0.98
 
 
 def prepare(photo: Photo, *, cache: FeatureCache, weights: Path, progress: Progress = silent) -> None:
@@ -61,18 +58,13 @@ def outline(
         raise ValueError("Click on the part, or draw a box around it.")
     if not all(0 <= value <= 1 for value in [*(box or ()), *(v for point in points for v in point[:2])]):
         raise ValueError("Clicks and boxes must lie on the photo, with coordinates from 0 to 1.")
-    model, embedding = _model(fetch("sam2", weights, progress)), _embedding(photo, cache, weights, progress)
-    logits, scores = _candidates(model, embedding, points, box)
+    arrays = _stored(photo, cache, weights, progress)
+    embedding = [torch.tensor(arrays[name], dtype=torch.float32, device=device()) for name in sorted(arrays)]
+    logits, scores = _candidates(_decoder(fetch("sam2", weights, progress)), embedding, points, box)
     best = part_sized((logits > 0).mean(axis=(1, 2)), scores)
     clicks = [(x, y) for x, y, wanted in points if wanted]
     spared = [(x, y) for x, y, wanted in points if not wanted]
     return cv2.resize(cleaned(logits[best], clicks, spared), size, interpolation=cv2.INTER_LINEAR) > 0
-
-
-def forget() -> None:
-    """Drop the embeddings that are held in memory."""
-    with _recent_lock:
-        _recent.clear()
 
 
 def part_sized(areas: NDArray[np.float64], scores: NDArray[np.float32]) -> int:
@@ -97,7 +89,7 @@ def cleaned(
 
 
 def _candidates(
-    model: Sam2Model, embedding: list[Tensor], points: Sequence[Point], box: Box | None
+    model: decoder.Decoder, embedding: list[Tensor], points: Sequence[Point], box: Box | None
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """(n, 256, 256) logits and the (n,) IoUs that SAM expects: three for a lone click, and else one."""
     # SAM takes a box as two leading points, labelled 2 and 3.
@@ -105,49 +97,34 @@ def _candidates(
     if box:
         (left, right), (top, bottom) = sorted(box[::2]), sorted(box[1::2])
         prompt = [(left, top, 2), (right, bottom, 3), *points]
-    given = torch.tensor(prompt, dtype=torch.float32, device=device())[None, None]
-    with fast_precision():
-        output = model(
-            image_embeddings=embedding,
-            input_points=given[..., :2] * SIDE - 0.5,
-            input_labels=given[..., 2].long(),
-            multimask_output=len(prompt) == 1,
-        )
-    return output.pred_masks[0, 0].float().cpu().numpy(), output.iou_scores[0, 0].float().cpu().numpy()
-
-
-def _embedding(photo: Photo, cache: FeatureCache, weights: Path, progress: Progress) -> list[Tensor]:
-    with _recent_lock:
-        levels = _recent.pop(photo.key, None)
-    if levels is None:
-        arrays = _stored(photo, cache, weights, progress)
-        levels = [torch.tensor(arrays[name], dtype=torch.float32, device=device()) for name in sorted(arrays)]
-    with _recent_lock:
-        _recent[photo.key] = levels
-        if len(_recent) > KEPT_IN_MEMORY:
-            _recent.popitem(last=False)
-    return levels
+    given = torch.tensor(prompt, dtype=torch.float32, device=device())
+    logits, scores = (output.cpu().numpy() for output in model(embedding, given[:, :2], given[:, 2].long()))
+    if len(prompt) == 1:
+        return logits[1:], scores[1:]
+    stable = (logits[0] > NUDGE).sum() >= STABLE * (logits[0] > -NUDGE).sum()
+    chosen = 0 if stable else 1 + scores[1:].argmax()
+    return logits[chosen, None], scores[chosen, None]
 
 
 @torch.inference_mode()
 def _stored(photo: Photo, cache: FeatureCache, weights: Path, progress: Progress) -> Arrays:
     if arrays := cache.get(RECIPE, photo.key):
         return arrays
-    model = _model(fetch("sam2", weights, progress))
+    model = _encoder(fetch("sam2", weights, progress))
     progress("Preparing the photo for clicks", 0, 1)
     square = np.asarray(Image.fromarray(photo.load()).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
-    pixels = imagenet.normalise(torch.tensor(square, dtype=torch.float64)).float()
-    with fast_precision():
-        levels = model.get_image_embeddings(pixels[None].to(device()))
+    levels = model(to_network(imagenet.normalise(torch.tensor(square))[None]))
     arrays = {f"level{n}": level.half().contiguous().cpu().numpy() for n, level in enumerate(levels)}
     cache.put(RECIPE, photo.key, arrays)
     return arrays
 
 
-@lru_cache(maxsize=1)
-def _model(folder: Path) -> Sam2Model:
-    # The checkpoint also holds the layers for video, of which `from_pretrained` would warn at length.
-    model = Sam2Model(Sam2Config.from_json_file(folder / "config.json"))
-    state = load_file(folder / "model.safetensors")
-    model.load_state_dict({name: state[name] for name in model.state_dict()})
-    return model.to(device()).eval()
+@network
+def _encoder(folder: Path) -> encoder.Encoder:
+    return placed(encoder.load(folder), quantise=True)
+
+
+@network
+def _decoder(folder: Path) -> decoder.Decoder:
+    # The waves that tell it where a click is need more digits than bfloat16 has.
+    return placed(decoder.load(folder), dtype=torch.float32)

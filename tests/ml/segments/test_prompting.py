@@ -2,10 +2,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+from safetensors.torch import load_file
+from transformers import Sam2Config, Sam2Model
 
+from ml import imagenet
 from ml.cache import FeatureCache
 from ml.segments import prompting
 from ml.segments.arrays import Photo
+from ml.segments.sam import decoder, encoder
+from ml.weights import fetch
 from reviewapp.claims.demo.synthetic import PARTS, claims
 
 
@@ -25,6 +31,30 @@ def test_clicks_and_boxes_outline_a_part_of_a_photo_prepared_once(settings, tmp_
         mask = prompting.outline(photo, points=points, box=around, size=size, **where)
         assert (mask & grille).sum() / (mask | grille).sum() > 0.75
     assert len(loads) == 1
+
+
+@torch.inference_mode()
+def test_the_network_computes_what_that_of_transformers_does(settings):
+    folder, side = fetch("sam2", Path(settings.WEIGHTS_DIR)), 448
+    config = Sam2Config.from_json_file(folder / "config.json")
+    config.prompt_encoder_config.image_size = side
+    config.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]
+    config.mask_decoder_config.dynamic_multimask_via_stability = False
+    with torch.device("meta"):
+        reference = Sam2Model(config).eval()
+    reference.load_state_dict(load_file(folder / "model.safetensors"), strict=False, assign=True)
+    _, front = claims(1, seed=0)
+    pixels = imagenet.normalise(torch.tensor(np.asarray(front.image.resize((side, side)))))[None]
+    points, labels = (
+        torch.tensor([[0.2, 0.3], [0.8, 0.7], [0.5, 0.6], [0.3, 0.4]]),
+        torch.tensor([2, 3, 1, 0]),
+    )
+    given = {"input_points": points[None, None] * side - 0.5, "input_labels": labels[None, None]}
+    one = reference(pixels, **given, multimask_output=False)
+    three = reference(image_embeddings=one.image_embeddings, **given)
+    logits, scores = decoder.load(folder)(encoder.load(folder)(pixels), points, labels)
+    for ours, name in ((logits, "pred_masks"), (scores, "iou_scores")):
+        torch.testing.assert_close(ours, torch.cat([one[name], three[name]], dim=2)[0, 0], atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize("points", [[], [(0.5, 0.5, False)], [(1.5, 0.5, True)], [(np.nan, 0.5, True)]])
