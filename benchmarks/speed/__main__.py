@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from benchmarks.speed import (
     browsing,
     claims,
+    first_clicks,
     pages,
     pictures,
     previewing,
@@ -47,7 +48,7 @@ DEFAULT = [
     "upload",
     "commands",
 ]
-OWN_PROJECT = ["preview", "retrain", "claims", "vehicles"]
+OWN_PROJECT = ["preview", "retrain", "clicks", "claims", "vehicles"]
 PHASES = [*DEFAULT, "backup", *OWN_PROJECT]
 SIZES = [1000, 100_000, 1_000_000]
 # Label Studio would take half an hour to import a million, and several minutes to export 100,000.
@@ -124,6 +125,7 @@ def _plan(
         "backup": (transfers.backup, sizes[-1:], []),
         "preview": (partial(previewing.preview, folder=folder), sizes[:1], []),
         "retrain": (partial(retraining.retrain, data=options.renderings), sizes[:1], []),
+        "clicks": (first_clicks.first_clicks, sizes[:1], []),
         "claims": (claims.claims, sizes[:1], []),
         "vehicles": (vehicles.verifications, [size for size in sizes if size <= MOST_VEHICLES][-1:], []),
     }

@@ -1,18 +1,17 @@
 """Items as the models take them, and the jobs behind the click tool. Importing this loads torch."""
 
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
 import numpy as np
-from django.dispatch import receiver
 
 from ml.segments import prompting
 from ml.segments.arrays import Photo
+from reviewapp.base import locks
 from reviewapp.base.refusals import Refused
 from reviewapp.claims.services import rle
-from reviewapp.erasure import caches
 from reviewapp.images import files
-from reviewapp.jobs import job_queue
 from reviewapp.jobs.attempts import Attempt
 from reviewapp.projects.models import Item, Project
 from reviewapp.training.engine import resources
@@ -33,27 +32,27 @@ def _item(attempt: Attempt) -> Item:
     return item
 
 
-@receiver(caches.sweeping)
-def _drop_embeddings(**_: Any) -> None:
-    prompting.forget()
+def _preparing(item: Item) -> AbstractContextManager[bool]:
+    """A click on a photo that is half prepared does better to wait than to begin again."""
+    return locks.held(f"preparing {item.image.sha256}")
 
 
 def prepare(attempt: Attempt) -> dict[str, Any]:
-    prompting.prepare(photo(attempt.job.project, _item(attempt)), progress=attempt.progress, **resources())
-    # A click that nobody waits for, so that the first real one finds its worker's model loaded.
-    warm_up = {**attempt.job.arguments, "points": [[0.5, 0.5, True]], "box": None}
-    job_queue.request(project=attempt.job.project, kind="outline", subject="rehearsal", arguments=warm_up)
+    item = _item(attempt)
+    with _preparing(item):
+        prompting.prepare(photo(attempt.job.project, item), progress=attempt.progress, **resources())
     return {}
 
 
 def outline(attempt: Attempt) -> dict[str, Any]:
     item, asked = _item(attempt), attempt.job.arguments
-    inside = prompting.outline(
-        photo(attempt.job.project, item),
-        points=[tuple(point) for point in asked["points"]],
-        box=tuple(asked["box"]) if asked["box"] else None,
-        size=rle.editing_size(item.image),
-        progress=attempt.progress,
-        **resources(),
-    )
+    with _preparing(item):
+        inside = prompting.outline(
+            photo(attempt.job.project, item),
+            points=[tuple(point) for point in asked["points"]],
+            box=tuple(asked["box"]) if asked["box"] else None,
+            size=rle.editing_size(item.image),
+            progress=attempt.progress,
+            **resources(),
+        )
     return {"runs": rle.encode(inside.astype(np.uint8))}

@@ -17,16 +17,12 @@ export function preload(card, changed) {
   keepLoading((card.loaded = { image }), attempt, changed);
 }
 
-// A cookie lasts as long as the browser does, in every tab, and needs no room in its storage.
-export const noteClickToolUsed = () => (document.cookie = "walkaround_click_tool=1; path=/; SameSite=Strict");
-
-// Preparing a photo for the click tool costs the server seconds, so it is done only where clicks are likely.
+// The click tool answers at once only on a photo that the server has prepared.
 export function prepare(cards) {
-  const used = document.cookie.includes("walkaround_click_tool=");
   for (const { loaded, prepare_url: url } of cards.slice(0, PREPARED_AHEAD)) {
-    if (!loaded?.editor || loaded.prepared) continue;
-    loaded.prepared = used || Object.values(loaded.editor.layers).some(({ segments }) => !segments);
+    if (!loaded || loaded.prepared) continue;
+    loaded.prepared = true;
     // If this fails, the first click does the work, and reports what is wrong.
-    if (loaded.prepared) post(url, {}).catch(() => {});
+    post(url, {}).catch(() => {});
   }
 }

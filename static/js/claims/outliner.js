@@ -2,7 +2,6 @@
 import { get, post } from "../api.js";
 import { $ } from "../dom.js";
 import { decode } from "./layer.js";
-import { noteClickToolUsed } from "./loading.js";
 import { pin } from "./names.js";
 import { border, clamp, where } from "./regions.js";
 
@@ -83,7 +82,6 @@ export class Outliner {
     if (!request) this.#region = null;
     this.#draw();
     if (!request) return;
-    noteClickToolUsed();
     const { runs, error } = await this.#answer(request).catch((error) => ({ error: error.message }));
     if (request !== this.#request) return;
     this.#request = null;

@@ -78,6 +78,5 @@ addEventListener("mousedown", (event) => {
   document.activeElement.blur();
 });
 
-editor.tools.addEventListener("change", () => prepare(queue.cards));
 outbox.events.addEventListener("refused", () => workbench.draw());
 workbench.start();
