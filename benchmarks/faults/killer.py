@@ -11,18 +11,19 @@ from benchmarks.faults.installation import until
 from benchmarks.faults.server import Server
 
 SERVE = "serve"
-# Each is a word in the command line of a child of `serve`, or with a slash, a child of that child.
+# Each is a word in the command line of a child of `serve`, and after a slash, how its child's name begins.
 TARGETS = {
     "web master": "gunicorn",
     "web process": "gunicorn/",
-    "click worker": "--queues=click",
-    "verify worker": "--queues=verify",
-    "quick worker": "--queues=quick",
-    "long worker": "--queues=long",
+    "pool of workers": "celeryworkers",
+    "click worker": "celeryworkers/worker-click",
+    "verify worker": "celeryworkers/worker-verify",
+    "quick worker": "celeryworkers/worker-quick",
+    "long worker": "celeryworkers/worker-long",
     "postmaster": "postgres -D",
     "PostgreSQL process": "postgres -D/",
 }
-DECK = [SERVE, *Counter(dict(zip(TARGETS, [2, 4, 1, 2, 4, 4, 4, 3], strict=True))).elements()]
+DECK = [SERVE, *Counter(dict(zip(TARGETS, [2, 4, 1, 1, 2, 4, 4, 4, 3], strict=True))).elements()]
 # Left to chance, most kills of a worker would find it idle.
 AIMS = {"long worker": "train", "quick worker": "import", "verify worker": "verify"}
 AIMING_SECONDS = 6
@@ -58,11 +59,12 @@ class Killer:
 
     def _kill(self, target: str, choice: float) -> tuple[set[str]] | None:
         """The kinds of job that were running, if there was such a process to kill."""
-        word, below, _ = TARGETS[target].partition("/")
+        word, below, name = TARGETS[target].partition("/")
         with suppress(psutil.NoSuchProcess):
             found = self._server.children(word)
             if below:
                 found = [child for parent in found for child in parent.children()]
+                found = [child for child in found if child.name().startswith(name)]
             if found:
                 running = self._running(AIMS.get(target))
                 # psutil refuses if the number has gone to another process meanwhile.

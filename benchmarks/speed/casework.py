@@ -68,10 +68,12 @@ def signed_in(server: Server) -> Iterator[httpx2.Client]:
 @contextmanager
 def workers_paused(server: Server) -> Iterator[None]:
     """The filled items have no files, so no job may start on them."""
-    workers = server.children("celery")
+    (pool,) = server.children("celery")
     with server.database() as database:
         for _ in patiently("the workers to let go of their locks"):
-            for worker in workers:
+            # The pool first, or it might start another.
+            pool.suspend()
+            for worker in (workers := [pool, *pool.children()]):
                 worker.suspend()
             if not database.execute(LOCKS).rowcount:
                 break

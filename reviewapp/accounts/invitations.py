@@ -47,7 +47,8 @@ def _made(user: User) -> str:
 def _create(user: User | None, secret: str = "") -> str:
     secret = secret or secrets.token_urlsafe(32)
     Invitation.objects.create(user=user, digest=digest(secret), expires_at=timezone.now() + LIFETIME)
-    return reverse("welcome", args=[secret])
+    # `serve` calls this, and would hold 140 MB for good if it imported every view.
+    return reverse("welcome", urlconf="reviewapp.accounts.urls", args=[secret])
 
 
 def waiting(user: User) -> QuerySet[Invitation]:

@@ -1,9 +1,18 @@
 from django.apps import AppConfig
 
-from reviewapp.jobs.registry import QUICK, JobType, Lane, register
+from reviewapp.jobs.registry import JobType, Lane, register
 
 # Someone has clicked in the editor, and waits for the outline.
-CLICK = Lane("click", niceness=0)
+CLICK = Lane("click", niceness=0, threads=4, workflow="claims", polling_seconds=0.05)
+# On the machine that answers the clicks, since what it prepares lies in that machine's cache.
+PREPARE = Lane(
+    "prepare",
+    niceness=2,
+    threads=4,
+    workflow="claims",
+    comes_with=CLICK.name,
+    lookout="reviewapp.claims.worker.look_ahead.request_due",
+)
 
 
 class ClaimsConfig(AppConfig):
@@ -15,7 +24,7 @@ class ClaimsConfig(AppConfig):
             JobType(
                 "prepare",
                 "Preparing",
-                QUICK,
+                PREPARE,
                 "reviewapp.claims.worker.photos.prepare",
                 preemptible=True,
                 ephemeral=True,

@@ -41,7 +41,6 @@ def _postgresql() -> dict[str, Any]:
         "pool_timeout": 5,
         # A long poll keeps a transaction open, which stops PostgreSQL from clearing the queue's dead rows.
         "wait_time_seconds": 0,
-        "polling_interval": 0.05,
     }
     return {"broker_url": "pgmq://database", "broker_transport_options": options}
 

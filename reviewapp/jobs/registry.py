@@ -1,7 +1,7 @@
 """The types of job and the lanes that they run in. Each app registers its own in `AppConfig.ready`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 
 
@@ -27,9 +27,20 @@ class Lane:
     name: str
     # As for `nice`. The web server has 0, since people come first.
     niceness: int
-    # How many workers a machine runs for it, if it has as many cores.
+    # How many workers a machine runs for it under load, if it has as many cores.
     max_workers: int = 1
-    environment: Mapping[str, str] = field(default_factory=dict)
+    # Whether its jobs can be long. A second worker then takes those that would wait behind one.
+    mixed: bool = False
+    # The most cores that one job's arithmetic uses. None is all.
+    threads: int | None = None
+    # The only workflow that uses it, if so. Its workers start once there is such a project.
+    workflow: str = ""
+    # How often an idle worker asks the database's broker for a message. Each time costs a millisecond or two.
+    polling_seconds: float = 0.2
+    # Another lane. Naming that one to `walkaround worker` starts a worker for this one too.
+    comes_with: str = ""
+    # The dotted path of a function that requests jobs for this lane. Its workers call it twice a second.
+    lookout: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,8 +58,8 @@ class JobType:
     priority: Priority = Priority.NORMAL
 
 
-QUICK = Lane("quick", niceness=3)
-LONG = Lane("long", niceness=10)
+QUICK = Lane("quick", niceness=6, mixed=True)
+LONG = Lane("long", niceness=10, mixed=True)
 
 _types: dict[str, JobType] = {}
 

@@ -1,28 +1,11 @@
 """Running the web server or workers alone, on a database and storage that other machines share."""
 
-import logging
 import os
-from contextlib import suppress
 
 from reviewapp.base.errors import SetupError
 from reviewapp.base.postgres import database
-from reviewapp.server import supervisor
-from reviewapp.server.supervisor import Child
-
-log = logging.getLogger(__name__)
 
 SHARED = ("DATABASE_URL", "WALKAROUND_SECRET_KEY")
-
-
-def keep(children: dict[str, Child]) -> None:
-    supervisor.stop_on_signals()
-    with suppress(KeyboardInterrupt):
-        try:
-            for child in children.values():
-                child.start()
-            supervisor.keep(children, log.warning)
-        finally:
-            supervisor.stop(list(children.values()))
 
 
 def join() -> int:

@@ -4,10 +4,9 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NoReturn, Protocol
 
 from reviewapp.base import home
@@ -24,11 +23,15 @@ class Service(Protocol):
     def start(self) -> None: ...
 
 
+class Process(Service, Protocol):
+    def terminate(self) -> None: ...
+    def kill(self) -> None: ...
+
+
 class Child:
     """A program in a session of its own, which dies as a whole with it or with this process."""
 
-    def __init__(self, command: list[str], variables: dict[str, str], niceness: int = 0) -> None:
-        self._niceness = niceness
+    def __init__(self, command: list[str], variables: dict[str, str]) -> None:
         self._command = command
         # Children start in another folder, where a relative WALKAROUND_HOME would mean something else.
         self._variables = variables | {"WALKAROUND_HOME": str(home.location())}
@@ -40,7 +43,7 @@ class Child:
     def start(self) -> None:
         self.kill()
         process = subprocess.Popen(
-            ["nice", "-n", str(self._niceness), *self._command],
+            self._command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             cwd=CODE_ROOT,
@@ -48,18 +51,10 @@ class Child:
             start_new_session=True,
         )
         self._running = Tether("kill", "-s", "KILL", "--", f"-{process.pid}"), process
-        if self._niceness:
-            # Linux may share the CPU between sessions first (autogroups), and each PostgreSQL connection
-            # is a session, so the child's session needs the niceness too.
-            # The kernel accepts only one such change per tenth of a second from an ordinary user.
-            time.sleep(0.11)
-            with suppress(OSError):
-                Path(f"/proc/{process.pid}/autogroup").write_text(str(self._niceness))
 
     def take_over(self) -> NoReturn:
         """Run it in place of this process, so that signals and its exit status pass straight through."""
         os.chdir(CODE_ROOT)
-        os.nice(self._niceness)
         os.execve(self._command[0], self._command, os.environ | self._variables)
 
     def terminate(self) -> None:
@@ -76,7 +71,7 @@ class Child:
             self._running = None
 
 
-def stop(children: list[Child]) -> None:
+def stop(children: Sequence[Process]) -> None:
     """Ask them all to finish, then kill what is left. An unfinished job is taken up at the next start."""
     for child in children:
         child.terminate()

@@ -22,7 +22,7 @@ ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**20), "MALLOC_TRIM_THRESHOLD_": str
 
 def web(address: Address, *, connections: int) -> Child:
     """`connections` is how many the database allows, of which it leaves enough for this machine's workers."""
-    processes = web_processes(connections=connections, workers=len(worker_processes.workers()))
+    processes = web_processes(connections=connections)
     command = [
         *(sys.executable, "-m", "gunicorn", "reviewapp.asgi:application"),
         f"--bind={address.bind}",
@@ -41,7 +41,7 @@ def web(address: Address, *, connections: int) -> Child:
     return Child(command, {"WALKAROUND_HOSTS": ",".join(hosts), **ALLOCATOR})
 
 
-def web_processes(*, connections: int, workers: int) -> int:
-    """One for each core, or as many as the database has connections for beside these workers."""
-    room = (connections - worker_processes.connections(workers) - FOR_COMMANDS) // PER_WEB_PROCESS
+def web_processes(*, connections: int) -> int:
+    """One for each core, or as many as the database has connections for beside the workers."""
+    room = (connections - worker_processes.connections() - FOR_COMMANDS) // PER_WEB_PROCESS
     return max(min(os.cpu_count() or 1, room, MOST_WEB_PROCESSES), FEWEST_WEB_PROCESSES)

@@ -1,51 +1,59 @@
-"""The workers that `serve` and `worker` run."""
+"""The workers that `serve` and `worker` run: how many, and the process that they are forked from."""
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from reviewapp.jobs import registry
 from reviewapp.jobs.registry import Lane
 from reviewapp.server.supervisor import Child
 
 # The most database connections that each can hold.
-# In a worker: one each for the job, the heartbeat and the chores, and two for the broker.
+# In a spare worker: one each for the job, the heartbeat, the chores and sending to the broker.
+PER_SPARE = 4
+# A regular worker also listens to the broker.
 PER_WORKER = 5
 # In a `quick` worker: the thread that looks for deliveries, and those that send them.
 FOR_WEBHOOKS = 9
+FOR_POOL = 1
 
-
-def workers(lanes: Sequence[str] = ()) -> dict[str, Child]:
-    """One for each lane named, or else all that this machine should have. By the name that messages give."""
-    known = registry.lanes().values()
-    lanes = lanes or [lane.name for lane in known for _ in range(lane_workers(lane))]
-    named = {}
-    for index, lane in enumerate(lanes):
-        before = lanes[:index].count(lane)
-        named[f"{f'Worker {before + 1}' if before else 'The worker'} for {lane} jobs"] = worker(lane)
-    return named
-
-
-def worker(queue: str) -> Child:
-    command = [
-        *(sys.executable, "-m", "celery", "--quiet", "--app=reviewapp.jobs.celery", "worker"),
-        "--pool=solo",
-        f"--queues={queue}",
-        f"--hostname={queue}@%h",
-        "--without-gossip",
-        "--without-mingle",
-        "--without-heartbeat",
-    ]
+ENVIRONMENT = {
     # Celery tells root to pass --uid, an option that `serve` does not have.
-    variables = {"PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges"}
-    lane = registry.lanes()[queue]
-    return Child(command, {**variables, **lane.environment}, lane.niceness)
+    "PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges",
+    # Django's checks would import every view, which costs each worker 100 MB.
+    "CELERY_SKIP_CHECKS": "1",
+    # glibc keeps up to eight heaps for each core, and what is free in one is of no use to the others.
+    "MALLOC_ARENA_MAX": "2",
+}
 
 
-def lane_workers(lane: Lane) -> int:
-    return min(os.cpu_count() or 1, lane.max_workers)
+@dataclass(frozen=True)
+class Staffing:
+    lane: Lane
+    # These always run.
+    regular: int
+    # These are started while jobs wait, and end when none do.
+    spare: int
 
 
-def connections(workers: int) -> int:
-    """The most database connections that so many workers of one machine hold."""
-    return workers * PER_WORKER + FOR_WEBHOOKS
+def staffing(names: Sequence[str] = ()) -> list[Staffing]:
+    """A regular worker for each name. With none: one for each lane, and spare ones for the other cores."""
+    counts, cores = Counter(names or list(registry.lanes())), 1 if names else os.cpu_count() or 1
+    return [
+        Staffing(lane, regular, lane.mixed + min(cores, lane.max_workers) - 1)
+        for lane in registry.lanes().values()
+        if (regular := counts[lane.name] or int(lane.comes_with in counts))
+    ]
+
+
+def pool(names: Sequence[str] = ()) -> Child:
+    command = [sys.executable, "-m", "django", "celeryworkers", "--settings=reviewapp.settings", *names]
+    return Child(command, ENVIRONMENT)
+
+
+def connections() -> int:
+    """The most database connections that one machine's workers hold."""
+    held = sum(lane.regular * PER_WORKER + lane.spare * PER_SPARE for lane in staffing())
+    return held + FOR_WEBHOOKS + FOR_POOL

@@ -5,10 +5,12 @@ from reviewapp.jobs.registry import JobType, Lane, register
 VERIFY = Lane(
     "verify",
     niceness=1,
-    # Each worker holds the vehicle networks in memory, once there is a vehicles project.
+    # Each worker holds the vehicle networks in memory.
     max_workers=4,
     # A second thread hardly shortens one photo's checks, and doubles their processor time.
-    environment={"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"},
+    threads=1,
+    workflow="vehicles",
+    polling_seconds=0.05,
 )
 
 

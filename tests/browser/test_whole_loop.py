@@ -69,9 +69,9 @@ def test_labelling_and_retrain_re_rank_the_queue_though_the_worker_is_killed(
         page.get_by_role("button", name="Retrain").click()
         site.wait_until(lambda: value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
         expect(page.locator("#activity progress")).to_be_visible()
-        worker = site.child("--queues=long")
-        worker.kill()
-        site.wait_until_gone([worker])
+        for worker in (workers := site.workers("long")):
+            worker.kill()
+        site.wait_until_gone(workers)
     # Spares the test the wait until the silence is long enough.
     database.execute("UPDATE training_job SET heartbeat_at = heartbeat_at - interval '1 hour'")
 

@@ -68,6 +68,13 @@ class Installation:
                     return process
         return None
 
+    def workers(self, lane):
+        found = []
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                found += [process] if process.name() == f"worker-{lane}" and _lives(process) else []
+        return sorted(found, key=psutil.Process.create_time)
+
     def wait_until(self, condition):
         deadline = time.monotonic() + 90
         while not condition():

@@ -115,7 +115,7 @@ def test_a_second_server_on_the_same_data_is_refused(serving):
     assert "already running" in result.stderr
 
 
-@pytest.mark.parametrize("word", ["gunicorn", "--queues=quick", "--queues=long", "bin/postgres"])
+@pytest.mark.parametrize("word", ["gunicorn", "celeryworkers", "bin/postgres"])
 def test_a_killed_child_is_replaced(serving, word):
     victim = serving.child(word)
     its_own = victim.children()
@@ -123,6 +123,14 @@ def test_a_killed_child_is_replaced(serving, word):
     serving.wait_until(lambda: serving.child(word) not in (None, victim))
     serving.wait_until_gone(its_own)
     serving.wait_until(lambda: serving.status("/healthz") == 200)
+
+
+def test_a_killed_worker_is_replaced_by_a_parent_that_is_safe_to_fork(serving):
+    serving.wait_until(lambda: serving.workers("long"))
+    (victim,) = serving.workers("long")
+    victim.kill()
+    serving.wait_until(lambda: serving.workers("long") not in ([], [victim]))
+    assert serving.child("celeryworkers").num_threads() == 1
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,14 @@ DEFAULT_LIMIT = 97
 
 def processes(monkeypatch, cores, connections):
     monkeypatch.setattr("os.cpu_count", lambda: cores)
-    workers = len(children.workers())
-    return sizing.web_processes(connections=connections, workers=workers), workers
+    return sizing.web_processes(connections=connections), children.staffing()
 
 
 @pytest.mark.parametrize("cores", [None, 1, 2, 3, 4, 6, 128])
 def test_a_default_server_has_room_for_commands_beside_the_busiest_machine(monkeypatch, cores):
-    web, workers = processes(monkeypatch, cores, DEFAULT_LIMIT)
-    held = web * sizing.PER_WEB_PROCESS + workers * children.PER_WORKER + delivery.THREADS + 1
+    web, lanes = processes(monkeypatch, cores, DEFAULT_LIMIT)
+    workers = sum(lane.regular * children.PER_WORKER + lane.spare * children.PER_SPARE for lane in lanes)
+    held = web * sizing.PER_WEB_PROCESS + workers + children.FOR_POOL + delivery.THREADS + 1
     assert web >= 2
     assert DEFAULT_LIMIT - held >= 10
 

@@ -37,7 +37,7 @@ class UploadedPhoto:
 
 
 def refuse_oversized(request: HttpRequest, *, photos: int) -> None:
-    """Refuse a request by its Content-Length, before its body is stored anywhere."""
+    """Refuse a request by its Content-Length, before its body is parsed."""
     length = request.META.get("CONTENT_LENGTH", "")
     if length.isdecimal() and int(length) > photos * MAX_PHOTO_BYTES + FIELDS_BYTES:
         raise TooLarge(f"A photo can have at most {MAX_PHOTO_BYTES // 10**6} MB.")

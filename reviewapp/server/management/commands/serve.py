@@ -38,7 +38,7 @@ class Command(ProductCommand):
         with database.available() as cluster:
             database.migrate()
             web = web_processes.web(address, connections=database.connection_limit())
-            workers = worker_processes.workers()
+            workers = worker_processes.pool()
             try:
                 # The web server goes first and alone, so that it has the processor to itself.
                 web.start()
@@ -46,16 +46,15 @@ class Command(ProductCommand):
                     if not web.alive():
                         raise SetupError("The web server did not start, for the reason above.")
                     time.sleep(0.02)
-                for worker in workers.values():
-                    worker.start()
+                workers.start()
                 self._say(_welcome(address))
                 if with_demo and demo.add():
                     self._say("The demo projects are ready.")
                 connections.close_all()
-                services = {"PostgreSQL": cluster, "The web server": web, **workers}
+                services = {"PostgreSQL": cluster, "The web server": web, "The pool of workers": workers}
                 supervisor.keep({name: each for name, each in services.items() if each}, self._say)
             finally:
-                supervisor.stop([web, *workers.values()])
+                supervisor.stop([web, workers])
 
     def _say(self, text: str) -> None:
         self.stdout.write(f"{text}\n")

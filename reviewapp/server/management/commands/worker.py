@@ -19,7 +19,4 @@ class Command(ProductCommand):
         if unknown := [lane for lane in lanes if lane not in registry.lanes()]:
             raise Refused(f"There is no lane “{unknown[0]}”. Choose from: {LANES}.")
         standalone.join()
-        if len(lanes) == 1:
-            # Someone else's supervisor then watches it directly.
-            worker_processes.worker(lanes[0]).take_over()
-        standalone.keep(worker_processes.workers(lanes))
+        worker_processes.pool(lanes).take_over()
