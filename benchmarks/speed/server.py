@@ -19,15 +19,14 @@ from benchmarks.speed.tool import Client, WrongResult
 from reviewapp.base.postgres.cluster import Cluster
 from reviewapp.base.postgres.tether import CODE_ROOT
 
-PROGRAM = [sys.executable, str(CODE_ROOT / "manage.py")]
 PATIENCE_SECONDS = 600
 
 
-def _environment(home: Path) -> dict[str, str]:
+def _environment(home: Path, code: Path) -> dict[str, str]:
     # The caller's own settings must neither change the figures nor lead the benchmark into their database.
     ours = ("WALKAROUND_", "DATABASE_URL", "CELERY_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-    return kept | {"WALKAROUND_HOME": str(home)}
+    return kept | {"WALKAROUND_HOME": str(home), "PYTHONPATH": str(code)}
 
 
 def patiently(what: str) -> Iterator[None]:
@@ -39,9 +38,9 @@ def patiently(what: str) -> Iterator[None]:
     raise WrongResult(f"Gave up waiting for {what}")
 
 
-def command(home: Path, *arguments: object) -> str:
-    words = [*PROGRAM, *map(str, arguments)]
-    done = subprocess.run(words, env=_environment(home), capture_output=True, text=True)
+def command(home: Path, *arguments: object, code: Path = CODE_ROOT) -> str:
+    words = [sys.executable, str(code / "manage.py"), *map(str, arguments)]
+    done = subprocess.run(words, env=_environment(home, code), capture_output=True, text=True)
     if done.returncode:
         raise WrongResult(f"walkaround {arguments[0]} failed: {done.stderr}")
     return done.stdout
@@ -75,13 +74,13 @@ class Server:
 
 
 @contextmanager
-def running(home: Path) -> Iterator[Server]:
+def running(home: Path, code: Path = CODE_ROOT) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     client, start = Client(url), time.perf_counter()
-    words = [*PROGRAM, "serve", f"--port={port}"]
-    with client, subprocess.Popen(words, env=_environment(home), stdout=subprocess.DEVNULL) as process:
+    words = [sys.executable, str(code / "manage.py"), "serve", f"--port={port}"]
+    with client, subprocess.Popen(words, env=_environment(home, code), stdout=subprocess.DEVNULL) as process:
         try:
             for _ in patiently("serve"):
                 if process.poll() is not None:

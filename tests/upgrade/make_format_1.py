@@ -90,8 +90,6 @@ def export(folder):
 
 
 def main():
-    # The release has the same decoder under its other name.
-    sys.modules["pillow_heif"] = import_module("pi_heif")
     command("adduser", "admin", "--role=admin")
     hurry()
     with tempfile.TemporaryDirectory() as folder:

@@ -7,7 +7,6 @@ import csv
 import json
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -16,24 +15,19 @@ from django.conf import settings
 from django.core.management import call_command
 from pycocotools.coco import COCO
 
+from benchmarks import release
 from reviewapp.base import storage
 from tests.server.conftest import Installation
 
-RELEASE = "5e104e2"
 HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     """The release's data folder, its backup, its exports, and its predictions for new images."""
-    code, out = tmp_path_factory.mktemp("release"), tmp_path_factory.mktemp("stored")
-    if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=HERE, capture_output=True).returncode:
-        pytest.skip(f"This checkout lacks commit {RELEASE}: run `git fetch --unshallow`.")
-    subprocess.run(
-        ["git", "archive", f"--output={out / 'code.zip'}", RELEASE], cwd=HERE.parents[1], check=True
-    )
-    with zipfile.ZipFile(out / "code.zip") as archive:
-        archive.extractall(code)
+    if not release.in_history():
+        pytest.skip(f"This checkout lacks commit {release.COMMIT}: run `git fetch --unshallow`.")
+    code, out = release.extract(tmp_path_factory.mktemp("release")), tmp_path_factory.mktemp("stored")
     environment = Installation(out / "release").environment
     environment |= {"PYTHONPATH": str(code), "WALKAROUND_WEIGHTS": str(settings.WEIGHTS_DIR)}
     subprocess.run([sys.executable, HERE / "make_format_1.py", out], cwd=code, env=environment, check=True)

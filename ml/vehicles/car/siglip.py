@@ -46,16 +46,26 @@ class SiglipOutput(NamedTuple):
 @torch.inference_mode()
 def encode(pixels: Pixels, *, weights: Path) -> SiglipOutput:
     model, colours, views = _load(weights)
-    seen = model(to_network(torch.from_numpy(pixels).permute(2, 0, 1)[None] / 127.5 - 1))
-    patches = seen.last_hidden_state[0]
-    strips = [model.head(patches.view(1, GRID, GRID, -1)[:, :, strip].flatten(1, 2)) for strip in STRIPS]
-    pooled = functional.normalize(torch.cat([seen.pooler_output, *strips]).float().cpu(), dim=1)
+    image = to_network(torch.from_numpy(pixels).permute(2, 0, 1)[None] / 127.5 - 1)
+    patches = model.post_layernorm(model.encoder(model.embeddings(image)).last_hidden_state)[0]
+    pooled = functional.normalize(_pooled(model.head, patches).float().cpu(), dim=1)
     probabilities = (LOGIT_SCALE * pooled @ views.T).softmax(dim=1)
     whole, left, right, _ = probabilities @ torch.tensor(list(VIEWS.values()))
     # SigLIP confuses the words left and right, but can tell which half of the image is nearer the front.
     turn = float(whole if left < right else -whole)
     paint = (LOGIT_SCALE * colours @ pooled[0]).softmax(dim=0)
     return SiglipOutput(pooled, patches.float().cpu(), paint, turn)
+
+
+def _pooled(head: Any, patches: Tensor) -> Tensor:
+    """(4, WIDTH): the head's answer for the whole car and for each of STRIPS, from one set of keys."""
+    hidden = torch.zeros(1 + len(STRIPS), GRID, GRID, dtype=torch.bool)
+    hidden[1:] = True
+    for region, strip in enumerate(STRIPS, 1):
+        hidden[region, :, strip] = False
+    probes = head.probe[0].expand(len(hidden), -1)
+    attended, _ = head.attention(probes, patches, patches, attn_mask=hidden.flatten(1).to(patches.device))
+    return attended + head.mlp(head.layernorm(attended))
 
 
 @loading.network

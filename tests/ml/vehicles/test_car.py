@@ -95,7 +95,7 @@ def test_a_car_is_recognised_elsewhere_in_other_light_but_not_in_other_paint():
     assert (look("red").colour, look("blue").colour) == ("red", "blue")
 
 
-def test_the_front_cannot_be_run_checksst_the_side():
+def test_the_front_cannot_be_compared_with_the_side():
     matcher = Matcher(WEIGHTS)
     assert (look("red").facing, side_look(False).facing) == ("front", "side")
     assert matcher.compare(look("red"), side_look(False)).too_far

@@ -1,0 +1,1 @@
+"""What the models cost, against the first release."""
