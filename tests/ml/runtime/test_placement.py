@@ -9,7 +9,7 @@ from ml.runtime.device import device
 from ml.runtime.placement import placed
 
 
-@pytest.mark.parametrize("name", ["resnet10t", "test_efficientnet"])
+@pytest.mark.parametrize("name", ["resnet18", "test_efficientnet"])
 def test_folding_batch_norms_changes_no_result(name):
     torch.manual_seed(0)
     network, photos = timm.create_model(name), torch.rand(2, 3, 32, 32)
