@@ -46,23 +46,34 @@ class Benchmark:
     def where(self) -> dict[str, Any]:
         return {"cache": self.backbone.cache, "weights": self.backbone.folder}
 
-    def fit(self, examples: Sequence[Example]) -> model.ClaimsModel:
-        for example in examples:
-            self.backbone.precompute(example.photo)
+    @property
+    def untrained(self) -> model.ClaimsModel:
+        return model.ClaimsModel(self.backbone, {}, external=False)
+
+    def fit(self, examples: Sequence[Example], layer: str = "parts") -> model.ClaimsModel:
+        """One layer, without the detector of the unexpected, which has a benchmark of its own."""
+        empty = replace(self.untrained, external=any(example.photo.external for example in examples))
+        empty.look_at([example.photo for example in examples], silent)
         with report.timed(f"Training on {len(examples)} cached photos"):
-            return training.fit(examples, names=data.part_names(self.folder), seed=SEED, **self.where)
+            names = data.part_names(self.folder)
+            trained = training.train_segmenter(
+                empty, layer, examples, names=names, seed=SEED, progress=silent
+            )
+            assert trained
+            return replace(
+                empty, layers={layer: training.fit_layer(layer, trained, seed=SEED, progress=silent)}
+            )
 
     def parts(self) -> None:
         """The two steps of `fit` are taken apart, so that one segmenter serves all three precisions."""
-        for example in self.train:
-            self.backbone.precompute(example.photo)
-        names, empty = data.part_names(self.folder), model.ClaimsModel(self.backbone, {}, external=False)
+        names, empty = data.part_names(self.folder), self.untrained
+        empty.look_at([example.photo for example in self.train], silent)
         with report.timed(f"Training on {len(self.train)} cached photos"):
             trained = training.train_segmenter(
                 empty, "parts", self.train, names=names, seed=SEED, progress=silent
             )
             assert trained
-            layer, _ = training.fit_layer("parts", trained, seed=SEED, progress=silent)
+            layer = training.fit_layer("parts", trained, seed=SEED, progress=silent)
         fitted = replace(empty, layers={"parts": layer})
         results, figures = self.score(fitted, self.test)
         report.line(
@@ -72,7 +83,7 @@ class Benchmark:
             gain = report.interval(row["delta_miou"], "+")
             report.line(f"{row['group']}, {row['photos']} photos", f"{report.interval(row['miou'])}; {gain}")
         for precision in (0.2, 0.8):
-            other, _ = training.fit_layer("parts", trained, seed=SEED, progress=silent, precision=precision)
+            other = training.fit_layer("parts", trained, seed=SEED, progress=silent, precision=precision)
             rows = evidence.rankings(
                 other.meta_classifier, results, [evidence.counted(t) for t in results], precision
             )
@@ -82,9 +93,8 @@ class Benchmark:
     def score(
         self, fitted: model.ClaimsModel, test: Sequence[Example]
     ) -> tuple[list[evidence.PhotoResult], Any]:
-        results = [
-            result for example in test if (result := evidence.evaluate_photo(fitted, "parts", example))
-        ]
+        each = (evidence.evaluate_photo(fitted, "parts", e, fitted.segment(e.photo)) for e in test)
+        results = [result for result in each if result]
         figures = evidence.summarise(fitted, results, [])
         report.masks(figures, fitted.thresholds["correction"])
         wrong = np.concatenate([t.truth.precision[evidence.counted(t)] for t in results]) <= quality.PRECISION
@@ -132,7 +142,7 @@ class Benchmark:
 
     def damage(self) -> None:
         figures = evidence.evaluate(
-            self.fit(data.damage(self.folder, "train")), data.damage(self.folder, "val")
+            self.fit(data.damage(self.folder, "train"), "damage"), data.damage(self.folder, "val")
         )
         report.line(
             f"Damage IoU on {figures['damage_photos']} photos", report.interval(figures["damage_iou"])

@@ -18,7 +18,7 @@ from benchmarks.unexpected import objects, segment_uncertainty, tasks
 from benchmarks.unexpected.paper import LIGHT, SEED, Task, lit
 from ml.cache import FeatureCache
 from ml.progress import silent
-from ml.segments import bootstrap, masks, measures, model, training
+from ml.segments import bootstrap, masks, model, training
 from ml.segments.arrays import BACKGROUND, METHODS, Example, Reading
 from ml.segments.backbone import Backbone
 
@@ -94,7 +94,7 @@ class Benchmark:
             size = masks.within(self.fitted.backbone.size(example.photo), SIDE)
             parts = masks.resize(reading.parts.classes[reading.parts.ids], size)
             ours.append(task(example, parts, reading.unexpected.heat))
-            entropy.append(task(example, parts, measures.measure(output)[1]["entropy"]))
+            entropy.append(task(example, parts, output.measured[1]["entropy"]))
         print_table([f"{title}, {len(examples)} photos", "AUROC", "AP", "FPR at 95% TPR"])
         for row, pixels in (("Heat", ours), ("Softmax entropy", entropy)):
             print_row(row, *map(report.interval, tasks.measure(pixels).values()))
@@ -126,7 +126,7 @@ def train(folder: Path, fitted: model.ClaimsModel) -> model.ClaimsModel:
         names = data.part_names(folder)
         trained = training.train_segmenter(fitted, "parts", examples, names=names, seed=SEED, progress=silent)
         assert trained
-        layer, _ = training.fit_layer("parts", trained, seed=SEED, progress=silent)
+        layer = training.fit_layer("parts", trained, seed=SEED, progress=silent)
         fitted = replace(fitted, layers={"parts": layer})
     if not fitted.detector:
         with report.timed(f"Training the detector on {len(examples)} photos"):

@@ -23,7 +23,7 @@ from ml.resynthesis.method import TrainingSample, predicted
 from ml.resynthesis.paper import dissimilarity, method, pix2pix, sizes
 from ml.resynthesis.paper.inputs import Patches, Squares, square_mask, square_photo
 from ml.runtime.device import seeded
-from ml.segments import bootstrap, measures, model, training
+from ml.segments import bootstrap, model, training
 from ml.segments.arrays import Example, Mask, Output, Photo
 
 SEED = 0
@@ -74,7 +74,7 @@ class Rows:
             )
             for row, scores in maps.items():
                 scored[row].append(task(example, parts, scores.cpu().numpy()))
-            scored["softmax entropy"].append(task(example, parts, measures.measure(output)[1]["entropy"]))
+            scored["softmax entropy"].append(task(example, parts, output.measured[1]["entropy"]))
         return scored
 
 
@@ -90,13 +90,16 @@ def run(folder: Path, fitted: model.ClaimsModel) -> None:
     def score(task: Task, examples: Iterable[Example]) -> Scored:
         return rows.score(task, ((each, output(each)) for each in examples))
 
-    claims = training.groups(train)
-    folds = training.assign_folds(claims, SEED)
+    folds = fitted.layers["parts"].folds
     samples = [
         TrainingSample(
-            each.photo, each.parts, None, folds[claim], functools.partial(output, each, folds[claim])
+            each.photo,
+            each.parts,
+            None,
+            folds[each.claim],
+            functools.partial(output, each, folds[each.claim]),
         )
-        for each, claim in zip(train, claims, strict=True)
+        for each in train
         if each.parts
     ]
     train_set, unseen = method.split(samples, SEED)

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from benchmarks.segments import report
 from ml.progress import silent
-from ml.segments import bootstrap, correction, evidence, meta_classifier, model, quality, training
+from ml.segments import bootstrap, correction, evidence, meta_classifier, model, quality
 from ml.segments.arrays import Example
 from ml.segments.features import CONTEXT
 from ml.segments.training import OutOfFoldPrediction
@@ -17,18 +17,22 @@ from ml.segments.training import OutOfFoldPrediction
 
 def run(fitted: model.ClaimsModel, examples: Sequence[Example], seed: int) -> None:
     assert fitted.detector
-    claims, predictions, richer = training.groups(examples), [], []
-    folds = training.assign_folds(claims, seed)
-    for example, claim in zip(examples, claims, strict=True):
-        output = fitted.output(fitted.layers["parts"].segmenter, example.photo, folds[claim])
+    claims, predictions, richer = [], [], []
+    for example in examples:
+        fold = fitted.layers["parts"].folds[example.claim]
+        output = fitted.output(fitted.layers["parts"].segmenter, example.photo, fold)
         assert output
-        prediction = OutOfFoldPrediction.of(output, example.parts, claim)
-        scores = fitted.detector.method.score(fitted.backbone, example.photo, output, folds[claim])
-        flat, ids = cv2.resize(scores, prediction.ids.shape[::-1]).ravel(), prediction.ids.ravel()
+        assert example.parts
+        prediction = OutOfFoldPrediction.of(output, example.parts, fold)
+        assert prediction
+        scores = fitted.detector.method.score(fitted.backbone, example.photo, output, fold)
+        ids = model.segmented(output).ids
+        flat, ids = cv2.resize(scores, ids.shape[::-1]).ravel(), ids.ravel()
         means = {
             f"unexpected {name}": np.bincount(ids, values) / np.bincount(ids)
             for name, values in (("log-odds", flat), ("chance", expit(flat)))
         }
+        claims.append(example.claim)
         predictions.append(prediction)
         richer.append(replace(prediction.segments, context=prediction.segments.context | means))
     wrong, plain = (
@@ -38,11 +42,12 @@ def run(fitted: model.ClaimsModel, examples: Sequence[Example], seed: int) -> No
     labels = np.concatenate(wrong)
     counted = np.concatenate([correction.sizeable(each) for each in plain]) & ~np.isnan(labels)
     owners = np.repeat(claims, [len(each) for each in wrong])[counted].tolist()
-    areas = []
+    areas, folds = [], [prediction.fold for prediction in predictions]
     for name, segments in (("without", plain), ("with", richer)):
-        _, doubts = meta_classifier.fit(
-            segments, wrong, claims, feature_sets=[CONTEXT], seed=seed, progress=silent
+        judge = meta_classifier.fit(
+            segments, wrong, folds, feature_sets=[CONTEXT], seed=seed, progress=silent
         )
+        doubts = list(map(judge.uncertainty, segments, folds))
         areas.append(evidence.auroc(labels[counted] > 0, np.concatenate(doubts)[counted]))
         report.line(f"AUROC {name} the score", report.interval(bootstrap.interval(areas[-1], owners)))
     gain = bootstrap.interval(lambda drawn: areas[1](drawn) - areas[0](drawn), owners)

@@ -65,7 +65,7 @@ class Detector:
 
 def fit(
     name: str, backbone: Backbone, samples: Mapping[int, TrainingSample], *, seed: int, progress: Progress
-) -> tuple[Detector, dict[int, Scores]]:
+) -> tuple[Detector, dict[int, NDArray[np.float16]]]:
     """The detector, and the score maps of the samples that set its threshold, by their keys."""
     method = BY_NAME[name].fit(backbone, list(samples.values()), seed=seed, progress=progress)
     fair = [key for key, sample in samples.items() if sample.fold in method.unseen] or list(samples)
@@ -76,8 +76,9 @@ def fit(
         sample = samples[key]
         output = sample.output()
         fold = sample.fold if method.unseen else None
-        scored[key] = regions.square(method.score(backbone, sample.photo, output, fold))
-        peaks.append(regions.peak(scored[key], predicted(output), sample.damaged(regions.SIZE)))
-        lows.append(np.quantile(scored[key], 0.25))
+        scores = method.score(backbone, sample.photo, output, fold)
+        scored[key], square = scores.astype(np.float16), regions.square(scores)
+        peaks.append(regions.peak(square, predicted(output), sample.damaged(regions.SIZE)))
+        lows.append(np.quantile(square, 0.25))
     usual = float(np.median(lows))
     return Detector(name, method, usual, max(regions.rare(peaks), usual + 0.1)), scored

@@ -62,4 +62,4 @@ class Method(Protocol):
 
 def predicted(output: Output) -> Mask:
     """(height, width) the likeliest class value at each pixel."""
-    return np.array(output.classes, np.uint8)[output.probabilities.argmax(axis=0)]
+    return np.array(output.classes, np.uint8)[output.measured[0]]

@@ -3,7 +3,6 @@
 Features, unlike pixels, hardly move with the light, and put a painted dent close to a real one.
 """
 
-import functools
 from collections.abc import Iterator, Sequence
 
 import cv2
@@ -13,36 +12,36 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from ml.progress import Progress
+from ml.progress import Progress, tracked
 from ml.resynthesis import crops
 from ml.resynthesis.ensemble import Ensemble, Hyperparameters, TabularDataset
 from ml.resynthesis.method import TrainingSample
+from ml.runtime.batching import batches
 from ml.runtime.device import device
 from ml.segments import masks
 from ml.segments.arrays import UNKNOWN, Mask, Photo
 from ml.segments.backbone import Backbone
 
-CROPS = 400
+CROPS = 200
 MAX_CROPS_PER_PHOTO = 30
 # The number of patches from unaltered photos, over all photos. Every patch of a crop is used as well.
-PATCHES = 60_000
+PATCHES = 30_000
 CONTENT_SIDE = 256
 SMOOTHING = 1 / 32  # Of the photo's side.
 HYPERPARAMETERS = Hyperparameters(hidden=64, steps=400, rate=3e-3, decay=0.5, dropout=0.2, ridge=0.5)
 
 
 def fit(backbone: Backbone, samples: Sequence[TrainingSample], seed: int, progress: Progress) -> Ensemble:
-    random, found = np.random.default_rng(seed), []
-    for index, sample in enumerate(samples):
-        progress("Painting faults onto photos", index, len(samples))
-        count = min(MAX_CROPS_PER_PHOTO, len(range(index, CROPS, len(samples))))
-        for features, classes in _patches(backbone, sample, count, PATCHES // len(samples), random):
-            # What is around the car matters less, and there is more of it.
-            weights = torch.where(classes == crops.SURROUNDINGS, 0.5, 1) * (classes != UNKNOWN)
-            kinds = (classes - crops.CAR).clamp_min(0) * (classes != UNKNOWN)
-            weights *= 1 + (kinds > 0)
-            found.append((features.half(), kinds, weights, torch.full_like(kinds, sample.fold)))
+    found = []
+    random = np.random.default_rng(seed)
+    for features, classes, fold in _patches(backbone, samples, random, progress):
+        # What is around the car matters less, and there is more of it.
+        weights = torch.where(classes == crops.SURROUNDINGS, 0.5, 1) * (classes != UNKNOWN)
+        kinds = (classes - crops.CAR).clamp_min(0) * (classes != UNKNOWN)
+        weights *= 1 + (kinds > 0)
+        found.append((features.to(torch.half, copy=True), kinds, weights, torch.full_like(kinds, fold)))
     rows = TabularDataset(*(torch.cat(each) for each in zip(*found, strict=True)))
+    found.clear()
     return Ensemble.fit(rows, HYPERPARAMETERS, random, "Learning what faults look like", progress)
 
 
@@ -58,19 +57,23 @@ def log_odds(ensemble: Ensemble, backbone: Backbone, photo: Photo, fold: int | N
 
 
 def _patches(
-    backbone: Backbone, sample: TrainingSample, count: int, plain: int, random: np.random.Generator
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """Features and `crops` content: of `plain` patches of the photo itself, then of `count` crops."""
-    size = CONTENT_SIDE, CONTENT_SIDE
-    shown = crops.content(masks.resize(sample.parts.load(), size), sample.damaged(size))
-    for view, content in zip(backbone.views(sample.photo), (shown, shown[:, ::-1]), strict=True):
-        features, classes = _labelled(view, content)
-        chosen = random.permutation(len(classes))[: plain // 2]
-        yield features[chosen], classes[chosen]
-    load = functools.cache(sample.photo.load)
-    for _ in range(count):
-        crop = crops.with_faults(load(), shown, random)
-        yield _labelled(backbone.patches(crop.pixels, crops.SIDE), crop.content)
+    backbone: Backbone, samples: Sequence[TrainingSample], random: np.random.Generator, progress: Progress
+) -> Iterator[tuple[Tensor, Tensor, int]]:
+    """Features, `crops` content and fold: of some patches of each photo itself, then of each crop."""
+    size, painted = (CONTENT_SIDE, CONTENT_SIDE), []
+    for index, sample in enumerate(tracked(samples, "Painting faults onto photos", progress)):
+        shown = crops.content(masks.resize(sample.parts.load(), size), sample.damaged(size))
+        for view, content in zip(backbone.views(sample.photo), (shown, shown[:, ::-1]), strict=True):
+            features, classes = _labelled(view, content)
+            chosen = random.permutation(len(classes))[: PATCHES // len(samples) // 2]
+            yield features[chosen], classes[chosen], sample.fold
+        photo = sample.photo.memoised()
+        for _turn in range(index, CROPS, len(samples))[:MAX_CROPS_PER_PHOTO]:
+            painted.append((crops.with_faults(photo.load(), shown, random), sample.fold))
+    for batch in tracked(list(batches(painted)), "Looking at the painted faults", progress):
+        seen, _ = backbone.patches([crop.pixels for crop, _ in batch], crops.SIDE)
+        for patches, (crop, fold) in zip(seen, batch, strict=True):
+            yield *_labelled(patches, crop.content), fold
 
 
 def _labelled(patches: Tensor, content: Mask) -> tuple[Tensor, Tensor]:

@@ -15,10 +15,10 @@ CANDIDATES = 2000
 
 
 def embed(photo: Photo, *, cache: FeatureCache, weights: Path) -> NDArray[np.float16]:
-    """The same as a reading's embedding, at a small part of its cost and without a trained model."""
+    """Stands in for a reading's embedding while there is no model, at a small part of its cost."""
     from ml.segments.backbone import Backbone
 
-    return Backbone(cache, weights).embedding(photo, external=photo.external is not None)
+    return Backbone(cache, weights).glance(photo, external=photo.external is not None)
 
 
 def doubt(reading: Reading) -> float:

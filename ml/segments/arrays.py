@@ -6,10 +6,12 @@ whole upright photo. Parts and damage are separate layers, each with its own cla
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ml.segments.measures import Maps, measure
 
 Mask = NDArray[np.uint8]
 
@@ -32,6 +34,11 @@ class Output:
     feature_norm: NDArray[np.float32] | None = None  # (height, width): of the last layer's input.
     # (height, width) from 0 to 1: how far the probabilities move when the photo is mirrored.
     disagreement: NDArray[np.float32] | None = None
+
+    @cached_property
+    def measured(self) -> tuple[Mask, Maps]:
+        """The likeliest channel at each pixel, and the pixel measures."""
+        return measure(self.probabilities, self.feature_norm)
 
 
 @dataclass(frozen=True)

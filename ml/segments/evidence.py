@@ -1,6 +1,6 @@
 """The paper's metrics for a model, on held-out photos. Nothing here affects the model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +12,9 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 from ml.interval import Interval
 from ml.progress import Progress, silent
 from ml.segments import bootstrap, correction, masks, meta_classifier, quality
-from ml.segments.arrays import BACKGROUND, UNKNOWN, Example, Mask, Truth
+from ml.segments.arrays import BACKGROUND, UNKNOWN, Example, Mask, Reading, Truth
 from ml.segments.features import Segments
-from ml.segments.model import ClaimsModel, to_segments
+from ml.segments.model import ClaimsModel, Segmented
 
 # Of right segments and of wrong ones, before a ranking of them is reported.
 MIN_SEGMENTS = 5
@@ -45,14 +45,14 @@ class PhotoResult:
         return quality.mean_iou(self.corrected) - quality.mean_iou(self.raw)
 
 
-def evaluate_photo(model: ClaimsModel, name: str, example: Example) -> PhotoResult | None:
-    """None where the layer has no model, or the photo no known pixel in it."""
-    layer, truth = model.layers.get(name), getattr(example, name)
-    photo = example.photo.memoised()
-    if not (layer and truth and (output := model.output(layer.segmenter, photo))):
+def evaluate_photo(
+    model: ClaimsModel, name: str, example: Example, layers: Mapping[str, Segmented]
+) -> PhotoResult | None:
+    """`layers` is from `model.segment`. None where the layer has no model, or no known pixel."""
+    truth, photo = getattr(example, name), example.photo
+    if not truth or name not in layers:
         return None
-    true = truth.load()
-    ids, segments, _ = to_segments(output)
+    layer, true, ids, segments = model.layers[name], truth.load(), layers[name].ids, layers[name].segments
     overlap = quality.overlap(ids, segments.classes, Truth(lambda: true, truth.classes))
     uncertainty = layer.meta_classifier.uncertainty(segments)
     enlarged = masks.resize(ids, true.shape[::-1])
@@ -79,14 +79,24 @@ def _close_up(mask: Mask) -> bool:
 
 
 def evaluate(
-    model: ClaimsModel, examples: Sequence[Example], *, progress: Progress = silent
+    model: ClaimsModel,
+    examples: Sequence[Example],
+    *,
+    progress: Progress = silent,
+    read: Callable[[int, Reading], None] | None = None,
 ) -> dict[str, Any]:
-    """Ready for JSON; docs/methods/segments.md describes the keys. An interval is [value, low, high]."""
+    """Ready for JSON; docs/methods/segments.md describes the keys. An interval is [value, low, high].
+
+    `read` gets each example's reading, which costs less here than on its own.
+    """
     parts, damage = [], []
-    for done, example in enumerate(examples):
-        progress("Measuring on held-out photos", done, len(examples))
-        parts.append(evaluate_photo(model, "parts", example))
-        damage.append(evaluate_photo(model, "damage", example))
+    for index, photo in enumerate(model.batched([example.photo for example in examples])):
+        progress("Measuring on held-out photos", index, len(examples))
+        layers = model.segment(photo)
+        parts.append(evaluate_photo(model, "parts", examples[index], layers))
+        damage.append(evaluate_photo(model, "damage", examples[index], layers))
+        if read:
+            read(index, model.reading(photo, layers))
     return summarise(model, [result for result in parts if result], [result for result in damage if result])
 
 

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from ml.segments import masks
 from ml.segments.arrays import BACKGROUND, MEASURES, Mask, Output
-from ml.segments.measures import Maps, measure
+from ml.segments.measures import Maps
 
 # The paper's fullest set, with the segment's class probabilities, place and neighbours.
 CONTEXT = "all + context"
@@ -51,7 +51,7 @@ def components(mask: Mask) -> NDArray[Any]:
 
 def describe(output: Output) -> tuple[NDArray[np.uint32], Segments, Maps]:
     """Each pixel's segment, the segments, and the pixel measures."""
-    winner, maps = measure(output)
+    winner, maps = output.measured
     ids = components(winner)
     flat = ids.ravel().astype(np.intp)
     size = np.bincount(flat)

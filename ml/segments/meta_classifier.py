@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +12,15 @@ import xgboost
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
-from ml.progress import Progress
+from ml.progress import Progress, tracked
 from ml.segments.features import CONTEXT, SETS, Segments
 
 Scores = NDArray[Any]
 DEFAULT = ("XGBoost", CONTEXT)
 FALLBACK = ("None", "mean log-odds")
 ENTROPY = ("None", "mean entropy")
-FOLDS = 5
 GRID = {"max_depth": (2, 4), "min_child_weight": (2, 8)}
 FIXED = {
     "objective": "binary:logistic",
@@ -63,10 +61,11 @@ class MetaClassifier:
     baselines: dict[str, Logistic]
     start: Logistic  # Of `_base_features`.
     calibration: Logistic
+    unseen: dict[int, xgboost.Booster] = field(default_factory=dict)  # By the fold that they left out.
 
-    def uncertainty(self, segments: Segments) -> NDArray[np.float32]:
-        """(n,) the chance that each segment is wrong."""
-        logit = self._logit(CONTEXT, segments)
+    def uncertainty(self, segments: Segments, fold: int | None = None) -> NDArray[np.float32]:
+        """(n,) the chance that each segment is wrong; with a `fold`, by trees that did not train on it."""
+        logit = self._logit(CONTEXT, segments, fold)
         return expit(self.calibration.logit(logit[:, None])).astype(np.float32)
 
     def rankings(self, segments: Segments) -> dict[tuple[str, str], Scores]:
@@ -78,29 +77,33 @@ class MetaClassifier:
             scores[FALLBACK] = self.uncertainty(segments)
         return scores | {ENTROPY: segments.paper["entropy"]}
 
-    def _logit(self, feature_set: str, segments: Segments) -> Scores:
+    def _logit(self, feature_set: str, segments: Segments, fold: int | None = None) -> Scores:
         start = self.start.logit(_base_features(segments)) * (feature_set == CONTEXT)
         if not self.trees:
             return start
         table = segments.table(feature_set, self.classes)
-        return self.trees[feature_set].inplace_predict(table, predict_type="margin", base_margin=start)
+        trees = self.unseen[fold] if fold in self.unseen else self.trees[feature_set]
+        return trees.inplace_predict(table, predict_type="margin", base_margin=start)
 
     def save(self, folder: Path, layer: str) -> None:
         for name, booster in self.trees.items():
             booster.save_model(_trees_file(folder, layer, name))
-        settings = json.dumps(vars(self) | {"trees": list(self.trees)}, default=asdict)
+        for fold, booster in self.unseen.items():
+            booster.save_model(_fold_file(folder, layer, fold))
+        names = {"trees": list(self.trees), "unseen": list(self.unseen)}
+        settings = json.dumps(vars(self) | names, default=asdict)
         (folder / f"{layer}-judge.json").write_text(settings)
 
     @classmethod
     def load(cls, folder: Path, layer: str) -> "MetaClassifier":
         saved = json.loads((folder / f"{layer}-judge.json").read_text())
-        files = {name: _trees_file(folder, layer, name) for name in saved["trees"]}
         return cls(
             saved["classes"],
-            {name: xgboost.Booster({"nthread": 1}, model_file=file) for name, file in files.items()},
+            {name: _loaded(_trees_file(folder, layer, name)) for name in saved["trees"]},
             {name: Logistic(**fields) for name, fields in saved["baselines"].items()},
             Logistic(**saved["start"]),
             Logistic(**saved["calibration"]),
+            {fold: _loaded(_fold_file(folder, layer, fold)) for fold in saved.get("unseen", [])},
         )
 
 
@@ -111,24 +114,21 @@ UNTRAINED = MetaClassifier([], {}, {}, Logistic([-1, 0], 1), Logistic([1], 0))
 def fit(
     photos: Sequence[Segments],
     wrong: Sequence[NDArray[np.float64]],
-    claims: Sequence[int],
+    folds: Sequence[int],
     *,
     feature_sets: Sequence[str] = SETS,
     seed: int,
     progress: Progress,
-) -> tuple[MetaClassifier, list[Scores]]:
-    """The meta-classifier, and each photo's uncertainties from trees that did not train on its claim.
-
-    `wrong` holds, for each segment of each photo, 1, 0, or NaN if it is unlabelled.
-    """
+) -> MetaClassifier:
+    """`wrong` holds, for each segment of each photo, 1, 0, or NaN if it is unlabelled."""
     labels = np.concatenate([[], *wrong])
-    groups = np.repeat(claims, [len(each) for each in wrong])
+    groups = np.repeat(folds, [len(each) for each in wrong])
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(labels)))[:MAX_SEGMENTS]
     labels, groups = labels[rows] > 0, groups[rows]
-    count = min(FOLDS, len(set(groups)))
-    splits = list(GroupKFold(count).split(rows, groups=groups)) if count > 1 else []
+    present = np.unique(groups).tolist()
+    splits = [(np.flatnonzero(groups != fold), np.flatnonzero(groups == fold)) for fold in present]
     if not splits or any(np.bincount(labels[train], minlength=2).min() < MIN_SEGMENTS for train, _ in splits):
-        return UNTRAINED, [UNTRAINED.uncertainty(segments) for segments in photos]
+        return UNTRAINED
 
     classes = sorted({int(value) for segments in photos for value in segments.classes})
     base_features = np.vstack([_base_features(segments) for segments in photos])[rows]
@@ -139,32 +139,27 @@ def fit(
         margin = start.logit(base_features) * (name == CONTEXT)
         data[name] = xgboost.DMatrix(table, labels, base_margin=margin, nthread=1)
         baselines[name] = Logistic.fit(table, labels)
-    searches = {name: _search(each, splits, seed, progress) for name, each in data.items()}
-    trees = {name: xgboost.train(settings, data[name], n) for name, (settings, n) in searches.items()}
+    grid = [FIXED | dict(zip(GRID, each, strict=True)) for each in itertools.product(*GRID.values())]
+    settings, rounds = _search(data[CONTEXT], splits, [each | {"seed": seed} for each in grid], progress)
+    trees = {}
+    for name, each in data.items():
+        # The other feature sets serve only as comparisons, so only their number of trees is searched.
+        count = rounds if name == CONTEXT else _search(each, splits, [settings], progress)[1]
+        trees[name] = xgboost.train(settings, each, count)
 
-    unseen: dict[int, xgboost.Booster] = {}
-    logits, (settings, rounds) = np.zeros(len(rows)), searches[CONTEXT]
-    for train, test in splits:
-        booster = xgboost.train(settings, data[CONTEXT].slice(train), rounds)
-        unseen |= dict.fromkeys(groups[test].tolist(), booster)
-        logits[test] = booster.predict(data[CONTEXT].slice(test), output_margin=True)
-    calibration = Logistic.fit(logits[:, None], labels)
-    scores = [
-        MetaClassifier(
-            classes, {CONTEXT: unseen.get(claim, trees[CONTEXT])}, {}, start, calibration
-        ).uncertainty(photo)
-        for photo, claim in zip(photos, claims, strict=True)
-    ]
-    return MetaClassifier(classes, trees, baselines, start, calibration), scores
+    unseen, logits = {}, np.zeros(len(rows))
+    for fold, (train, test) in zip(present, splits, strict=True):
+        unseen[fold] = xgboost.train(settings, data[CONTEXT].slice(train), rounds)
+        logits[test] = unseen[fold].predict(data[CONTEXT].slice(test), output_margin=True)
+    return MetaClassifier(classes, trees, baselines, start, Logistic.fit(logits[:, None], labels), unseen)
 
 
-def _search(data: xgboost.DMatrix, splits: Any, seed: int, progress: Progress) -> tuple[dict[str, Any], int]:
-    """The settings in GRID, and the number of trees, with the least cross-validated log loss."""
-    grid = list(itertools.product(*GRID.values()))
+def _search(
+    data: xgboost.DMatrix, splits: Any, grid: Sequence[dict[str, Any]], progress: Progress
+) -> tuple[dict[str, Any], int]:
+    """The settings in `grid`, and the number of trees, with the least cross-validated log loss."""
     trials = []
-    for done, values in enumerate(grid):
-        progress("Learning which segments are wrong", done, len(grid))
-        settings = FIXED | dict(zip(GRID, values, strict=True)) | {"seed": seed}
+    for settings in tracked(grid, "Learning which segments are wrong", progress):
         history = xgboost.cv(
             settings, data, MAX_TREES, folds=splits, early_stopping_rounds=15, as_pandas=False
         )
@@ -179,3 +174,11 @@ def _base_features(segments: Segments) -> NDArray[Any]:
 
 def _trees_file(folder: Path, layer: str, feature_set: str) -> Path:
     return folder / f"{layer}-trees-{SETS.index(feature_set)}.json"
+
+
+def _fold_file(folder: Path, layer: str, fold: int) -> Path:
+    return folder / f"{layer}-trees-without-{fold}.json"
+
+
+def _loaded(file: Path) -> xgboost.Booster:
+    return xgboost.Booster({"nthread": 1}, model_file=file)

@@ -1,5 +1,6 @@
 """How one head is trained."""
 
+import copy
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -15,10 +16,12 @@ from ml.segments.dataset import Batch, PointDataset
 from ml.segments.head import FINE, Head, contrasts
 
 BATCH = 4
-POINTS = 1024
+POINTS = 1536
 # Hiding patches makes a head use their surroundings, which matters most when photos are few.
 HIDDEN = 0.25
 MOMENTUM = 0.9
+# The share of the learning rate at which a head that is already trained goes on.
+TUNING_RATE = 0.07
 
 
 class Muon(torch.optim.Optimizer):
@@ -68,11 +71,20 @@ def train_head(
     steps: int,
     random: np.random.Generator,
     stepped: Callable[[int], None],
+    start: Head | None = None,
 ) -> Head:
-    """`mirror` maps each channel to its opposite side. If None, mirrored features are flipped back."""
-    with seeded(int(random.integers(1 << 31))):
-        head = Head(dataset.unannotated.shape[1]).to(device())
-    schedules = _schedules(head, steps)
+    """A new head, or a copy of `start` trained further. A photo that is listed twice is drawn twice as often.
+
+    `mirror` maps each channel to its opposite side. If None, mirrored features are flipped back.
+    """
+    if start:
+        head = copy.deepcopy(start).requires_grad_()
+        schedules = _schedules(head, steps, rate=TUNING_RATE, decay=0)
+    else:
+        with seeded(int(random.integers(1 << 31))):
+            head = Head(dataset.unannotated.shape[1]).to(device())
+        # Short runs have few photos, so they decay more.
+        schedules = _schedules(head, steps, rate=1, decay=min(0.5, 75 / steps))
     order = np.concatenate([random.permutation(photos) for _ in range(steps * BATCH // len(photos) + 1)])
     for step in range(steps):
         stepped(step)
@@ -92,19 +104,18 @@ def train_head(
     return head.eval().requires_grad_(False)
 
 
-def _schedules(head: Head, steps: int) -> list[torch.optim.lr_scheduler.LambdaLR]:
-    """Muon for the hidden matrices and Adam for the rest. Short runs have few photos, so they decay more."""
+def _schedules(head: Head, steps: int, rate: float, decay: float) -> list[torch.optim.lr_scheduler.LambdaLR]:
+    """Muon for the hidden matrices and Adam for the rest."""
     last = head.classify.weight
     hidden = [p for p in head.parameters() if p.ndim > 1 and p.shape[1] >= FINE and p is not last]
     rest = [p for p in head.parameters() if not any(p is matrix for matrix in hidden)]
-    decay = min(0.5, 75 / steps)
     return [
         torch.optim.lr_scheduler.LambdaLR(
             optimiser, lambda step: min(1, (step + 1) / (0.05 * steps), (1 - step / steps) / 0.7)
         )
         for optimiser in (
-            Muon(hidden, lr=0.025, weight_decay=decay),
-            torch.optim.AdamW(rest, lr=0.0125, weight_decay=decay, fused=True),
+            Muon(hidden, lr=0.025 * rate, weight_decay=decay),
+            torch.optim.AdamW(rest, lr=0.0125 * rate, weight_decay=decay, fused=True),
         )
     ]
 

@@ -29,13 +29,17 @@ class VersionSerializer(serializers.ModelSerializer):
     undone_imports = serializers.ListField(
         child=serializers.IntegerField(), help_text="The ids of undone imports that it has learned from."
     )
+    started_from = serializers.IntegerField(
+        allow_null=True, help_text="The number of the version that its training went on from, if any."
+    )
     etag = serializers.SerializerMethodField(help_text=ETAG)
 
     class Meta:
         model = ModelVersion
         fields = [
             *("id", "model", "view", "number", "active", "pinned", "held_back", "label_count"),
-            *("settings", "seed", "thresholds", "metrics", "undone_imports", "created_at", "etag"),
+            *("settings", "seed", "started_from", "thresholds", "metrics", "undone_imports"),
+            *("created_at", "etag"),
         ]
 
     def get_active(self, version: ModelVersion) -> bool:

@@ -58,6 +58,14 @@ class Engine(ABC, Generic[M]):
     @abstractmethod
     def fit(self, data: TrainingSet, progress: Progress) -> M: ...
 
+    def may_resume(self, data: TrainingSet) -> bool:
+        """Whether it is worth loading the active version for `resume`."""
+        return False
+
+    def resume(self, active: M, data: TrainingSet, progress: Progress) -> M | None:
+        """As `fit`, but going on from the active version's model. None to start afresh."""
+        return None
+
     @abstractmethod
     def save(self, model: M, folder: Path) -> dict[str, float]:
         """Write the model's files, and return its thresholds."""
@@ -81,8 +89,12 @@ class Engine(ABC, Generic[M]):
         labelled = [item for item in training_items if item.label]
         return TrainingSet(labelled, [item.decision_id for item in labelled if item.decision_id])
 
+    def compared(self, items: Sequence[Item]) -> Sequence[Item]:
+        """The items on which a new model is compared with the active version, which scores them first."""
+        return items
+
     def evaluate(self, model: M, items: Sequence[Item], progress: Progress) -> Any:
-        """The slow part of judging a new model, which runs before the transaction that stores it.
+        """The slow part of judging a new model, which runs before `predict` and outside any transaction.
 
         The result is passed to `promotion_blocker` and `save_evidence` as `evaluation`.
         """

@@ -28,6 +28,8 @@ class ModelVersion(models.Model):
     label_count = models.PositiveIntegerField()
     # A digest of what it was trained on, to tell whether training again would change anything.
     fingerprint = models.CharField(max_length=64)
+    # The number of the version that its training went on from, unless it started afresh.
+    started_from = models.PositiveIntegerField(null=True)
     # Its quality on the held-out labels that existed when it was trained.
     metrics = models.JSONField()
     # Why it did not become active when it was trained, if it did not.

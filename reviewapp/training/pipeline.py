@@ -99,25 +99,20 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
             _refresh(attempt, scope)
         return f"nothing has changed since {newest}."
 
-    if scope.active_version_id:
-        # The candidate is compared with the active version on the same images.
-        try:
-            with scoring.scorer(attempt, engine) as active:
-                _score_missing(active, items)
-        except Exception as error:
-            if isinstance(error, DatabaseFault) or outages.behind(error):
-                raise
-            # Retraining is the way out when the active version's files are damaged.
-            log.exception("The active version of %s cannot score", scope)
-    model = engine.fit(data, progress)
-    predicted = engine.predict(model, items, progress)
+    active = _active_model(attempt, engine, data, items) if scope.active_version_id else None
+    resumed = None if active is None else engine.resume(active, data, progress)
+    parent = None if resumed is None else scope.active_version
+    model = engine.fit(data, progress) if resumed is None else resumed
     evaluation = engine.evaluate(model, items, progress)
+    predicted = engine.predict(model, items, progress)
+    learned = {*data.decision_ids, *((parent and versions.decision_ids(parent)) or ())}
     progress("saving", 0, 1)
     with tempfile.TemporaryDirectory() as files:
         thresholds = engine.save(model, Path(files))
         with versions.stored(scope, Path(files)) as folder, attempt.commit():
             version = ModelVersion(folder=folder, thresholds=thresholds, prunable=attempt.job.automatic)
-            _add_version(engine, version, data, items, predicted, evaluation)
+            version.started_from = parent.number if parent else None
+            _add_version(engine, version, data, items, predicted, evaluation, learned)
             if not version.held_back:
                 PendingScoring.objects.create(scope=scope, job=attempt.job)
     try:
@@ -129,7 +124,22 @@ def _train_scope(attempt: Attempt, scope: Scope) -> str:
         raise
     pruning.prune(scope)
     outcome = f"kept but not activated: {version.held_back}" if version.held_back else "now active."
-    return f"{version}, trained on {version.label_count:,} labels, is {outcome}"
+    origin = f" starting from {parent}" if parent else ""
+    return f"{version}, trained on {version.label_count:,} labels{origin}, is {outcome}"
+
+
+def _active_model(attempt: Attempt, engine: Engine[Any], data: TrainingSet, items: Sequence[Item]) -> Any:
+    """Let the active version score what a candidate is compared on. Returns its model, if that may go on."""
+    try:
+        with scoring.scorer(attempt, engine) as active:
+            _score_missing(active, engine.compared(items))
+            return active.model if engine.may_resume(data) else None
+    except Exception as error:
+        if isinstance(error, DatabaseFault) or outages.behind(error):
+            raise
+        # Retraining is the way out when the active version's files are damaged.
+        log.exception("The active version of %s cannot score", engine.scope)
+        return None
 
 
 def _add_version(
@@ -139,6 +149,7 @@ def _add_version(
     items: Sequence[Item],
     predicted: Sequence[Prediction],
     evaluation: Any,
+    learned: set[int],
 ) -> None:
     version.scope = scope = versions.locked(engine.scope.pk)
     version.number = (scope.versions.aggregate(last=Max("number"))["last"] or 0) + 1
@@ -149,7 +160,7 @@ def _add_version(
     engine.save_evidence(version, items, predicted, evaluation)
     version.metrics = asdict(scope.project.workflow.evidence([version])[version.pk])
     version.save(update_fields=["metrics"])
-    versions.write_manifest(version, decisions=data.decision_ids)
+    versions.write_manifest(version, decisions=sorted(learned))
     versions.announce_stored(version)
     if not version.held_back:
         predictions.store(version.pk, items, predicted)

@@ -47,13 +47,16 @@ def stored(scope: Scope, files: Path) -> Iterator[str]:
 
 
 def write_manifest(version: ModelVersion, **more: Any) -> None:
-    fields = ["number", "settings", "seed", "thresholds", "metrics"]
+    fields = ["number", "settings", "seed", "started_from", "thresholds", "metrics"]
     manifest = {"format": FORMAT, **{name: getattr(version, name) for name in fields}, **more}
     default_storage.save(f"{version.folder}/version.json", ContentFile(json.dumps(manifest).encode()))
 
 
 def decision_ids(version: ModelVersion) -> set[int] | None:
-    """The labels that it was trained on, or None if its files are too damaged to say."""
+    """The labels that it learned from, those of any version that it started from included.
+
+    None if its files are too damaged to say.
+    """
     try:
         with default_storage.open(f"{version.folder}/version.json") as file:
             return set(json.load(file)["decisions"])

@@ -59,6 +59,10 @@ def segmentation(mask, doubt):
 class Model:
     thresholds = {"doubtful": 0.5, "correction": 0.8}
     redraws = False
+    layers = {}
+
+    def batched(self, photos):
+        return photos
 
     def read(self, photo):
         pixels = photo.load()
@@ -79,11 +83,11 @@ def install(monkeypatch):
     """Returns the examples of each training."""
     trainings = []
 
-    def fit(examples, *, out_of_fold, method, **_):
+    def fit(examples, *, out_of_fold, method, start, **_):
         monkeypatch.setattr(Model, "redraws", method == "paper")
         trainings.append(examples)
         for index, example in enumerate(examples):
-            out_of_fold(index, Model().read(example.photo))
+            out_of_fold(index, None if start and index in start.read else Model().read(example.photo))
         return Model()
 
     nothing = {"photos": 0, "damage_photos": 0, "miou": None, "damage_iou": None, "auroc": []}

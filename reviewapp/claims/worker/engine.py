@@ -1,9 +1,9 @@
 """Trains and runs the claims models. Importing this loads torch."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ from django.core.exceptions import ObjectDoesNotExist
 from django.core.files.storage import default_storage
 from django.db.models import Q
 
-from ml.progress import Progress
-from ml.segments import acquisition, damage, evidence, external, model, training
+from ml.progress import Progress, tracked
+from ml.runtime import loading
+from ml.segments import acquisition, evidence, external, model, training, warm_start
 from ml.segments.arrays import UNKNOWN, Example, Output, Photo, Reading, Truth
 from ml.segments.probabilities import BadModel
 from reviewapp.base.arrays import among
@@ -30,7 +31,7 @@ from reviewapp.claims.services import (
     working_set,
 )
 from reviewapp.claims.services.class_changes import Changes
-from reviewapp.claims.worker import ordering, photos, promotion
+from reviewapp.claims.worker import lineage, ordering, photos, promotion
 from reviewapp.jobs.attempts import Attempt
 from reviewapp.projects.models import Item, Scope, Split
 from reviewapp.review.models import Prediction
@@ -56,6 +57,8 @@ class LoadedModel:
     onnx: Onnx | None
     # Out-of-fold results on the training claims. Only a model that has just been fitted has them.
     training_results: Sequence[Any] = ()
+    # By item id, what fitting and evaluating have read already.
+    predictions: dict[int, Prediction] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Evaluation:
     training_results: list[Any] = field(default_factory=list)
 
 
-@lru_cache(maxsize=1)
+@loading.network
 def _session(data: bytes) -> external.OnnxSegmenter:
     return external.OnnxSegmenter(data)
 
@@ -148,14 +151,44 @@ class ClaimsEngine(Engine[LoadedModel]):
     def fit(self, data: TrainingSet, progress: Progress) -> LoadedModel:
         segmenter = data.settings["segmenter"]
         onnx = self._uploaded(data.settings["onnx"]) if segmenter == ONNX else None
-        examples = self._examples(data.items, segmenter, onnx)
-        items, pieces, unexpected = list(examples), {}, set()
+        return self._fit(data, self._examples(data.items, segmenter, onnx), onnx, progress)
 
-        def keep(index: int, reading: Reading) -> None:
-            size = rle.editing_size(items[index].image)
-            pieces[items[index].pk] = damage.predicted(reading.parts, reading.damage, size)
-            if reading.unexpected and len(reading.unexpected.scores):
-                unexpected.add(items[index].pk)
+    def may_resume(self, data: TrainingSet) -> bool:
+        active = self.scope.active_version
+        return active is not None and active.settings == data.settings
+
+    def resume(self, active: LoadedModel, data: TrainingSet, progress: Progress) -> LoadedModel | None:
+        version = self.scope.active_version
+        assert version
+        if (learned := lineage.standing_labels(version, data)) is None:
+            return None
+        examples = self._examples(data.items, active.segmenter, active.onnx)
+        stored = lineage.out_of_fold_predictions(version, examples)
+        start = warm_start.plan(
+            active.model,
+            list(examples.values()),
+            names=classes.names(self.project, Layer.PARTS),
+            new={index for index, item in enumerate(examples) if item.decision_id not in learned},
+            read={index for index, item in enumerate(examples) if item.pk in stored},
+        )
+        return start and self._fit(data, examples, active.onnx, progress, start, stored)
+
+    def _fit(
+        self,
+        data: TrainingSet,
+        examples: dict[Item, Example],
+        onnx: Onnx | None,
+        progress: Progress,
+        start: warm_start.Start | None = None,
+        stored: Mapping[int, Prediction] | None = None,
+    ) -> LoadedModel:
+        """A training photo's prediction is its out-of-fold reading, which routing learns from as well."""
+        segmenter, items, read = data.settings["segmenter"], list(examples), {}
+
+        def keep(index: int, reading: Reading | None) -> None:
+            item = items[index]
+            read[item.pk] = _to_prediction(item, reading) if reading else (stored or {})[item.pk]
+            read[item.pk].details[lineage.OUT_OF_FOLD] = True
 
         fitted = training.fit(
             list(examples.values()),
@@ -165,10 +198,10 @@ class ClaimsEngine(Engine[LoadedModel]):
             seed=data.seed,
             progress=progress,
             out_of_fold=keep,
+            start=start,
             **resources(),
         )
-        results = routing.evaluate_claims(self.project, data.items, pieces, unexpected, Split.TRAINING)
-        return LoadedModel(fitted, segmenter, onnx, results)
+        return LoadedModel(fitted, segmenter, onnx, self._results(data.items, read, Split.TRAINING), read)
 
     def _uploaded(self, stored_as: str) -> Onnx:
         with default_storage.open(stored_as) as file:
@@ -198,36 +231,44 @@ class ClaimsEngine(Engine[LoadedModel]):
         return LoadedModel(model.load(folder, **resources()), segmenter, onnx)
 
     def predict(self, model: LoadedModel, items: Sequence[Item], progress: Progress) -> list[Prediction]:
-        found = []
-        for done, item in enumerate(items):
-            progress("Segmenting photos", done, len(items))
-            found.append(self._prediction(model, item))
-        return found
+        found, changes = dict(model.predictions), self._changes
+        waiting = {}
+        for item in (item for item in items if item.pk not in found):
+            if photo := self._photo(item, model.segmenter, model.onnx, changes):
+                waiting[item] = photo
+            else:
+                found[item.pk] = readings.unread("Its probabilities (.npz) have not been imported.")
+        ready = model.model.batched(list(waiting.values()))
+        for item, photo in zip(tracked(waiting, "Segmenting photos", progress), ready, strict=True):
+            try:
+                found[item.pk] = _to_prediction(item, model.model.read(photo))
+            except BadModel as error:
+                # One photo that their network fails on must not hold up every other claim.
+                found[item.pk] = readings.unread(str(error))
+        return [found[item.pk] for item in items]
 
-    def _prediction(self, model: LoadedModel, item: Item) -> Prediction:
-        if not (photo := self._photo(item, model.segmenter, model.onnx, self._changes)):
-            return readings.unread("Its probabilities (.npz) have not been imported.")
-        try:
-            reading = model.model.read(photo)
-        except BadModel as error:
-            # One photo that their network fails on must not hold up every other claim.
-            return readings.unread(str(error))
-        return readings.to_prediction(
-            reading, doubt=acquisition.doubt(reading), size=rle.editing_size(item.image)
-        )
+    def compared(self, items: Sequence[Item]) -> list[Item]:
+        return [item for item in items if item.split == Split.HELD_OUT and item.label == REVIEWED]
 
     def evaluate(self, model: LoadedModel, items: Sequence[Item], progress: Progress) -> Evaluation:
-        held_out = [item for item in items if item.split == Split.HELD_OUT]
-        examples = list(self._examples(held_out, model.segmenter, model.onnx).values())
-        figures = evidence.evaluate(model.model, examples, progress=progress)
+        examples = self._examples(self.compared(items), model.segmenter, model.onnx)
+        held_out = list(examples)
+
+        def keep(index: int, reading: Reading) -> None:
+            model.predictions[held_out[index].pk] = _to_prediction(held_out[index], reading)
+
+        figures = evidence.evaluate(model.model, list(examples.values()), progress=progress, read=keep)
         return Evaluation(figures, list(model.training_results))
 
     def _held_out_results(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Any]:
         by_item = {item.pk: p for item, p in zip(items, predictions, strict=True)}
+        return self._results(items, by_item, Split.HELD_OUT)
+
+    def _results(self, items: Sequence[Item], by_item: Mapping[int, Prediction], split: Split) -> list[Any]:
         changes = self._changes
         pieces = {pk: readings.pieces(p, changes) for pk, p in by_item.items()}
         unexpected = {pk for pk, p in by_item.items() if readings.unexpected_count(p)}
-        return routing.evaluate_claims(self.project, items, pieces, unexpected, Split.HELD_OUT)
+        return routing.evaluate_claims(self.project, items, pieces, unexpected, split)
 
     def promotion_blocker(
         self, items: Sequence[Item], predictions: Sequence[Prediction], evaluation: Evaluation
@@ -274,6 +315,12 @@ class ClaimsEngine(Engine[LoadedModel]):
         read = {item.pk: p for item, p in zip(items, predictions, strict=True) if p.signature}
         embeddings = {pk: np.frombuffer(p.signature, np.float16) for pk, p in read.items()}
         return ordering.rank(self.project, items, embeddings, {pk: p.uncertainty for pk, p in read.items()})
+
+
+def _to_prediction(item: Item, reading: Reading) -> Prediction:
+    return readings.to_prediction(
+        reading, doubt=acquisition.doubt(reading), size=rle.editing_size(item.image)
+    )
 
 
 def _truth(content: annotations.Content, layer: str, active: Sequence[int]) -> Truth | None:

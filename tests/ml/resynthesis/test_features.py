@@ -10,7 +10,7 @@ from ml.progress import silent
 from ml.resynthesis import crops, faults, mistakes, novelty
 from ml.resynthesis.ensemble import Ensemble, Hyperparameters, TabularDataset
 from ml.runtime.device import device
-from ml.segments import model, training
+from ml.segments import folds, model, training
 from ml.segments.arrays import UNKNOWN, Output
 from tests.ml.segments.conftest import where  # noqa: F401
 from tests.ml.segments.scenes import NAMES, example
@@ -29,7 +29,10 @@ def shifted(seed, *, dented=True):
 
 
 def with_detector(examples, resources):
+    """Damage is labelled, but has no segmenter that would explain regions away."""
     bare = training.fit([], names=NAMES, seed=0, external=True, **resources)
+    layer = replace(bare.layers["parts"], folds=folds.assign(examples, "parts", 0))
+    bare = replace(bare, layers={"parts": layer})
     return training.fit_detector(bare, examples, "features", seed=0, progress=silent)
 
 
@@ -73,10 +76,14 @@ def test_a_model_saved_before_there_was_a_detector_still_reads(fitted, where, tm
     assert reading.unexpected is None
 
 
-def test_only_what_never_saw_a_claim_scores_it_out_of_fold(where):  # noqa: F811
-    examples = [replace(shifted(seed), claim="one") for seed in range(3)] + [replace(shifted(3), parts=None)]
-    _, scored = with_detector(examples, where)
-    assert [scored(index) is None for index in range(4)] == [True, True, True, False]
+def test_a_training_photo_is_scored_by_the_networks_that_left_out_its_claim(where):  # noqa: F811
+    examples = [shifted(seed) for seed in range(3)]
+    trained, scores = with_detector(examples, where)
+    for index, each in enumerate(examples):
+        seen = trained.backbone, each.photo, each.photo.external()
+        members = [trained.detector.method.score(*seen, fold) for fold in range(3)]
+        nearest = np.argmin([np.abs(member - scores[index]).mean() for member in members])
+        assert nearest == trained.layers["parts"].folds[each.claim]
 
 
 def test_two_labelled_photos_train_no_detector(where):  # noqa: F811

@@ -11,14 +11,18 @@ from ml.resynthesis import mistakes, novelty
 from ml.runtime.device import device
 from ml.segments import backbone, train_loop
 
+PATCH = 32
+
 
 class Colours:
     def __init__(self):
         mix = torch.randn(len(backbone.BLOCKS), 96, 3, 1, 1, generator=torch.Generator().manual_seed(0))
-        self.mix, self.cls_token = mix.to(device()), torch.zeros(1, device=device())
+        self.mix = mix.to(device())
 
     def forward_intermediates(self, pixels, **_):
-        blocks = [functional.conv2d(functional.avg_pool2d(pixels, 42), mix).sin() for mix in self.mix]
+        blocks = [
+            functional.conv2d(functional.avg_pool2d(pixels.float(), PATCH), mix).sin() for mix in self.mix
+        ]
         return [(block, block.mean(dim=(2, 3))[:, None]) for block in blocks]
 
 

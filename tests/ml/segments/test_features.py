@@ -57,6 +57,7 @@ def test_a_photo_of_one_certain_class_is_one_segment_with_finite_features(channe
 def test_noise_with_more_segments_than_ids_can_number_is_made_coarser(monkeypatch):
     monkeypatch.setattr(model, "MAX_SEGMENTS", 16 * 16)
     noise = np.random.default_rng(0).dirichlet(np.ones(20), (32, 32)).astype(np.float32).transpose(2, 0, 1)
-    ids, segments, _ = model.to_segments(Output(noise, tuple(range(20))))
+    found = model.segmented(Output(noise, tuple(range(20))))
+    ids, segments = found.ids, found.segments
     assert ids.shape == (32, 32)
     assert ids.max() + 1 == len(segments.classes) <= 16 * 16

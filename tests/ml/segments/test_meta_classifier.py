@@ -29,7 +29,7 @@ def fitted(offline, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(meta_classifier, "MAX_TREES", 20)
-        training.fit(speckled(range(12)), names=NAMES, seed=0, **offline).save(folder)
+        training.fit(speckled(range(21)), names=NAMES, seed=0, **offline).save(folder)
     return model.load(folder, **offline)
 
 

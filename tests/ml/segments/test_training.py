@@ -1,12 +1,26 @@
+import json
 from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 import torch
 
-from ml.segments import acquisition, evidence, model, quality, segmenter, train_loop, training
+from ml.cache import FeatureCache
+from ml.segments import (
+    acquisition,
+    backbone,
+    evidence,
+    head,
+    model,
+    quality,
+    segmenter,
+    train_loop,
+    training,
+    warm_start,
+)
 from ml.segments.arrays import MEASURES, UNKNOWN, Truth
 from ml.segments.dataset import Batch
+from tests.ml.segments.conftest import PATCH
 from tests.ml.segments.scenes import HOOD, LEFT, NAMES, RIGHT, SHAPE, example
 
 NEW = example(100)
@@ -44,7 +58,7 @@ def test_parts_with_their_sides_and_damage_are_found_on_a_new_photo(trained, whe
     assert quality.miou(mask(reading.damage), NEW.damage.load()) > 0.75
     assert tuple(reading.parts.measures) == MEASURES
     assert (reading.parts.likely[:, 0] == reading.parts.classes).all()
-    assert (reading.embedding == acquisition.embed(NEW.photo, **where)).all()
+    assert reading.embedding.shape == acquisition.embed(NEW.photo, **where).shape
     assert evidence.evaluate(trained[0], [NEW, example(101)])["damage_iou"][0] > 0.6
 
 
@@ -61,6 +75,37 @@ def test_a_saved_model_reads_the_same_without_opening_a_cached_photo(trained, wh
     assert {file.suffix for file in tmp_path.iterdir()} == {".json", ".safetensors"}
 
 
+def test_a_model_of_the_first_format_sees_photos_as_it_was_trained_to(trained, where, tmp_path):
+    trained[0].save(tmp_path)
+    saved = json.loads((tmp_path / "model.json").read_text())
+    first = {key: saved[key] for key in ("external", "thresholds", "detector")} | {"format": 1}
+    (tmp_path / "model.json").write_text(json.dumps(first))
+    loaded = model.load(tmp_path, **where)
+    assert [len(view) for view in loaded.backbone.views(NEW.photo)] == [448 // PATCH, 336 // PATCH]
+    assert (loaded.read(NEW.photo).embedding == acquisition.embed(NEW.photo, **where)).all()
+    assert warm_start.plan(loaded, [NEW], names=NAMES, new=[]) is None
+
+
+def test_a_head_says_the_same_everywhere_at_once_as_point_by_point():
+    generator = torch.Generator().manual_seed(0)
+    patches = torch.randn(5, 5, head.FEATURES, generator=generator)
+    thumbnail = torch.randint(90, (24, 24, 3), dtype=torch.uint8, generator=generator)
+    network, points = head.Head(4), head.grid(24).view(1, -1, 2)
+    logits, features = network(patches[None], points, head.contrasts(thumbnail[None], points))
+    expected = logits.view(24, 24, 4), features.norm(dim=-1).view(24, 24)
+    torch.testing.assert_close(network.everywhere(patches, head.all_contrasts(thumbnail)), expected)
+
+
+def test_photos_in_a_batch_get_the_features_that_they_would_alone(where, tmp_path, monkeypatch):
+    alone, together = (backbone.Backbone(FeatureCache(tmp_path / n, 10**8), tmp_path) for n in "ab")
+    photos = [example(seed).photo for seed in range(3)]
+    monkeypatch.setattr(backbone, "batches", lambda photos: [photos])
+    together.precompute(photos)
+    for photo in photos:
+        cached = together.views(replace(photo, load=lambda: 1 / 0))
+        torch.testing.assert_close(cached, alone.views(photo), atol=0.03, rtol=0)
+
+
 def test_no_head_reads_a_claim_or_a_copy_of_a_photo_that_it_trained_on(where, hasty, monkeypatch):
     examples = [replace(example(seed), damage=None) for seed in (0, 1, 2, 2, 3)]
     examples = [replace(each, claim=claim) for each, claim in zip(examples, "aabcd", strict=True)]
@@ -68,7 +113,7 @@ def test_no_head_reads_a_claim_or_a_copy_of_a_photo_that_it_trained_on(where, ha
     monkeypatch.setattr(
         model.ClaimsModel, "output", lambda *a: readers.append((a[2].key, a[3])) or output(*a)
     )
-    training.fit(examples, names=NAMES, seed=0, **where)
+    training.fit(examples, names=NAMES, seed=0, out_of_fold=lambda *_: None, **where)
     trained_on = {"0": {2, 3, 4}, "1": {2, 3, 4}, "2": {0, 1, 4}, "3": {0, 1, 2, 3}}
     assert {key for key, _ in readers} == trained_on.keys()
     assert all(hasty[head] == trained_on[key] for key, head in readers)
@@ -80,7 +125,7 @@ def test_three_photos_of_one_claim_train_seventy_classes_but_get_no_out_of_fold_
     examples = [replace(e, claim="one", parts=Truth(e.parts.load, frozenset(names))) for e in examples]
     examples[0] = replace(examples[0], damage=None)
     fitted = training.fit(examples, names=names, seed=0, out_of_fold=lambda _, r: readings.append(r), **where)
-    assert [reading.parts for reading in readings] == [None] * 3
+    assert not readings
     reading = fitted.read(NEW.photo)
     assert reading.parts.likely.shape[1] == 5
     assert reading.learned == {"parts": (0, HOOD, LEFT, RIGHT)}
