@@ -62,7 +62,7 @@ class Linear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         tokens = _rotated(inputs.reshape(-1, inputs.shape[-1]))
         steps = torch.maximum(tokens.amax(1, keepdim=True), -tokens.amin(1, keepdim=True)).add_(TINY) / 127
-        products = self.matrix.times(_bytes(tokens.mul_(1 / steps), 128), 1.0, 128, None)
+        products = self.matrix.times(_bytes(tokens.mul_(1 / steps).add_(128.5)), 1.0, 128, None)
         return torch.addcmul(self.bias, products, steps, out=products).view(*inputs.shape[:-1], -1)
 
 
@@ -82,7 +82,9 @@ class Conv2d(nn.Module):
         low, high = min(float(pixels.amin()), 0), max(float(pixels.amax()), 0)
         step = (high - low) / 254 + TINY
         zero = math.ceil(-low / step)
-        levels = functional.pad(_bytes(pixels * (1 / step), zero), (0, 0, *[self.padding] * 4), value=zero)
+        levels = _bytes(torch.tensor(zero + 0.5).add(pixels, alpha=1 / step))
+        if self.padding:
+            levels = functional.pad(levels, (0, 0, *[self.padding] * 4), value=zero)
         windows = levels.unfold(1, self.side, self.stride).unfold(2, self.side, self.stride)
         rows = windows.movedim(3, -1).flatten(3).flatten(0, 2).contiguous()
         return self.matrix.times(rows, step, zero, self.bias).view(*windows.shape[:3], -1).permute(0, 3, 1, 2)
@@ -103,6 +105,6 @@ def _rotated(rows: Tensor) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(groups, ROTATION, None, "none", [], "").view(rows.shape)
 
 
-def _bytes(scaled: Tensor, zero: int) -> Tensor:
-    # Converting drops the fraction, so the half rounds. Only the way through int32 is vectorised.
-    return scaled.add_(zero + 0.5).to(torch.int32).to(torch.uint8)
+def _bytes(levels: Tensor) -> Tensor:
+    """This drops the fraction, so callers add a half. Only the way through int32 is vectorised."""
+    return levels.to(torch.int32).to(torch.uint8)
