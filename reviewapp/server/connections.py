@@ -14,6 +14,8 @@ MOST, OPEN_FILES = 1000, 10_240
 SILENT_SECONDS = 60
 # A program that reads an export may stop to work on what it has.
 UNREAD_SECONDS = 600
+# A body of which less comes in this time is read only that often. It fits the system's smallest buffer.
+TRICKLE_BYTES, TRICKLE_SECONDS = 48_000, 0.5
 
 _REASON = json.dumps({"detail": "The server has too many connections. Try again in a moment."})
 CROWDED = (
@@ -40,6 +42,7 @@ class Connection(ASGIProtocol):
         # gunicorn's own timer starts only after the first answer.
         self._timer = self.worker.loop.call_later(SILENT_SECONDS, transport.abort)
         self.app, self.requests = self._serve, 0
+        self._since, self._arrived = 0.0, 0
         self.worker.connections.add(self)
         if self.worker.nr_conns > limit():
             transport.write(CROWDED)
@@ -47,11 +50,24 @@ class Connection(ASGIProtocol):
 
     async def _serve(self, *arguments: Any) -> None:
         self._timer.cancel()
+        self._since, self._arrived = self.worker.loop.time(), 0
         self.requests += 1
         try:
             await self.worker.asgi(*arguments)
         finally:
             self.requests -= 1
+
+    def data_received(self, data: bytes) -> None:
+        """Waking for every packet of 300 phones would take a quarter of a core from the pages."""
+        super().data_received(data)
+        self._arrived += len(data)
+        now = self.worker.loop.time()
+        if self.requests and now >= self._since + TRICKLE_SECONDS:
+            # A pause that gunicorn has begun is not ours to end.
+            if self._arrived < TRICKLE_BYTES and self.transport.is_reading():
+                self.transport.pause_reading()
+                self.worker.loop.call_later(TRICKLE_SECONDS, self.transport.resume_reading)
+            self._since, self._arrived = now, 0
 
     def pause_writing(self) -> None:
         super().pause_writing()

@@ -13,11 +13,17 @@ import asyncio, resource
 from reviewapp.server import connections
 
 connections.MOST, connections.SILENT_SECONDS, connections.UNREAD_SECONDS = 5, 1, 0.2
+connections.TRICKLE_SECONDS = 0.1
 resource.setrlimit(resource.RLIMIT_NOFILE, (64, 1000))
 
 async def app(scope, receive, send):
     files = str(resource.getrlimit(resource.RLIMIT_NOFILE)[0]).encode()
     body = bytes(50_000_000) if scope["path"] == "/large" else files
+    if scope["path"] == "/reads":
+        reads = 1
+        while (await receive())["more_body"]:
+            reads += 1
+        body = str(reads).encode()
     await asyncio.sleep(0.5 if scope["path"] == "/slow" else 0)
     length = (b"content-length", str(len(body)).encode())
     await send({"type": "http.response.start", "status": 200, "headers": [length]})
@@ -74,6 +80,23 @@ def test_connections_past_the_limit_are_told_so_and_those_without_a_request_are_
             with connection:
                 assert connection.recv(1000) == b""
         assert ask(used).startswith(b"HTTP/1.1 200")
+
+
+def test_a_trickle_is_read_in_batches_and_a_sender_that_speeds_up_is_not_held_back(connect):
+    def reads(packets, rest):
+        with connect() as phone:
+            phone.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            head = f"POST /reads HTTP/1.1\r\nHost: localhost\r\nContent-Length: {packets + rest}\r\n\r\n"
+            phone.sendall(head.encode())
+            for _ in range(packets):
+                time.sleep(0.005)
+                phone.sendall(b"x")
+            phone.sendall(bytes(rest))
+            return int(phone.recv(1000).split()[-1])
+
+    assert reads(120, 0) < 70
+    # With a pause after each read, the socket would time out.
+    assert reads(40, 100_000_000)
 
 
 def test_an_answer_that_nobody_reads_is_given_up(connect):
