@@ -82,12 +82,10 @@ def waiting(lane: str) -> QuerySet[Job]:
 
 def held_back() -> Q:
     """The jobs that have to wait for what they are `behind`."""
-    ahead = Job.objects.filter(
-        Q(state=Job.State.RUNNING) | Q(state=Job.State.QUEUED, pk__lt=OuterRef("pk")),
-        project=OuterRef("project"),
-        kind=OuterRef("behind"),
-    )
-    return ~Q(behind="") & Q(Exists(ahead.exclude(pk=OuterRef("pk"))))
+    ahead = Job.objects.filter(state__in=OPEN, project=OuterRef("project"), kind=OuterRef("behind"))
+    # Of its own kind only the older ones, or two would wait for each other.
+    ahead = ahead.exclude(kind=OuterRef("kind"), pk__gte=OuterRef("pk"))
+    return ~Q(behind="") & Q(Exists(ahead))
 
 
 @transaction.atomic

@@ -37,7 +37,7 @@ class Job(models.Model):
     priority = models.PositiveSmallIntegerField(db_default=registry.Priority.NORMAL.value)
     # How long it ran in the attempts that gave way to other jobs.
     worked = models.DurationField(db_default=timedelta(0))
-    # A kind of job. This one waits while the project has such a job that is running or older.
+    # A kind of job. This one waits while the project has such a job open.
     behind = models.CharField(max_length=20, blank=True, db_default="")
     stage = models.TextField(blank=True)
     done = models.BigIntegerField(default=0)
