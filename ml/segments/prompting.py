@@ -16,6 +16,7 @@ from torch import Tensor
 from ml import imagenet
 from ml.cache import Arrays, FeatureCache
 from ml.progress import Progress, silent
+from ml.runtime import threads
 from ml.runtime.device import device
 from ml.runtime.loading import network
 from ml.runtime.placement import placed, to_network
@@ -59,8 +60,9 @@ def outline(
     if not all(0 <= value <= 1 for value in [*(box or ()), *(v for point in points for v in point[:2])]):
         raise ValueError("Clicks and boxes must lie on the photo, with coordinates from 0 to 1.")
     arrays = _stored(photo, cache, weights, progress)
-    embedding = [torch.tensor(arrays[name], dtype=torch.float32, device=device()) for name in sorted(arrays)]
-    logits, scores = _candidates(_decoder(fetch("sam2", weights, progress)), embedding, points, box)
+    with threads.single():
+        levels = [torch.tensor(arrays[name], dtype=torch.float32, device=device()) for name in sorted(arrays)]
+        logits, scores = _candidates(_decoder(fetch("sam2", weights, progress)), levels, points, box)
     best = part_sized((logits > 0).mean(axis=(1, 2)), scores)
     clicks = [(x, y) for x, y, wanted in points if wanted]
     spared = [(x, y) for x, y, wanted in points if not wanted]
