@@ -8,7 +8,8 @@ CLICK = Lane("click", niceness=0, threads=4, workflow="claims", polling_seconds=
 PREPARE = Lane(
     "prepare",
     niceness=2,
-    threads=4,
+    # On a busy machine, threads that wait for each other take several times as long as one.
+    threads=1,
     workflow="claims",
     comes_with=CLICK.name,
     lookout="reviewapp.claims.worker.look_ahead.request_due",
