@@ -40,7 +40,7 @@ client.force_login(project.members.get().user)
 statuses = {client.get(path).status_code for path in addresses.of(project).values()}
 assert client.post("/api/v1/projects/cars/train/").status_code == 202
 assert 200 in statuses and max(statuses) < 500, statuses
-assert "torch" not in sys.modules
+assert not {"torch", "scipy.stats"} & sys.modules.keys()
 """
     environment = os.environ | {"DJANGO_SETTINGS_MODULE": "reviewapp.settings"}
     subprocess.run([sys.executable, "-c", script], env=environment, cwd=pytestconfig.rootpath, check=True)

@@ -1,5 +1,8 @@
 import random
 
+import pytest
+from scipy.stats import hypergeom
+
 from ml.renderings import causes
 
 
@@ -21,3 +24,12 @@ def test_faults_that_depend_on_no_option_get_no_cause():
     for seed in range(40):
         fleet = configurations(300, seed)
         assert causes.over_represented(fleet[: 3 + seed], fleet[3 + seed :]) == []
+
+
+def test_the_exact_test_is_scipys():
+    chance = random.Random(0)
+    for _ in range(200):
+        n, m = (chance.randint(1, 10 ** chance.randint(1, 5)) for _ in range(2))
+        a, b = chance.randint(1, n), chance.randint(0, m)
+        expected = hypergeom.sf(a - 1, n + m, a + b, n)
+        assert causes.fisher(a, n, b, m) == pytest.approx(expected, rel=1e-6, abs=1e-300)
