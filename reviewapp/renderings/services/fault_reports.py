@@ -25,12 +25,14 @@ from django.db.models.fields.json import KeyTransform
 from django.db.models.functions import Coalesce, JSONObject
 
 from reviewapp.base.arrays import among
+from reviewapp.base.batching import batched
 from reviewapp.projects.models import Group, Scope
 from reviewapp.renderings.labels import DEFECTIVE, OK
 from reviewapp.renderings.models import Fault, Finding
 from reviewapp.renderings.services import root_cause
 from reviewapp.review.models import Prediction
 
+EXPORT_BATCH = 2000
 COVERS = 4
 
 
@@ -159,9 +161,12 @@ def table(fault: Fault) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
     names = Func("details", function="jsonb_object_keys", output_field=CharField())
     options = sorted(configurations.values_list(names, flat=True).distinct())
     place = ("item__group__name", "item__scope__name", "item__path", "revision")
-    found = findings(fault.pk).order_by("item__path").values_list(*place, _status(), "item__group__details")
+    # Not `iterator`: the web server's threads take turns at an export, and a cursor belongs to one of them.
+    ids = findings(fault.pk).order_by("item__path").values_list("pk", flat=True)
+    found = Finding.objects.order_by("item__path").values_list(*place, _status(), "item__group__details")
     rows = (
         (fault.name, fault.state, fault.note, fault.family, *where, *map(details.get, options))
-        for *where, details in found.iterator(2000)
+        for batch in batched(ids, EXPORT_BATCH)
+        for *where, details in found.filter(among(batch))
     )
     return columns + [f"option {o}" if o in columns else o for o in options], rows

@@ -4,12 +4,13 @@ from io import StringIO
 
 import numpy as np
 import pytest
+from django.db import connection
 from django.urls import reverse
 from playwright.sync_api import expect
 
 from reviewapp.projects import lifecycle
 from reviewapp.renderings.models import Fault
-from reviewapp.renderings.services import inbox, root_cause
+from reviewapp.renderings.services import fault_reports, inbox, root_cause
 from reviewapp.review import decisions, predictions
 from reviewapp.review.models import Prediction
 from tests import pictures
@@ -53,6 +54,19 @@ def test_a_fault_exports_with_its_configurations_options(api, reviewer, confirm)
     assert len(rows) == 100
     assert {(row["fault"], row["trim"]) for row in rows} == {("'=1+1", "sport")}
     assert rows[0]["configuration"] == "C0000-bad"
+
+
+def test_an_export_holds_no_cursor_between_its_rows(project, confirm, monkeypatch):
+    monkeypatch.setattr(fault_reports, "EXPORT_BATCH", 7)
+    confirm(20)
+    columns, rows = fault_reports.table(project.faults.get())
+    first = next(rows)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT name FROM pg_cursors WHERE name <> ''")
+        assert cursor.fetchall() == []
+    files = [row[columns.index("file")] for row in (first, *rows)]
+    assert files == sorted(set(files))
+    assert len(files) == 20
 
 
 def test_the_rest_of_a_known_fault_is_offered_under_its_name(project, confirm, retrain):
