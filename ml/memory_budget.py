@@ -113,7 +113,8 @@ class _Holding:
     def collect(self, amount: int, seconds: float) -> bool:
         """Whether it got that much in time. If not, it is left with odd units, and has to give them back."""
         large, request, deadline = amount > ORDINARY, _request.get(), time.monotonic() + seconds
-        if large and request and not request.admit():
+        # One that was turned away fails as a whole, so its other threads must not undo that.
+        if large and request and (request.turned_away or not request.admit()):
             return False
         turn, allowed = (_LARGE_TURN, _LARGE_UNITS) if large else (_ORDINARY_TURN, _UNITS)
         # Requests ask for their turn more often than jobs, and so mostly go first.
@@ -185,6 +186,11 @@ def request(places: threading.Semaphore) -> Iterator[Request]:
 def is_turned_away() -> bool:
     """Whether the present request found no place, and so will wait for one and be run again."""
     return bool((request := _request.get()) and request.turned_away)
+
+
+def is_admitted() -> bool:
+    """Whether the present request has a place. At the start of its view, that means that it is run again."""
+    return bool((request := _request.get()) and request.admitted)
 
 
 def inherited() -> Callable[[], object]:

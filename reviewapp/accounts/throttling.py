@@ -9,6 +9,7 @@ from django.utils import timezone
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
+from ml import memory_budget
 from reviewapp.accounts.models import Rate, SignInAttempt
 from reviewapp.base import rows
 
@@ -47,7 +48,8 @@ class PerMinute(BaseThrottle):
         raise NotImplementedError
 
     def allow_request(self, request: Request, view: Any) -> bool:
-        if (sender := self.sender(request)) is None:
+        # A request that has waited for its turn at large files was counted before it waited.
+        if memory_budget.is_admitted() or (sender := self.sender(request)) is None:
             return True
         minute = int(time.time() // 60)
         # The ORM's upsert can only overwrite a count, not add to it.

@@ -1,10 +1,13 @@
+import threading
 from datetime import timedelta
 
 import time_machine
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from ml import memory_budget
 from reviewapp.accounts import throttling
+from reviewapp.accounts.models import Rate
 
 
 def test_metrics_show_the_backlog_and_latency_by_route(stock, site_admin, api):
@@ -49,6 +52,14 @@ def test_uploads_and_driver_links_are_limited_by_the_minute(reviewer, teammate, 
         assert [client.get("/api/v1/capture/guess/").status_code for _ in range(3)] == [404, 404, 429]
         clock.shift(41)
         assert upload(ours).status_code == 204
+
+
+def test_a_request_that_is_run_again_after_waiting_its_turn_counts_once(db, client):
+    with memory_budget.request(threading.Semaphore()) as request:
+        client.get("/api/v1/capture/guess/")
+        request.admit()
+        client.get("/api/v1/capture/guess/")
+    assert Rate.objects.get().count == 1
 
 
 def test_a_script_that_gets_into_a_page_does_not_run(live_server, chromium):

@@ -98,3 +98,15 @@ def test_a_request_needs_one_place_for_all_its_large_work_and_none_for_the_rest(
             with pytest.raises(Busy):
                 work(ORDINARY + 1)
     assert places.acquire(blocking=False)
+
+
+def test_a_request_that_was_turned_away_stays_so_when_a_place_comes_free():
+    places = threading.Semaphore(0)
+    with memory_budget.request(places) as request:
+        for _ in range(2):
+            with pytest.raises(Busy):
+                work(LARGEST)
+            places.release()
+        assert request.turned_away
+        assert request.admit()
+        work(LARGEST)

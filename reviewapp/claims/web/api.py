@@ -220,9 +220,10 @@ def coco(request: Request, slug: str) -> FileResponse:
     project = claims_project(request, slug, Permission.SEE)
     source = validated(SourceSerializer, request.query_params)["source"]
     exporting.require_any(project, source)
-    entries.record(AuditAction.EXPORT, "As coco", by=request.user, project=project)
     text = TextIOWrapper(tempfile.TemporaryFile(), encoding="utf-8")  # noqa: SIM115  The response closes it.
     exporting.write_coco(project, text, source)
+    # Only here, since a view that has to wait for its turn at large masks is run again.
+    entries.record(AuditAction.EXPORT, "As coco", by=request.user, project=project)
     file = text.detach()
     file.seek(0)
     return FileResponse(file, as_attachment=True, filename=f"{slug}-{source}.json")

@@ -1,9 +1,14 @@
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
+from django.urls import reverse
 from PIL import Image
 
+from ml.memory_budget import Busy
+from reviewapp.auditlog.models import AuditAction, AuditEntry
+from reviewapp.claims.io import exporting
 from reviewapp.claims.services import annotations, classes, rle
 from tests.claims import painted
 from tests.claims.io.test_masks import CATEGORIES, SQUARE, coco, exported, stored
@@ -36,6 +41,15 @@ def test_an_admin_adds_renames_and_retires_classes(project, pages):
 def test_the_page_lists_parts_in_the_order_of_a_segmenters_unnamed_channels(bring, pages):
     bring({"a.png": painted.photo(1)}, labels=coco(SQUARE))
     assert [name for name, _ in listed(pages)] == ["Front Door", "unused", "wheel"]
+
+
+def test_an_export_that_has_to_wait_for_memory_is_logged_once(bring, api, reviewer):
+    bring({"a.png": painted.photo(1)}, labels=coco(SQUARE))
+    client, address = api(reviewer), reverse("claims:coco", args=["cars"])
+    with mock.patch.object(exporting, "write_coco", side_effect=Busy), pytest.raises(Busy):
+        client.get(address)
+    assert json.loads(client.get(address).getvalue())["images"]
+    assert AuditEntry.objects.filter(action=AuditAction.EXPORT).count() == 1
 
 
 def test_a_file_with_a_classs_old_name_means_the_same_class(project, bring):
