@@ -8,7 +8,7 @@ database connection that has prepared nothing. It also reads a streamed export i
 import asyncio
 import logging
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from io import BytesIO
@@ -30,6 +30,8 @@ T = TypeVar("T")
 
 # Closing a connection on unread data resets it, and a client that is still sending would miss its refusal.
 LINGER_SECONDS = 5
+# The threads that may decode large files, or wait for the memory to. With `?wait=`'s, two are left for pages.
+PLACES = 2
 
 
 class _Repeatable(ASGIRequest):
@@ -46,8 +48,7 @@ class Handler(ASGIHandler):
         self._threads = ThreadPoolExecutor(settings.WEB_THREADS)
         # Pages need not wait behind uploads that arrive all at once.
         self._uploads = asyncio.Semaphore(settings.WEB_THREADS - 2)
-        # The threads that may decode large files, or wait for the memory to.
-        self._places, self._line = threading.Semaphore(settings.WEB_THREADS // 3), asyncio.Lock()
+        self._places, self._line = threading.Semaphore(PLACES), asyncio.Lock()
 
     async def __call__(self, scope: Any, receive: Receive, send: Any) -> None:
         if scope["type"] == "websocket":
@@ -59,7 +60,7 @@ class Handler(ASGIHandler):
             await self.send_response(unreadable, send)
             return
         with Arrival(head, receive) as arrival, suppress(RequestAborted):
-            await self._send(await self._answer(head, arrival), receive, send)
+            await self._send(await _to_its_end(self._answer(head, arrival)), receive, send)
         with suppress(TimeoutError):
             async with asyncio.timeout(LINGER_SECONDS):
                 await arrival.discard_the_rest()
@@ -144,6 +145,19 @@ class Handler(ASGIHandler):
 
     async def _in_thread(self, function: Callable[..., T], *arguments: Any) -> T:
         return await sync_to_async(function, thread_sensitive=False, executor=self._threads)(*arguments)
+
+
+async def _to_its_end(work: Awaitable[T]) -> T:
+    """gunicorn cancels a request whose client has gone, but cannot stop the thread of its view.
+
+    That thread would lose its body, and might then take a place that nobody gives back.
+    """
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise
 
 
 def _without_body(response: HttpResponseBase) -> HttpResponse:

@@ -12,8 +12,9 @@ from django.urls import path
 from ml import memory_budget
 from reviewapp.base import outages
 from reviewapp.server import arrivals, spool
-from reviewapp.server.handler import Handler
+from reviewapp.server.handler import PLACES, Handler
 from reviewapp.vehicles.services import submitting
+from reviewapp.vehicles.web import long_polling
 from tests.memory import occupied
 
 MB = 10**6
@@ -61,11 +62,12 @@ class Site:
 
     def __init__(self):
         self.made, self.closed, self.go_on = count(), [], threading.Event()
-        self.tried = []
+        self.tried, self.bodies, self.started = [], [], threading.Event()
         self.urlpatterns = [
             path("api/size/", lambda request: HttpResponse(str(len(request.read())))),
             path("api/held/", lambda request: HttpResponse(str(self.go_on.wait(30)))),
             path("api/large/", self.large),
+            path("late/", self.late),
             path("thread/", lambda request: HttpResponse(str(threading.get_native_id()))),
             path("export/", lambda request: StreamingHttpResponse(self.endless())),
         ]
@@ -75,6 +77,12 @@ class Site:
         self.tried.append(True)
         memory_budget.take(memory_budget.LARGEST)
         return HttpResponse(str(len(request.read())))
+
+    def late(self, request):
+        self.started.set()
+        self.go_on.wait(30)
+        self.bodies.append(self.large(request).content)
+        return HttpResponse()
 
     def endless(self):
         try:
@@ -142,6 +150,26 @@ def test_requests_for_large_files_leave_threads_for_pages_and_all_get_their_turn
         assert not caplog.records
 
     run(story)
+
+
+def test_a_view_whose_client_has_gone_keeps_its_body_and_gives_its_place_back(site):
+    async def story(handler):
+        for _ in range(PLACES + 1):
+            gone = Exchange(handler, "/late/", 10).send(10)
+            await asyncio.to_thread(site.started.wait, 30)
+            gone.task.cancel()
+            await asyncio.sleep(0.01)
+            site.go_on.set()
+            await asyncio.wait([gone.task])
+            site.started.clear()
+            site.go_on.clear()
+        assert site.bodies == [b"10"] * (PLACES + 1)
+
+    run(story)
+
+
+def test_large_files_and_waiting_callers_together_leave_threads_for_pages(settings):
+    assert PLACES + long_polling.MOST_WAITING <= settings.WEB_THREADS - 2
 
 
 def test_uploads_that_arrive_together_leave_threads_for_pages(site):

@@ -12,8 +12,9 @@ POLL_SECONDS = 0.03
 # Prepared, since each waiting request asks thirty times a second.
 _PENDING = "SELECT FROM vehicles_verification WHERE item_id = %s AND verdict = ''"
 
-# A third of a web process's threads never wait, so pages stay quick however many clients do.
-_slots = threading.Semaphore(settings.WEB_THREADS * 2 // 3)
+# A third of a web process's threads never wait here, so pages stay quick however many clients do.
+MOST_WAITING = settings.WEB_THREADS * 2 // 3
+_slots = threading.Semaphore(MOST_WAITING)
 
 
 def until_checked(verification_id: int, seconds: float) -> None:
