@@ -20,7 +20,7 @@ from reviewapp.server import middleware, spool
 Receive = Callable[[], Awaitable[Any]]
 
 # Without an account: one request, which is enough for a driver's photo, and all those of a process together.
-STRANGER_BYTES, STRANGERS_BYTES = 51 * 10**6, 2 * 10**9
+STRANGER_BYTES, STRANGERS_BYTES = 101 * 10**6, 2 * 10**9
 # A body has this long, and a second more for each so many bytes that have come.
 SECONDS, BYTES_A_SECOND = 600, 1000
 

@@ -24,7 +24,8 @@ from reviewapp.projects.models import Project
 from reviewapp.vehicles.models import SCOPE, Verification
 from reviewapp.vehicles.services import registry
 
-MAX_PHOTO_BYTES = 50_000_000
+# The JPEG of a 200-megapixel phone has 40 to 70 MB.
+MAX_PHOTO_BYTES = 100_000_000
 FIELDS_BYTES = 100_000
 FOLDER = "verifications"
 

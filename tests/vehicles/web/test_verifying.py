@@ -115,6 +115,10 @@ def test_bad_requests_say_why_and_store_nothing(project, post, monkeypatch):
     assert not project.items.exists()
 
 
+def test_a_photo_as_large_as_a_200_megapixel_phones_is_taken(post):
+    assert post(photo() + bytes(70_000_000)).status_code == 202
+
+
 def test_messages_come_in_the_drivers_language(verify, system, settings, tmp_path):
     address = f"/api/v1/projects/cars/verifications/{verify(photo(faults=['blurred']))['id']}/"
 
