@@ -83,7 +83,9 @@ def load(folder: Path) -> Encoder:
         Encoder, folder, "vision_encoder.backbone.", "vision_encoder.neck.", "mask_decoder."
     )
     # Two 1x1 convolutions in a row are one, which skips 256 channels at the finest levels.
-    for first, second in ((network.convs[3], network.conv_s0), (network.convs[2], network.conv_s1)):
+    for first, second in zip(network.convs[2:], (network.conv_s1, network.conv_s0), strict=True):
+        assert isinstance(first, nn.Conv2d)
+        assert first.bias is not None
         first.bias = nn.Parameter(second(first.bias.view(-1, 1, 1)).flatten())
         first.weight = nn.Parameter(torch.tensordot(second.weight.flatten(1), first.weight, 1))
     return network
