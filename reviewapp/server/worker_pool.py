@@ -73,6 +73,8 @@ class Fork:
     def _run(self) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         os.setsid()
+        # Celery prints its farewell there, which would be a line of plain text among JSON logs.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         threading.Thread(target=_die_with_parent, daemon=True).start()
         os.nice(self._lane.niceness)
         with suppress(OSError):
