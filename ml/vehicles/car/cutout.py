@@ -16,8 +16,10 @@ from ml.runtime.placement import to_network
 from ml.vehicles.photo import Box, Corners, Photo, Pixels
 
 SIDE = 224
-PATCH = 14  # DINOv2's. It sees the square and a ring of one patch around it.
-BLOCKS = 3  # Of its twelve. They already tell a car from what is around it.
+# DINOv2 sees the square as this many patches across, with a ring of one patch around it. The outline is
+# convex, so a finer grid changes little. Fewer of its blocks would take a kerb or a shadow for the car.
+GRID = 10
+PATCH, RING = 14, SIDE // GRID  # A patch's side as DINOv2 sees it, and beside the square.
 BOX_MARGIN = 0.025  # Detectors' boxes shave off mirrors and bumpers.
 PLATE_SCALE = 1.15
 GREY = (128, 128, 128)
@@ -30,13 +32,12 @@ class Cutout(NamedTuple):
 
 def cut_out(photo: Photo, car: Box, plate: Corners | None, *, weights: Path) -> Cutout:
     framed = _framed(photo, car, plate)
-    image = to_network(imagenet.normalise(torch.from_numpy(framed))[None])
+    small = cv2.resize(framed, ((GRID + 2) * PATCH,) * 2, interpolation=cv2.INTER_AREA)
+    model = network(weights)
     with torch.inference_mode():
-        [patches] = network(weights).forward_intermediates(
-            image, indices=[BLOCKS - 1], norm=True, stop_early=True, output_fmt="NLC", intermediates_only=True
-        )
-    mask = outline(patches[0].float().cpu())
-    square = framed[PATCH:-PATCH, PATCH:-PATCH]
+        tokens = model.forward_features(to_network(imagenet.normalise(torch.from_numpy(small))[None]))
+    mask = outline(tokens[0, model.num_prefix_tokens :].float().cpu())
+    square = framed[RING:-RING, RING:-RING]
     return Cutout(np.where(mask[..., None], square, np.array(GREY, np.uint8)), mask)
 
 
@@ -45,8 +46,7 @@ def outline(patches: Tensor) -> NDArray[np.bool_]:
 
     The middle of the box is car and the ring is not. A ridge regression between the two labels the rest.
     """
-    inner = SIDE // PATCH
-    steps = (torch.arange(inner + 2) - (inner + 1) / 2) / (inner / 2)
+    steps = (torch.arange(GRID + 2) - (GRID + 1) / 2) / (GRID / 2)
     y, x = torch.cartesian_prod(steps, steps).T
     middle, ring = x**2 + y**2 < 0.5, torch.maximum(x.abs(), y.abs()) > 1
     features = functional.normalize(patches, dim=1)
@@ -54,8 +54,8 @@ def outline(patches: Tensor) -> NDArray[np.bool_]:
     known, labels = features[middle | ring], torch.where(middle, 1.0, -1.0)[middle | ring]
     dual = torch.linalg.solve(known @ known.T + torch.eye(len(known)), labels - labels.mean())
     votes = torch.where(middle, 1.0, features @ (known.T @ dual) + labels.mean())
-    smooth = cv2.resize(votes.reshape(inner + 2, -1).numpy(), None, fx=PATCH, fy=PATCH)
-    _, regions = cv2.connectedComponents((smooth[PATCH:-PATCH, PATCH:-PATCH] > -0.1).astype(np.uint8))
+    smooth = cv2.resize(votes.reshape(GRID + 2, -1).numpy(), (SIDE + 2 * RING,) * 2)
+    _, regions = cv2.connectedComponents((smooth[RING:-RING, RING:-RING] > -0.2).astype(np.uint8))
     # Vehicles are nearly convex, and the hull restores windows that show the background.
     hull = cv2.convexHull(cv2.findNonZero((regions == regions[SIDE // 2, SIDE // 2]).astype(np.uint8)))
     return cv2.fillConvexPoly(np.zeros((SIDE, SIDE), np.uint8), hull, (1,)).astype(bool)
@@ -63,7 +63,7 @@ def outline(patches: Tensor) -> NDArray[np.bool_]:
 
 def _framed(photo: Photo, car: Box, plate: Corners | None) -> Pixels:
     """The box as a square, and its ring, without the plate. Grey where the photo ends."""
-    side = SIDE + 2 * PATCH
+    side = SIDE + 2 * RING
     size = np.maximum([car.right - car.left, car.bottom - car.top], 1e-3) * (1 + 2 * BOX_MARGIN) * side / SIDE
     start = np.array([car.left + car.right, car.top + car.bottom]) / 2 - size / 2
     inside = np.clip([start, start + size], 0, 1)
