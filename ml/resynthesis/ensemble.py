@@ -66,8 +66,10 @@ class Ensemble:
         mean = ordinary.mean(dim=0)
         variances, axes = torch.linalg.eigh(ordinary.T.cov())
         whiten = axes * (variances + params.ridge).rsqrt()
+        white = torch.empty_like(rows.features, dtype=torch.half)
         with fast_precision():
-            white = torch.cat([(chunk - mean) @ whiten for chunk in rows.features.split(8 * BATCH)])
+            for chunk, target in zip(rows.features.split(8 * BATCH), white.split(8 * BATCH), strict=True):
+                target.copy_((chunk - mean) @ whiten)
         trained, members = [], int(rows.folds.max()) + 1
         for member in range(members):
             progress(stage, member, members)

@@ -15,6 +15,7 @@ from ml.progress import Progress
 from ml.resynthesis import mistakes, novelty, regions
 from ml.resynthesis.ensemble import Ensemble
 from ml.resynthesis.method import TrainingSample, predicted
+from ml.runtime.loading import release_memory
 from ml.segments import masks
 from ml.segments.arrays import Output, Photo
 from ml.segments.backbone import Backbone
@@ -50,6 +51,7 @@ class Features:
             progress("Trying the faults on unseen photos", done, len(samples))
             novel = novelty.log_odds(faults, backbone, sample.photo, sample.fold)
             peaks.append(regions.peak(novel, sample.parts.load(), sample.damaged(regions.SIZE)))
+        release_memory()
         errors, folds = mistakes.fit(backbone, samples, seed, progress), {sample.fold for sample in samples}
         return cls(faults, errors, regions.rare(peaks), frozenset(folds if len(folds) > 1 else ()))
 

@@ -123,6 +123,7 @@ def fit(backbone: Backbone, samples: Sequence[TrainingSample], seed: int, progre
     rows = TabularDataset(
         *(torch.from_numpy(np.concatenate(each)).to(device()) for each in zip(*found, strict=True))
     )
+    found.clear()
     params = replace(HYPERPARAMETERS, steps=min(HYPERPARAMETERS.steps, STEPS_PER_PHOTO * len(samples)))
     return Ensemble.fit(rows, params, random, "Learning where the segmenter errs", progress)
 

@@ -18,6 +18,7 @@ from ml.resynthesis.ensemble import Ensemble, Hyperparameters, TabularDataset
 from ml.resynthesis.method import TrainingSample
 from ml.runtime.batching import batches
 from ml.runtime.device import device
+from ml.runtime.loading import release_memory
 from ml.segments import masks
 from ml.segments.arrays import UNKNOWN, Mask, Photo
 from ml.segments.backbone import Backbone
@@ -42,6 +43,7 @@ def fit(backbone: Backbone, samples: Sequence[TrainingSample], seed: int, progre
         found.append((features.to(torch.half, copy=True), kinds, weights, torch.full_like(kinds, fold)))
     rows = TabularDataset(*(torch.cat(each) for each in zip(*found, strict=True)))
     found.clear()
+    release_memory()
     return Ensemble.fit(rows, HYPERPARAMETERS, random, "Learning what faults look like", progress)
 
 

@@ -92,6 +92,8 @@ def _run(name: str, arguments: list[str]) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "reviewapp.settings"
     # Torch's idle threads otherwise spin for so long that two busy workers slow each other many times over.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # So do NumPy's, after each product, which in training comes every few milliseconds.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     try:
         django.setup()
     except ValueError as error:
