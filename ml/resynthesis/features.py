@@ -32,6 +32,10 @@ BESIDE = 4
 EXPLAINED = 3
 # How far past the rare peak a fault starts to be clear.
 CLEAR = 0.5
+# Log-odds of error rise by EMPHASIS more for each unit past LIKELY. Otherwise the odd patch of novelty on an
+# ordinary photo outranks them all.
+LIKELY = -1.5
+EMPHASIS = 1
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Features:
     errors: Ensemble
     rare: float  # The novelty that few ordinary photos reach anywhere on the car.
     unseen: frozenset[int]
+    emphasis: float = EMPHASIS
 
     @classmethod
     def fit(
@@ -65,7 +70,8 @@ class Features:
         clear_fault = float(expit(3 * (regions.sustained(novel, car).max() - CLEAR)))
         beside = cv2.GaussianBlur((~car).astype(np.float32), (0, 0), 3)
         faulty = cv2.resize(AT_RARE + STEEPNESS * novel - BESIDE * beside, wrong.shape[::-1])
-        return np.logaddexp(faulty, wrong - EXPLAINED * clear_fault)
+        wrong -= EXPLAINED * clear_fault
+        return np.logaddexp(faulty, wrong + self.emphasis * np.maximum(wrong - LIKELY, 0))
 
     def resynthesise(self, output: Output) -> None:
         return None
@@ -73,10 +79,11 @@ class Features:
     def save(self, folder: Path) -> None:
         self.faults.save(folder / "features-faults.safetensors")
         self.errors.save(folder / "features-errors.safetensors")
-        (folder / "features.json").write_text(json.dumps({"rare": self.rare, "unseen": sorted(self.unseen)}))
+        settings = {"rare": self.rare, "unseen": sorted(self.unseen), "emphasis": self.emphasis}
+        (folder / "features.json").write_text(json.dumps(settings))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = json.loads((folder / "features.json").read_text())
         faults, errors = (Ensemble.load(folder / f"features-{n}.safetensors") for n in ("faults", "errors"))
-        return cls(faults, errors, saved["rare"], frozenset(saved["unseen"]))
+        return cls(faults, errors, saved["rare"], frozenset(saved["unseen"]), saved.get("emphasis", 0))

@@ -17,14 +17,13 @@ from ml.segments import masks, quality
 from ml.segments.arrays import BACKGROUND, UNKNOWN, Output, Photo
 from ml.segments.backbone import Backbone
 
-# The most photos to learn from, and the number of training pixels over all of them.
-MAX_PHOTOS = 150
+# The number of training pixels, over all photos.
 PIXELS = 500_000
 # A photo with more wrong than this counts less. Often it is the label that is wrong, over a whole part.
 USUAL_ERROR = 0.04
 # With few photos, longer training overfits to their mislabelled parts.
 STEPS_PER_PHOTO = 8
-HYPERPARAMETERS = Hyperparameters(hidden=48, steps=1200, rate=1.5e-2, decay=0.1, dropout=0, ridge=0.1)
+HYPERPARAMETERS = Hyperparameters(hidden=96, steps=2400, rate=1.5e-2, decay=0.1, dropout=0, ridge=0.1)
 # A pixel that is surer than this is rarely wrong, and not worth the time.
 SURE = 0.99
 # The surroundings are averaged over these radii, on a coarser grid.
@@ -79,7 +78,8 @@ class PixelFeatures:
         height, width = self.winner.shape
         cells = (2 * y + 1) * COARSE // (2 * height) * COARSE + (2 * x + 1) * COARSE // (2 * width)
         classes, pixels = len(self.output.classes), y * width + x
-        places = np.stack([plane * COARSE**2 + cells for plane in (*rivals, classes, classes + 1)])
+        planes = np.stack([*rivals, np.full_like(cells, classes), np.full_like(cells, classes + 1)])
+        places = planes * COARSE**2 + cells
         found = [*(each.take(pixels) for each in self.measures), *(each.take(places) for each in self.near)]
         return [*(4 * each for each in found), np.log1p(self.distance.take(pixels).clip(max=COARSE))]
 
@@ -105,8 +105,7 @@ class PixelFeatures:
 
 
 def fit(backbone: Backbone, samples: Sequence[TrainingSample], seed: int, progress: Progress) -> Ensemble:
-    """`samples` are in random order."""
-    random, found, samples = np.random.default_rng(seed), [], samples[:MAX_PHOTOS]
+    random, found = np.random.default_rng(seed), []
     for done, sample in enumerate(samples):
         progress("Looking at the segmenter's mistakes", done, len(samples))
         features = PixelFeatures(backbone, sample.photo, sample.output())

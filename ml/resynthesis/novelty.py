@@ -23,10 +23,10 @@ from ml.segments import masks
 from ml.segments.arrays import UNKNOWN, Mask, Photo
 from ml.segments.backbone import Backbone
 
-CROPS = 200
+CROPS = 400
 MAX_CROPS_PER_PHOTO = 30
 # The number of patches from unaltered photos, over all photos. Every patch of a crop is used as well.
-PATCHES = 30_000
+PATCHES = 60_000
 CONTENT_SIDE = 256
 SMOOTHING = 1 / 32  # Of the photo's side.
 HYPERPARAMETERS = Hyperparameters(hidden=64, steps=400, rate=3e-3, decay=0.5, dropout=0.2, ridge=0.5)

@@ -84,9 +84,12 @@ class Backbone:
         return self._cached(self._recipe, photo, lambda: self._look_at([photo])[0])
 
     def _look_at(self, photos: Sequence[Photo]) -> list[dict[str, NDArray[Any]]]:
-        images, arrays = [photo.load() for photo in photos], {}
+        images = [photo.load() for photo in photos]
+        arrays: dict[str, Tensor] = {}
         for view, side in enumerate(self.seeing.sides):
-            patches, pooled = self.patches([cv2.flip(each, 1) for each in images] if view else images, side)
+            patches, pooled = self.patches(
+                [each[:, ::-1].copy() for each in images] if view else images, side
+            )
             step = patches.abs().amax(dim=(1, 2)).clamp_min(1e-6) / 127
             levels = patches.div_(step[:, None, None]).round_().to(torch.int8).contiguous()
             arrays |= {f"levels{view}": levels, f"step{view}": step, f"pooled{view}": pooled.half()}

@@ -83,7 +83,7 @@ def fit(
     with tempfile.TemporaryDirectory() as folder:
         scratch = FeatureCache(Path(folder), SCRATCH_BYTES)
         model = ClaimsModel(backbone.Backbone(cache, weights, seeing), {}, external, scratch=scratch)
-        layers = {}
+        layers: dict[str, Layer] = {}
         for name in ("parts", "damage"):
             if start and name in start.layers:
                 layers[name] = warm_start.go_on(start, name, examples, seed=seed, progress=progress)

@@ -171,7 +171,7 @@ class ClaimsEngine(Engine[LoadedModel]):
             new={index for index, item in enumerate(examples) if item.decision_id not in learned},
             read={index for index, item in enumerate(examples) if item.pk in stored},
         )
-        return start and self._fit(data, examples, active.onnx, progress, start, stored)
+        return self._fit(data, examples, active.onnx, progress, start, stored) if start else None
 
     def _fit(
         self,

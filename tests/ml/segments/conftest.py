@@ -11,7 +11,7 @@ from ml.resynthesis import mistakes, novelty
 from ml.runtime.device import device
 from ml.segments import backbone, train_loop
 
-PATCH = 32
+PATCH = 28
 
 
 class Colours:

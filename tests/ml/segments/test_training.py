@@ -81,7 +81,9 @@ def test_a_model_of_the_first_format_sees_photos_as_it_was_trained_to(trained, w
     saved = json.loads((tmp_path / "model.json").read_text())
     first = {key: saved[key] for key in ("external", "thresholds", "detector")} | {"format": 1}
     (tmp_path / "model.json").write_text(json.dumps(first))
+    (tmp_path / "features.json").write_text(json.dumps({"rare": 0, "unseen": [0, 1, 2]}))
     loaded = model.load(tmp_path, **where)
+    assert (loaded.backbone.seeing.weight, loaded.detector.method.emphasis) == (0.5, 0)
     assert [len(view) for view in loaded.backbone.views(NEW.photo)] == [448 // PATCH, 336 // PATCH]
     assert (loaded.read(NEW.photo).embedding == acquisition.embed(NEW.photo, **where)).all()
     assert warm_start.plan(loaded, [NEW], names=NAMES, new=[]) is None
