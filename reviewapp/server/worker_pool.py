@@ -47,13 +47,17 @@ class Fork:
         self._process: BaseProcess | None = None
 
     def alive(self) -> bool:
-        return self._process is not None and self._process.is_alive()
+        if self._process and not self._process.is_alive():
+            # At once: by the time that a spare worker is needed again, its id may be another program's.
+            self.kill()
+        return self._process is not None
 
     def start(self) -> None:
         self.kill()
         connections.close_all()
-        self._process = multiprocessing.get_context("fork").Process(target=self._run)
-        self._process.start()
+        process = multiprocessing.get_context("fork").Process(target=self._run)
+        process.start()
+        self._process = process
         # The kernel accepts only one change to an autogroup per tenth of a second from an ordinary user.
         time.sleep(0.11)
 

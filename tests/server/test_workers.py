@@ -1,3 +1,6 @@
+import errno
+import os
+import time
 from collections import Counter
 
 import pytest
@@ -5,7 +8,7 @@ from django.core.management import CommandError, call_command
 
 from ml.runtime import loading
 from reviewapp.jobs import job_queue, registry
-from reviewapp.server import worker, worker_pool, worker_processes
+from reviewapp.server import supervisor, worker, worker_pool, worker_processes
 
 
 @pytest.mark.parametrize(
@@ -53,6 +56,31 @@ def test_a_spare_worker_does_what_waits_and_then_ends(project, transactional_db,
     job_queue.request(project=project, kind="assist")
     worker.help_out(registry.QUICK)
     assert dict(project.jobs.values_list("kind", "state")) == {"watch": "done", "assist": "queued"}
+
+
+def test_the_process_id_of_a_worker_that_has_ended_is_not_signalled_later(monkeypatch):
+    signalled = []
+    monkeypatch.setattr(os, "killpg", lambda group, _: signalled.append(group))
+    monkeypatch.setattr(worker_pool.Fork, "_run", lambda _: os._exit(0))
+    spare = worker_pool.Fork(registry.QUICK, worker.help_out)
+    spare.start()
+    while spare.alive():
+        time.sleep(0.01)
+    assert len(signalled) == 1, "what it left running goes with it"
+    spare.kill()
+    assert len(signalled) == 1
+
+
+def test_a_worker_that_could_not_be_forked_does_not_keep_the_pool_from_stopping(monkeypatch):
+    def fork():
+        raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
+    monkeypatch.setattr(os, "fork", fork)
+    spare = worker_pool.Fork(registry.QUICK, worker.help_out)
+    with pytest.raises(OSError, match="allocate"):
+        spare.start()
+    supervisor.stop([spare])
+    assert not spare.alive()
 
 
 def test_idle_networks_are_unloaded(transactional_db, settings):
