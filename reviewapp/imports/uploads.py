@@ -90,8 +90,8 @@ def start(*, project: Project, user: User, upload: uuid.UUID | str, arguments: d
         arguments=arguments | {"may_label": Permission.REVIEW in project.allowed},
         user=user,
         join_running=True,
-        # Tables alone speak of images that an earlier upload may still be bringing.
-        behind="" if staged.filter(part=StagedFile.Part.FILES).exists() else Job.Kind.IMPORT,
+        # It may replace or label images that an earlier upload is still bringing.
+        behind=Job.Kind.IMPORT,
     )
 
 

@@ -127,14 +127,12 @@ def test_first_images_wait_only_for_a_training_that_does_their_work(project, sto
     assert [job.kind for job in order("long")] == ["train", *beside]
 
 
-def test_labels_wait_for_the_images_before_them_and_other_images_do_not(project, owner, api):
-    def send(part, name, content):
-        sent = {part: SimpleUploadedFile(name, content)}
+def test_a_projects_imports_keep_their_order_so_that_a_correction_is_not_overwritten(project, owner, api):
+    def send(content):
+        sent = {"files": SimpleUploadedFile("a.png", content)}
         return api(owner).post("/api/v1/projects/cars/imports/", sent, format="multipart").json()["id"]
 
-    first = send("files", "a.png", pictures.tiny(0))
-    labels = send("labels", "labels.csv", b"file,label\na.png,ok\n")
-    second = send("files", "b.png", pictures.tiny(1))
-    assert [job.pk for job in order("quick")] == [first, second]
+    first, corrected = send(pictures.tiny(0)), send(pictures.tiny(1))
+    assert [job.pk for job in order("quick")] == [first]
     Job.objects.filter(state="running").update(state="done")
-    assert take("quick").pk == labels
+    assert take("quick").pk == corrected
