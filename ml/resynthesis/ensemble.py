@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ml.progress import Progress
+from ml.runtime import threads
 from ml.runtime.device import device, fast_precision, seeded
 
 BATCH = 512
@@ -95,6 +96,7 @@ def _draw(weights: Tensor, count: int, random: np.random.Generator) -> Tensor:
     return torch.from_numpy(random.choice(len(chances), count, p=chances / chances.sum())).to(device())
 
 
+@threads.single()
 def _train(
     features: Tensor, classes: Tensor, order: Tensor, params: Hyperparameters, seed: int
 ) -> tuple[nn.Linear, ...]:

@@ -15,6 +15,7 @@ from ml.progress import Progress
 from ml.resynthesis import mistakes, novelty, regions
 from ml.resynthesis.ensemble import Ensemble
 from ml.resynthesis.method import TrainingSample, predicted
+from ml.runtime import threads
 from ml.runtime.loading import release_memory
 from ml.segments import masks
 from ml.segments.arrays import Output, Photo
@@ -60,6 +61,7 @@ class Features:
         errors, folds = mistakes.fit(backbone, samples, seed, progress), {sample.fold for sample in samples}
         return cls(faults, errors, regions.rare(peaks), frozenset(folds if len(folds) > 1 else ()))
 
+    @threads.single()
     def score(
         self, backbone: Backbone, photo: Photo, output: Output, fold: int | None = None
     ) -> NDArray[np.float32]:

@@ -16,6 +16,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ml.progress import Progress
+from ml.runtime import threads
 from ml.runtime.device import device, fast_precision, precision
 from ml.segments import train_loop
 from ml.segments.arrays import BACKGROUND, Output, Photo
@@ -41,6 +42,7 @@ class Segmenter:
     tuned: nn.ModuleList
 
     @torch.no_grad()
+    @threads.single()
     def planes(self, backbone: Backbone, photo: Photo, fold: int | None = None) -> NDArray[np.float32]:
         """What `output` enlarges: by all heads, or by the one that did not train on `fold`.
 

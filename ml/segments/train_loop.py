@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from ml.runtime import threads
 from ml.runtime.device import device, fast_precision, seeded
 from ml.segments.dataset import Batch, PointDataset
 from ml.segments.head import FINE, Head, contrasts
@@ -64,6 +65,7 @@ def steps_for_damage(photos: int) -> int:
     return min(steps_for(photos), 70 + photos // 2)
 
 
+@threads.single()
 def train_head(
     dataset: PointDataset,
     photos: NDArray[Any],
