@@ -55,7 +55,7 @@ def outline(patches: Tensor) -> NDArray[np.bool_]:
     dual = torch.linalg.solve(known @ known.T + torch.eye(len(known)), labels - labels.mean())
     votes = torch.where(middle, 1.0, features @ (known.T @ dual) + labels.mean())
     smooth = cv2.resize(votes.reshape(GRID + 2, -1).numpy(), (SIDE + 2 * RING,) * 2)
-    _, regions = cv2.connectedComponents((smooth[RING:-RING, RING:-RING] > -0.2).astype(np.uint8))
+    _, regions = cv2.connectedComponents((smooth[RING:-RING, RING:-RING] > -0.3).astype(np.uint8))
     # Vehicles are nearly convex, and the hull restores windows that show the background.
     hull = cv2.convexHull(cv2.findNonZero((regions == regions[SIDE // 2, SIDE // 2]).astype(np.uint8)))
     return cv2.fillConvexPoly(np.zeros((SIDE, SIDE), np.uint8), hull, (1,)).astype(bool)

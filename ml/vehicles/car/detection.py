@@ -97,6 +97,7 @@ def _iou(a: Box, b: Box) -> float:
 def _load(weights: Path, detector: str) -> tuple[Any, Any]:
     source = fetch_chosen(detector, weights) if detector else fetch("detr", weights)
     model = AutoModelForObjectDetection.from_pretrained(source, use_safetensors=True)
-    # How someone else's network is wired, and whether it bears 8 bits, is not known.
-    ready = model.to(device(), precision()).eval() if detector else placed(model, quantise=True)
-    return AutoImageProcessor.from_pretrained(source), ready
+    if not detector:
+        # Not its heads: in 8 bits they would shift boxes four times as much, and so lower the similarity.
+        placed(model.model, quantise=True)
+    return AutoImageProcessor.from_pretrained(source), model.to(device(), precision()).eval()
