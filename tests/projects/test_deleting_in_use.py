@@ -75,7 +75,7 @@ def test_an_upload_is_told(delete_before, api, reviewer, module, name):
     [
         ("claims", "claims/", "photos", (files, "put")),
         ("claims", "onnx/", "file", (default_storage, "save")),
-        ("vehicles", "verifications/", "photo", (files, "put")),
+        ("vehicles", "verifications/", "photo", (files, "store")),
     ],
 )
 def test_each_workflows_own_upload_is_told(delete_before, api, owner, kind, route, field, step):

@@ -7,6 +7,7 @@ import timm
 import torch
 
 from benchmarks.vehicles import augmentations as alter
+from ml.runtime.placement import placed
 from ml.vehicles.photo import Box, Photo
 from ml.vehicles.spoof import texture
 from ml.vehicles.spoof.detector import Detector, fit
@@ -20,9 +21,10 @@ CAR = Box(0.15, 0.2, 0.85, 0.85)
 @pytest.fixture(autouse=True, scope="module")
 def _untrained_network():
     torch.manual_seed(0)
-    network = timm.create_model("resnet18", features_only=True, out_indices=(1, 2)).eval()
+    network = timm.create_model("resnet18", features_only=True, out_indices=(1, 2))
+    placed(network, quantise=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(texture, "_network", lambda weights: network.to(texture.device()))
+        patch.setattr(texture, "_network", lambda weights: network)
         yield
 
 

@@ -70,6 +70,10 @@ def test_a_refused_driver_is_told_in_their_language_and_may_send_again(
     page.set_input_files("input[type=file]", file)
     expect(page.locator("#said")).to_contain_text("Espera un minuto")
     run_jobs("verify")
-    page.set_input_files("input[type=file]", file)
+    with page.expect_response(lambda response: response.request.method == "POST") as again:
+        page.set_input_files("input[type=file]", file)
+    assert again.value.ok
     expect(page.locator("#said .error")).to_have_count(0)
     expect(page.locator("#camera")).to_be_hidden()
+    # It would go on asking for the verdict while the database is emptied.
+    page.close()
